@@ -1,0 +1,1 @@
+"""Protocols, the schedule, the runner and the operator's consoles."""

@@ -1,0 +1,1 @@
+"""Values, interfaces and errors that every layer shares."""

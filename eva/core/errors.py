@@ -1,0 +1,47 @@
+"""Errors that eva raises on purpose. Each message is one line: the cause, then the remedy."""
+
+from typing import ClassVar
+
+from eva.core.values import Ending
+
+
+class EvaError(Exception):
+    """A failure that the user can act on. Commands print it and exit with code 1."""
+
+
+class InputError(EvaError):
+    """A wrong option, key, value or file. Commands print it and exit with code 2."""
+
+
+class TrialError(EvaError):
+    """Ends the running trial, with the robot holding."""
+
+    ending: ClassVar[Ending]
+
+
+class UnsafeAction(TrialError):
+    """The guard refused a chunk or a command."""
+
+    ending = "unsafe_action"
+
+
+class PolicyError(TrialError):
+    """The policy answered, but with an error or with something that is no chunk."""
+
+    ending = "policy_error"
+
+
+class PolicyLost(TrialError):
+    """The policy could not be reached, or did not answer in time."""
+
+    ending = "policy_lost"
+
+
+class RigFault(TrialError):
+    """A sensor is stale or lost, or the link to the robot failed."""
+
+    ending = "rig_fault"
+
+
+class StoreError(EvaError):
+    """The store cannot be written or read."""

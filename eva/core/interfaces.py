@@ -1,0 +1,155 @@
+"""The interfaces through which the runtime sees everything else."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+from numpy.typing import NDArray
+
+from eva.core.values import (
+    Chunk,
+    Floats,
+    Observation,
+    PolicyInfo,
+    Prefix,
+    Progress,
+    Reply,
+    Request,
+    Target,
+)
+
+
+class Transport(Protocol):
+    """A link to a robot. It converts between the robot's units and eva's."""
+
+    def open(self) -> None:
+        """Return once every stream has been heard, or raise RigFault naming what is missing."""
+
+    def observe(self) -> Observation:
+        """The newest readings, however old. Never waits. Raises RigFault on a broken link."""
+
+    def send(self, joints: Floats) -> None:
+        """Command absolute joint positions, (robot.width,). Never waits."""
+
+    def close(self) -> None:
+        """Release everything, leaving the robot holding. Safe to repeat, and before `open`."""
+
+
+@runtime_checkable
+class Simulator(Transport, Protocol):
+    """A transport that can also set the scene and judge it."""
+
+    def stage(self, scene: Mapping[str, Any], seed: int) -> None:
+        """Draw a protocol's `scene` from the seed. The world stands still until the next `send`.
+
+        An empty scene is a bare table. Raises InputError on a wrong one.
+        """
+
+    def milestones(self) -> tuple[str, ...]:
+        """The names of the staged scene's milestones, in order. None for a bare table."""
+
+    def progress(self) -> Progress: ...
+
+
+@runtime_checkable
+class Teleoperable(Transport, Protocol):
+    """A transport with a leader arm, whose commands appear in `Observation.leader`."""
+
+    # True when the far end applies the leader's commands itself, so that eva must send none.
+    leader_drives: bool
+
+    def engage(self, mode: str) -> None:
+        """Hand the robot to the leader: `collect`, `absolute` or `relative`. Never waits."""
+
+    def release(self) -> None:
+        """Take the robot back. Never waits."""
+
+
+class Policy(Protocol):
+    """A source of chunks. Calls may block; they come from one thread at a time."""
+
+    def connect(self, timeout_s: float) -> PolicyInfo:
+        """Load or shake hands. After a failure or `close`, it starts afresh."""
+
+    def reset(self, seed: int, timeout_s: float) -> None:
+        """Forget the last trial. Reconnect here if the connection has gone."""
+
+    def infer(self, request: Request) -> Reply:
+        """Raises PolicyError on an error reply and PolicyLost on none."""
+
+    def close(self) -> None:
+        """Release everything. Safe to repeat, and before `connect`."""
+
+
+class ActionSpace(Protocol):
+    """Converts between a policy's rows, targets and joints.
+
+    A target is absolute and in eva's units, but of the policy's kind: joint positions for a joint
+    policy (velocities and deltas too), tool poses for a pose policy.
+    """
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A target's columns."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """A policy row's columns."""
+
+    def state(self, joints: Floats) -> Floats:
+        """Measured joints as the policy's state vector."""
+
+    def decode(self, rows: NDArray[Any], joints: Floats) -> Floats:
+        """Finite (n, columns) rows as targets. `joints` were measured for the request."""
+
+    def encode(self, targets: Floats, joints: Floats) -> Floats:
+        """The inverse of `decode`, for an RTC prefix."""
+
+    def mix(self, targets: Floats, weights: Floats, *, grippers: bool = False) -> Floats:
+        """Average (k, n, names) targets by (k, n) weights that sum to 1 over k.
+
+        Rotations blend as rotations. Grippers take the last of the k, unless `grippers` is set.
+        """
+
+    def from_joints(self, joints: Floats) -> Floats:
+        """The target at which these joints stand."""
+
+    def to_joints(self, targets: Floats, start: Floats) -> Floats:
+        """(n, robot.width) joints that follow the targets from `start`.
+
+        Raises UnsafeAction on a target that cannot be reached.
+        """
+
+
+class Strategy(Protocol):
+    """Decides when to ask, and merges what arrives.
+
+    Its ticks count only while the robot moves: the count stands still whenever `target` returns
+    None. So a chunk that was fetched while the robot held starts at its row 0.
+    """
+
+    guided: bool  # it needs a policy that can do RTC
+
+    def start(self, space: ActionSpace, hold: Floats, delay_ticks: int) -> None:
+        """Forget everything. The robot stands at `hold`; a warm request took `delay_ticks`."""
+
+    def wants_chunk(self, tick: int) -> bool:
+        """Asked on each tick on which no request is in flight."""
+
+    def prefix(self, tick: int) -> Prefix | None:
+        """What to send with a request whose observation is for `tick`."""
+
+    def merge(self, chunk: Chunk, tick: int) -> None:
+        """Take in a chunk. `tick` is the next one to be emitted."""
+
+    def target(self, tick: int) -> Target | None:
+        """The row for this tick, or None to hold. May be asked twice for one tick."""
+
+
+class Recorder(Protocol):
+    """Takes a run's rows. Never waits on real time."""
+
+    def add(self, row: Sequence[Any]) -> None:
+        """One of the rows of `eva.core.rows`. Raises StoreError once writing has failed."""
+
+    def add_frame(self, row: Sequence[Any], observation: Observation) -> None:
+        """A `FrameRow` and the pictures that go with it."""

@@ -1,0 +1,10 @@
+"""Sizes past which input is refused at once. Each lies well above real use."""
+
+MAX_MESSAGE_BYTES = 256 * 2**20
+MAX_IMAGE_SIDE = 8192
+MAX_CHUNK_ROWS = 2000
+MAX_TRIAL_S = 1800.0  # LeRobot's float32 timestamps lose frame accuracy at 2,048 s
+MAX_RATE_HZ = 1000.0
+MAX_BLOCKS = 100_000
+MAX_CANDIDATES = 26
+MAX_PROTOCOL_BYTES = 2**20

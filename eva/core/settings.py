@@ -1,0 +1,84 @@
+"""Checking what users write, and building the classes that their configs name."""
+
+import difflib
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from typing import Any, get_args, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from eva.core.errors import InputError
+
+
+class Settings(BaseModel):
+    """Base of every model of user input: immutable, finite, and with no unknown keys."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        arbitrary_types_allowed=True,
+    )
+
+
+def parse[T: BaseModel](model: type[T], values: Any, where: str) -> T:
+    """Validate `values`. `where` starts the error's key: `robot.`, or `task.yaml: `."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
+        key = ".".join(map(str, first["loc"]))
+        subject = f"{where}{key}" if key else where.rstrip(".: ")
+        if first["type"] == "extra_forbidden":
+            remedy = choices(str(first["loc"][-1]), _keys(model, first["loc"][:-1]))
+            raise InputError(f"{subject} is not a known key. {remedy}") from None
+        if first["type"] == "missing":
+            raise InputError(f"{subject} is missing. Set it.") from None
+        if first["type"] == "value_error":
+            raise InputError(f"{subject}: {first['ctx']['error']}") from None
+        raise InputError(f"{subject}: {first['msg']}, not {first['input']!r:.60}.") from None
+
+
+def choices(wrong: str, valid: list[str]) -> str:
+    """A sentence that lists what could stand in place of `wrong`."""
+    guess = "".join(f"Did you mean {k}? " for k in difflib.get_close_matches(wrong, valid, n=1))
+    return f"{guess}Choose from: {', '.join(valid)}." if valid else "Remove it."
+
+
+def build(config: Mapping[str, Any], group: str, **context: Any) -> Any:
+    """Make the class that `config["_target_"]` names.
+
+    The other keys are its arguments, checked against its annotations. It also gets each item of
+    `context` that its constructor names.
+    """
+    try:
+        cls = pkgutil.resolve_name(config["_target_"])
+    except (KeyError, ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{group}._target_ must name an installed class: {error}") from None
+    parameters = inspect.signature(cls).parameters
+    hints = get_type_hints(cls.__init__, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints.get(name, Any), ... if p.default is p.empty else p.default)
+        for name, p in parameters.items()
+        if name not in context and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    }
+    own = {key: value for key, value in config.items() if key != "_target_"}
+    arguments = parse(create_model(cls.__name__, __base__=Settings, **fields), own, f"{group}.")
+    return cls(**dict(arguments), **{k: v for k, v in context.items() if k in parameters})
+
+
+def _keys(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
+    """The keys of the model found by following `path` through lists, maps and unions."""
+    for part in path:
+        if part in model.model_fields:
+            model = _model_in(model.model_fields[str(part)].annotation) or model
+    return list(model.model_fields)
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)

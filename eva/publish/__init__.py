@@ -1,0 +1,1 @@
+"""Views of the store: MLflow, LeRobot datasets, the Hub and the report."""

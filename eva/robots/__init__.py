@@ -1,0 +1,1 @@
+"""Robot descriptions, action spaces and kinematics."""

@@ -1,0 +1,1 @@
+"""The state machine, the control loop and the guard."""

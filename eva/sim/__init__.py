@@ -1,0 +1,1 @@
+"""The built-in physics: world, tasks and cameras."""

@@ -1,0 +1,1 @@
+"""The record: campaign folders, their logs and trial files, and the SQL index."""

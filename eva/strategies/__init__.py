@@ -1,0 +1,1 @@
+"""When to ask for a chunk, and how to merge it. No I/O."""

@@ -1,0 +1,22 @@
+"""The shipped configs, as tests need them."""
+
+from pathlib import Path
+
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from eva.core.settings import parse
+from eva.robots.description import Robot
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def option(group, name, *overrides):
+    """One option of a config group as a dict. Overrides read `robot.units=degrees`."""
+    with initialize_config_dir(str(ROOT / "conf"), version_base=None):
+        config = compose(overrides=[f"+{group}={name}", *overrides])
+    return OmegaConf.to_container(config[group], resolve=True)
+
+
+def load_robot(name="piper", *overrides):
+    return parse(Robot, option("robot", name, *overrides), "robot.")
