@@ -70,6 +70,7 @@ class Robot(Settings):
     groups: dict[str, Group]
     cameras: dict[str, Camera]
     topics: dict[str, Any] = {}  # named ROS topic maps; the ROS transport checks them
+    sim: dict[str, Any] = {}  # how the simulator sets this robot up; it checks them
 
     @cached_property
     def spans(self) -> dict[str, slice]:
