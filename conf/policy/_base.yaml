@@ -1,0 +1,10 @@
+# What every policy file starts from. eva reads these keys; the policy's class never sees them.
+label: null       # the checkpoint's name; default: its address
+rate_hz: ???      # the rate that it was trained at
+latency_ms: null  # the least time that a reply takes
+timeouts:
+  connect_s: 10
+  warmup_s: 300   # the first reply, which may compile the model
+  reply_s: 5
+actions: {kind: robot}  # absolute joints, in the robot's own order and units
+state: {kind: robot}
