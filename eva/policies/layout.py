@@ -1,0 +1,61 @@
+"""Where a frame's pictures and state go in a request, and in what shape."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+from pydantic import Field, NonNegativeInt
+
+from eva.core.errors import InputError
+from eva.core.limits import MAX_IMAGE_SIDE
+from eva.core.values import Floats, Image
+from eva.robots.description import Robot
+
+Side = Annotated[int, Field(gt=0, le=MAX_IMAGE_SIDE)]
+Size = tuple[Side, Side]  # height, width
+Resize = Literal["pad", "stretch"]
+Spans = dict[str, tuple[NonNegativeInt, NonNegativeInt]]  # for each key, columns [start, stop)
+
+
+def camera_map(cameras: Mapping[str, str] | None, robot: Robot) -> dict[str, str]:
+    """The robot's camera for each of the server's keys. With no map, the names are the same."""
+    if cameras is None:
+        return {name: name for name in robot.camera_names}
+    if not set(cameras.values()) <= set(robot.camera_names):
+        pairs = ", ".join(f"{key}: {name}" for key, name in cameras.items())
+        raise InputError(
+            f"policy.cameras is {{{pairs}}}, but {robot.name}'s cameras are "
+            f"[{', '.join(robot.camera_names)}]. Give one of these for each key."
+        )
+    return dict(cameras)
+
+
+def check_spans(spans: Spans, width: int, setting: str) -> None:
+    for key, (start, stop) in spans.items():
+        if not start < stop <= width:
+            raise InputError(
+                f"policy.{setting}.{key} is [{start}, {stop}], but there are {width} columns. "
+                f"Give [start, stop] with start < stop <= {width}."
+            )
+
+
+def split(state: Floats, spans: Spans) -> dict[str, NDArray[np.float32]]:
+    return {key: state[start:stop].astype(np.float32) for key, (start, stop) in spans.items()}
+
+
+def fit(image: Image, size: tuple[int, int] | None, resize: Resize) -> Image:
+    """Resize to (height, width). Padding repeats openpi's arithmetic, truncation included."""
+    if size is None or image.shape[:2] == size:
+        return image
+    height, width = size
+    if resize == "pad":
+        ratio = max(image.shape[1] / width, image.shape[0] / height)
+        height, width = (max(1, int(side / ratio)) for side in image.shape[:2])
+    top, left = (size[0] - height) // 2, (size[1] - width) // 2
+    canvas = np.zeros((*size, 3), np.uint8)
+    canvas[top : top + height, left : left + width] = PIL.Image.fromarray(image).resize(
+        (width, height), PIL.Image.Resampling.BILINEAR
+    )
+    return canvas

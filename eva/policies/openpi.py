@@ -1,0 +1,112 @@
+"""A client of openpi's WebSocket server, and of eva's extension to it (docs/rtc-extension.md)."""
+
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, NonPositiveInt, ValidationError
+
+from eva.core.interfaces import ActionSpace
+from eva.core.values import Frame, PolicyInfo, Reply, Request
+from eva.policies.layout import Resize, Size, Spans, camera_map, check_spans, fit, split
+from eva.policies.remote import Remote
+from eva.policies.websocket import SCHEMES, Link
+from eva.robots.description import Robot
+
+EXTENSION = "eva"  # the extension's key in the handshake, in requests and in replies
+
+
+class Extension(BaseModel):
+    """What a server declares. A stock server declares nothing, and is sent nothing extra."""
+
+    rtc: bool = False
+    reset: bool = False
+    environment_state: bool = False
+    stateful: bool = False
+    history: tuple[NonPositiveInt, ...] = Field((), max_length=64)
+    caveat: str | None = None
+
+
+class OpenPi:
+    """Sends one observation, and reads one chunk."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        space: ActionSpace,
+        address: str,
+        api_key_env: str | None = None,
+        cameras: dict[str, str] | None = None,
+        images_key: str | None = "images",
+        image_layout: Literal["chw", "hwc"] = "chw",
+        image_size: Size | None = (224, 224),
+        resize: Resize = "pad",
+        state_keys: Spans | None = None,
+    ) -> None:
+        self._remote = Remote(address, SCHEMES, api_key_env)
+        self._link = Link(self._remote)
+        self._cameras = camera_map(cameras, robot)
+        self._images_key = images_key
+        self._axes = (2, 0, 1) if image_layout == "chw" else (0, 1, 2)
+        self._size = image_size
+        self._resize: Resize = resize
+        width = len(space.state(robot.home))
+        self._spans = {"state": (0, width)} if state_keys is None else state_keys
+        check_spans(self._spans, width, "state_keys")
+        self._extension = Extension()
+        self._seed: int | None = None  # of a reset that the server has yet to hear of
+
+    def connect(self, timeout_s: float) -> PolicyInfo:
+        metadata = self._link.open(timeout_s)
+        try:
+            declared = self._extension = Extension.model_validate(metadata.get(EXTENSION, {}))
+        except ValidationError as error:
+            key = ".".join(map(str, (EXTENSION, *error.errors()[0]["loc"])))
+            raise self._remote.error(f"has an invalid {key} in its handshake.") from None
+        return PolicyInfo(
+            rtc=declared.rtc,
+            stateful=declared.stateful,
+            history=declared.history,
+            identity=self._remote.identity(metadata),
+            caveat=declared.caveat and self._remote.quote(" ".join(declared.caveat.split())),
+        )
+
+    def reset(self, seed: int, timeout_s: float) -> None:
+        self._link.revive(timeout_s)
+        self._seed = seed
+
+    def infer(self, request: Request) -> Reply:
+        message = {**self._observation(request.frame), "prompt": request.instruction}
+        extras = self._extras(request)
+        if extras:
+            message[EXTENSION] = extras
+        reply = self._link.ask(message, request.timeout_s)
+        self._seed = None
+        rows = self._remote.rows(self._remote.field(reply, "actions"))
+        confirmation = reply.get(EXTENSION)
+        confirmed = isinstance(confirmation, dict) and confirmation.get("rtc") is True
+        return Reply(rows, guided=confirmed and "prefix" in extras)
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _observation(self, frame: Frame) -> dict[str, Any]:
+        images = {
+            key: fit(frame.images[name], self._size, self._resize).transpose(self._axes)
+            for key, name in self._cameras.items()
+        }
+        observation: dict[str, Any] = {**split(frame.state, self._spans)}
+        observation |= {self._images_key: images} if self._images_key else images
+        if self._extension.environment_state and frame.environment is not None:
+            observation["environment_state"] = frame.environment.astype(np.float32)
+        return observation
+
+    def _extras(self, request: Request) -> dict[str, Any]:
+        extras: dict[str, Any] = {}
+        if self._extension.reset and self._seed is not None:
+            extras["seed"] = self._seed % 2**64
+        if self._extension.rtc and request.prefix is not None:
+            extras["prefix"] = request.prefix.astype(np.float32)
+            extras["delay_ticks"] = int(request.delay_ticks)
+        if request.history:
+            extras["history"] = [self._observation(frame) for frame in request.history]
+        return extras

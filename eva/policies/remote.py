@@ -1,0 +1,133 @@
+"""What the clients of all servers share: the address, safe messages, and checks of a reply."""
+
+import hashlib
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eva.core.errors import InputError, PolicyError, PolicyLost
+
+MAX_QUOTED_CHARACTERS = 400
+MAX_IDENTITY_DEPTH = 8
+
+
+class Remote:
+    """A server's address and key. The errors that it words name the first and hide the second."""
+
+    def __init__(self, address: str, schemes: tuple[str, ...], key_env: str | None = None) -> None:
+        self.url = address if "://" in address else f"{schemes[0]}://{address}"
+        self.key_env = key_env
+        try:
+            self._parts = urlsplit(self.url)
+            # Only WebSocket schemes have a default port.
+            has_port = bool(self._parts.port) or self._parts.scheme != "tcp"
+            valid = self._parts.scheme in schemes and self._parts.hostname and has_port
+        except ValueError:
+            valid = False
+        if not valid:
+            forms = " or ".join(f"{scheme}://HOST:PORT" for scheme in schemes)
+            raise InputError(f"policy.address is not this protocol's address. Write {forms}.")
+        self.host_and_port = self._parts.netloc.rpartition("@")[2]
+
+    def __str__(self) -> str:
+        """Without user, path and query, any of which may hold a token."""
+        return f"{self._parts.scheme}://{self.host_and_port}"
+
+    @property
+    def key(self) -> str:
+        """The API key, or nothing."""
+        return os.environ.get(self.key_env, "").strip() if self.key_env else ""
+
+    def error(self, what: str) -> PolicyError:
+        return PolicyError(f"The policy server at {self} {what}")
+
+    def lost(self, what: str) -> PolicyLost:
+        return PolicyLost(f"The policy server at {self} {what}")
+
+    def silent(self, timeout_s: float) -> PolicyLost:
+        return self.lost(
+            f"did not answer within {timeout_s:.3g} s. "
+            "Check that it is running, or raise policy.timeouts."
+        )
+
+    def failed(self, message: object) -> PolicyError:
+        """An error in the server's own words."""
+        return self.error(f"answered with an error: {self.quote(message)}")
+
+    def quote(self, message: object) -> str:
+        """The last line of someone else's text, short, printable and free of our secrets."""
+        text = self._scrub(str(message))
+        line = text.strip().rpartition("\n")[2].strip()[:MAX_QUOTED_CHARACTERS]
+        return "".join(c if c.isprintable() else " " for c in line)
+
+    def field(self, reply: Any, *path: str) -> Any:
+        """The value at `path` in a reply's nested maps."""
+        for key in path:
+            if not isinstance(reply, dict) or key not in reply:
+                raise self.error(
+                    f"sent {self._describe(reply)} where {key} was expected. "
+                    "Check that policy= names its protocol."
+                )
+            reply = reply[key]
+        return reply
+
+    def rows(self, actions: Any, *, batched: bool = False) -> NDArray[Any]:
+        """Actions as (horizon, columns), without their batch axis."""
+        batch = (1,) if batched else ()
+        if not (
+            isinstance(actions, np.ndarray)
+            and actions.dtype.kind in "fiub"
+            and actions.ndim == len(batch) + 2
+            and actions.shape[:-2] == batch
+        ):
+            wanted = "(1, rows, columns)" if batched else "(rows, columns)"
+            raise self.error(f"sent {self._describe(actions)} as actions, not an array {wanted}.")
+        return actions.reshape(actions.shape[-2:])
+
+    def identity(self, handshake: Any, depth: int = 0) -> Any:
+        """A handshake as plain JSON."""
+        if depth > MAX_IDENTITY_DEPTH:
+            return None
+        match handshake:
+            case np.ndarray() | np.generic() if 0 < handshake.size <= 256:
+                return self.identity(handshake.tolist(), depth + 1)
+            case np.ndarray() | bytes():
+                raw = handshake if isinstance(handshake, bytes) else handshake.tobytes()
+                return f"sha256:{hashlib.sha256(raw).hexdigest()}"
+            case Mapping():
+                items = handshake.items()
+                return {self._scrub(str(k)): self.identity(v, depth + 1) for k, v in items}
+            case list() | tuple():
+                return [self.identity(item, depth + 1) for item in handshake]
+            case None | int():
+                return handshake
+            case float() if math.isfinite(handshake):
+                return handshake
+        return self._scrub(str(handshake))
+
+    def check_unchanged(self, before: Any, now: Any) -> None:
+        """A server that comes back as something else must not run under the old one's name."""
+        if self.identity(before) != self.identity(now):
+            raise self.lost("came back with a different handshake. Serve the same checkpoint.")
+
+    def _describe(self, value: Any) -> str:
+        if isinstance(value, np.ndarray):
+            return f"an array {value.shape} of {value.dtype}"
+        if isinstance(value, dict):
+            return f"a map of [{self.quote(', '.join(map(str, value)))}]"
+        return f"a {type(value).__name__}"
+
+    def _scrub(self, text: str) -> str:
+        parts = self._parts
+        password = parts.password or parts.username or ""
+        # Short pieces of a URL, such as /v1 and ?gpu=0, are no tokens, and occur in any text.
+        pieces = [*parts.path.split("/"), parts.query, *(v for _, v in parse_qsl(parts.query))]
+        secrets = {self.key, password, unquote(password), *(p for p in pieces if len(p) >= 8)}
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text
