@@ -1,21 +1,25 @@
-# Two AgileX Piper arms.
+# Two AgileX Piper arms. Measure your own mounts before you rely on the world frame.
 defaults:
+  - chain: piper
+  - arm@groups.left_arm: piper
+  - arm@groups.right_arm: piper
   - optional topics: piper
+  - optional sim: piper
   - _self_
 name: piper
 units: radians
+floor_z: null
+confirmed: false
 groups:
-  left_arm: &arm
-    joints: [joint1, joint2, joint3, joint4, joint5, joint6]
-    gripper: {closed: 0.0, open: 0.07}
-    home: [0, 0, 0, 0, 0, 0, 0]
-    limits:
-      lower: [-2.6179, 0, -2.967, -1.745, -1.22, -2.09439]
-      upper: [2.6179, 3.14, 0, 1.745, 1.22, 2.09439]
-      speed: [3, 3, 3, 3, 3, 3]
-    enabled: true
-  right_arm: *arm
+  left_arm:
+    mount:
+      xyz: [-0.25, 0, 0]
+      wxyz: [0.7071067812, 0, 0, 0.7071067812]
+  right_arm:
+    mount:
+      xyz: [0.25, 0, 0]
+      wxyz: [0.7071067812, 0, 0, 0.7071067812]
 cameras:
-  cam_high: {enabled: true}
-  cam_left_wrist: {enabled: true}
-  cam_right_wrist: {enabled: true}
+  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_left_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_right_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}

@@ -1,4 +1,4 @@
-"""A robot as data: its actuator groups, cameras, units and safety limits."""
+"""A robot as data: its actuator groups, cameras, units, safety limits and chain."""
 
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
-from eva.core.settings import Settings
+from eva.core.settings import Settings, choices
 from eva.core.values import Floats
+from eva.robots.chain import Axis, Chain, Mount, SerialPath, Vector
+
+_ROUNDING = 1e-3  # makers round their limits differently from one file to the next
 
 
 class Gripper(Settings):
@@ -32,6 +35,28 @@ class Limits(Settings):
     speed: tuple[PositiveFloat, ...]  # a second
 
 
+class Grasp(Settings):
+    """How a gripper holds things, in its tool's frame."""
+
+    approach: Axis
+    closing: Axis
+    point: Vector  # between the fingertips
+    width: PositiveFloat  # metres, when open
+
+
+class Box(Settings):
+    """A region of the world, in metres."""
+
+    lower: Vector
+    upper: Vector
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if not np.less(self.lower, self.upper).all():
+            raise ValueError("lower must be below upper in x, y and z.")
+        return self
+
+
 class Group(Settings):
     """Joints that are reported and commanded together. The gripper, if any, comes last."""
 
@@ -40,6 +65,10 @@ class Group(Settings):
     home: tuple[float, ...]  # in the robot's units, gripper included
     limits: Limits
     enabled: bool = True
+    tool: str | None = None  # a link of the chain; a group that has one is an arm
+    mount: Mount = Mount()
+    grasp: Grasp | None = None
+    workspace: Box | None = None  # for the grasp point, or else the tool's origin
 
     @property
     def width(self) -> int:
@@ -51,6 +80,26 @@ class Group(Settings):
         for key, (found, wanted) in {"home": (len(self.home), self.width), **sizes}.items():
             if found != wanted:
                 raise ValueError(f"{key} has {found} values, but needs {wanted}.")
+        return self
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        names = [*self.joints, "gripper"][: self.width]
+        if len(set(names)) < self.width:
+            raise ValueError("joints must name each joint once, and leave the gripper out.")
+        ranges = list(zip(self.limits.lower, self.limits.upper, strict=True))
+        if self.gripper:
+            ends = self.gripper.closed, self.gripper.open
+            ranges.append((min(ends), max(ends)))
+        for name, home, (lower, upper) in zip(names, self.home, ranges, strict=True):
+            if lower > upper:
+                raise ValueError(f"limits.lower is above limits.upper for {name}. Swap them.")
+            if not lower - _ROUNDING <= home <= upper + _ROUNDING:
+                raise ValueError(
+                    f"home puts {name} at {home:g}. Keep it in {lower:g} to {upper:g}."
+                )
+        if self.workspace and not self.tool:
+            raise ValueError("workspace needs a tool. Set tool, or remove it.")
         return self
 
 
@@ -69,8 +118,83 @@ class Robot(Settings):
     units: Literal["radians", "degrees"]
     groups: dict[str, Group]
     cameras: dict[str, Camera]
+    chain: Chain | None = None  # poses, workspaces and the simulator need one
+    floor_z: float | None = None  # metres in the world; no tool may go under it
+    doubts: tuple[str, ...] = ()  # facts that only the hardware can settle
+    confirmed: bool = False  # the user has checked the doubts, so real motion may start
     topics: dict[str, Any] = {}  # named ROS topic maps; the ROS transport checks them
     sim: dict[str, Any] = {}  # how the simulator sets this robot up; it checks them
+
+    @model_validator(mode="after")
+    def _fits_its_chain(self) -> Self:
+        if not self.spans:
+            raise ValueError("groups has none that is enabled. Enable one.")
+        if self.floor_z is not None and not self.arms:
+            raise ValueError(
+                "floor_z needs a chain and a group with a tool. Add them, or unset it."
+            )
+        for name in self.arms:
+            if self.chain is None:
+                raise ValueError(f"groups.{name}.tool needs a chain. Set chain.urdf.")
+            if (tool := str(self.groups[name].tool)) not in self.chain.links:
+                raise ValueError(
+                    f"groups.{name}.tool is no link. {choices(tool, self.chain.links)}"
+                )
+            self._check_joints(name, self.chain)
+        return self
+
+    def _check_joints(self, arm: str, chain: Chain) -> None:
+        group = self.groups[arm]
+        on_path = [
+            joint.name for joint in chain.leading_to(str(group.tool)) if joint.type != "fixed"
+        ]
+        for name in group.joints:
+            if name not in on_path:
+                raise ValueError(
+                    f"groups.{arm}.joints: {name} does not move {group.tool}. {choices(name, on_path)}"
+                )
+        for step in self.path(arm).steps:
+            joint, lower, upper = step.joint, self.lower, self.upper
+            if joint.type == "prismatic" and self.units == "degrees":
+                raise ValueError(f"units must be radians, since {joint.name} slides, in metres.")
+            low, high = joint.range or (-np.inf, np.inf)
+            if lower[step.column] < low - _ROUNDING or upper[step.column] > high + _ROUNDING:
+                raise ValueError(
+                    f"the limits of {self.names[step.column]} pass the chain's, "
+                    f"{low * self._unit:g} to {high * self._unit:g}. Narrow them, or check units."
+                )
+
+    def __eq__(self, other: object) -> bool:
+        """By fields alone: pydantic would also compare the cached arrays."""
+        return isinstance(other, Robot) and self.model_dump() == other.model_dump()
+
+    @cached_property
+    def arms(self) -> tuple[str, ...]:
+        """The enabled groups that have a tool."""
+        return tuple(name for name in self.spans if self.groups[name].tool)
+
+    def path(self, arm: str, link: str | None = None) -> SerialPath:
+        """From the chain's root to an arm's tool, or to another link.
+
+        Groups without a tool, such as a torso, move every arm. A disabled one stands at its home.
+        """
+        if (arm, link) not in self._paths:
+            assert self.chain
+            columns, held = {}, dict(self.chain.held)
+            for name in (*(name for name, group in self.groups.items() if not group.tool), arm):
+                group = self.groups[name]
+                for index, joint in enumerate(group.joints):
+                    if group.enabled:
+                        columns[joint] = self.spans[name].start + index
+                    else:
+                        held.setdefault(joint, group.home[index] / self._unit)
+            tip = link or str(self.groups[arm].tool)
+            self._paths[arm, link] = self.chain.fold(tip, columns, held)
+        return self._paths[arm, link]
+
+    @cached_property
+    def _paths(self) -> dict[tuple[str, str | None], SerialPath]:
+        return {}
 
     @cached_property
     def spans(self) -> dict[str, slice]:

@@ -1,0 +1,29 @@
+# Two ARX R5 arms. Measure your own mounts before you rely on the world frame.
+defaults:
+  - chain: arx_r5
+  - arm@groups.left_arm: arx_r5
+  - arm@groups.right_arm: arx_r5
+  - optional topics: arx_r5
+  - optional sim: arx_r5
+  - _self_
+name: arx_r5
+units: radians
+floor_z: null
+confirmed: false
+doubts:
+  - >-
+    ARX publishes no joint limits for the R5. Those in robot.groups.*.limits are a third party's
+    figures for the X5 and L5, so check them against your arms.
+groups:
+  left_arm:
+    mount:
+      xyz: [-0.25, 0, 0]
+      wxyz: [0.7071067812, 0, 0, 0.7071067812]
+  right_arm:
+    mount:
+      xyz: [0.25, 0, 0]
+      wxyz: [0.7071067812, 0, 0, 0.7071067812]
+cameras:
+  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_left_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_right_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}

@@ -1,0 +1,26 @@
+# A Universal Robots UR5e with a DH AG95 gripper, from its URDF: metres, radians and kilograms.
+joints:
+  - {name: base_link-base_link_inertia, type: fixed, parent: base_link, child: base_link_inertia,
+     rpy: [0, 0, 3.1415926536], mass: 4}
+  - {name: shoulder_pan_joint, type: revolute, parent: base_link_inertia, child: shoulder_link,
+     xyz: [0, 0, 0.1625], axis: [0, 0, 1], range: [-6.2831853072, 6.2831853072], mass: 3.761}
+  - {name: shoulder_lift_joint, type: revolute, parent: shoulder_link, child: upper_arm_link,
+     rpy: [1.570796327, 0, 0], axis: [0, 0, 1], range: [-6.2831853072, 6.2831853072], mass: 8.058}
+  - {name: elbow_joint, type: revolute, parent: upper_arm_link, child: forearm_link,
+     xyz: [-0.425, 0, 0], axis: [0, 0, 1], range: [-3.1415926536, 3.1415926536], mass: 2.846}
+  - {name: wrist_1_joint, type: revolute, parent: forearm_link, child: wrist_1_link,
+     xyz: [-0.3922, 0, 0.1333], axis: [0, 0, 1], range: [-6.2831853072, 6.2831853072], mass: 1.37}
+  - {name: wrist_2_joint, type: revolute, parent: wrist_1_link, child: wrist_2_link,
+     xyz: [0, -0.0997, 0], rpy: [1.570796327, 0, 0],
+     axis: [0, 0, 1], range: [-6.2831853072, 6.2831853072], mass: 1.3}
+  - {name: wrist_3_joint, type: revolute, parent: wrist_2_link, child: wrist_3_link,
+     xyz: [0, 0.0996, 0], rpy: [1.5707963266, 3.1415926536, 3.1415926536],
+     axis: [0, 0, 1], range: [-6.2831853072, 6.2831853072], mass: 0.365}
+  - {name: wrist_3-flange, type: fixed, parent: wrist_3_link, child: flange,
+     rpy: [0, -1.5707963268, -1.5707963268]}
+  - {name: flange-tool0, type: fixed, parent: flange, child: tool0,
+     rpy: [1.5707963268, 0, 1.5707963268]}
+  - {name: gripper_base_joint, type: fixed, parent: tool0, child: ag95_base_link,
+     mass: 0.053}
+  - {name: grasp_joint, type: fixed, parent: ag95_base_link, child: grasp_link,
+     xyz: [0, 0, 0.19], rpy: [1.5707963268, -1.5707963268, 0]}

@@ -1,0 +1,202 @@
+"""A robot's kinematic table, and the serial paths through it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, NonNegativeFloat, model_validator
+
+from eva.core.settings import Settings, choices
+from eva.core.values import Floats
+from eva.robots.urdf import read_joints
+
+
+def _of_length_one(vector: tuple[float, ...]) -> tuple[float, ...]:
+    if abs((length := np.linalg.norm(vector)) - 1) > 1e-2:
+        raise ValueError(f"its length is {length:.3g}, but must be 1.")
+    return vector
+
+
+type Vector = Annotated[tuple[float, ...], Field(min_length=3, max_length=3)]
+type Axis = Annotated[Vector, AfterValidator(_of_length_one)]
+type Quaternion = Annotated[
+    tuple[float, ...], Field(min_length=4, max_length=4), AfterValidator(_of_length_one)
+]
+
+
+class Mount(Settings):
+    """Where the chain's root stands in the world."""
+
+    xyz: Vector = (0, 0, 0)
+    wxyz: Quaternion = (1, 0, 0, 0)
+
+    @property
+    def matrix(self) -> Floats:
+        return _transform(self.xyz, self.wxyz)
+
+
+class Joint(Settings):
+    """One row of the table, as in a URDF: metres, radians and kilograms."""
+
+    name: str
+    type: Literal["fixed", "revolute", "prismatic"]
+    parent: str
+    child: str
+    xyz: Vector = (0, 0, 0)
+    rpy: Vector = (0, 0, 0)
+    axis: Axis = (1, 0, 0)
+    range: tuple[float, float] | None = None  # the mechanism's own; the guard uses a group's limits
+    mass: NonNegativeFloat = 0  # of the child
+
+    @property
+    def origin(self) -> Floats:
+        """The child in the parent's frame, with the joint at zero."""
+        roll, pitch, yaw = (
+            _turn(_twist("revolute", axis), angle)
+            for axis, angle in zip(np.eye(3), self.rpy, strict=True)
+        )
+        return _shift(self.xyz) @ yaw @ pitch @ roll
+
+    @property
+    def twist(self) -> Floats:
+        return _twist(self.type, np.divide(self.axis, np.linalg.norm(self.axis)))
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A moving joint on a path."""
+
+    joint: Joint
+    origin: Floats  # (4, 4) from the step before, with the fixed and held joints between folded in
+    column: int  # in eva's vector
+
+
+@dataclass(frozen=True, eq=False)
+class SerialPath:
+    """The moving joints that lead from the chain's root to one link."""
+
+    steps: tuple[Step, ...]
+    tip: Floats  # (4, 4) from the last step to the link
+
+    def matrices(self, joints: Floats) -> Floats:
+        """(..., 4, 4): the link in the root's frame, for (..., width) joints."""
+        if not self.steps:
+            return np.broadcast_to(self.tip, (*joints.shape[:-1], 4, 4))
+        columns, slides, origins, linear, quadratic = self._terms
+        values = joints[..., columns, None, None]
+        sines = np.where(slides, values, np.sin(values))
+        links = origins + sines * linear + (1 - np.cos(values)) * quadratic
+        pose = self.tip
+        for index in reversed(range(len(columns))):
+            pose = links[..., index, :, :] @ pose
+        return pose
+
+    @cached_property
+    def _terms(self) -> tuple[Any, ...]:
+        """Rodrigues' formula for all the steps at once. A slide's quadratic term is zero."""
+        origins = np.array([step.origin for step in self.steps])
+        twists = np.array([step.joint.twist for step in self.steps])
+        columns = np.array([step.column for step in self.steps])
+        slides = np.array([[[step.joint.type == "prismatic"]] for step in self.steps])
+        return columns, slides, origins, origins @ twists, origins @ twists @ twists
+
+
+class Chain(Settings):
+    """A tree of joints, parents first. `urdf: PATH` may stand in place of `joints`."""
+
+    joints: tuple[Joint, ...] = Field(min_length=1)
+    held: dict[str, float] = {}  # where the joints that no group drives stand
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_urdf(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping) or "urdf" not in values:
+            return values
+        if "joints" in values:
+            raise ValueError("give urdf or joints, not both.")
+        rest = {key: value for key, value in values.items() if key != "urdf"}
+        return {**rest, "joints": read_joints(Path(str(values["urdf"])).expanduser())}
+
+    @model_validator(mode="after")
+    def _is_a_tree(self) -> Self:
+        links = {self.root}
+        for joint in self.joints:
+            if joint.parent not in links or joint.child in links:
+                raise ValueError(
+                    f"joints must form one tree, parents first, but {joint.name} does not."
+                )
+            links.add(joint.child)
+        if unknown := self.held.keys() - self.moving.keys():
+            name = min(unknown)
+            raise ValueError(f"held.{name} is no moving joint. {choices(name, list(self.moving))}")
+        return self
+
+    @property
+    def root(self) -> str:
+        return self.joints[0].parent
+
+    @property
+    def links(self) -> list[str]:
+        return [self.root, *(joint.child for joint in self.joints)]
+
+    @property
+    def moving(self) -> dict[str, Joint]:
+        return {joint.name: joint for joint in self.joints if joint.type != "fixed"}
+
+    def leading_to(self, link: str) -> list[Joint]:
+        """Every joint from the root to `link`."""
+        found = []
+        for joint in reversed(self.joints):
+            if joint.child == link:
+                found.append(joint)
+                link = joint.parent
+        return found[::-1]
+
+    def fold(self, link: str, columns: Mapping[str, int], held: Mapping[str, float]) -> SerialPath:
+        """The path to `link` on which the joints in `columns` move, and the others are `held`."""
+        steps, origin = [], np.eye(4)
+        for joint in self.leading_to(link):
+            origin = origin @ joint.origin
+            if joint.name in columns:
+                steps.append(Step(joint, origin, columns[joint.name]))
+                origin = np.eye(4)
+            elif joint.type == "fixed":
+                continue
+            elif joint.name not in held:
+                raise ValueError(
+                    f"{joint.name} moves {link}, but no group drives it. "
+                    f"Give its position as chain.held.{joint.name}."
+                )
+            elif joint.type == "prismatic":
+                origin = origin @ (np.eye(4) + joint.twist * held[joint.name])
+            else:
+                origin = origin @ _turn(joint.twist, held[joint.name])
+        return SerialPath(tuple(steps), origin)
+
+
+def _twist(kind: str, axis: Floats) -> Floats:
+    x, y, z = axis
+    if kind == "prismatic":
+        return np.array([[0, 0, 0, x], [0, 0, 0, y], [0, 0, 0, z], [0, 0, 0, 0]])
+    return np.array([[0, -z, y, 0], [z, 0, -x, 0], [-y, x, 0, 0], [0, 0, 0, 0]])
+
+
+def _turn(twist: Floats, angle: float) -> Floats:
+    turned: Floats = np.eye(4) + np.sin(angle) * twist + (1 - np.cos(angle)) * twist @ twist
+    return turned
+
+
+def _shift(xyz: Vector) -> Floats:
+    return np.eye(4) + _twist("prismatic", np.array(xyz))
+
+
+@cache
+def _transform(xyz: Vector, wxyz: Quaternion) -> Floats:
+    unit = np.divide(wxyz, np.linalg.norm(wxyz))
+    half = _twist("revolute", unit[1:])
+    matrix: Floats = _shift(xyz) @ (np.eye(4) + 2 * unit[0] * half + 2 * half @ half)
+    matrix.flags.writeable = False
+    return matrix
