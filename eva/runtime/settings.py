@@ -1,0 +1,46 @@
+"""The runtime's config keys."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from eva.core.limits import MAX_RATE_HZ
+from eva.core.settings import Settings
+
+type Rate = Annotated[float, Field(ge=1, le=MAX_RATE_HZ)]
+
+
+class GuardSettings(Settings):
+    """`guard.*`. Joint and speed limits are the robot's."""
+
+    max_excess_rad: PositiveFloat = 0.2
+    max_jump_rad: PositiveFloat = 0.5
+    max_age_s: PositiveFloat = 0.3
+    max_frozen_s: PositiveFloat = 0.5
+    home_speed_rad_s: PositiveFloat = 0.6
+    home_tolerance_rad: PositiveFloat = 0.05
+
+
+class ControlSettings(Settings):
+    """`control.*`."""
+
+    rate_hz: Rate | None = None
+
+
+class Timeouts(Settings):
+    """`policy.timeouts.*`."""
+
+    connect_s: PositiveFloat = 10
+    warmup_s: PositiveFloat = 300
+    reply_s: PositiveFloat = 5
+
+
+class PolicySettings(Settings):
+    """The `policy.*` keys that eva reads itself. The rest go to the policy's class."""
+
+    label: str | None = None
+    rate_hz: Rate
+    latency_ms: NonNegativeFloat | None = None
+    timeouts: Timeouts = Timeouts()
+    actions: dict[str, Any] = {"kind": "robot"}
+    state: dict[str, Any] = {"kind": "robot"}
