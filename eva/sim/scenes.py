@@ -1,0 +1,51 @@
+"""What a protocol may ask of the simulator, and the true state that a policy may read.
+
+Positions are in the work frame, in metres: its origin lies on the table at the middle of the work
+area, x points away from the robot and z points up.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from eva.core.settings import Settings, parse
+
+CUBE_SIDE = 0.03
+GRIPPER_SPAN = 0.07  # between the open fingers
+BELT_TOP = 0.012
+TRAY_TOP = 0.004
+TRAY_HALF_WIDTH = 0.045
+POST_RADIUS = 0.02
+# The fingers reach everywhere in this box while pointing down, on any robot that can do the tasks.
+REACH = ((-0.085, -0.14, 0.015), (0.085, 0.14, 0.085))
+
+
+class Scene(Settings):
+    """A protocol's `scene`."""
+
+    task: Literal["conveyor", "pick_place"] | None = None  # None is a bare table
+    belt_speed: float = Field(0.2, gt=0, le=0.5)  # m/s; each draw lies within 10% of it
+    start: Literal["ready", "home"] = "ready"  # the working arm: over the table, or at robot.home
+
+
+def parse_scene(values: Mapping[str, Any]) -> Scene:
+    return parse(Scene, dict(values), "scene.")
+
+
+class Environment(NamedTuple):
+    """The columns of `Observation.environment`. What a scene lacks is 0."""
+
+    conveyor: float = 0.0  # 1 in that task
+    pick_place: float = 0.0
+    fingers_x: float = 0.0  # the point between the working arm's fingertips
+    fingers_y: float = 0.0
+    fingers_z: float = 0.0
+    cube_x: float = 0.0
+    cube_y: float = 0.0
+    cube_z: float = 0.0
+    belt_speed: float = 0.0  # along y
+    post_x: float = 0.0
+    post_y: float = 0.0
+    tray_x: float = 0.0
+    tray_y: float = 0.0
