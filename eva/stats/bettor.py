@@ -52,7 +52,9 @@ class Bettor:
         # The stake that would just reach the goal by the horizon.
         variance_left = max(horizon - self.seen, 1) / (self.seen + 4) * spread
         deadline = np.sqrt(2 * np.maximum(self._goal - self.log_wealth, 0.0) / variance_left)
-        return np.minimum(np.maximum(growth, deadline), _MOST_AT_RISK / (1 + self._reference))
+        most = _MOST_AT_RISK / (1 + self._reference)
+        stake: Floats = np.minimum(np.maximum(growth, deadline), most)
+        return stake
 
     def bet(self, contrast: Floats | float, horizon: int) -> None:
         self.bet_on_many([(contrast, 1.0)], 1, horizon)

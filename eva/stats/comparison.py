@@ -216,5 +216,6 @@ class Comparison:
         if self.goal == "rank":
             needed = {name for pair in self._open_pairs() for name in (pair.a, pair.b)}
             return [name for name in active if name not in needed]
+        # A verdict comes only in a block that its winner won, so these never form a circle.
         beaten = {pair.loser for pair in self.pairs if pair.block == self.blocks}
-        return [] if beaten.issuperset(active) else [name for name in active if name in beaten]
+        return [name for name in active if name in beaten]

@@ -181,7 +181,7 @@ def test_a_baseline_is_compared_with_each_of_the_others_and_comes_first():
     assert (comparison.stop, comparison.active, comparison.letters()) == (None, ("q", "r"), None)
 
 
-def test_a_circle_of_verdicts_removes_nobody():
+def test_candidates_that_beat_each_other_in_a_circle_leave_a_survivor():
     comparison = compare("pqr", endpoint="progress")
     while not comparison.stop and comparison.blocks < 900:
         # Each beats the next in two blocks of three, and they take turns to be ahead.

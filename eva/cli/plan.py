@@ -1,0 +1,66 @@
+"""`eva plan`: what a comparison will cost, before the robot moves."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+
+def plan(
+    rates: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="RATE RATE...", help="Each candidate's expected success rate, 0 to 1."
+        ),
+    ] = None,
+    # An option takes a fixed number of values, so the rates after the first arrive as arguments.
+    more_rates: Annotated[list[float] | None, typer.Argument(hidden=True, metavar="")] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(help="Blocks you can afford. Gives the smallest gap; with rates, the power."),
+    ] = None,
+    minutes: Annotated[float, typer.Option(help="Minutes a trial, with its reset.")] = 2.0,
+    power: Annotated[float, typer.Option(help="Wanted chance of finding the best.")] = 0.9,
+    alpha: Annotated[float, typer.Option(help="Allowed chance of a false verdict.")] = 0.05,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
+) -> None:
+    """Work out a campaign's budget and robot hours, or the smallest gap that a budget can find."""
+    from eva.core.settings import parse
+    from eva.stats.planning import Question, answer
+
+    every_rate = [*(rates or []), *(more_rates or [])]
+    asked = {"rates": every_rate, "budget": budget, "power": power, "alpha": alpha}
+    forecast = answer(parse(Question, asked | {"minutes": minutes}, "--"))
+    figures: dict[str, Any] = {
+        "rates": forecast.rates,
+        "alpha": alpha,
+        "budget": forecast.budget,
+        "power": round(forecast.power, 3),
+        "expected_blocks": round(forecast.expected_blocks, 1),
+        "expected_trials": round(forecast.expected_trials, 1),
+        "most_trials": forecast.budget * len(forecast.rates),
+        "minutes": minutes,
+    }
+    for kind in ("expected", "most"):
+        figures[f"{kind}_hours"] = round(figures[f"{kind}_trials"] * minutes / 60, 2)
+    if not every_rate:
+        figures["smallest_gap"] = round(max(forecast.rates) - min(forecast.rates), 4)
+    print(json.dumps(figures) if as_json else _table(figures))
+
+
+def _table(figures: dict[str, Any]) -> str:
+    rows = {"Success rates": " v ".join(f"{100 * rate:.4g}%" for rate in figures["rates"])}
+    if "smallest_gap" in figures:
+        rows["Smallest gap"] = (
+            f"{100 * figures['smallest_gap']:.3g} points (smaller near 0% or 100%)"
+        )
+    templates = {
+        "Budget": "{budget:,} blocks (blocks={budget})",
+        "Power": "{power:.0%} chance that the best candidate beats every other",
+        "Alpha": "{alpha:g}, the most that the chance of a false verdict can be",
+        "Expected": "{expected_blocks:,.0f} blocks, {expected_trials:,.0f} trials, "
+        "{expected_hours:,.1f} robot hours at {minutes:g} min a trial",
+        "At most": "{budget:,} blocks, {most_trials:,} trials, {most_hours:,.1f} robot hours",
+    }
+    rows |= {label: template.format(**figures) for label, template in templates.items()}
+    return "\n".join(f"{label:<16}{text}" for label, text in rows.items())

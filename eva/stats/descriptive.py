@@ -1,0 +1,80 @@
+"""Summaries of one candidate, or of labels. They describe; verdicts come from `comparison`."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from eva.core.values import Floats
+from eva.stats.bettor import band
+
+type Interval = tuple[float, float]
+
+CONFIDENCE = 0.95
+
+
+def wilson_interval(successes: int, trials: int) -> Interval:
+    """Of a success rate. Made for a size fixed in advance, so approximate after an early stop."""
+    from scipy.stats import binomtest
+
+    if not trials:
+        return 0.0, 1.0
+    low, high = binomtest(successes, trials).proportion_ci(CONFIDENCE, "wilson")
+    return float(low), float(high)
+
+
+def mean_score_interval(scores: Sequence[float], horizons: Sequence[int] | int) -> Interval:
+    """Of the mean of scores from 0 to 1, given in running order. Valid whenever one stops.
+
+    `horizons` is the budget, or the budget in force at each score if it was extended.
+    """
+    if not len(scores):
+        return 0.0, 1.0
+    centred = [2 * score - 1 for score in scores]
+    each = np.broadcast_to(horizons, len(scores)).tolist()
+    low, high = (band(centred, each, (1 - CONFIDENCE) / 2)[-1] + 1) / 2
+    return round(float(low), 3), round(float(high), 3)
+
+
+@dataclass(frozen=True)
+class TimeToSuccess:
+    """A trial that fails, however early, counts as unfinished at the time limit.
+
+    So crashing early earns nothing, and the curve is the Kaplan-Meier estimate.
+    """
+
+    times_s: Floats  # (n,), the distinct times of success, rising
+    share: Floats  # (n,), of all trials, those that had succeeded by each time
+    restricted_mean_s: float
+    median_s: float | None  # None if half the trials never succeeded
+    successes_per_hour: float
+
+
+def time_to_success(times_s: Sequence[float | None], limit_s: float) -> TimeToSuccess | None:
+    """Summarise trials' times of success, with None for each failure. None without trials."""
+    if not len(times_s):
+        return None
+    successes = np.array([time for time in times_s if time is not None], dtype=float)
+    spent_s = float(successes.sum()) + limit_s * (len(times_s) - len(successes))
+    distinct, counts = np.unique(successes, return_counts=True)
+    share = np.cumsum(counts) / len(times_s)
+    return TimeToSuccess(
+        times_s=distinct,
+        share=share,
+        restricted_mean_s=spent_s / len(times_s),
+        median_s=next(map(float, distinct[share >= 0.5]), None),
+        successes_per_hour=3600 * len(successes) / spent_s if spent_s else 0.0,
+    )
+
+
+def cohen_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float | None:
+    """Agreement of two labellings of the same trials: 1 is perfect, 0 is what chance gives.
+
+    None unless at least two different labels were used.
+    """
+    agreed = sum(a == b for a, b in zip(first, second, strict=True))
+    labels = {*first, *second}
+    if len(labels) < 2:
+        return None
+    by_chance = sum(first.count(label) * second.count(label) for label in labels) / len(first)
+    return float((agreed - by_chance) / (len(first) - by_chance))
