@@ -1,0 +1,79 @@
+"""The expert's plans as joint commands for one robot."""
+
+import math
+
+import numpy as np
+
+from eva.core.values import Floats
+from eva.policies.demo import expert
+from eva.robots.description import Robot
+from eva.sim.scenes import REACH, READY, Environment
+from eva.sim.settings import sim_settings
+from eva.sim.workcell import set_up
+
+_TRANSIT_SPEED = 1.5  # rad/s, from afar to the ready pose
+_SWAY_RADIUS, _SWAY_SPEED = 0.1, 0.15  # rad, rad/s
+_NEAR = 0.05  # metres outside the work area
+_UPRIGHT = 0.25  # radians from the working orientation, roughly
+
+
+class TaskMotion:
+    """Moves the working arm and its gripper."""
+
+    def __init__(self, robot: Robot, sides: tuple[int, ...], horizon: int, rate_hz: float) -> None:
+        self._cell, self._ready = cell, ready = set_up(robot)
+        self.span = robot.spans[cell.arm]
+        self._sides, self._horizon, self._dt = sides, horizon, 1 / rate_hz
+        self._down = cell.hand(ready)[:3, :3]
+        self._transit_step = np.minimum(0.6 * robot.speed[cell.columns], _TRANSIT_SPEED) / rate_hz
+        # The arm trails its command, so each row is where the arm should be this much later.
+        self._lead = round(sim_settings(robot).lag_s * rate_hz)
+        # How far each joint may stray for the hand to stray by as much as any other joint moves it.
+        nudged = cell.hand(ready + 1e-3 * np.eye(len(ready)))[:, :3, 3]
+        levers = np.linalg.norm(nudged - READY, axis=1) / 1e-3
+        self.scale = np.append(np.full(len(ready), 0.075 / max(levers.max(), 0.25)), 1)
+
+    def plans(self, joints: Floats, scene: Environment) -> tuple[Floats, Floats]:
+        """(k, horizon, span) commands, and their log weights."""
+        arm, opening = joints[self._cell.columns], float(joints[self._cell.gripper_column])
+        hand, ticks = self._cell.hand(arm), self._horizon + self._lead
+        transit = np.empty((0, len(arm)))
+        if not self._at_work(hand):
+            count = math.ceil(np.abs((self._ready - arm) / self._transit_step).max())
+            transit = np.linspace(arm, self._ready, count + 1)[1:ticks]
+            arm, hand, opening = self._ready, self._cell.hand(self._ready), 1.0
+        x, y, z = hand[:3, 3].tolist()
+        plans = expert.plans(scene, (x, y, z), opening, self._sides, ticks - len(transit), self._dt)
+        points = np.concatenate([plan.points for plan in plans])
+        paths, _ = self._cell.solve(points, self._down, arm, iterations=6)
+        commands = np.empty((len(plans), self._horizon, len(arm) + 1))
+        for rows, plan, path in zip(commands, plans, np.split(paths, len(plans)), strict=True):
+            rows[:, :-1] = np.vstack([transit, path])[self._lead :]
+            rows[:, -1] = np.append(np.ones(len(transit)), plan.grips)[: self._horizon]
+        return commands, np.array([plan.log_weight for plan in plans])
+
+    def _at_work(self, hand: Floats) -> bool:
+        point = hand[:3, 3]
+        near = np.abs(point - point.clip(*REACH)).max() < _NEAR
+        return bool(near and np.abs(hand[:3, :3] - self._down).max() < _UPRIGHT)
+
+
+class IdleMotion:
+    """With no task, the first group sways slowly about its home, and its gripper stays as it is."""
+
+    def __init__(self, robot: Robot, horizon: int, rate_hz: float) -> None:
+        name, span = next(iter(robot.spans.items()))
+        self.span = slice(span.start, span.start + len(robot.groups[name].joints))
+        self._home = robot.home[self.span]
+        self.scale = np.full(len(self._home), 0.05)
+        self._times = np.arange(horizon)[:, None] / rate_hz + sim_settings(robot).lag_s
+
+    def plans(self, joints: Floats, scene: Environment) -> tuple[Floats, Floats]:
+        # The first and last joints trace a circle, so the pose alone says what comes next.
+        now = joints[self.span]
+        first, last = (now - self._home)[[0, -1]]
+        angles = np.arctan2(last, first) + self._times * _SWAY_SPEED / _SWAY_RADIUS
+        goals = np.tile(self._home, (len(angles), 1))
+        goals[:, [0, -1]] += _SWAY_RADIUS * np.hstack([np.cos(angles), np.sin(angles)])
+        limit = _SWAY_SPEED * self._times
+        return (now + (goals - now).clip(-limit, limit))[None], np.zeros(1)

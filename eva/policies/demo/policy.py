@@ -1,0 +1,89 @@
+"""A stochastic flow policy around the scripted expert."""
+
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from eva.core.errors import PolicyError
+from eva.core.interfaces import ActionSpace
+from eva.core.limits import MAX_CHUNK_ROWS
+from eva.core.values import Floats, Frame, PolicyInfo, Reply, Request
+from eva.policies.demo.motion import IdleMotion, TaskMotion
+from eva.policies.demo.sampler import FlowSampler, Guide, Mixture, Schedule, prefix_weights
+from eva.robots.description import Robot
+from eva.sim.scenes import Environment
+
+CAVEAT = (
+    "The demo policy is a scripted expert that sees the true scene: "
+    "its results show the mechanism and rank no real policy."
+)
+
+_SIDES = {"both": (1, -1), "far": (1,), "near": (-1,)}
+_SMOOTH_S = 1 / 3
+_FLOW_STEPS = 10
+
+
+class DemoPolicy:
+    """Reads the joints, the scene's true state and the RTC prefix. Only its noise has a memory."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        space: ActionSpace,
+        rate_hz: float,
+        routes: Literal["both", "far", "near"] = "both",
+        horizon: Annotated[int, Field(ge=2, le=MAX_CHUNK_ROWS)] = 50,
+        spread: Annotated[float, Field(ge=0, le=1)] = 0.03,
+        mask: Schedule = "exp",
+        max_guidance: PositiveFloat = 5,
+    ) -> None:
+        self._robot, self._space, self._rate_hz = robot, space, rate_hz
+        self._sides, self._horizon, self._mask = _SIDES[routes], horizon, mask
+        self._max_guidance = max_guidance
+        self._sampler = FlowSampler(horizon, spread, _SMOOTH_S * rate_hz, _FLOW_STEPS)
+        self._idle = IdleMotion(robot, horizon, rate_hz)
+        self._rng = np.random.default_rng(0)
+
+    def connect(self, timeout_s: float) -> PolicyInfo:
+        return PolicyInfo(rtc=True, identity={"policy": "demo"}, caveat=CAVEAT)
+
+    def reset(self, seed: int, timeout_s: float) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def infer(self, request: Request) -> Reply:
+        joints, scene = self._read(request.frame)
+        motion = self._working if scene.conveyor or scene.pick_place else self._idle
+        plans, log_weights = motion.plans(joints, scene)
+        span, scale, origin = motion.span, motion.scale, joints[motion.span]
+        guide = None
+        if request.prefix is not None and len(request.prefix):
+            queued = self._space.decode(request.prefix[: self._horizon], joints)
+            queued = (self._space.to_joints(queued, joints)[:, span] - origin) / scale
+            weights = prefix_weights(request.delay_ticks, len(queued), self._horizon, self._mask)
+            guide = Guide(np.resize(queued, plans.shape[1:]), weights, self._max_guidance)
+        noise = self._rng.standard_normal(plans.shape[1:])
+        sample = self._sampler.sample(Mixture((plans - origin) / scale, log_weights), noise, guide)
+        commands = np.tile(joints, (self._horizon, 1))
+        commands[:, span] = origin + sample * scale
+        commands = commands.clip(self._robot.lower, self._robot.upper)
+        targets = np.array([self._space.from_joints(command) for command in commands])
+        return Reply(self._space.encode(targets, joints), guided=request.prefix is not None)
+
+    def close(self) -> None:
+        pass
+
+    @cached_property
+    def _working(self) -> TaskMotion:
+        return TaskMotion(self._robot, self._sides, self._horizon, self._rate_hz)
+
+    def _read(self, frame: Frame) -> tuple[Floats, Environment]:
+        values = Environment() if frame.environment is None else frame.environment
+        if len(frame.state) != self._robot.width or len(values) != len(Environment._fields):
+            raise PolicyError(
+                f"The demo policy reads {self._robot.name}'s {self._robot.width} joints and the "
+                f"simulator's {len(Environment._fields)} scene values, but got {len(frame.state)} "
+                f"and {len(values)}. Check robot and policy.state."
+            )
+        return self._robot.from_native(frame.state), Environment(*map(float, values))

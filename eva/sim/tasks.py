@@ -1,0 +1,147 @@
+"""The built-in tasks: the props that each draws from a seed, and how the physics is judged."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import mujoco
+import numpy as np
+
+from eva.core.values import Floats
+from eva.sim.scenes import (
+    BELT_TOP,
+    CUBE_SIDE,
+    POST_RADIUS,
+    READY,
+    TRAY_HALF_WIDTH,
+    TRAY_TOP,
+    Environment,
+    Scene,
+)
+from eva.sim.shapes import BOX, CYLINDER, THING, Layer, add_shape
+
+_HALF = CUBE_SIDE / 2
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the physics says at one instant."""
+
+    fingers: Floats  # the point between the fingertips
+    cube: Floats
+    cube_speed: float
+    fingers_on_cube: int
+    post_touched: bool
+
+
+class Task:
+    """Making one adds its props to the model."""
+
+    milestones: ClassVar[tuple[str, ...]]
+
+    def drive(self, data: Any, facts: Facts) -> None:
+        """Move whatever moves by itself."""
+
+    def met(self, facts: Facts) -> tuple[bool, ...]:
+        """Whether each milestone's criterion holds now."""
+        raise NotImplementedError
+
+    def lost(self, facts: Facts) -> bool:
+        raise NotImplementedError
+
+    def props(self) -> Environment:
+        """The columns that are the task's own."""
+        raise NotImplementedError
+
+
+class Conveyor(Task):
+    """Pick a cube off a moving belt. The belt starts once the hand is near."""
+
+    milestones = ("reach", "grasp", "lift")
+
+    _HALF_LENGTH, _HALF_WIDTH = 0.62, 0.06
+    _PITCH = 0.08  # of the stripes
+    _LAST_CHANCE_Y = 0.2
+
+    def __init__(self, world: Any, scene: Scene, rng: np.random.Generator) -> None:
+        self._speed = scene.belt_speed * rng.uniform(0.9, 1.1)
+        self._running = False
+        upstream = 0.07 + self._speed * rng.uniform(0.4, 0.7)
+        _add_cube(world, (rng.uniform(-0.025, 0.025), -upstream, BELT_TOP), rng)
+        length, width, height = self._HALF_LENGTH, self._HALF_WIDTH, BELT_TOP / 2
+        size = (width, length, height)
+        add_shape(world, BOX, size, (0.36, 0.38, 0.42), Layer.GROUND, pos=(0, 0, height))
+        for side in (-1, 1):
+            rail, place = (0.005, length, height + 0.001), (side * (width + 0.005), 0, height)
+            add_shape(world, BOX, rail, (0.80, 0.82, 0.85), Layer.GROUND, pos=place)
+            hood, place = (width + 0.015, 0.06, 0.03), (0, side * length, 0.03)
+            add_shape(world, BOX, hood, (0.55, 0.60, 0.68), pos=place)
+        # What carries the cube is an unseen slab too heavy to slow, which jumps back each stripe.
+        belt = world.add_body(pos=(0, 0, BELT_TOP))
+        belt.add_joint(name="belt", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(0, 1, 0), armature=1e5)
+        slab = {"pos": (0, 0, -0.02), "mass": 1, "contype": 0, "conaffinity": 6}
+        add_shape(belt, BOX, (width, length, 0.02), (0, 0, 0), Layer.HIDDEN, **slab)
+        for y in np.arange(-length + 0.02, length - self._PITCH + 0.04, self._PITCH):
+            stripe = (width, 0.006, 0.0002)
+            add_shape(belt, BOX, stripe, (0.17, 0.18, 0.20), Layer.PAINT, pos=(0, y, 0))
+
+    def drive(self, data: Any, facts: Facts) -> None:
+        belt = data.joint("belt")
+        belt.qpos %= self._PITCH
+        if not self._running and np.linalg.norm(facts.fingers - READY) < 0.05:
+            self._running = True
+            belt.qvel = data.joint("cube").qvel[1] = self._speed
+
+    def met(self, facts: Facts) -> tuple[bool, ...]:
+        near = bool(np.linalg.norm(facts.fingers - facts.cube) < 0.04)
+        held = facts.fingers_on_cube == 2
+        return near, held, held and facts.cube[2] - _HALF > BELT_TOP + 0.04
+
+    def lost(self, facts: Facts) -> bool:
+        x, y, _ = facts.cube
+        return not facts.fingers_on_cube and bool(y > self._LAST_CHANCE_Y or abs(x) > 0.08)
+
+    def props(self) -> Environment:
+        return Environment(conveyor=1, belt_speed=self._speed * self._running)
+
+
+class PickPlace(Task):
+    """Carry a cube to a tray, on either side of a post that nothing may touch."""
+
+    milestones = ("grasp", "pass", "place")
+
+    def __init__(self, world: Any, scene: Scene, rng: np.random.Generator) -> None:
+        _add_cube(world, (*rng.uniform((-0.02, -0.135), (0.02, -0.105)), 0), rng)
+        self._post = rng.uniform((-0.008, -0.01), (0.008, 0.01))
+        self._tray = rng.uniform((-0.02, 0.11), (0.02, 0.135))
+        post = world.add_body(name="post", pos=(*self._post, 0.045))
+        add_shape(post, CYLINDER, (POST_RADIUS, 0.045), (0.98, 0.75, 0.15), **THING)
+        size, place = (TRAY_HALF_WIDTH, TRAY_HALF_WIDTH, 0.02), (*self._tray, TRAY_TOP - 0.02)
+        add_shape(world, BOX, size, (0.25, 0.68, 0.45), Layer.GROUND, pos=place, **THING)
+
+    def met(self, facts: Facts) -> tuple[bool, ...]:
+        height = facts.cube[2] - _HALF
+        in_tray = np.abs(facts.cube[:2] - self._tray).max() < TRAY_HALF_WIDTH - _HALF
+        at_rest = not facts.fingers_on_cube and height < 2 * TRAY_TOP and facts.cube_speed < 0.01
+        return (
+            facts.fingers_on_cube == 2 and height > 0.015,
+            facts.cube[1] > self._post[1] + POST_RADIUS + CUBE_SIDE,
+            in_tray and at_rest,
+        )
+
+    def lost(self, facts: Facts) -> bool:
+        return facts.post_touched or bool(facts.cube[2] < -CUBE_SIDE)
+
+    def props(self) -> Environment:
+        (post_x, post_y), (tray_x, tray_y) = self._post, self._tray
+        return Environment(pick_place=1, post_x=post_x, post_y=post_y, tray_x=tray_x, tray_y=tray_y)
+
+
+TASKS = {"conveyor": Conveyor, "pick_place": PickPlace}
+
+
+def _add_cube(world: Any, foot: tuple[float, ...], rng: np.random.Generator) -> None:
+    half_yaw = rng.uniform(-0.1, 0.1)
+    turn = (np.cos(half_yaw), 0, 0, np.sin(half_yaw))
+    cube = world.add_body(name="cube", pos=np.add(foot, (0, 0, _HALF)), quat=turn)
+    cube.add_freejoint(name="cube")
+    add_shape(cube, BOX, _HALF, (0.92, 0.22, 0.18), mass=0.03, contype=5, conaffinity=3)

@@ -1,0 +1,130 @@
+"""The simulator as a transport."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
+
+import numpy as np
+from pydantic import Field
+
+from eva.core.clock import Clock
+from eva.core.errors import InputError, RigFault
+from eva.core.values import STATE, Floats, Image, Observation, Progress
+from eva.robots.description import Robot
+from eva.sim.cameras import Pictures
+from eva.sim.scenes import parse_scene
+from eva.sim.settings import sim_settings
+from eva.sim.workcell import Workcell, set_up
+
+if TYPE_CHECKING:
+    from eva.sim.world import World
+
+_MAX_CATCH_UP_S = 0.5  # on a real clock; the rest of a longer silence never happened
+
+
+class _Renderer(Protocol):
+    def draw(self, positions: Floats, camera: str) -> Image: ...
+
+
+class SimTransport:
+    """The physics catches up with the clock whenever it is used, so it needs no thread."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        clock: Clock,
+        renderer: Literal["rays", "gl"] = "rays",
+        noise: Annotated[int, Field(ge=0, le=127)] = 0,
+    ) -> None:
+        self._robot, self._clock, self._noise = robot, clock, noise
+        self._settings = sim_settings(robot)
+        self._gl = renderer == "gl"
+        self._staged: World | None = None
+
+    def open(self) -> None:
+        self.stage({}, 0)
+
+    def stage(self, scene: Mapping[str, Any], seed: int) -> None:
+        from eva.sim.world import STEPS_PER_S, World
+
+        wanted = parse_scene(scene)
+        station = self._station
+        if isinstance(station, InputError):
+            if wanted.task:
+                raise station
+            station = None
+        self._staged = world = World(self._robot, self._settings, station, wanted, seed)
+        self._renderer = self._make_renderer(world)
+        self._seed, self._steps_per_s = seed, STEPS_PER_S
+        self._staged_at = self._clock.now()
+        self._started_at: float | None = None
+
+    def milestones(self) -> tuple[str, ...]:
+        return self._world.task.milestones if self._world.task else ()
+
+    def progress(self) -> Progress:
+        return self._world.progress
+
+    def observe(self) -> Observation:
+        world, now, cameras = self._world, self._catch_up(), self._robot.camera_names
+        exposure = self._seed, round((now - self._staged_at) * self._steps_per_s)
+        draw = partial(self._draw, self._renderer, world.data.qpos.copy(), exposure)
+        return Observation(
+            time=now,
+            joints=world.joints(),
+            images=Pictures(cameras, draw),
+            captured=dict.fromkeys((STATE, *cameras), now),
+            environment=world.environment(),
+        )
+
+    def send(self, joints: Floats) -> None:
+        now = self._catch_up()
+        if self._started_at is None:
+            self._started_at = now
+        self._world.command(joints)
+
+    def close(self) -> None:
+        self._staged = None
+
+    @property
+    def _world(self) -> "World":
+        if self._staged is None:
+            raise RigFault("The simulator is closed. Open it first.")
+        return self._staged
+
+    @cached_property
+    def _station(self) -> tuple[Workcell, Floats] | InputError:
+        """A robot that cannot do the tasks can still stand at a bare table."""
+        try:
+            return set_up(self._robot)
+        except InputError as error:
+            return error
+
+    def _catch_up(self) -> float:
+        world, now = self._world, self._clock.now()
+        if self._started_at is not None:
+            if not self._clock.virtual:
+                simulated_s = world.steps / self._steps_per_s
+                self._started_at = max(self._started_at, now - simulated_s - _MAX_CATCH_UP_S)
+            world.step_to(math.floor((now - self._started_at) * self._steps_per_s + 1e-3))
+        return now
+
+    def _make_renderer(self, world: "World") -> _Renderer:
+        if self._gl:
+            from eva.sim.gl import GlRenderer
+
+            return GlRenderer(world.model)
+        from eva.sim.raycast import RayCaster
+
+        return RayCaster(world.model, world.data.qpos.copy())
+
+    def _draw(
+        self, renderer: _Renderer, positions: Floats, exposure: tuple[int, int], camera: str
+    ) -> Image:
+        image = renderer.draw(positions, camera)
+        if not self._noise:
+            return image
+        rng = np.random.default_rng([*exposure, self._robot.camera_names.index(camera)])
+        grain = rng.integers(-self._noise, self._noise, image.shape, np.int16, endpoint=True)
+        return (image + grain).clip(0, 255).astype(np.uint8)
