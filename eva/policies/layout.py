@@ -1,7 +1,7 @@
 """Where a frame's pictures and state go in a request, and in what shape."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeGuard
 
 import numpy as np
 import PIL.Image
@@ -9,10 +9,14 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
 
 from eva.core.errors import InputError
-from eva.core.limits import MAX_IMAGE_SIDE
+from eva.core.limits import MAX_CHUNK_ROWS, MAX_IMAGE_SIDE
 from eva.core.values import Floats, Image
 from eva.robots.description import Robot
 
+MAX_FRAMES = 64  # in one request
+
+Offset = Annotated[int, Field(ge=-MAX_CHUNK_ROWS, le=0)]  # ticks before now
+History = Annotated[tuple[Offset, ...], Field(min_length=1, max_length=MAX_FRAMES)]
 Side = Annotated[int, Field(gt=0, le=MAX_IMAGE_SIDE)]
 Size = tuple[Side, Side]  # height, width
 Resize = Literal["pad", "stretch"]
@@ -45,6 +49,12 @@ def split(state: Floats, spans: Spans) -> dict[str, NDArray[np.float32]]:
     return {key: state[start:stop].astype(np.float32) for key, (start, stop) in spans.items()}
 
 
+def is_size(sides: Any) -> TypeGuard[list[int]]:
+    """Whether a server's value is the size of a picture that eva would make."""
+    pair = isinstance(sides, list) and len(sides) == 2
+    return pair and all(isinstance(side, int) and 0 < side <= MAX_IMAGE_SIDE for side in sides)
+
+
 def fit(image: Image, size: tuple[int, int] | None, resize: Resize) -> Image:
     """Resize to (height, width). Padding repeats openpi's arithmetic, truncation included."""
     if size is None or image.shape[:2] == size:
@@ -55,7 +65,6 @@ def fit(image: Image, size: tuple[int, int] | None, resize: Resize) -> Image:
         height, width = (max(1, int(side / ratio)) for side in image.shape[:2])
     top, left = (size[0] - height) // 2, (size[1] - width) // 2
     canvas = np.zeros((*size, 3), np.uint8)
-    canvas[top : top + height, left : left + width] = PIL.Image.fromarray(image).resize(
-        (width, height), PIL.Image.Resampling.BILINEAR
-    )
+    resized = PIL.Image.fromarray(image).resize((width, height), PIL.Image.Resampling.BILINEAR)
+    canvas[top : top + height, left : left + width] = np.asarray(resized)
     return canvas

@@ -3,11 +3,21 @@
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, NonPositiveInt, ValidationError
+from pydantic import BaseModel, Field
 
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Frame, PolicyInfo, Reply, Request
-from eva.policies.layout import Resize, Size, Spans, camera_map, check_spans, fit, split
+from eva.policies.layout import (
+    MAX_FRAMES,
+    Offset,
+    Resize,
+    Size,
+    Spans,
+    camera_map,
+    check_spans,
+    fit,
+    split,
+)
 from eva.policies.remote import Remote
 from eva.policies.websocket import SCHEMES, Link
 from eva.robots.description import Robot
@@ -22,7 +32,7 @@ class Extension(BaseModel):
     reset: bool = False
     environment_state: bool = False
     stateful: bool = False
-    history: tuple[NonPositiveInt, ...] = Field((), max_length=64)
+    history: tuple[Offset, ...] = Field((), max_length=MAX_FRAMES)
     caveat: str | None = None
 
 
@@ -57,11 +67,7 @@ class OpenPi:
 
     def connect(self, timeout_s: float) -> PolicyInfo:
         metadata = self._link.open(timeout_s)
-        try:
-            declared = self._extension = Extension.model_validate(metadata.get(EXTENSION, {}))
-        except ValidationError as error:
-            key = ".".join(map(str, (EXTENSION, *error.errors()[0]["loc"])))
-            raise self._remote.error(f"has an invalid {key} in its handshake.") from None
+        declared = self._extension = self._remote.read(Extension, metadata.get(EXTENSION, {}))
         return PolicyInfo(
             rtc=declared.rtc,
             stateful=declared.stateful,

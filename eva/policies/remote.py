@@ -9,8 +9,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
 
 from eva.core.errors import InputError, PolicyError, PolicyLost
+from eva.node.wire import WireError
 
 MAX_QUOTED_CHARACTERS = 400
 MAX_IDENTITY_DEPTH = 8
@@ -55,9 +57,31 @@ class Remote:
             "Check that it is running, or raise policy.timeouts."
         )
 
-    def failed(self, message: object) -> PolicyError:
+    def unreachable(self, cause: object, remedy: str = "") -> PolicyLost:
+        remedy = remedy or "Start it, or correct policy.address."
+        return self.lost(f"cannot be reached ({self.quote(cause)}). {remedy}")
+
+    def closed(self) -> PolicyLost:
+        return self.lost("is not connected.")
+
+    def failed(self, message: object, remedy: str = "") -> PolicyError:
         """An error in the server's own words."""
-        return self.error(f"answered with an error: {self.quote(message)}")
+        words = self.quote(message)
+        return self.error(f"answered with an error: {words}" + (remedy and f" ({remedy})"))
+
+    def unreadable(self, error: WireError) -> PolicyError:
+        return self.error(f"sent an unreadable message: {self.quote(error)}")
+
+    def read[T: BaseModel](self, model: type[T], handshake: Any) -> T:
+        try:
+            return model.model_validate(handshake)
+        except ValidationError as error:
+            first = error.errors()[0]
+            fault = self.quote(f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+            raise self.error(
+                f"sent a handshake that eva cannot use ({fault}). "
+                "Check that policy= names its protocol."
+            ) from None
 
     def quote(self, message: object) -> str:
         """The last line of someone else's text, short, printable and free of our secrets."""

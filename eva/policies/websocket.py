@@ -75,12 +75,8 @@ class Link:
             raise remote.silent(timeout_s) from None
         except (OSError, ValueError, WebSocketException) as error:
             denied = isinstance(error, InvalidStatus) and error.response.status_code in (401, 403)
-            remedy = (
-                f"Put its API key in ${remote.key_env}."
-                if denied and remote.key_env
-                else "Start it, or correct policy.address."
-            )
-            raise remote.lost(f"cannot be reached ({remote.quote(error)}). {remedy}") from None
+            remedy = f"Put its API key in ${remote.key_env}." if denied and remote.key_env else ""
+            raise remote.unreachable(error, remedy) from None
         greeting = self._exchange(None, max(0.0, deadline - time.monotonic()))
         if not isinstance(greeting, dict):
             self.close()
@@ -92,7 +88,7 @@ class Link:
     ) -> Any:
         connection, remote = self._connection, self._remote
         if connection is None:
-            raise remote.lost("is not connected.")
+            raise remote.closed()
         deadline = time.monotonic() + timeout_s
         # A server that has stopped reading blocks `send`, which takes no time-out.
         watchdog = threading.Timer(timeout_s, cut, [connection])
@@ -108,7 +104,7 @@ class Link:
                 return reply
             failure: Exception = remote.failed(reply)
         except WireError as error:
-            failure = remote.error(f"sent an unreadable message: {remote.quote(error)}")
+            failure = remote.unreadable(error)
         except (OSError, WebSocketException) as error:
             dropped = remote.lost(f"dropped the connection ({remote.quote(error)}). See its log.")
             failure = remote.silent(timeout_s) if time.monotonic() >= deadline else dropped

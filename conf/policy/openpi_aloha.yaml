@@ -1,0 +1,6 @@
+# openpi's ALOHA checkpoints: two arms of six joints, with ALOHA's own zero and signs.
+defaults: [openpi, _self_]
+rate_hz: 50
+cameras: {cam_high: cam_high, cam_left_wrist: cam_left_wrist, cam_right_wrist: cam_right_wrist}
+state: {kind: joint_position, units: radians, gripper: {closed: 0, open: 1}, width: 14}
+actions: {kind: joint_position, units: radians, gripper: {closed: 0, open: 1}, width: 14}

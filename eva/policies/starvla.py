@@ -1,0 +1,189 @@
+"""A client of StarVLA's WebSocket server, whether or not that un-normalises its actions."""
+
+import contextlib
+import threading
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, FiniteFloat, JsonValue, PositiveFloat, TypeAdapter, ValidationError
+
+from eva.core.errors import InputError, TrialError
+from eva.core.interfaces import ActionSpace
+from eva.core.settings import choices, parse
+from eva.core.values import Floats, PolicyInfo, Reply, Request
+from eva.policies.layout import Size, camera_map, fit, is_size
+from eva.policies.remote import Remote
+from eva.policies.websocket import SCHEMES, Link
+from eva.robots.description import Robot
+
+Bounds = Literal["min_max", "q01_q99"]
+
+PING_TIMEOUT_S = 30.0
+
+
+class _Range(BaseModel):
+    """What training mapped onto [-1, 1], in the columns of the mask."""
+
+    low: list[FiniteFloat]
+    high: list[FiniteFloat]
+    mask: list[bool]
+
+    def expand(self, rows: NDArray[Any]) -> Floats:
+        values = self.low + (np.clip(rows, -1, 1) + 1.0) * np.subtract(self.high, self.low) / 2
+        return np.where(self.mask & np.isfinite(rows), values, rows)  # clipping would hide infinity
+
+    def shrink(self, state: Floats) -> Floats:
+        spread = np.subtract(self.high, self.low)
+        values = 2 * (state - self.low) / np.where(spread == 0, 1, spread) - 1
+        return np.where(self.mask & (spread != 0), values, state)
+
+
+class StarVla:
+    """Sends one example, flat. It normalises only with statistics that the user names."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        space: ActionSpace,
+        address: str,
+        api_key_env: str | None = None,
+        cameras: list[str] | None = None,
+        image_size: Size | None = None,
+        send_state: bool = False,
+        unnorm_key: str | None = None,
+        statistics: Path | None = None,
+        action_bounds: Bounds | None = None,
+        state_bounds: Bounds | None = None,
+        options: dict[str, JsonValue] | None = None,
+        keep_alive_s: PositiveFloat = 300.0,
+    ) -> None:
+        if (statistics is None) != (action_bounds is None and state_bounds is None):
+            raise InputError(
+                "policy.statistics goes with policy.action_bounds or policy.state_bounds "
+                "(min_max or q01_q99, as in training). Set both or neither."
+            )
+        if state_bounds and not send_state:
+            raise InputError("policy.state_bounds is set, but no state is sent. Set send_state.")
+        self._remote = Remote(address, SCHEMES, api_key_env)
+        self._link = Link(self._remote)
+        places = None if cameras is None else {f"image {n}": c for n, c in enumerate(cameras, 1)}
+        self._cameras = list(camera_map(places, robot).values())
+        self._chosen_size = self._size = image_size
+        self._send_state = send_state
+        self._unnorm_key = unnorm_key
+        self._statistics = statistics
+        self._bounds = {"action": action_bounds, "state": state_bounds}
+        self._widths = {"action": len(space.columns), "state": len(space.state(robot.home))}
+        self._ranges: dict[str, _Range] = {}
+        self._options = options or {}
+        self._keep_alive_s = keep_alive_s
+        self._closed = threading.Event()
+        self._requests = 0
+
+    def connect(self, timeout_s: float) -> PolicyInfo:
+        self.close()
+        if self._statistics is not None:
+            self._ranges = self._read_ranges(self._statistics)
+        metadata = self._link.open(timeout_s)
+        self._check_unnorm_key(metadata)
+        trained = metadata.get("training_obs_image_size")
+        # The handshake does not say which side comes first, so only a square can be followed.
+        square = (trained[0], trained[1]) if is_size(trained) and len(set(trained)) == 1 else None
+        self._size = self._chosen_size or square
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_alive, args=[self._closed], daemon=True).start()
+        ranges = {name: found.model_dump() for name, found in self._ranges.items()}
+        return PolicyInfo(identity=self._remote.identity({**metadata, "statistics": ranges}))
+
+    def reset(self, seed: int, timeout_s: float) -> None:
+        self._link.revive(timeout_s)
+
+    def infer(self, request: Request) -> Reply:
+        self._requests += 1
+        message = {**self._options, "examples": [self._example(request)]}
+        if self._unnorm_key is not None:
+            message["unnorm_key"] = self._unnorm_key
+        message["request_id"] = f"r{self._requests}"
+        remote, reply = self._remote, self._link.ask(message, request.timeout_s)
+        if remote.field(reply, "ok") is not True:
+            error = reply.get("error")
+            raise remote.failed(error.get("message") if isinstance(error, dict) else error)
+        data = remote.field(reply, "data")
+        if isinstance(data, dict) and "normalized_actions" in data and "actions" not in data:
+            return Reply(self._expand(remote.rows(data["normalized_actions"], batched=True)))
+        return Reply(remote.rows(remote.field(data, "actions"), batched=True))
+
+    def close(self) -> None:
+        self._closed.set()
+        self._link.close()
+
+    def _example(self, request: Request) -> dict[str, Any]:
+        frame = request.frame
+        images = [fit(frame.images[name], self._size, "stretch") for name in self._cameras]
+        example: dict[str, Any] = {"image": images, "lang": request.instruction}
+        if self._send_state:
+            scale = self._ranges.get("state")
+            state = scale.shrink(frame.state) if scale else frame.state
+            example["state"] = state[None].astype(np.float32)
+        return example
+
+    def _expand(self, rows: NDArray[Any]) -> NDArray[Any]:
+        if "action" not in self._ranges:
+            raise self._remote.error(
+                "sends normalised actions. Set policy.statistics to the checkpoint's "
+                "dataset_statistics.json, and policy.action_bounds as in training."
+            )
+        # Rows of another width are the guard's to refuse.
+        fits = rows.shape[1] == self._widths["action"]
+        return self._ranges["action"].expand(rows) if fits else rows
+
+    def _check_unnorm_key(self, metadata: dict[str, Any]) -> None:
+        keys = metadata.get("available_unnorm_keys")
+        if not isinstance(keys, list) or not keys:
+            return
+        known = [self._remote.quote(key) for key in keys[:50]]
+        chosen = self._unnorm_key or metadata.get("default_unnorm_key")
+        if str(chosen) not in map(str, keys) and (chosen or len(keys) > 1):
+            raise InputError(
+                f"policy.unnorm_key must name statistics that the server at {self._remote} has. "
+                f"{choices(str(chosen), known)}"
+            )
+
+    def _read_ranges(self, path: Path) -> dict[str, _Range]:
+        where = f"policy.statistics ({path})"
+        try:
+            text = path.expanduser().read_text("utf-8-sig")
+            datasets = TypeAdapter(dict[str, dict[str, Any]]).validate_json(text)
+        except ValidationError:
+            raise InputError(f"{where} is no dataset_statistics.json. Name that file.") from None
+        except (OSError, ValueError) as error:
+            raise InputError(f"{where} cannot be read: {error}") from None
+        key = self._unnorm_key or (next(iter(datasets)) if len(datasets) == 1 else "")
+        if key not in datasets:
+            remedy = choices(key, list(datasets))
+            raise InputError(f"policy.unnorm_key must name an entry of {path}. {remedy}")
+        return {
+            name: _range(datasets[key].get(name), bounds, self._widths[name], f"{where}: {name}")
+            for name, bounds in self._bounds.items()
+            if bounds
+        }
+
+    def _keep_alive(self, closed: threading.Event) -> None:
+        """The server exits after 30 idle minutes. A second connection never delays a request."""
+        while not closed.wait(self._keep_alive_s):
+            with contextlib.suppress(TrialError), contextlib.closing(Link(self._remote)) as link:
+                link.open(PING_TIMEOUT_S)
+                link.ask({"type": "ping", "request_id": "keep-alive"}, PING_TIMEOUT_S)
+
+
+def _range(entry: Any, bounds: Bounds, width: int, where: str) -> _Range:
+    low, high = bounds.split("_")
+    if not isinstance(entry, dict) or not {low, high} <= entry.keys():
+        raise InputError(f"{where} has no {low} and {high}. Choose the bounds of training.")
+    values = {"low": entry[low], "high": entry[high], "mask": entry.get("mask", [True] * width)}
+    found = parse(_Range, values, f"{where}.")
+    if {len(found.low), len(found.high), len(found.mask)} != {width}:
+        raise InputError(f"{where} is not {width} columns wide. Name this robot's statistics.")
+    return found
