@@ -11,10 +11,10 @@ import math
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
-from scipy.stats import hypergeom, norm
+from scipy.signal import convolve2d
+from scipy.stats import hypergeom, multivariate_normal, norm
 
 from eva.stats.comparison import Comparison, Result
 
@@ -59,17 +59,18 @@ def run(
     return Means(*totals / campaigns)
 
 
-def fisher_size(rates: list[float], rho: float = 0.0) -> int:
+def fisher_size(rates: list[float], rho: float) -> int:
     """The fewest blocks at which Fisher's exact test, with one look, has 90% power."""
-    successes = draw(rates, 70, 100_000, rho).cumsum(axis=1, dtype=np.int8)
-
-    def power(n: int) -> float:
-        worse, better = np.ogrid[: n + 1, : n + 1]
+    both = multivariate_normal(cov=[[1, rho], [rho, 1]], seed=0).cdf(norm.ppf(rates))
+    block = [[1 - sum(rates) + both, rates[1] - both], [rates[0] - both, both]]
+    chance = np.ones((1, 1))  # of each pair of success counts
+    while True:
+        chance = convolve2d(chance, block)
+        n = len(chance) - 1
+        worse, better = np.indices(chance.shape)
         # With equal groups the two-sided p-value is twice the smaller tail.
-        rejects = 2 * hypergeom.cdf(worse, 2 * n, worse + better, n) <= ALPHA
-        return float(rejects[*successes[:, n - 1].T].mean())
-
-    return next(n for n in count(40) if power(n) >= 0.9)
+        if chance[2 * hypergeom.cdf(worse, 2 * n, worse + better, n) <= ALPHA].sum() >= 0.9:
+            return n
 
 
 def rows(campaigns: int) -> Iterator[Row]:

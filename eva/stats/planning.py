@@ -20,7 +20,7 @@ from eva.stats.bettor import DIRECTIONS, Bettor, smallest_budget
 from eva.stats.comparison import level_of
 
 _CAMPAIGNS = 4000
-_PAIRS = 8000  # simulated at most, so that many candidates mean fewer campaigns
+_BETS = 800_000  # in one simulation, so that many candidates mean fewer campaigns
 _LOOKS = 200  # a longer campaign is simulated several blocks at a time
 _GAP_STEPS = 10_000
 
@@ -81,14 +81,15 @@ def forecast(
     """
     ordered = np.sort(rates)[::-1, None]
     rivals = len(rates) - 1
-    campaigns = min(_CAMPAIGNS, _PAIRS // rivals)
+    level = _level(len(rates), alpha)
+    stride = math.ceil(min(budget, first_guess(rates, 0.9, level)) / _LOOKS)
+    campaigns = min(_CAMPAIGNS, _BETS // (rivals * min(budget, _LOOKS)))
     rng = np.random.default_rng(0)
-    bettor = Bettor(_level(len(rates), alpha), (2, rivals, campaigns))
+    bettor = Bettor(level, (2, rivals, campaigns))
     signs = DIRECTIONS[:, None, None]
     running = np.ones((rivals, campaigns), dtype=bool)
     beaten = np.zeros_like(running)
     blocks = np.zeros(running.shape)
-    stride = math.ceil(budget / _LOOKS)
     while bettor.seen < budget and running.any():
         size = min(stride, budget - bettor.seen)
         successes = rng.binomial(size, ordered, (len(rates), campaigns)).astype(float)
@@ -111,11 +112,13 @@ def forecast(
     )
 
 
-def first_guess(low: float, high: float, power: float, level: float) -> int:
-    """The budget for two rates, from the size of a fixed test. Good to a few percent."""
+def first_guess(rates: Sequence[float], power: float, level: float) -> int:
+    """The budget that separates the two best rates, from the size of a fixed test."""
+    *_, low, high = sorted(rates)
+    if high - low < 1 / MAX_BLOCKS:
+        return MAX_BLOCKS
     z = NormalDist().inv_cdf(power) - NormalDist().inv_cdf(level)
-    gap = max(high - low, 1e-9)
-    fixed_size = z**2 * (low * (1 - low) + high * (1 - high)) / gap**2
+    fixed_size = z**2 * (low * (1 - low) + high * (1 - high)) / (high - low) ** 2
     return math.ceil(1.15 * fixed_size + 9)
 
 
@@ -124,12 +127,11 @@ def _level(candidates: int, alpha: float) -> float:
 
 
 def _least_budget(rates: Sequence[float], power: float, alpha: float) -> Forecast:
-    *_, second, best = sorted(rates)
-    guess = first_guess(second, best, power, _level(len(rates), alpha))
+    guess = first_guess(rates, power, _level(len(rates), alpha))
     found = _search(lambda budget: forecast(rates, budget, alpha), power, guess, MAX_BLOCKS)
     if found is None:
         raise InputError(
-            f"--rates {second:g} and {best:g} need more than {MAX_BLOCKS:,} blocks. "
+            f"--rates: separating the two best takes more than {MAX_BLOCKS:,} blocks. "
             "Plan for a wider gap, or lower --power."
         )
     return found
@@ -144,7 +146,7 @@ def _least_gap(budget: int, power: float, alpha: float) -> Forecast:
 
     level = _level(2, alpha)
     # The budget grows as 1 / gap^2, so the one for a gap of 0.1 gives the scale.
-    guess = 0.1 * math.sqrt(first_guess(0.45, 0.55, power, level) / budget)
+    guess = 0.1 * math.sqrt(first_guess((0.45, 0.55), power, level) / budget)
     found = _search(straddle, power, round(guess * _GAP_STEPS), _GAP_STEPS)
     if found is None:
         raise InputError(
@@ -156,16 +158,16 @@ def _least_gap(budget: int, power: float, alpha: float) -> Forecast:
 def _search(
     simulate: Callable[[int], Forecast], power: float, guess: int, most: int
 ) -> Forecast | None:
-    """The forecast of the least argument, to within 1%, that reaches `power`."""
+    """The forecast of the least argument, to within 2%, that reaches `power`."""
     simulate = cache(simulate)
     low = high = min(guess, most)
     while simulate(high).power < power:
         if high == most:
             return None
-        low, high = high, min(math.ceil(1.25 * high), most)
+        low, high = high, min(math.ceil(1.15 * high), most)
     while low and simulate(low).power >= power:
-        low, high = int(0.8 * low), low
-    while high - low > max(1, high // 100):
+        low, high = int(0.87 * low), low
+    while high - low > max(1, high // 50):
         middle = (low + high) // 2
         low, high = (low, middle) if simulate(middle).power >= power else (middle, high)
     return simulate(high)

@@ -26,7 +26,7 @@ def ask(arguments):
 
 def test_first_guesses_match_the_oracle(oracle):
     for case, expected in oracle("planning"):
-        guess = first_guess(case["pa"], case["pb"], case["power"], case["a"])
+        guess = first_guess([case["pa"], case["pb"]], case["power"], case["a"])
         assert guess == expected["first_guess"]
 
 
@@ -60,9 +60,14 @@ def test_a_forecast_is_what_the_comparison_does(rates):
 def test_several_blocks_at_a_time_forecast_the_same_as_one(rates, monkeypatch):
     coarse = forecast(rates, 1000, 0.05)
     monkeypatch.setattr(planning, "_LOOKS", 1000)
+    monkeypatch.setattr(planning, "_BETS", 4_000_000)
     exact = forecast(rates, 1000, 0.05)
     assert coarse.power == pytest.approx(exact.power, abs=0.03)
     assert coarse.expected_blocks == pytest.approx(exact.expected_blocks, rel=0.05)
+
+
+def test_a_clear_gap_ends_early_however_large_the_budget():
+    assert forecast((0.5, 0.8), 100_000, 0.05).expected_blocks < 100
 
 
 def test_rates_give_a_budget_and_robot_hours():
