@@ -15,12 +15,12 @@ from eva.robots.chain import Step
 from eva.robots.description import Grasp, Robot
 from eva.sim.scenes import GRIPPER_SPAN
 from eva.sim.settings import SimSettings
-from eva.sim.shapes import BOX, CAPSULE, CYLINDER, HAND, add_shape
+from eva.sim.shapes import BOX, CAPSULE, CYLINDER, HAND, Layer, add_shape
 from eva.sim.workcell import arm_length, hand_frame, hands
 
 FINGER_TRAVEL = GRIPPER_SPAN / 2
 
-_SHELL, _HUB, _FINGER = (0.93, 0.94, 0.96), (0.25, 0.28, 0.33), (0.20, 0.45, 0.85)
+_SHELL, _HUB, _FINGER = (0.93, 0.94, 0.96), (0.36, 0.40, 0.47), (0.20, 0.45, 0.85)
 _HINGE, _SLIDE = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
 _PALM_Z = -0.056  # in the hand frame
 _WRIST_RADIUS = 0.02
@@ -37,9 +37,10 @@ class RobotBody:
             last = self._add_limb(arm, str(robot.groups[arm].tool))
             if grasp := hands(robot).get(arm):
                 self._add_hand(arm, last, grasp)
-        for group in (robot.groups[name] for name in robot.spans if name not in robot.arms):
-            if robot.arms and robot.chain and (tip := robot.chain.moving.get(group.joints[-1])):
-                self._add_limb(robot.arms[0], tip.child)  # a head, say
+        tips = {robot.groups[name].joints[-1] for name in robot.spans if name not in robot.arms}
+        for joint in robot.chain.joints if robot.chain and robot.arms else ():
+            if joint.name in tips:
+                self._add_limb(robot.arms[0], joint.child)  # a head, say
         for column, name in enumerate(robot.names):
             if column not in self._bodies:  # the chain does not say where it is
                 self._add_body(spec.worldbody, np.eye(4)).add_joint(name=name, armature=0.05)
@@ -53,7 +54,8 @@ class RobotBody:
         steps = self._robot.path(arm, link).steps
         base_radius = max(_WRIST_RADIUS, 0.052 * arm_length(self._robot, arm))
         radii = np.linspace(base_radius, _WRIST_RADIUS, len(steps) + 1)
-        self._add_rod(body, (*point[:2], -2), point - (0, 0, base_radius), 1.4 * base_radius)
+        stand = (*point[:2], point[2] - 1.2, *point[:2], point[2] + 0.015)
+        add_shape(body, CYLINDER, 1.6 * base_radius, _HUB, Layer.GROUND, fromto=stand)
         done = 0
         for joint in self._robot.chain.leading_to(steps[-1].joint.child):
             moves = joint.name == steps[done].joint.name

@@ -10,7 +10,7 @@ from eva.core.errors import InputError
 from eva.core.values import Image
 from eva.sim.settings import View
 
-_OUTSIDE = View(position=(0.60, -0.16, 0.44), look_at=(-0.05, 0, 0.11), fov_deg=42, size=(320, 240))
+_OUTSIDE = View(position=(0.7, -0.42, 0.52), look_at=(-0.08, 0, 0.15), fov_deg=42, size=(320, 240))
 _ON_HAND = View(position=(-0.07, 0, -0.095), look_at=(0, 0, 0.02), fov_deg=62, size=(128, 96))
 
 
@@ -20,7 +20,7 @@ def add_camera(world: Any, hands: Mapping[str, Any], name: str, view: View | Non
     if view.arm is not None and view.arm not in hands:  # that arm is switched off
         view = View(size=view.size or _ON_HAND.size)
     body, default, up = (
-        (hands[view.arm], _ON_HAND, (0, 0, -1)) if view.arm else (world, _OUTSIDE, (0, 0, 1))
+        (hands[view.arm], _ON_HAND, (-1, 0, 0)) if view.arm else (world, _OUTSIDE, (0, 0, 1))
     )
     values = default.model_dump() | view.model_dump(exclude_none=True)
     back = np.subtract(values["position"], values["look_at"])

@@ -1,4 +1,4 @@
-"""The `sim` key of a robot's file. Everything in it has a default that is derived from the robot."""
+"""The `sim` key of a robot's file. What it leaves out is derived from the robot."""
 
 from typing import Annotated
 

@@ -6,54 +6,62 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from eva.sim.shapes import BOX, TO_LIGHT, Layer
+from eva.core.values import Floats
+from eva.sim.shapes import BOX, TO_LIGHT, Layer, corners
 
-_SIDE = 1024  # texels
+_SIDE = 768  # texels
 _TEXELS_PER_M = 512
-_SHADOW, _PAINT = 165, 120  # the light that is left, out of 255
-_CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
+_SHADOW, _PAINT = 178, 120  # the light that is left, out of 255
 _FACES = [[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]]
+_TOP = _FACES[-1]
 _ALONG_LIGHT = np.vstack([np.eye(2), -TO_LIGHT[:2] / TO_LIGHT[2]]) * _TEXELS_PER_M
 
 
-def texels(points: NDArray[Any]) -> NDArray[np.intp]:
-    """Where (n, 3) points lie in the map. Texel 0, for those off it, is always lit."""
-    u, v = _project(points).astype(np.intp).T
-    return np.where((u > 0) & (u < _SIDE) & (v > 0) & (v < _SIDE), v * _SIDE + u, 0)
+def texels(place: Floats, turn: Floats, points: NDArray[Any]) -> NDArray[np.intp]:
+    """Where (3, ...) points, given in a camera's frame, lie in the map. Its border is always lit."""
+    on_map = np.tensordot(np.float32(_ALONG_LIGHT.T @ turn), points, axes=1)
+    u, v = (
+        (values + start).clip(0, _SIDE - 1).astype(np.intp)
+        for values, start in zip(on_map, _project(place).tolist(), strict=True)
+    )
+    return np.asarray(v * _SIDE + u)
 
 
 class ShadowMap:
     def __init__(self, model: Any) -> None:
-        solid, box = model.geom_group == Layer.SOLID, model.geom_type == BOX
+        self._model = model
+        self._solid, self._box = model.geom_group == Layer.SOLID, model.geom_type == int(BOX)
         self._paint = np.flatnonzero(model.geom_group == Layer.PAINT)
-        self._boxes, self._rods = np.flatnonzero(solid & box), np.flatnonzero(solid & ~box)
-        self._size = model.geom_size
+        self._still: tuple[bytes, Image.Image] | None = None  # for one set of shapes
 
-    def draw(self, data: Any) -> NDArray[np.uint8]:
-        """The light that reaches each texel."""
-        image = Image.new("L", (_SIDE, _SIDE), 255)
+    def draw(self, start: Any, now: Any, moved: NDArray[np.bool_]) -> NDArray[np.uint8]:
+        """The light that reaches each texel, with the `moved` geoms where they are now."""
+        still = self._solid & ~moved
+        if self._still is None or self._still[0] != still.tobytes():
+            self._still = still.tobytes(), Image.new("L", (_SIDE, _SIDE), 255)
+            self._shade(ImageDraw.Draw(self._still[1]), start, still)
+        image = self._still[1].copy()
         pen = ImageDraw.Draw(image)
-        for face in self._faces(data, self._boxes).reshape(-1, 8).tolist():
+        self._shade(pen, now, self._solid & moved)
+        tops = _project(corners(self._model, now, self._paint))[:, _TOP]
+        for top in tops.reshape(-1, 8).tolist():
+            pen.polygon(top, _PAINT)
+        pen.rectangle((0, 0, _SIDE - 1, _SIDE - 1), outline=255)
+        return np.frombuffer(image.tobytes(), np.uint8)
+
+    def _shade(self, pen: ImageDraw.ImageDraw, data: Any, chosen: NDArray[np.bool_]) -> None:
+        boxes, rods = np.flatnonzero(chosen & self._box), np.flatnonzero(chosen & ~self._box)
+        for face in _project(corners(self._model, data, boxes))[:, _FACES].reshape(-1, 8).tolist():
             pen.polygon(face, _SHADOW)
-        rods = self._rods
-        half = data.geom_xmat[rods, 2::3] * self._size[rods, 1:2]
+        sizes = self._model.geom_size[rods]
+        half = data.geom_xmat[rods, 2::3] * sizes[:, 1:2]
         starts, ends = (_project(data.geom_xpos[rods] + way).tolist() for way in (-half, half))
-        radii = (self._size[rods, 0] * _TEXELS_PER_M).tolist()
+        radii = (sizes[:, 0] * _TEXELS_PER_M).tolist()
         for start, end, radius in zip(starts, ends, radii, strict=True):
             pen.line(start + end, _SHADOW, round(2 * radius))
             pen.circle(start, radius, _SHADOW)
             pen.circle(end, radius, _SHADOW)
-        for face in self._faces(data, self._paint)[:, -1].reshape(-1, 8).tolist():
-            pen.polygon(face, _PAINT)
-        pen.point((0, 0), 255)
-        return np.frombuffer(image.tobytes(), np.uint8)
-
-    def _faces(self, data: Any, boxes: NDArray[np.intp]) -> NDArray[Any]:
-        """(boxes, 6, 4, 2) on the map. The top face comes last."""
-        turns = data.geom_xmat[boxes].reshape(-1, 3, 3)
-        corners = (_CORNERS * self._size[boxes, None]) @ turns.mT + data.geom_xpos[boxes, None]
-        return _project(corners)[:, _FACES]
 
 
-def _project(points: NDArray[Any]) -> NDArray[Any]:
+def _project(points: Floats) -> Floats:
     return np.asarray(points @ _ALONG_LIGHT + _SIDE / 2)

@@ -1,11 +1,14 @@
 """The shapes that the world is built from, and how each takes part in pictures and contacts."""
 
 from enum import IntEnum
+from itertools import product
 from typing import Any
 
 import mujoco
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+
+from eva.core.values import Floats
 
 type Colour = tuple[float, float, float]
 
@@ -14,6 +17,8 @@ CAPSULE = mujoco.mjtGeom.mjGEOM_CAPSULE
 CYLINDER = mujoco.mjtGeom.mjGEOM_CYLINDER
 
 TO_LIGHT = np.array([0.3, -0.35, 0.887])  # a unit vector
+SKY: Colour = (0.80, 0.84, 0.89)
+CORNERS = np.array(list(product((-1, 1), repeat=3)))
 
 # Contact masks. Things touch hands and one another; hands pass through hands.
 THING = {"contype": 1, "conaffinity": 3}
@@ -36,3 +41,10 @@ def add_shape(
     inert = {"contype": 0, "conaffinity": 0, "mass": 0}
     size = np.resize(size, 3)
     body.add_geom(type=kind, size=size, rgba=(*colour, 1), group=layer, **inert | more)
+
+
+def corners(model: Any, data: Any, geoms: NDArray[np.intp]) -> Floats:
+    """(geoms, 8, 3): where the corners of each one's bounding box are."""
+    turns = data.geom_xmat[geoms].reshape(-1, 3, 3)
+    local = CORNERS * model.geom_aabb[geoms, None, 3:]
+    return np.asarray(local @ turns.mT + data.geom_xpos[geoms, None])

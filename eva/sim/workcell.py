@@ -143,7 +143,8 @@ def _likely_areas(robot: Robot, arm: str) -> list[WorkArea]:
     """In front of the arm: level with its base, then lower down for an arm on a torso."""
     assert robot.chain
     group, length = robot.groups[arm], arm_length(robot, arm)
-    base = robot.path(arm, robot.chain.moving[group.joints[0]].parent).matrices(robot.home)
+    shoulder = next(joint for joint in robot.chain.joints if joint.name == group.joints[0])
+    base = robot.path(arm, shoulder.parent).matrices(robot.home)
     x, y, z = (group.mount.matrix @ base)[:3, 3]
     yaw = np.arctan2(group.mount.matrix[1, 0], group.mount.matrix[0, 0])
     return [

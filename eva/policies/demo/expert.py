@@ -22,7 +22,7 @@ from eva.sim.scenes import (
 
 type Point = tuple[float, float, float]
 
-_SPEED = 0.3  # m/s, on top of the belt's
+_SPEED = 0.2  # m/s, on top of the belt's
 _SETTLE_S = 0.08  # the time constant of the last part of a move
 _GRIP_PER_S = 5.0
 _AROUND_CUBE = CUBE_SIDE / GRIPPER_SPAN  # the opening at which the fingers meet it
