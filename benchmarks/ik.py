@@ -114,7 +114,7 @@ def main():
             ms, median, worst, excess = measure(robot, arm, solver.solve)
             print(f"| {name} | {label} | {ms:.1f} | {median:.4f} | {worst:.3f} | {excess:.1g} |")
     with tempfile.TemporaryDirectory() as folder:
-        environment = {**os.environ, "JAX_COMPILATION_CACHE_DIR": folder}
+        environment = {**os.environ, "XDG_CACHE_HOME": folder}
         for label in ("with no cache", "from the cache"):
             print(f"First solve in a new process, imports included, {label}: ", end="", flush=True)
             subprocess.run([sys.executable, "-c", FIRST_SOLVE], env=environment, check=True)

@@ -1,5 +1,6 @@
 """A robot's kinematic table, and the serial paths through it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -15,9 +16,16 @@ from eva.robots.urdf import read_joints
 
 
 def _of_length_one(vector: tuple[float, ...]) -> tuple[float, ...]:
-    if abs((length := np.linalg.norm(vector)) - 1) > 1e-2:
+    if abs((length := math.hypot(*vector)) - 1) > 1e-2:
         raise ValueError(f"its length is {length:.3g}, but must be 1.")
     return vector
+
+
+def _normalised(vector: tuple[float, ...]) -> tuple[float, ...]:
+    """A unit vector stays bit for bit, so that a stored chain reads back equal."""
+    if not (length := math.hypot(*vector)):
+        raise ValueError("it has no direction. Give one, such as [0, 0, 1].")
+    return vector if math.isclose(length, 1) else tuple(value / length for value in vector)
 
 
 type Vector = Annotated[tuple[float, ...], Field(min_length=3, max_length=3)]
@@ -47,7 +55,7 @@ class Joint(Settings):
     child: str
     xyz: Vector = (0, 0, 0)
     rpy: Vector = (0, 0, 0)
-    axis: Axis = (1, 0, 0)
+    axis: Annotated[Vector, AfterValidator(_normalised)] = (1, 0, 0)
     range: tuple[float, float] | None = None  # the mechanism's own; the guard uses a group's limits
     mass: NonNegativeFloat = 0  # of the child
 
@@ -62,7 +70,7 @@ class Joint(Settings):
 
     @property
     def twist(self) -> Floats:
-        return _twist(self.type, np.divide(self.axis, np.linalg.norm(self.axis)))
+        return _twist(self.type, np.array(self.axis))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,9 +137,10 @@ class Chain(Settings):
                     f"joints must form one tree, parents first, but {joint.name} does not."
                 )
             links.add(joint.child)
-        if unknown := self.held.keys() - self.moving.keys():
-            name = min(unknown)
-            raise ValueError(f"held.{name} is no moving joint. {choices(name, list(self.moving))}")
+        moving = list(self.moving)
+        for name in self.held:
+            if name not in moving:
+                raise ValueError(f"held.{name} is no moving joint. {choices(name, moving)}")
         return self
 
     @property
@@ -148,12 +157,18 @@ class Chain(Settings):
 
     def leading_to(self, link: str) -> list[Joint]:
         """Every joint from the root to `link`."""
+        if link not in self.links:
+            raise ValueError(f"the chain has no link {link}. {choices(link, self.links)}")
         found = []
         for joint in reversed(self.joints):
             if joint.child == link:
                 found.append(joint)
                 link = joint.parent
         return found[::-1]
+
+    def moving_before(self, link: str) -> list[str]:
+        """The names of the joints that move `link`."""
+        return [joint.name for joint in self.leading_to(link) if joint.type != "fixed"]
 
     def fold(self, link: str, columns: Mapping[str, int], held: Mapping[str, float]) -> SerialPath:
         """The path to `link` on which the joints in `columns` move, and the others are `held`."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from eva.core.errors import InputError
 from eva.core.settings import Settings, choices, parse
@@ -42,7 +42,7 @@ class Convention(Settings):
     """
 
     kind: str
-    order: tuple[str, ...] | None = None  # default: the robot's
+    order: tuple[str, ...] | None = Field(None, min_length=1)  # default: the robot's
     width: PositiveInt | None = None  # when set, a robot that gives another is refused
 
 

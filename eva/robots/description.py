@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
 from eva.core.settings import Settings, choices
-from eva.core.values import Floats
-from eva.robots.chain import Axis, Chain, Mount, SerialPath, Vector
+from eva.core.values import STATE, Floats
+from eva.robots.chain import Axis, Chain, Mount, SerialPath, Step, Vector
 
+PER_RADIAN = {"radians": 1.0, "degrees": 180 / np.pi}
 _ROUNDING = 1e-3  # makers round their limits differently from one file to the next
 
 
@@ -126,43 +127,43 @@ class Robot(Settings):
     sim: dict[str, Any] = {}  # how the simulator sets this robot up; it checks them
 
     @model_validator(mode="after")
-    def _fits_its_chain(self) -> Self:
+    def _is_coherent(self) -> Self:
         if not self.spans:
             raise ValueError("groups has none that is enabled. Enable one.")
-        if self.floor_z is not None and not self.arms:
-            raise ValueError(
-                "floor_z needs a chain and a group with a tool. Add them, or unset it."
-            )
-        for name in self.arms:
-            if self.chain is None:
-                raise ValueError(f"groups.{name}.tool needs a chain. Set chain.urdf.")
-            if (tool := str(self.groups[name].tool)) not in self.chain.links:
-                raise ValueError(
-                    f"groups.{name}.tool is no link. {choices(tool, self.chain.links)}"
-                )
-            self._check_joints(name, self.chain)
+        for name in self.cameras:
+            if name == STATE or "/" in name:
+                raise ValueError(f"cameras.{name} needs another name: no /, and not {STATE}.")
+        boxed = any(self.groups[name].workspace for name in self.spans)
+        if (boxed or self.floor_z is not None) and not self.arms:
+            raise ValueError("floor_z and workspace need a chain, and a group with a tool.")
         return self
 
-    def _check_joints(self, arm: str, chain: Chain) -> None:
-        group = self.groups[arm]
-        on_path = [
-            joint.name for joint in chain.leading_to(str(group.tool)) if joint.type != "fixed"
-        ]
-        for name in group.joints:
-            if name not in on_path:
-                raise ValueError(
-                    f"groups.{arm}.joints: {name} does not move {group.tool}. {choices(name, on_path)}"
-                )
-        for step in self.path(arm).steps:
-            joint, lower, upper = step.joint, self.lower, self.upper
-            if joint.type == "prismatic" and self.units == "degrees":
-                raise ValueError(f"units must be radians, since {joint.name} slides, in metres.")
-            low, high = joint.range or (-np.inf, np.inf)
-            if lower[step.column] < low - _ROUNDING or upper[step.column] > high + _ROUNDING:
-                raise ValueError(
-                    f"the limits of {self.names[step.column]} pass the chain's, "
-                    f"{low * self._unit:g} to {high * self._unit:g}. Narrow them, or check units."
-                )
+    @model_validator(mode="after")
+    def _fits_its_chain(self) -> Self:
+        for arm in self.arms:
+            assert self.chain
+            tool, links = str(self.groups[arm].tool), self.chain.links
+            if tool not in links:
+                raise ValueError(f"groups.{arm}.tool is no link. {choices(tool, links)}")
+            moving = self.chain.moving_before(tool)
+            for name in self.groups[arm].joints:
+                if name not in moving:
+                    remedy = choices(name, moving)
+                    raise ValueError(f"groups.{arm}.joints: {name} does not move {tool}. {remedy}")
+            for step in self.path(arm).steps:
+                self._check_limits(step)
+        return self
+
+    def _check_limits(self, step: Step) -> None:
+        joint, column = step.joint, step.column
+        if joint.type == "prismatic" and self.units == "degrees":
+            raise ValueError(f"units must be radians, since {joint.name} slides, in metres.")
+        low, high = joint.range or (-np.inf, np.inf)
+        if self.lower[column] < low - _ROUNDING or self.upper[column] > high + _ROUNDING:
+            raise ValueError(
+                f"the limits of {self.names[column]} pass its range in the chain, "
+                f"{low * self._unit:g} to {high * self._unit:g}. Narrow them, or check units."
+            )
 
     def __eq__(self, other: object) -> bool:
         """By fields alone: pydantic would also compare the cached arrays."""
@@ -170,8 +171,8 @@ class Robot(Settings):
 
     @cached_property
     def arms(self) -> tuple[str, ...]:
-        """The enabled groups that have a tool."""
-        return tuple(name for name in self.spans if self.groups[name].tool)
+        """The enabled groups that have a tool. Without a chain there are none."""
+        return tuple(name for name in self.spans if self.chain and self.groups[name].tool)
 
     def path(self, arm: str, link: str | None = None) -> SerialPath:
         """From the chain's root to an arm's tool, or to another link.
@@ -257,7 +258,7 @@ class Robot(Settings):
 
     @property
     def _unit(self) -> float:
-        return 180 / np.pi if self.units == "degrees" else 1.0
+        return PER_RADIAN[self.units]
 
     @cached_property
     def _scale(self) -> Floats:

@@ -18,7 +18,7 @@ from eva.robots.conventions import (
     PoseDelta,
     ToolPose,
 )
-from eva.robots.description import Robot
+from eva.robots.description import PER_RADIAN, Robot
 from eva.robots.kinematics import ROOT, WORLD
 
 UNUSED = "unused"  # a column that is ignored when read, and zero when written
@@ -66,8 +66,9 @@ class Layout:
         self._offset = np.array([column.offset for column in self.quantities], np.float64)
         self.grippers = np.array([column.part == "gripper" for column in self.quantities])
         self._threshold = _threshold(convention)
-        clips = isinstance(convention, JointVelocity | JointDelta | PoseDelta) and convention.clip
-        self._clip = np.where(self.grippers, np.inf, clips or np.inf)
+        relative = JointVelocity | JointDelta | PoseDelta
+        clip = convention.clip if isinstance(convention, relative) else None
+        self._clip = np.where(self.grippers, np.inf, clip or np.inf)
 
     def require_each_once(self) -> None:
         """Rows can only be read if they say everything, and nothing twice."""
@@ -111,8 +112,8 @@ class Layout:
 
 def joint_columns(robot: Robot, convention: Convention, key: str, step: float = 1) -> list[Column]:
     """eva's vector. A policy's value of 1 stands for `step` of its angular unit."""
-    own = isinstance(convention, JointPosition) and convention
-    unit = _per_radian(own.units if own else robot.units)
+    own = convention if isinstance(convention, JointPosition) else None
+    unit = PER_RADIAN[own.units if own else robot.units]
     columns = []
     for name in robot.spans:
         group = robot.groups[name]
@@ -130,7 +131,7 @@ def pose_columns(robot: Robot, convention: ToolPose, key: str) -> list[Column]:
     scale = 1.0
     if convention.rotation in ("euler", "rotation_vector"):
         step = convention.rotation_scale if isinstance(convention, PoseDelta) else 1
-        scale = _per_radian(convention.units) / step
+        scale = PER_RADIAN[convention.units] / step
     joints, columns = joint_columns(robot, convention, key), []
     for name, span in robot.spans.items():
         if name in robot.arms:
@@ -149,7 +150,7 @@ def _check_links(robot: Robot, convention: ToolPose, key: str) -> None:
         own = set(robot.groups[arm].joints)
         frames, tools = [WORLD, ROOT], []
         for link in robot.chain.links:
-            moving = [j.name for j in robot.chain.leading_to(link) if j.type != "fixed"]
+            moving = robot.chain.moving_before(link)
             try:
                 robot.path(arm, link)
             except ValueError:
@@ -164,10 +165,6 @@ def _check_links(robot: Robot, convention: ToolPose, key: str) -> None:
         if convention.tool is not None and convention.tool not in tools:
             remedy = choices(convention.tool, tools)
             raise InputError(f"{key}.tool is no link at the end of {arm}. {remedy}")
-
-
-def _per_radian(units: str) -> float:
-    return 180 / np.pi if units == "degrees" else 1.0
 
 
 def _threshold(convention: Convention) -> float | None:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from eva.core.values import Floats
 
 
-def heaviest(targets: Floats, weights: Floats) -> Floats:
+def heaviest(targets: Floats, weights: Floats | NDArray[np.bool_]) -> Floats:
     """For each of the n rows of (k, n, width) targets, the one with the most weight."""
     return targets[weights.argmax(axis=0), np.arange(targets.shape[1])]
 

@@ -147,31 +147,30 @@ class PoseSpace:
     def _solvers(self) -> "dict[str, Solver]":
         try:
             from eva.robots.ik import Solver  # loads JAX
-        except ModuleNotFoundError as error:
+
+            frame, tool = self._convention.frame, self._convention.tool
+            return {arm: Solver(self._robot, arm, frame, tool) for arm in self._robot.arms}
+        except ImportError as error:
             raise InputError(
-                f"A pose policy needs the ik extra, and {error.name} is missing. In eva's folder, "
+                f"A pose policy needs the ik extra ({error}). In eva's folder, "
                 'run `pip install ".[ik]"` or `uv sync --extra ik`.'
             ) from None
-        frame, tool = self._convention.frame, self._convention.tool
-        return {arm: Solver(self._robot, arm, frame, tool) for arm in self._robot.arms}
 
     def _apply(self, deltas: Floats, measured: Floats, convention: PoseDelta) -> Floats:
         """The targets that these deltas lead to."""
         running, own_axes = convention.relative_to == "previous", convention.axes == "tool"
-        targets, steps = np.empty_like(deltas), deltas.copy()
+        offsets = deltas.cumsum(axis=0) if running else deltas
+        targets = np.where(self._grippers, deltas, measured + offsets)
         for xyz, wxyz in zip(self._tools.xyz.values(), self._tools.wxyz.values(), strict=True):
-            turns = from_wxyz(deltas[:, wxyz])
+            start, turns = from_wxyz(measured[wxyz]), from_wxyz(deltas[:, wxyz])
             if running:
                 turns = _running_product(turns, own_axes)
-            start = from_wxyz(measured[wxyz])
             targets[:, wxyz] = to_wxyz(start * turns if own_axes else turns * start)
             if own_axes:
-                before = _before(targets[:, wxyz], measured[wxyz], convention)
-                steps[:, xyz] = from_wxyz(before).apply(deltas[:, xyz])
-        moved = measured + (steps.cumsum(axis=0) if running else steps)
-        for wxyz in self._tools.wxyz.values():
-            moved[:, wxyz] = targets[:, wxyz]
-        return np.where(self._grippers, deltas, moved)
+                before = _before(targets, measured, convention)
+                steps = from_wxyz(before[:, wxyz]).apply(deltas[:, xyz])
+                targets[:, xyz] = measured[xyz] + (steps.cumsum(axis=0) if running else steps)
+        return targets
 
     def _subtract(self, targets: Floats, measured: Floats, convention: PoseDelta) -> Floats:
         """The deltas that lead to these targets."""

@@ -1,5 +1,7 @@
 """The ways in which a policy may write a rotation. Angles are in radians here."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -46,7 +48,8 @@ def write_rotations(wxyz: Floats, convention: ToolPose) -> Floats:
         case "quaternion_xyzw":
             return np.roll(wxyz, -1, axis=-1)
         case "euler":
-            return from_wxyz(wxyz).as_euler(str(convention.euler_axes), suppress_warnings=True)
+            axes: Any = convention.euler_axes
+            return from_wxyz(wxyz).as_euler(axes, suppress_warnings=True)
         case "rotation_vector":
             return from_wxyz(wxyz).as_rotvec()
     matrices = from_wxyz(wxyz).as_matrix()

@@ -4,9 +4,6 @@ import json
 
 import numpy as np
 
-MODELS = ["piper", "arx_r5", "franka", "ur5e", "r1_lite", "agibot_g2"]
-OPTIONS = [*MODELS, "piper_single", "franka_single"]
-
 
 def table(shared, name):
     return json.loads((shared / "robots" / f"{name}.json").read_text())
