@@ -24,7 +24,7 @@ from eva.robots.description import Robot
 Dialect = Literal["N1.5", "N1.6", "N1.7"]
 
 POLL_MS = 50  # how soon a waiting call notices `close`
-# How a server that uses torch.save answers: with a zip file, or a bare word for what it cannot load.
+# How a server that uses torch.save answers: a zip file, or one word for what it cannot load.
 PICKLE_ERA = (b"PK\x03\x04", b"ERROR")
 # What a server says to the wrong form of observation.
 WRONG_FORM = ("must contain a 'video' key", "Video key 'video.")
@@ -88,9 +88,7 @@ class Groot:
         self._modalities = _Modalities(action=_Actions(delta_indices=()))
 
     def connect(self, timeout_s: float) -> PolicyInfo:
-        self._socket.close()
-        self._socket = _Socket(self._remote)
-        self._handshake = self._call("get_modality_config", None, timeout_s)
+        self._handshake = self._greet(timeout_s)
         try:
             self._dialect, configs = _read_handshake(self._handshake)
             self._modalities = _Modalities.model_validate(configs)
@@ -104,8 +102,7 @@ class Groot:
 
     def reset(self, seed: int, timeout_s: float) -> None:
         # ZMQ reconnects unseen, so only asking again shows a dead or replaced server.
-        handshake = self._call("get_modality_config", None, timeout_s)
-        self._remote.check_unchanged(self._handshake, handshake)
+        self._remote.check_unchanged(self._handshake, self._greet(timeout_s))
         if self._dialect != "N1.5":
             self._call("reset", {"options": None}, timeout_s)
 
@@ -126,6 +123,11 @@ class Groot:
     @property
     def _flat(self) -> bool:
         return self._sim_wrapper or self._dialect == "N1.5"
+
+    def _greet(self, timeout_s: float) -> Any:
+        self._socket.close()
+        self._socket = _Socket(self._remote)
+        return self._call("get_modality_config", None, timeout_s)
 
     def _check_keys(self) -> None:
         names = self._modalities.names

@@ -23,6 +23,20 @@ Bounds = Literal["min_max", "q01_q99"]
 PING_TIMEOUT_S = 30.0
 
 
+class _Handshake(BaseModel):
+    """An older server gives none of these."""
+
+    available_unnorm_keys: list[str] | None = None
+    default_unnorm_key: str | None = None
+    training_obs_image_size: Any = None
+
+    @property
+    def image_size(self) -> tuple[int, int] | None:
+        """Nothing says which side comes first, so only a square can be followed."""
+        sides = self.training_obs_image_size
+        return (sides[0], sides[1]) if is_size(sides) and sides[0] == sides[1] else None
+
+
 class _Range(BaseModel):
     """What training mapped onto [-1, 1], in the columns of the mask."""
 
@@ -87,11 +101,9 @@ class StarVla:
         if self._statistics is not None:
             self._ranges = self._read_ranges(self._statistics)
         metadata = self._link.open(timeout_s)
-        self._check_unnorm_key(metadata)
-        trained = metadata.get("training_obs_image_size")
-        # The handshake does not say which side comes first, so only a square can be followed.
-        square = (trained[0], trained[1]) if is_size(trained) and len(set(trained)) == 1 else None
-        self._size = self._chosen_size or square
+        handshake = self._remote.read(_Handshake, metadata)
+        self._check_unnorm_key(handshake)
+        self._size = self._chosen_size or handshake.image_size
         self._closed = threading.Event()
         threading.Thread(target=self._keep_alive, args=[self._closed], daemon=True).start()
         ranges = {name: found.model_dump() for name, found in self._ranges.items()}
@@ -139,16 +151,13 @@ class StarVla:
         fits = rows.shape[1] == self._widths["action"]
         return self._ranges["action"].expand(rows) if fits else rows
 
-    def _check_unnorm_key(self, metadata: dict[str, Any]) -> None:
-        keys = metadata.get("available_unnorm_keys")
-        if not isinstance(keys, list) or not keys:
-            return
-        known = [self._remote.quote(key) for key in keys[:50]]
-        chosen = self._unnorm_key or metadata.get("default_unnorm_key")
-        if str(chosen) not in map(str, keys) and (chosen or len(keys) > 1):
+    def _check_unnorm_key(self, handshake: _Handshake) -> None:
+        keys = handshake.available_unnorm_keys
+        chosen = self._unnorm_key or handshake.default_unnorm_key or ""
+        if keys and chosen not in keys and (chosen or len(keys) > 1):
             raise InputError(
                 f"policy.unnorm_key must name statistics that the server at {self._remote} has. "
-                f"{choices(str(chosen), known)}"
+                + self._remote.quote(choices(chosen, keys))
             )
 
     def _read_ranges(self, path: Path) -> dict[str, _Range]:

@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from eva.core.errors import InputError
+from eva.core.limits import MAX_MESSAGE_BYTES
 from eva.policies.remote import Remote
 
 POLL_S = 0.002
+STALL_US = 1_000_000  # how long a peer that reads nothing may block a publication
 
 
 class Deadline:
@@ -43,6 +45,8 @@ class ZenohLink:
             "listen/endpoints": [],
             "scouting/multicast/enabled": False,
             "scouting/gossip/enabled": False,
+            "transport/link/rx/max_message_size": MAX_MESSAGE_BYTES,
+            "transport/link/tx/queue/congestion_control/block/wait_before_close": STALL_US,
             "transport/shared_memory/enabled": False,
         }
         with self._faults():
