@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eva.core.clock import Clock
-from eva.core.values import STATE, Floats
+from eva.core.values import STATE, Floats, Image
 from eva.node import wire
 from eva.robots.description import Robot
 from eva.transports import pictures
@@ -39,21 +40,21 @@ class Inbox:
         self, robot: Robot, clock: Clock, streams: Streams, cameras: Collection[str], channels: str
     ) -> None:
         self.status: Status | None = None
+        self.plan: str | None = None  # readings that a bridge took by another plan are ignored
         self.offered: set[str] = set()  # the cameras that the node has sent
         self._robot, self._clock, self._streams = robot, clock, streams
         self._cameras, self._channels = cameras, channels
         self._node_clock = NodeClock()
         self._faults: dict[str | None, str] = {}  # by stream; None is the message as a whole
         self._first: Floats | None = None
-        groups = robot.groups.values()
-        self._enabled = np.repeat([g.enabled for g in groups], [g.width for g in groups])
+        self._enabled = enabled_columns(robot)
 
     @property
     def problems(self) -> list[str]:
         """What is wrong now. A stream's fault lasts until its next good reading."""
         return [*(self.status.problems if self.status else ()), *self._faults.copy().values()]
 
-    def to_wire(self, joints: Floats) -> Any:
+    def to_wire(self, joints: Floats) -> NDArray[np.float32]:
         """A command for all the node's groups. One that is off stays where it was first seen."""
         assert self._first is not None
         action = self._first.astype(np.float32)
@@ -73,7 +74,11 @@ class Inbox:
             self._faults[None] = f"The node sent no sound observation: {cause}. Check the node."
 
     def _take(self, message: Mapping[str, Any], sent: float) -> None:
-        status = self._status(message)
+        bridge, plan = (_line(message.get(key)) or None for key in ("bridge", "plan"))
+        if plan != self.plan:
+            self.status = Status(bridge, plan, ("This is a ROS bridge that another eva set up.",))
+            return
+        status = self._status(message, bridge)
         ages = {name: max(_seconds(age), 0) for name, age in message.get("ages", {}).items()}
         fresh = {}
         for name, picture in message["images"].items():
@@ -88,7 +93,7 @@ class Inbox:
             self._streams.add_picture(name, sent - ages.get(name, 0), rgb)
         self.status = status
 
-    def _picture(self, name: str, picture: Any) -> Any:
+    def _picture(self, name: str, picture: Any) -> Image | None:
         try:
             if isinstance(picture, dict):
                 rgb = pictures.from_encoded(picture)
@@ -124,14 +129,14 @@ class Inbox:
         self._streams.add(STATE, captured, (joints, environment))
         self._faults.pop(STATE, None)
 
-    def _status(self, message: Mapping[str, Any]) -> Status:
+    def _status(self, message: Mapping[str, Any], bridge: str | None) -> Status:
         leader = message.get("action")
         if leader is not None:
             leader = _vector(leader, "leader's action", len(self._enabled))
             leader = self._robot.from_native(leader[self._enabled])
         return Status(
-            bridge=_line(message.get("bridge", "")) or None,
-            plan=_line(message.get("plan", "")) or None,
+            bridge=bridge,
+            plan=self.plan,
             problems=tuple(map(_line, message.get("problems", ()))),
             warnings=tuple(map(_line, message.get("warnings", ()))),
             leader=leader,
@@ -140,6 +145,12 @@ class Inbox:
             hil_active=bool(message.get("hil_active")),
             hil_error=_line(message.get("hil_error", "")),
         )
+
+
+def enabled_columns(robot: Robot) -> NDArray[np.bool_]:
+    """Which values of a node's vector, which holds every group, are in eva's."""
+    groups = robot.groups.values()
+    return np.repeat([group.enabled for group in groups], [group.width for group in groups])
 
 
 def _seconds(value: Any) -> float:

@@ -45,7 +45,8 @@ def from_encoded(picture: Mapping[str, Any]) -> Image:
     encoding = picture["encoding"]
     try:
         if encoding in _COMPRESSED:
-            return from_frame(_decompress(_COMPRESSED[encoding], picture["data"]))
+            pixels = from_frame(_decompress(_COMPRESSED[encoding], picture["data"]))
+            return from_array(pixels, "bgr") if picture.get("swapped") else pixels
         if encoding in _RAW:
             return from_frame(_unpad(picture, *_RAW[encoding]))
     except av.FFmpegError as error:

@@ -137,10 +137,8 @@ class ZmqTransport:
     def _unready(self) -> list[str]:
         """What keeps `open` from returning."""
         if self._inbox.status is None:
-            return self._inbox.problems or [
-                f"No robot node publishes at {self._addresses[0]}. "
-                "Start it, or set transport.host and transport.observation_port."
-            ]
+            absent = self._absent(self._addresses[0], "transport.observation_port")
+            return self._inbox.problems or [absent]
         return self._problems() or [self._unheard(name) for name in self._streams.unheard()]
 
     def _unheard(self, name: str) -> str:
@@ -154,11 +152,11 @@ class ZmqTransport:
         """What is broken now."""
         problems = self._inbox.problems + [r.problem for r in self._readers if r.problem]
         if not self._link.listening():
-            problems.append(
-                f"No robot node takes commands at {self._addresses[1]}. "
-                "Check that it is running, and transport.command_port."
-            )
+            problems.append(self._absent(self._addresses[1], "transport.command_port"))
         return problems
+
+    def _absent(self, address: str, key: str) -> str:
+        return f"No robot node answers at {address}. Start it, or set transport.host and {key}."
 
     def _status(self) -> "Status":
         if self._opened is None or self._inbox.status is None:

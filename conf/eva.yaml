@@ -1,0 +1,22 @@
+# Every key can be set on the command line. docs/reference.md describes them.
+defaults:
+  - _self_
+  - robot: piper
+  - policy: demo
+  - strategy: async_blend
+  - transport: sim
+
+campaign: conveyor  # a protocol's name or path
+
+# These replace the protocol's own.
+instruction: null
+blocks: null
+seed: null
+time_limit_s: null
+endpoint: null
+stop_early: null
+
+# The defaults of the rest are in the models that check them.
+control: {}
+guard: {}
+record: {}

@@ -1,0 +1,113 @@
+"""The layer over rclpy."""
+
+from __future__ import annotations
+
+import os
+import threading
+from contextlib import ExitStack, suppress
+from typing import Any, Callable
+
+import rclpy
+from rclpy.action import ActionClient
+from rclpy.duration import Duration
+from rclpy.exceptions import InvalidHandle
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import serialize_message
+from rclpy.signals import SignalHandlerOptions
+
+from .layer import Outlet, Peer, RosError, Topic, load
+
+_FEEDBACK = "/_action/feedback"  # an action's server publishes this topic
+
+
+class Ros2:
+    name = "ros2"
+
+    def __init__(self) -> None:
+        # Without this, since Iron, a field of the wrong type aborts the process.
+        os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        self._node = rclpy.create_node(f"eva_bridge_{os.getpid()}", start_parameter_services=False)
+        self._ends = ExitStack()
+        self._closing = threading.Event()
+        self._spinner = threading.Thread(target=self._spin, daemon=True)
+        self._spinner.start()
+
+    def graph(self) -> dict[str, Topic]:
+        if not self._spinner.is_alive():
+            raise RosError("rclpy has stopped delivering messages. Start the bridge again.")
+        graph = {}
+        for topic, _ in self._node.get_topic_names_and_types():
+            publishers = self._peers(self._node.get_publishers_info_by_topic(topic))
+            if topic.endswith(_FEEDBACK):
+                servers = [Peer(peer.type.partition("_Feedback")[0], True) for peer in publishers]
+                graph[topic[: -len(_FEEDBACK)]] = Topic([], servers)
+            else:
+                subscribers = self._peers(self._node.get_subscriptions_info_by_topic(topic))
+                graph[topic] = Topic(publishers, subscribers)
+        return graph
+
+    def subscribe(
+        self, topic: str, kind: Any, reliable: bool, callback: Callable[[Any], None]
+    ) -> None:
+        subscription = self._node.create_subscription(kind, topic, callback, _qos(reliable))
+        self._ends.callback(self._node.destroy_subscription, subscription)
+
+    def advertise(self, topic: str, kind: Any, reliable: bool) -> Outlet:
+        publisher = self._node.create_publisher(kind, topic, _qos(reliable))
+        self._ends.callback(self._node.destroy_publisher, publisher)
+        return Outlet(kind, publisher.publish, lambda: bool(publisher.get_subscription_count()))
+
+    def action(self, name: str, kind: str) -> Outlet:
+        action = load(kind, "action")
+        client = ActionClient(self._node, action, name)
+        self._ends.callback(client.destroy)
+        return Outlet(action.Goal, client.send_goal_async, client.server_is_ready)
+
+    def check(self, message: Any) -> None:
+        serialize_message(message)
+
+    def stamp(self) -> Any:
+        return self._node.get_clock().now().to_msg()
+
+    def age(self, stamp: Any) -> float:
+        then = stamp.sec * 10**9 + stamp.nanosec
+        return float(self._node.get_clock().now().nanoseconds - then) / 1e9 if then else 0.0
+
+    def duration(self, seconds: float) -> Any:
+        return Duration(seconds=seconds).to_msg()
+
+    def clear(self) -> None:
+        self._ends.close()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._spinner.join()
+        self.clear()
+        self._node.destroy_node()
+        rclpy.shutdown()
+
+    def _spin(self) -> None:
+        executor = SingleThreadedExecutor()
+        executor.add_node(self._node)
+        while not self._closing.is_set():
+            with suppress(InvalidHandle):  # `clear` destroyed what it was waiting on
+                executor.spin_once(timeout_sec=0.1)
+        executor.shutdown()
+
+    def _peers(self, ends: list[Any]) -> list[Peer]:
+        return [
+            Peer(
+                "/".join(end.topic_type.split("/")[::2]),
+                end.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
+            )
+            for end in ends
+            # Our own ends are listed under no name until discovery has caught up with them.
+            if end.node_name not in (self._node.get_name(), "_NODE_NAME_UNKNOWN_")
+        ]
+
+
+def _qos(reliable: bool) -> Any:
+    policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+    return QoSProfile(depth=1, reliability=policy)
