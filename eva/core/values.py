@@ -66,6 +66,7 @@ class Request:
     # RTC: the rows still queued, (n, columns) in the policy's own units. Row 0 is for `frame`.
     prefix: Floats | None = None
     delay_ticks: int = 0  # RTC: how many of those rows will have run when the reply arrives
+    tick: float = 0.0  # ticks of motion before `frame`; the count stands while the robot holds
 
 
 @dataclass(frozen=True)

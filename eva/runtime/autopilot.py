@@ -84,6 +84,7 @@ class Autopilot:
             ),
             rows,
             prefix.delay_ticks if prefix else 0,
+            anchor,
         )
         link.ask(request, observation.joints, tick.command, self._guard)
         self._asked = _Asked(tick, age, anchor, prefix.delay_ticks if prefix else None)

@@ -1,0 +1,75 @@
+"""Campaigns for tests: real simulated ones, and quick ones that have only a log."""
+
+import io
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from rich.console import Console
+
+from eva.campaign import opening
+from eva.campaign.display import Display
+from eva.campaign.runner import drive, run_campaign
+from eva.campaign.schedule import Schedule
+from eva.cli.sweep import plan_jobs
+from eva.store.store import Store
+
+
+def quiet():
+    """A display whose output is in `display.console.file.getvalue()`."""
+    return Display(Console(file=io.StringIO(), width=120, markup=False))
+
+
+def make_job(store, *overrides):
+    (job,) = plan_jobs([f"store={store}", "workers=1", *overrides], multirun=True)
+    return job
+
+
+def simulate(store, *overrides):
+    """Run a real campaign in this process, without publishing it."""
+    return run_campaign(make_job(store, *overrides), quiet()).campaign
+
+
+def cli(program, *arguments, **options):
+    """Run an installed command, such as `eva` or `eva-campaign`."""
+    argv = [Path(sys.executable).with_name(program), *map(str, arguments)]
+    return subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, **options)
+
+
+class StandIn:
+    """An executor with no robot.
+
+    `outcome(plan)` gives the number of milestones reached, None for unscored, or any facts of
+    `trial_ended`.
+    """
+
+    def __init__(self, campaign, design, outcome):
+        self.campaign, self.design, self.outcome = campaign, design, outcome
+
+    def run(self, plan):
+        facts = self.outcome(plan)
+        facts = facts if isinstance(facts, dict) else {"reached": facts}
+        number = opening.start_trial(self.campaign, self.design, plan)
+        defaults = {"ending": "finished", "duration_s": 2.0}
+        self.campaign.log("trial_ended", trial=number, **defaults | facts)
+        return self.campaign.ledger.trials[number]
+
+
+@cache
+def make_design(*overrides):
+    return make_job("unused", *overrides).design
+
+
+def stand_in(store, outcome, *overrides, **protocol):
+    """A finished campaign with no trial files. The default protocol has three milestones."""
+    design = make_design(*overrides).with_protocol(**protocol)
+    campaign = opening.create(Store(store), design, "stand-in", "eva-campaign", "campaign")
+    go_on(campaign, design, outcome)
+    return campaign
+
+
+def go_on(campaign, design, outcome):
+    """Amend a campaign to `design`, and run what is left of it."""
+    opening.amend(campaign, design)
+    drive(campaign, Schedule(campaign), StandIn(campaign, design, outcome), lambda trial: None)
