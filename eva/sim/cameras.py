@@ -10,8 +10,10 @@ from eva.core.errors import InputError
 from eva.core.values import Image
 from eva.sim.settings import View
 
-_OUTSIDE = View(position=(0.7, -0.42, 0.52), look_at=(-0.08, 0, 0.15), fov_deg=42, size=(320, 240))
-_ON_HAND = View(position=(-0.07, 0, -0.095), look_at=(0, 0, 0.02), fov_deg=62, size=(128, 96))
+_OUTSIDE = View(
+    position=(0.72, 0.5, 0.58), look_at=(-0.1, -0.06, 0.17), fov_deg=42, size=(320, 240)
+)
+_ON_HAND = View(position=(-0.06, 0, -0.06), look_at=(0, 0, 0.035), fov_deg=70, size=(128, 96))
 
 
 def add_camera(world: Any, hands: Mapping[str, Any], name: str, view: View | None) -> None:

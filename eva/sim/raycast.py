@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from eva.core.values import Floats, Image
 from eva.sim.rays import MEET, Singles
 from eva.sim.shadows import ShadowMap, texels
-from eva.sim.shapes import CORNERS, SKY, TO_LIGHT, Layer, corners
+from eva.sim.shapes import CORNERS, SKY, TO_LIGHT, Layer, corners, pose
 
 type Mask = NDArray[np.bool_]
 
@@ -50,7 +50,7 @@ class RayCaster:
         self._model = model
         self._lock = threading.Lock()
         self._start, self._now = mujoco.MjData(model), mujoco.MjData(model)
-        self._pose(self._start, staged)
+        pose(self._model, self._start, staged)
         self._posed: Floats | None = None
         self._shadows = ShadowMap(model)
         self._backdrops: dict[int, tuple[bytes, _Canvas]] = {}  # by camera, for one set of shapes
@@ -61,7 +61,7 @@ class RayCaster:
         start, now = self._start, self._now
         with self._lock:
             if positions is not self._posed:
-                self._pose(now, positions)
+                pose(self._model, now, positions)
                 self._moved = _differ(
                     now.geom_xpos - start.geom_xpos, now.geom_xmat - start.geom_xmat
                 )
@@ -69,12 +69,6 @@ class RayCaster:
             canvas = self._view(self._model.camera(camera).id)
             light = self._light.take(canvas.texels)
         return _soften(canvas.colours * light >> 8)
-
-    def _pose(self, data: Any, positions: Floats) -> None:
-        data.qpos = positions
-        mujoco.mj_kinematics(self._model, data)
-        mujoco.mj_comPos(self._model, data)
-        mujoco.mj_camlight(self._model, data)
 
     def _view(self, camera: int) -> _Canvas:
         start, now = self._start, self._now

@@ -19,7 +19,7 @@ TRAY_HALF_WIDTH = 0.045
 POST_RADIUS = 0.02
 # The fingers reach everywhere in this box while pointing down, on any robot that can do the tasks.
 REACH = ((-0.085, -0.14, 0.015), (0.085, 0.14, 0.085))
-READY = (0.0, 0.0, 0.08)  # where they wait
+READY = (0.0, -0.08, 0.08)  # where they wait
 
 
 class Scene(Settings):

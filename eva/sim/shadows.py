@@ -18,7 +18,7 @@ _ALONG_LIGHT = np.vstack([np.eye(2), -TO_LIGHT[:2] / TO_LIGHT[2]]) * _TEXELS_PER
 
 
 def texels(place: Floats, turn: Floats, points: NDArray[Any]) -> NDArray[np.intp]:
-    """Where (3, ...) points, given in a camera's frame, lie in the map. Its border is always lit."""
+    """Where (3, ...) points in a camera's frame lie in the map. Its border is always lit."""
     on_map = np.tensordot(np.float32(_ALONG_LIGHT.T @ turn), points, axes=1)
     u, v = (
         (values + start).clip(0, _SIDE - 1).astype(np.intp)

@@ -16,7 +16,7 @@ BOX = mujoco.mjtGeom.mjGEOM_BOX
 CAPSULE = mujoco.mjtGeom.mjGEOM_CAPSULE
 CYLINDER = mujoco.mjtGeom.mjGEOM_CYLINDER
 
-TO_LIGHT = np.array([0.3, -0.35, 0.887])  # a unit vector
+TO_LIGHT = np.array([0.4, 0.1, 0.911])  # a unit vector
 SKY: Colour = (0.80, 0.84, 0.89)
 CORNERS = np.array(list(product((-1, 1), repeat=3)))
 
@@ -48,3 +48,11 @@ def corners(model: Any, data: Any, geoms: NDArray[np.intp]) -> Floats:
     turns = data.geom_xmat[geoms].reshape(-1, 3, 3)
     local = CORNERS * model.geom_aabb[geoms, None, 3:]
     return np.asarray(local @ turns.mT + data.geom_xpos[geoms, None])
+
+
+def pose(model: Any, data: Any, positions: Floats) -> None:
+    """Put every geom, camera and light where these joint positions leave it."""
+    data.qpos = positions
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_comPos(model, data)
+    mujoco.mj_camlight(model, data)

@@ -65,7 +65,7 @@ class Conveyor(Task):
     def __init__(self, world: Any, scene: Scene, rng: np.random.Generator) -> None:
         self._speed = scene.belt_speed * rng.uniform(0.9, 1.1)
         self._running = False
-        upstream = min(0.07 + self._speed * rng.uniform(1.2, 1.7), self._HALF_LENGTH - 0.08)
+        upstream = min(-READY[1] + self._speed * rng.uniform(1.2, 1.7), self._HALF_LENGTH - 0.08)
         _add_cube(world, (rng.uniform(-0.025, 0.025), -upstream, BELT_TOP), rng)
         length, width, height = self._HALF_LENGTH, self._HALF_WIDTH, BELT_TOP / 2
         size = (width, length, height)

@@ -11,7 +11,7 @@ from eva.sim.body import FINGER_TRAVEL, RobotBody
 from eva.sim.cameras import add_camera
 from eva.sim.scenes import Environment, Scene
 from eva.sim.settings import SimSettings
-from eva.sim.shapes import BOX, THING, TO_LIGHT, Layer, add_shape
+from eva.sim.shapes import BOX, SKY, THING, TO_LIGHT, Layer, add_shape
 from eva.sim.tasks import TASKS, Facts, Task
 from eva.sim.workcell import Workcell
 
@@ -114,10 +114,26 @@ def _empty_spec() -> Any:
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     # With the default cone, a held cube creeps out of the fingers.
     spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
-    spec.worldbody.add_light(
-        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, pos=2 * TO_LIGHT, dir=-TO_LIGHT
-    )
+    _light_for_gl(spec)
     return spec
+
+
+def _light_for_gl(spec: Any) -> None:
+    """Match the ray caster's look."""
+    sun = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
+    spec.worldbody.add_light(type=sun, pos=2 * TO_LIGHT, dir=-TO_LIGHT, diffuse=[0.38] * 3)
+    spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.42] * 3, [0.2] * 3
+    spec.stat.center, spec.stat.extent = (0, 0, 0), 1
+    spec.visual.map.znear, spec.visual.quality.shadowsize = 0.005, 2048
+    spec.add_texture(
+        name="sky",
+        type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_FLAT,
+        rgb1=SKY,
+        rgb2=SKY,
+        width=4,
+        height=24,
+    )
 
 
 def _add_table(world: Any, mounts: list[Floats]) -> None:

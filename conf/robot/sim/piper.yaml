@@ -2,10 +2,10 @@ work_area:
   arm: left_arm
   xyz: [-0.16, 0.24, 0]
   yaw_deg: 90
-  ready: [-0.36, 1.55, -0.9, 0, 1.01, 1.21]
+  ready: [-0.62, 1.67, -1.05, 0, 1.03, 0.95]
 stiffness: 400
 lag_s: 0.1
 cameras:
-  cam_high: {position: [0.52, -0.36, 0.42], look_at: [-0.04, 0, 0.11], fov_deg: 42, size: [320, 240]}
+  cam_high: {position: [0.6, 0.36, 0.48], look_at: [-0.05, -0.08, 0.13], fov_deg: 42, size: [320, 240]}
   cam_left_wrist: {arm: left_arm, size: [128, 96]}
   cam_right_wrist: {arm: right_arm, size: [128, 96]}

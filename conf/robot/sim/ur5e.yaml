@@ -2,9 +2,9 @@ work_area:
   arm: arm
   xyz: [-0.5, 0, 0]
   yaw_deg: 180
-  ready: [-3.41, -1.02, 1.43, 1.16, 1.57, 1.3]
+  ready: [-3.57, -1.01, 1.41, 1.17, 1.57, 1.15]
 stiffness: 2000
 lag_s: 0.1
 cameras:
-  cam_high: {position: [0.78, -0.45, 0.55], look_at: [-0.1, 0, 0.17], fov_deg: 42, size: [320, 240]}
+  cam_high: {position: [0.72, 0.5, 0.58], look_at: [-0.1, -0.06, 0.17], fov_deg: 42, size: [320, 240]}
   cam_wrist: {arm: arm, size: [128, 96]}

@@ -101,7 +101,7 @@ class _Rollout:
         (left, near, _), (right, far, _) = REACH
         aim_x, aim_y = min(max(self._cube[0], left), right), min(max(self._cube[1], near), far)
         if scene.conveyor:
-            aim_y = max(aim_y, -0.07)  # wait there for the cube
+            aim_y = max(aim_y, READY[1])  # wait there for the cube
         miss = math.hypot(self._cube[0] - x, self._cube[1] - y)
         floor = BELT_TOP if scene.conveyor else 0
         aim_z = floor + _funnel(miss, _GRASP_Z, _HOVER_Z if scene.conveyor else READY[2])

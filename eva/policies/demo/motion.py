@@ -12,7 +12,8 @@ from eva.sim.settings import sim_settings
 from eva.sim.workcell import set_up
 
 _TRANSIT_SPEED = 1.5  # rad/s, from afar to the ready pose
-_SWAY_RADIUS, _SWAY_SPEED = 0.1, 0.15  # rad, rad/s
+_IDLE_SPEED = 0.15
+_SWAY_RADIUS = 0.1  # radians
 _NEAR = 0.05  # metres outside the work area
 _UPRIGHT = 0.25  # radians from the working orientation, roughly
 
@@ -28,7 +29,7 @@ class TaskMotion:
         self._transit_step = np.minimum(0.6 * robot.speed[cell.columns], _TRANSIT_SPEED) / rate_hz
         # The arm trails its command, so each row is where the arm should be this much later.
         self._lead = round(sim_settings(robot).lag_s * rate_hz)
-        # How far each joint may stray for the hand to stray by as much as any other joint moves it.
+        # The sampler's unit: a turn of the joint with the longest lever moves the hand by 75 mm.
         nudged = cell.hand(ready + 1e-3 * np.eye(len(ready)))[:, :3, 3]
         levers = np.linalg.norm(nudged - READY, axis=1) / 1e-3
         self.scale = np.append(np.full(len(ready), 0.075 / max(levers.max(), 0.25)), 1)
@@ -59,21 +60,25 @@ class TaskMotion:
 
 
 class IdleMotion:
-    """With no task, the first group sways slowly about its home, and its gripper stays as it is."""
+    """With no task, the first group sways about its home, and its gripper stays as it is."""
 
     def __init__(self, robot: Robot, horizon: int, rate_hz: float) -> None:
         name, span = next(iter(robot.spans.items()))
         self.span = slice(span.start, span.start + len(robot.groups[name].joints))
-        self._home = robot.home[self.span]
-        self.scale = np.full(len(self._home), 0.05)
+        self.scale = np.full(len(robot.groups[name].joints), 0.05)
+        self._robot = robot
         self._times = np.arange(horizon)[:, None] / rate_hz + sim_settings(robot).lag_s
 
     def plans(self, joints: Floats, scene: Environment) -> tuple[Floats, Floats]:
         # The first and last joints trace a circle, so the pose alone says what comes next.
-        now = joints[self.span]
-        first, last = (now - self._home)[[0, -1]]
-        angles = np.arctan2(last, first) + self._times * _SWAY_SPEED / _SWAY_RADIUS
-        goals = np.tile(self._home, (len(angles), 1))
-        goals[:, [0, -1]] += _SWAY_RADIUS * np.hstack([np.cos(angles), np.sin(angles)])
-        limit = _SWAY_SPEED * self._times
-        return (now + (goals - now).clip(-limit, limit))[None], np.zeros(1)
+        pair = [self.span.start, self.span.stop - 1]
+        first, last = (joints - self._robot.home)[pair]
+        angles = np.arctan2(last, first) + self._times * _IDLE_SPEED / _SWAY_RADIUS
+        goals = np.tile(self._robot.home, (len(angles), 1))
+        goals[:, pair] += _SWAY_RADIUS * np.hstack([np.cos(angles), np.sin(angles)])
+        return self.creep(joints, goals)[None, :, self.span], np.zeros(1)
+
+    def creep(self, joints: Floats, goals: Floats) -> Floats:
+        """(horizon, width) commands that make slowly for the goals, and leave the grippers be."""
+        limit = _IDLE_SPEED * self._times * ~self._robot.grippers
+        return np.asarray(joints + (goals - joints).clip(-limit, limit))

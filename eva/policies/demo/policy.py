@@ -65,7 +65,8 @@ class DemoPolicy:
             guide = Guide(np.resize(queued, plans.shape[1:]), weights, self._max_guidance)
         noise = self._rng.standard_normal(plans.shape[1:])
         sample = self._sampler.sample(Mixture((plans - origin) / scale, log_weights), noise, guide)
-        commands = np.tile(joints, (self._horizon, 1))
+        # To command a joint to where it is measured would let a torso drift under the arm.
+        commands = self._idle.creep(joints, self._robot.home)
         commands[:, span] = origin + sample * scale
         commands = commands.clip(self._robot.lower, self._robot.upper)
         targets = np.array([self._space.from_joints(command) for command in commands])
