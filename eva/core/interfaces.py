@@ -107,7 +107,8 @@ class ActionSpace(Protocol):
     def mix(self, targets: Floats, weights: Floats, *, grippers: bool = False) -> Floats:
         """Average (k, n, names) targets by (k, n) weights that sum to 1 over k.
 
-        Rotations blend as rotations. Grippers take the last of the k, unless `grippers` is set.
+        Rotations blend as rotations. Grippers take the last row that has any weight, unless
+        `grippers` is set.
         """
 
     def from_joints(self, joints: Floats) -> Floats:
