@@ -1,0 +1,149 @@
+"""What one candidate's trials, and one pair's test, come to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eva.core.values import Floats
+from eva.stats.comparison import Comparison, Pair
+from eva.stats.descriptive import (
+    Interval,
+    TimeToSuccess,
+    mean_score_interval,
+    time_to_success,
+    wilson_interval,
+)
+from eva.store.ledger import Block, Trial
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One candidate. These describe it, and give no verdict. A figure with no data is None."""
+
+    name: str
+    trials: list[Trial]  # those that count and have a score, in running order
+    voids: list[Trial]
+    unscored: int
+    letters: str | None  # candidates that share one were not separated
+    left_at: int | None  # its last block, if it was dropped
+    horizons: list[int]  # trials in all, as foreseen at each of `trials`
+
+    @property
+    def successes(self) -> int:
+        return sum(bool(trial.success) for trial in self.trials)
+
+    @property
+    def success_rate(self) -> float | None:
+        return self.successes / len(self.trials) if self.trials else None
+
+    @cached_property
+    def success_interval(self) -> Interval:
+        return wilson_interval(self.successes, len(self.trials))
+
+    @property
+    def mean_score(self) -> float | None:
+        return float(np.mean(self._scores)) if self.trials else None
+
+    @cached_property
+    def score_interval(self) -> Interval:
+        return mean_score_interval(self._scores, self.horizons)
+
+    @cached_property
+    def time(self) -> TimeToSuccess | None:
+        limit_s = max((trial.time_limit_s for trial in self.trials), default=0.0)
+        return time_to_success([trial.success_s for trial in self.trials], limit_s)
+
+    @property
+    def mean_time_s(self) -> float | None:
+        """To success, with each failure counted as the time limit."""
+        return self.time.restricted_mean_s if self.time else None
+
+    @property
+    def starved_ticks(self) -> float | None:
+        """The mean for a trial."""
+        return float(np.mean(values)) if (values := self.metric("starved_ticks")) else None
+
+    @property
+    def seam_step_rad(self) -> float | None:
+        """The largest in any trial."""
+        return max(self.metric("seam_step_rad"), default=None)
+
+    def metric(self, key: str, *, successes_only: bool = False) -> list[float]:
+        trials = (trial for trial in self.trials if trial.success or not successes_only)
+        return [value for trial in trials if (value := trial.metrics.get(key)) is not None]
+
+    def summary(self) -> dict[str, float]:
+        """Every figure that has a value, by name."""
+        values: dict[str, float | None] = {
+            "trials": len(self.trials),
+            "successes": self.successes,
+            "voids": len(self.voids),
+            "unscored": self.unscored,
+        }
+        if self.time:
+            values |= {
+                "success_rate": self.success_rate,
+                "success_low": self.success_interval[0],
+                "success_high": self.success_interval[1],
+                "mean_score": self.mean_score,
+                "score_low": self.score_interval[0],
+                "score_high": self.score_interval[1],
+                "mean_time_s": self.mean_time_s,
+                "median_time_s": self.time.median_s,
+                "successes_per_hour": self.time.successes_per_hour,
+                "starved_ticks": self.starved_ticks,
+                "seam_step_rad": self.seam_step_rad,
+            }
+        return {key: value for key, value in values.items() if value is not None}
+
+    @property
+    def _scores(self) -> list[float]:
+        return [trial.score or 0.0 for trial in self.trials]
+
+
+class Contest:
+    """One pair's test. Every difference is `b` less `a`."""
+
+    def __init__(self, pair: Pair, comparison: Comparison, blocks: list[Block]) -> None:
+        self.a, self.b = pair.a, pair.b
+        self.winner, self.loser = pair.winner, pair.loser
+        self.block = pair.block  # of the verdict
+        self.blocks = pair.blocks  # those that both ran
+        self.evidence = pair.evidence
+        self.family = pair.family
+        self._pair, self._comparison, self._ran = pair, comparison, blocks
+
+    @cached_property
+    def bands(self) -> Floats:
+        """(n, 2): the ends of the mean contrast after each of `blocks`."""
+        return self._comparison.band(self._pair)
+
+    @property
+    def band(self) -> Interval:
+        low, high = self.bands[-1] if self.blocks else (-1, 1)
+        return float(low), float(high)
+
+    @property
+    def inconsistent(self) -> bool:
+        return self.band[0] > self.band[1]
+
+    @property
+    def means(self) -> Floats:
+        """(n,): the mean contrast after each of `blocks`."""
+        return np.cumsum(self._pair.contrasts) / np.arange(1, len(self.blocks) + 1)
+
+    @cached_property
+    def success_difference(self) -> float | None:
+        """Of the success rates, on the blocks that both ran."""
+
+        def difference(trials: Mapping[str, Trial]) -> int:
+            return bool(trials[self.b].success) - bool(trials[self.a].success)
+
+        differences = [difference(self._ran[block - 1].counted) for block in self.blocks]
+        return sum(differences) / len(differences) if differences else None
+
+    def success_lead(self, name: str) -> float:
+        """The same difference, from one candidate's side."""
+        return (self.success_difference or 0.0) * (1 if name == self.b else -1) + 0.0

@@ -1,0 +1,195 @@
+"""What a campaign has found. Every view takes its verdict and its figures from here."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Literal
+
+from eva.campaign.analysis import Analysis, results
+from eva.campaign.schedule import Schedule
+from eva.publish import wording
+from eva.publish.figures import Contest, Figures
+from eva.publish.wording import counted, listed
+from eva.stats.comparison import Result
+from eva.store.campaign import Campaign
+from eva.store.ledger import Block, Trial
+
+State = Literal["running", "paused", "waiting for scores", "over"]
+SESSIONS = {"debug": "debugging trial", "collect": "demonstration"}
+
+
+class Results:
+    """A campaign as of its log's last reading. Practice trials never count.
+
+    Debugging and collecting sessions have figures too, but no pairs.
+    """
+
+    def __init__(self, campaign: Campaign) -> None:
+        self.campaign = campaign
+        self.ledger = ledger = campaign.ledger
+        self.scheduled = campaign.kind == "campaign"
+        schedule = Schedule(campaign)
+        self._analysis = analysis = schedule.analysis
+        self.design = analysis.design
+        self.comparison = comparison = analysis.comparison
+        self.trials = [t for t in ledger.trials.values() if t.ending and not t.practice]
+        self.trials_left = schedule.remaining() if self.scheduled else 0  # at most
+        self.pairs = [
+            Contest(pair, comparison, ledger.blocks) for pair in comparison.pairs if self.scheduled
+        ]
+        # In the design's order, which a later amendment only adds to.
+        planned = list(self.design.candidates) if self.scheduled else []
+        self.names = list(dict.fromkeys([*planned, *(t.candidate for t in ledger.trials.values())]))
+
+    @property
+    def state(self) -> State:
+        if self.trials_left or not self.scheduled:
+            return "running" if self.campaign.running else "paused" if self.scheduled else "over"
+        return "waiting for scores" if self._analysis.waiting else "over"
+
+    @property
+    def blind(self) -> bool:
+        """Whether names and standings could still sway the person who scores."""
+        opened = self.ledger.of_kind("opened")
+        return bool(opened and opened[-1].get("blind")) and self.state != "over"
+
+    @property
+    def progress(self) -> str:
+        """How far it has come. This gives away no standings."""
+        if not self.scheduled:
+            return counted(len(self.trials), SESSIONS[self.campaign.kind])
+        budget = self.design.protocol.blocks
+        return f"{len(self.ledger.blocks):,} of {counted(budget, 'block')}, " + counted(
+            len(self.trials), "trial"
+        )
+
+    @cached_property
+    def candidates(self) -> list[Figures]:
+        """Best first. The order is no verdict."""
+        ranked = self.comparison.ranking() if self.scheduled else []
+        letters = (self.comparison.letters() if self.pairs and self.comparison.blocks else {}) or {}
+        counting = {t.number for block in self.ledger.blocks for t in block.counted.values()}
+        trials = defaultdict(list)
+        for trial in self.trials:
+            if trial.status == "void" or trial.number in counting or not self.scheduled:
+                trials[trial.candidate].append(trial)
+        return [
+            self._figures(name, trials[name], letters.get(name))
+            for name in dict.fromkeys(ranked + self.names)
+        ]
+
+    @property
+    def verdict(self) -> str:
+        """The headline and its explanation."""
+        return f"{self.headline} {self.explanation}".strip()
+
+    @cached_property
+    def headline(self) -> str:
+        """The finding, in plain words."""
+        scored = [figures for figures in self.candidates if figures.trials]
+        if not scored:
+            return self._nothing()
+        if not self.pairs:
+            return " ".join(
+                f"{f.name} succeeded in {f.successes} of {counted(len(f.trials), 'trial')}."
+                for f in scored
+            )
+        ranking = self.comparison.ranking()
+        wins = wording.wins(ranking, self.pairs)
+        draws = wording.draws(ranking, self.pairs, self.comparison.baseline)
+        if wins:
+            return " ".join(f"{clause}." for clause in (wins, draws) if clause)
+        return f"{draws} after {counted(self.comparison.blocks, 'block')}."
+
+    @cached_property
+    def explanation(self) -> str:
+        """What the headline means. Beside a verdict on anything but success, how success fared."""
+        if not any(figures.trials for figures in self.candidates):
+            return ""
+        if not self.scheduled:
+            return "These trials were not run in blocks, so they give no verdict."
+        if not self.pairs:
+            return "With one candidate there is nothing to compare."
+        protocol, sentences = self.design.protocol, []
+        if not any(figures.successes for figures in self.candidates):
+            sentences.append("No trial succeeded.")
+        if not any(pair.winner for pair in self.pairs):
+            return " ".join([*sentences, self._outlook()])
+        sentences.append(f"To beat another is {wording.MEANINGS[protocol.endpoint]}.")
+        leads = wording.success_leads(self.comparison.ranking(), self.pairs)
+        return " ".join([*sentences, f"Success on the blocks that both ran: {leads}."])
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What must be said wherever the results are shown."""
+        caveats = ["These results are simulated."] * self.design.rig.simulated
+        latest = {event["candidate"]: event for event in self.ledger.of_kind("connected")}
+        caveats += dict.fromkeys(filter(None, (event.get("caveat") for event in latest.values())))
+        if unscored := sum(figures.unscored for figures in self.candidates):
+            caveats.append(f"Left out until scored (eva score): {counted(unscored, 'trial')}.")
+        if self.design.protocol.stop_early and any(pair.winner for pair in self.pairs):
+            caveats.append(
+                "Stopping early inflates the observed gaps. To measure one, set stop_early=false."
+            )
+        if families := len({pair.family for pair in self.pairs if pair.family}):
+            risk = min((families + 1) * self.design.protocol.alpha, 1)
+            caveats.append(
+                f"Candidates joined late, so the chance of a false verdict is up to {risk:.0%}."
+            )
+        if drifting := [f"{pair.a} v {pair.b}" for pair in self.pairs if pair.inconsistent]:
+            caveats.append(f"{listed(drifting)}: {wording.DRIFT}.")
+        if fragile := [f"{pair.a} v {pair.b}" for pair, _ in self.changed_by_voids]:
+            caveats.append(f"If voids are scored 0, the result changes for {listed(fragile)}.")
+        return caveats
+
+    @cached_property
+    def changed_by_voids(self) -> list[tuple[Contest, str | None]]:
+        """Each pair whose result differs if voided first attempts score 0, and its winner then."""
+        if not self.pairs or not any(figures.voids for figures in self.candidates):
+            return []
+        worst = Analysis(self.campaign, _voids_as_failures).comparison
+        winners = {(pair.a, pair.b): pair.winner for pair in worst.pairs}
+        rerun = [(pair, winners.get((pair.a, pair.b))) for pair in self.pairs]
+        return [(pair, winner) for pair, winner in rerun if winner != pair.winner]
+
+    def _figures(self, name: str, trials: list[Trial], letters: str | None) -> Figures:
+        scored = [trial for trial in trials if trial.status == "scored"]
+        horizons = [
+            done + max(self.ledger.blocks[trial.block - 1].budget - trial.block, 0)
+            if trial.block
+            else len(scored)
+            for done, trial in enumerate(scored, 1)
+        ]
+        return Figures(
+            name=name,
+            trials=scored,
+            voids=[trial for trial in trials if trial.status == "void"],
+            unscored=sum(trial.status == "unscored" for trial in trials),
+            letters=letters,
+            left_at=self.comparison.left.get(name),
+            horizons=horizons,
+        )
+
+    def _nothing(self) -> str:
+        if not self.trials:
+            return "No trials have run, so there is no result."
+        if all(trial.status == "void" for trial in self.trials):
+            return "Every trial is void, so there is no result."
+        return "No trial has a score yet, so there is no result."
+
+    def _outlook(self) -> str:
+        budget, needed = self.design.protocol.blocks, self.comparison.smallest_budget()
+        if budget < needed:
+            return f"A budget of {counted(budget, 'block')} is too small: a verdict takes {needed}."
+        if self._analysis.stop(budget) == "futile":
+            return "They are unlikely to separate within this budget. A smaller gap may exist."
+        if self.trials_left or self._analysis.waiting:
+            return "The campaign is not over, and a verdict may yet come."
+        return "A gap may still exist: the band shows how large it could be."
+
+
+def _voids_as_failures(block: Block) -> dict[str, Result] | None:
+    if (found := results(block)) is None:
+        return None
+    first = {trial.candidate: trial for trial in reversed(block.trials)}
+    voided = (name for name, trial in first.items() if trial.status == "void")
+    return found | dict.fromkeys(voided, Result(success=False, score=0.0, time_s=0.0))

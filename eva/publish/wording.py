@@ -1,0 +1,85 @@
+"""How figures and verdicts are put into words."""
+
+from collections.abc import Sequence
+
+from eva.publish.figures import Contest, Figures
+from eva.stats.comparison import TIME_MARGIN, Endpoint
+
+DRIFT = "inconsistent data; check for drift"
+MEANINGS: dict[Endpoint, str] = {
+    "success": "to succeed more often",
+    "progress": "to get further more often than the reverse",
+    "progress_then_time": (
+        f"to get further, or to finish over {TIME_MARGIN:.0%} sooner, more often than the reverse"
+    ),
+    "mean_score": "to reach more milestones on average",
+}
+MOST_CLAUSES = 4
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def shown(value: float | None, spec: str, unit: str = "") -> str:
+    return "-" if value is None else f"{value:{spec}}{unit}"
+
+
+def points(difference: float) -> str:
+    return f"{round(100 * difference):+d} points"
+
+
+def success_range(figures: Figures) -> str:
+    low, high = figures.success_interval
+    return f"{100 * low:.0f}-{high:.0%}" if figures.trials else "-"
+
+
+def band_range(contest: Contest, leader: str) -> str:
+    """The band, as a lead of one of the pair over the other."""
+    low, high = contest.band if leader == contest.b else (-contest.band[1], -contest.band[0])
+    return DRIFT if contest.inconsistent else f"{low + 0.0:+.2f} to {high + 0.0:+.2f}"
+
+
+def wins(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
+    """Who beats whom, best first. Winners over the same rivals share a clause."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for name in ranking:
+        beaten = {contest.loser for contest in contests if contest.winner == name}
+        if beaten:
+            groups.setdefault(tuple(filter(beaten.__contains__, ranking)), []).append(name)
+    clauses = [
+        f"{listed(winners)} {'beats' if len(winners) == 1 else 'beat'} {listed(losers)}"
+        for losers, winners in groups.items()
+    ]
+    more = ["further verdicts follow"] * (len(clauses) > MOST_CLAUSES)
+    return "; ".join(clauses[:MOST_CLAUSES] + more)
+
+
+def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | None) -> str | None:
+    """Who is not separated, among those that could still be the best."""
+    beaten = {contest.loser for contest in contests}
+    unbeaten = [name for name in ranking if name not in beaten]
+    if baseline is None and len(unbeaten) > 1:
+        return f"{listed(unbeaten)} are not separated"
+    hub = baseline or next(iter(unbeaten), None)
+    pairs = [{contest.a, contest.b} for contest in contests if contest.winner is None]
+    if rivals := [name for name in ranking if {name, hub} in pairs]:
+        return f"{hub} is not separated from {listed(rivals)}"
+    return None
+
+
+def success_leads(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
+    """Each winner's lead in success, which can be negative where speed decided."""
+    leads = [
+        (contest.success_lead(name), f"{name} {points(contest.success_lead(name))} against {loser}")
+        for name in ranking
+        for contest in contests
+        if contest.winner == name and (loser := contest.loser)
+    ]
+    # However many verdicts there are, a winner that succeeds less often is never left out.
+    kept = [text for i, (lead, text) in enumerate(leads) if i < 2 * MOST_CLAUSES or lead < 0]
+    return ", ".join(kept)
