@@ -165,8 +165,9 @@ class StarVla:
         try:
             text = path.expanduser().read_text("utf-8-sig")
             datasets = TypeAdapter(dict[str, dict[str, Any]]).validate_json(text)
-        except ValidationError:
-            raise InputError(f"{where} is no dataset_statistics.json. Name that file.") from None
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"]
+            raise InputError(f"{where} is no dataset_statistics.json: {cause}.") from None
         except (OSError, ValueError) as error:
             raise InputError(f"{where} cannot be read: {error}") from None
         key = self._unnorm_key or (next(iter(datasets)) if len(datasets) == 1 else "")
