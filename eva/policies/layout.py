@@ -27,11 +27,14 @@ def camera_map(cameras: Mapping[str, str] | None, robot: Robot) -> dict[str, str
     """The robot's camera for each of the server's keys. With no map, the names are the same."""
     if cameras is None:
         return {name: name for name in robot.camera_names}
-    if not set(cameras.values()) <= set(robot.camera_names):
+    if missing := sorted(set(cameras.values()) - set(robot.camera_names)):
+        remedy = "Give one of these for each key."
+        if missing[0] in robot.cameras:
+            remedy = f"Set robot.cameras.{missing[0]}.enabled=true."
         pairs = ", ".join(f"{key}: {name}" for key, name in cameras.items())
         raise InputError(
             f"policy.cameras is {{{pairs}}}, but {robot.name}'s cameras are "
-            f"[{', '.join(robot.camera_names)}]. Give one of these for each key."
+            f"[{', '.join(robot.camera_names)}]. {remedy}"
         )
     return dict(cameras)
 

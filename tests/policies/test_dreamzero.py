@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from eva.core.errors import InputError, PolicyError
+from eva.runtime.link import make_policy
+from tests.configs import load_robot, option
 from tests.policies import servers
 from tests.policies.clients import Client
 
@@ -54,3 +56,8 @@ def test_actions_may_also_come_in_a_map(server):
     server.script = [lambda rows: {"actions": rows}]
     with Client("dreamzero", server.address) as client:
         assert client.ask(0.5).rows[0, 0] == 0.5
+
+
+def test_a_disabled_camera_is_named_with_its_switch():
+    with pytest.raises(InputError, match=r"robot\.cameras\.cam_side\.enabled=true"):
+        make_policy(option("policy", "dreamzero"), load_robot("franka_single"))
