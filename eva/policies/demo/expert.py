@@ -24,11 +24,12 @@ type Point = tuple[float, float, float]
 
 _SPEED = 0.2  # m/s, on top of the belt's
 _SETTLE_S = 0.08  # the time constant of the last part of a move
-_GRIP_PER_S = 5.0
+_GRIP_PER_S = 3.0  # slower than the real fingers, so that the grip is firm before the lift
 _AROUND_CUBE = CUBE_SIDE / GRIPPER_SPAN  # the opening at which the fingers meet it
 _GRASP_Z = CUBE_SIDE / 2 + 0.004  # above whatever it stands on
 _HOVER_Z = 0.055  # likewise: the fingertips clear the cube
 _CARRY_Z = 0.06
+_CHASE = 0.1, 0.17  # how far it goes after the cube, in x and y
 _DETOUR = 0.075  # from the post's axis
 _CLEAR = 0.045  # the detour runs straight from this far before the post to this far after it
 _AMBIVALENCE = 0.015  # metres: a route that is longer by this is e times less likely
@@ -98,8 +99,9 @@ class _Rollout:
         scene, (x, y, z) = self._scene, self._fingers
         if self._delivered():
             return (x, y, READY[2] if self._opening > 0.8 else z), 1, 0
-        (left, near, _), (right, far, _) = REACH
-        aim_x, aim_y = min(max(self._cube[0], left), right), min(max(self._cube[1], near), far)
+        aim_x, aim_y = (
+            min(max(at, -most), most) for at, most in zip(self._cube[:2], _CHASE, strict=True)
+        )
         if scene.conveyor:
             aim_y = max(aim_y, READY[1])  # wait there for the cube
         miss = math.hypot(self._cube[0] - x, self._cube[1] - y)
@@ -108,7 +110,7 @@ class _Rollout:
         if self._opening < 0.8 and not between:  # open the hand before it comes down
             aim_z = max(aim_z, floor + _HOVER_Z)
         closing = between and (
-            self._opening < 0.8 or (miss < 0.01 and z < floor + _GRASP_Z + 0.008)
+            self._opening < 0.8 or (miss < 0.01 and z < floor + _GRASP_Z + 0.005)
         )
         drift = scene.belt_speed if aim_y == self._cube[1] else 0
         return (aim_x, aim_y, aim_z), float(not closing), drift

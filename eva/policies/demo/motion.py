@@ -37,13 +37,11 @@ class TaskMotion:
     def plans(self, joints: Floats, scene: Environment) -> tuple[Floats, Floats]:
         """(k, horizon, span) commands, and their log weights."""
         arm, opening = joints[self._cell.columns], float(joints[self._cell.gripper_column])
-        hand, ticks = self._cell.hand(arm), self._horizon + self._lead
-        transit = np.empty((0, len(arm)))
-        if not self._at_work(hand):
-            count = math.ceil(np.abs((self._ready - arm) / self._transit_step).max())
-            transit = np.linspace(arm, self._ready, count + 1)[1:ticks]
-            arm, hand, opening = self._ready, self._cell.hand(self._ready), 1.0
-        x, y, z = hand[:3, 3].tolist()
+        ticks = self._horizon + self._lead
+        transit = self._transit(arm)[: ticks - 1]
+        if len(transit):
+            arm, opening = transit[-1], 1.0
+        x, y, z = self._cell.hand(arm)[:3, 3].tolist()
         plans = expert.plans(scene, (x, y, z), opening, self._sides, ticks - len(transit), self._dt)
         points = np.concatenate([plan.points for plan in plans])
         paths, _ = self._cell.solve(points, self._down, arm, iterations=6)
@@ -53,10 +51,15 @@ class TaskMotion:
             rows[:, -1] = np.append(np.ones(len(transit)), plan.grips)[: self._horizon]
         return commands, np.array([plan.log_weight for plan in plans])
 
-    def _at_work(self, hand: Floats) -> bool:
-        point = hand[:3, 3]
-        near = np.abs(point - point.clip(*REACH)).max() < _NEAR
-        return bool(near and np.abs(hand[:3, :3] - self._down).max() < _UPRIGHT)
+    def _transit(self, arm: Floats) -> Floats:
+        """Joints, tick by tick, that head for the ready pose until the hand is over the work."""
+        count = math.ceil(np.abs((self._ready - arm) / self._transit_step).max())
+        path = np.linspace(arm, self._ready, count + 1)
+        hands = self._cell.hand(path)
+        points, turns = hands[:, :3, 3], hands[:, :3, :3]
+        near = np.abs(points - points.clip(*REACH)).max(axis=1) < _NEAR
+        upright = np.abs(turns - self._down).max(axis=(1, 2)) < _UPRIGHT
+        return path[1 : np.argmax(near & upright) + 1]
 
 
 class IdleMotion:
