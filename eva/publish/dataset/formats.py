@@ -1,0 +1,185 @@
+"""Where each version of the LeRobot format keeps its files, and how it lists its episodes."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from eva.publish.dataset import stats
+from eva.publish.dataset.episode import FACTS
+from eva.publish.dataset.layout import LABELS, POSITIONS, Layout, video_key
+
+CHUNK = 1000  # files in a folder
+INFO, STATS, ORIGIN = "meta/info.json", "meta/stats.json", "meta/eva.json"
+EPISODES, TASKS = "meta/episodes/chunk-000/file-000.parquet", "meta/tasks.parquet"
+# Every file that either version has.
+OWN_FILE = re.compile(
+    r"README\.md|meta/((info|stats|eva|modality)\.json|(episodes|episodes_stats|tasks)\.jsonl)"
+    r"|(data|videos|meta)/([^/]+/)*(tasks|file-\d+|episode_\d+)\.(parquet|mp4)"
+)
+_BATCH = 100  # episodes whose rows are held in memory
+# Unless pandas is told that `task` is the index, LeRobot takes a task's number for its text.
+_PANDAS = {
+    "index_columns": ["task"],
+    "column_indexes": [],
+    "pandas_version": "2.2.0",
+    "columns": [
+        {"name": name, "field_name": name, "pandas_type": a, "numpy_type": b, "metadata": None}
+        for name, a, b in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
+    ],
+}
+
+
+class Format(Protocol):
+    """An episode's files are named by its slot, which is its index until one is withdrawn."""
+
+    def __init__(self, root: Path, layout: Layout) -> None: ...
+
+    def data_path(self, slot: int) -> str: ...
+
+    def video_path(self, slot: int, key: str) -> str: ...
+
+    def enter(
+        self, slot: int, first: int, row: Mapping[str, Any], found: Mapping[str, stats.Stats]
+    ) -> None:
+        """List an episode, whose first frame has the index `first`."""
+
+    def finish(self, tasks: Sequence[str], episodes: int) -> dict[str, Any]:
+        """Complete the lists, and return this version's own keys of info.json."""
+
+
+class V30:
+    """What LeRobot reads today."""
+
+    DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+    VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+
+    def __init__(self, root: Path, layout: Layout) -> None:
+        self._root = root
+        self._layout = layout
+        self._schema = episodes_schema(layout)
+        self._rows: list[dict[str, Any]] = []
+        (root / EPISODES).parent.mkdir(parents=True)
+        self._file = pq.ParquetWriter(pa.OSFile(bytes(root / EPISODES), "wb"), self._schema)
+
+    def data_path(self, slot: int) -> str:
+        return self.DATA.format(chunk_index=slot // CHUNK, file_index=slot % CHUNK)
+
+    def video_path(self, slot: int, key: str) -> str:
+        return self.VIDEO.format(video_key=key, chunk_index=slot // CHUNK, file_index=slot % CHUNK)
+
+    def enter(
+        self, slot: int, first: int, row: Mapping[str, Any], found: Mapping[str, stats.Stats]
+    ) -> None:
+        row = {**row, "dataset_from_index": first, "dataset_to_index": first + row["length"]}
+        row["data/chunk_index"], row["data/file_index"] = divmod(slot, CHUNK)
+        row["meta/episodes/chunk_index"] = row["meta/episodes/file_index"] = 0
+        for key in map(video_key, self._layout.cameras):
+            row[f"videos/{key}/chunk_index"], row[f"videos/{key}/file_index"] = divmod(slot, CHUNK)
+            row[f"videos/{key}/from_timestamp"] = 0.0
+            row[f"videos/{key}/to_timestamp"] = row["length"] / self._layout.fps
+        for key, values in found.items():
+            row |= {f"stats/{key}/{name}": v for name, v in stats.as_lists(key, values).items()}
+        if len(self._rows) == _BATCH:
+            self._flush()
+        self._rows.append(row)
+
+    def finish(self, tasks: Sequence[str], episodes: int) -> dict[str, Any]:
+        self._flush()
+        self._file.close()
+        schema = pa.schema({"task_index": pa.int64(), "task": pa.string()})
+        schema = schema.with_metadata({"pandas": json.dumps(_PANDAS)})
+        write_parquet(self._root / TASKS, pa.table([range(len(tasks)), tasks], schema=schema))
+        return {
+            "codebase_version": "v3.0",
+            "data_files_size_in_mb": 100,
+            "video_files_size_in_mb": 200,
+            "data_path": self.DATA,
+            "video_path": self.VIDEO if self._layout.cameras else None,
+        }
+
+    def _flush(self) -> None:
+        self._file.write_table(pa.Table.from_pylist(self._rows, self._schema))
+        self._rows.clear()
+
+
+class V21:
+    """What openpi and GR00T read."""
+
+    DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
+    VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
+
+    def __init__(self, root: Path, layout: Layout) -> None:
+        self._meta = root / "meta"
+        self._layout = layout
+        self._meta.mkdir(parents=True)
+
+    def data_path(self, slot: int) -> str:
+        return self.DATA.format(episode_chunk=slot // CHUNK, episode_index=slot)
+
+    def video_path(self, slot: int, key: str) -> str:
+        return self.VIDEO.format(episode_chunk=slot // CHUNK, video_key=key, episode_index=slot)
+
+    def enter(
+        self, slot: int, first: int, row: Mapping[str, Any], found: Mapping[str, stats.Stats]
+    ) -> None:
+        self._append("episodes.jsonl", row)
+        # This version's reader sums these up itself, so here is where a still joint needs a spread.
+        lists = usable_stats(found, self._layout)
+        self._append("episodes_stats.jsonl", {"episode_index": slot, "stats": lists})
+
+    def finish(self, tasks: Sequence[str], episodes: int) -> dict[str, Any]:
+        for index, task in enumerate(tasks):
+            self._append("tasks.jsonl", {"task_index": index, "task": task})
+        (self._meta / "modality.json").write_text(json.dumps(self._layout.modality(), indent=1))
+        return {
+            "codebase_version": "v2.1",
+            "total_videos": episodes * len(self._layout.cameras),
+            "total_chunks": -(-episodes // CHUNK),
+            "data_path": self.DATA,
+            "video_path": self.VIDEO if self._layout.cameras else None,
+        }
+
+    def _append(self, name: str, line: Mapping[str, Any]) -> None:
+        with (self._meta / name).open("a") as file:
+            print(json.dumps(line), file=file)
+
+
+FORMATS: dict[str, type[Format]] = {"v3.0": V30, "v2.1": V21}
+
+
+def episodes_schema(layout: Layout) -> pa.Schema:
+    """Of v3.0's list of episodes. Types that are inferred would differ from batch to batch."""
+    integer, reals = pa.int64(), pa.list_(pa.float64())
+    videos = [video_key(camera) for camera in layout.cameras]
+    fields = {"episode_index": integer, "tasks": pa.list_(pa.string()), "length": integer}
+    fields |= {field.name: field.type for field in FACTS}
+    fields |= dict.fromkeys(("dataset_from_index", "dataset_to_index"), integer)
+    for folder in ("data", "meta/episodes", *(f"videos/{key}" for key in videos)):
+        fields |= dict.fromkeys((f"{folder}/chunk_index", f"{folder}/file_index"), integer)
+    for key in videos:
+        fields |= {f"videos/{key}/{end}_timestamp": pa.float64() for end in ("from", "to")}
+    for key in (*layout.vectors, *videos, *LABELS, *POSITIONS):
+        kind = pa.list_(pa.list_(reals)) if key in videos else reals
+        fields |= {f"stats/{key}/{name}": kind for name in stats.NAMES}
+        fields[f"stats/{key}/count"] = pa.list_(integer)
+    return pa.schema(fields)
+
+
+def usable_stats(found: Mapping[str, stats.Stats], layout: Layout) -> dict[str, Any]:
+    """As JSON, and safe to normalise by."""
+    least = layout.least_spreads
+    return {
+        key: stats.as_lists(key, stats.widened(values, least[key]) if key in least else values)
+        for key, values in found.items()
+    }
+
+
+def write_parquet(path: Path, table: pa.Table) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        pq.write_table(table, file, use_dictionary=False)

@@ -1,0 +1,86 @@
+"""Which trials become episodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eva.core.errors import InputError
+from eva.core.settings import choices
+from eva.store import index
+from eva.store.campaign import Campaign
+from eva.store.ledger import Trial
+from eva.store.store import Store
+
+type Choice = tuple[Campaign, Trial]
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A trial must pass every part."""
+
+    where: str | None = None  # SQL over the `trials` view
+    successes: bool = False
+    scored: bool = False
+    unassisted: bool = False
+    candidates: Sequence[str] = ()
+    tasks: Sequence[str] = ()  # each an instruction or a condition's name
+
+    def passes(self, trial: Trial) -> bool:
+        return all(
+            (
+                trial.success or not self.successes,
+                trial.status == "scored" or not self.scored,
+                trial.assisted_s is None or not self.unassisted,
+                trial.candidate in self.candidates or not self.candidates,
+                {trial.instruction, trial.condition} & {*self.tasks} or not self.tasks,
+            )
+        )
+
+
+def find_campaigns(store: Store, keys: Sequence[str], *, every: bool = False) -> list[Campaign]:
+    """Those named, or all, or the newest; oldest first. A debugging run counts only if named."""
+    found = {campaign.id: campaign for campaign in map(store.find, keys)}
+    if every or not keys:
+        for campaign in store.campaigns():
+            if campaign.kind != "debug":
+                found.setdefault(campaign.id, campaign)
+                if not every:
+                    break
+    if not found:
+        newest = store.find().id
+        raise InputError(f"{store.root} holds only debugging runs. Name one, such as {newest}.")
+    return [found[key] for key in sorted(found)]
+
+
+def usable(campaign: Campaign) -> list[Choice]:
+    """Every trial that has ended, but for voids and practice."""
+    return [
+        (campaign, trial)
+        for trial in campaign.ledger.trials.values()
+        if trial.ending and trial.status != "void" and not trial.practice
+    ]
+
+
+def choose(store: Store, campaigns: list[Campaign], wanted: Filter) -> list[Choice]:
+    pool = [choice for campaign in campaigns for choice in usable(campaign)]
+    _check_known("--candidate", wanted.candidates, [trial.candidate for _, trial in pool])
+    tasks = [text for _, trial in pool for text in (trial.instruction, trial.condition)]
+    _check_known("--task", wanted.tasks, tasks)
+    chosen = [(campaign, trial) for campaign, trial in pool if wanted.passes(trial)]
+    if wanted.where is not None:
+        sql = f"select campaign, trial from trials where (\n{wanted.where}\n)"
+        rows = index.query(store, sql, campaigns).to_pylist()
+        matches = {tuple(row.values()) for row in rows}
+        chosen = [(c, trial) for c, trial in chosen if (c.id, trial.number) in matches]
+    if not chosen:
+        scope = campaigns[0].id if len(campaigns) == 1 else f"{len(campaigns)} campaigns"
+        raise InputError(
+            f"No trial to export: {scope} had {len(pool)} to choose from, leaving out voids and "
+            "practice. Loosen the filters, name other campaigns, or pass --all."
+        )
+    return chosen
+
+
+def _check_known(flag: str, given: Sequence[str], known: list[str]) -> None:
+    for value in given:
+        if value not in known:
+            raise InputError(f"{flag} {value!r} is in no trial. {choices(value, sorted({*known}))}")

@@ -1,0 +1,109 @@
+"""The statistics by which LeRobot normalises: of one episode, and of a whole dataset."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eva.core.values import Floats
+
+type Stats = dict[str, NDArray[Any]]  # by the statistic's name; a value for each column
+
+RANKS = {"min": 0.0, "q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99, "max": 1.0}
+NAMES = (*RANKS, "mean", "std", "count")
+SAMPLE_ROWS = 2**16
+_RANKS = list(RANKS.values())
+
+
+def of_rows(rows: NDArray[Any]) -> Stats:
+    values = rows.reshape(len(rows), -1).astype(np.float64)
+    return {
+        **dict(zip(RANKS, np.quantile(values, _RANKS, axis=0), strict=True)),
+        "mean": values.mean(0),
+        "std": values.std(0),
+        "count": np.array([len(values)]),
+    }
+
+
+def of_pictures(histogram: NDArray[Any], frames: int) -> Stats:
+    """From (3, 256) counts of pixel values, on a scale of 0 to 1."""
+    levels = np.linspace(0, 1, 256)
+    shares = histogram / histogram.sum(1, keepdims=True)
+    mean = shares @ levels
+    ranks = np.clip(_RANKS, 1e-12, 1 - 1e-12)
+    found = np.array([levels[np.searchsorted(row, ranks)] for row in shares.cumsum(1)])
+    return {
+        **dict(zip(RANKS, found.T, strict=True)),
+        "mean": mean,
+        "std": np.sqrt((shares * (levels - mean[:, None]) ** 2).sum(1)),
+        "count": np.array([frames]),
+    }
+
+
+def widened(stats: Stats, least: Floats) -> Stats:
+    """Give a column that never moved a spread, since a policy divides by it."""
+    stats = {**stats, "std": np.maximum(stats["std"], least)}
+    for low, high in (("min", "max"), ("q01", "q99"), ("q10", "q90")):
+        lack = np.maximum(least - (stats[high] - stats[low]) / 2, 0)
+        stats[low], stats[high] = stats[low] - lack, stats[high] + lack
+    return stats
+
+
+def as_lists(key: str, stats: Stats) -> dict[str, Any]:
+    """LeRobot wants a picture's statistics as (3, 1, 1)."""
+    shape = (3, 1, 1) if key.startswith("observation.images.") else (-1,)
+    return {name: stats[name].reshape(-1 if name == "count" else shape).tolist() for name in NAMES}
+
+
+def from_lists(lists: Mapping[str, Any]) -> Stats:
+    return {name: np.ravel(lists[name]) for name in NAMES}
+
+
+class Total:
+    """One feature over many episodes, in bounded memory.
+
+    Mean, spread and range are exact. Quantiles come from every n-th frame, where n doubles
+    whenever the sample passes SAMPLE_ROWS.
+    """
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._mean: Any = 0.0
+        self._squares: Any = 0.0  # summed squared distances from the mean
+        self._min: Any = np.inf
+        self._max: Any = -np.inf
+        self._sample: list[NDArray[np.float32]] = []
+        self._stride = 1
+
+    def add(self, stats: Stats, rows: NDArray[Any] | None) -> None:
+        """Without the episode's rows, a curve through its own quantiles stands in for them."""
+        count = int(stats["count"][0])
+        rows = _likely_rows(stats, count) if rows is None else rows.reshape(count, -1)
+        self._sample.append(rows[-self._count % self._stride :: self._stride].astype(np.float32))
+        shift, share = stats["mean"] - self._mean, count / (self._count + count)
+        self._squares = self._squares + count * stats["std"] ** 2 + self._count * share * shift**2
+        self._mean = self._mean + share * shift
+        self._min = np.minimum(self._min, stats["min"])
+        self._max = np.maximum(self._max, stats["max"])
+        self._count += count
+        if self._count > SAMPLE_ROWS * self._stride:
+            self._sample, self._stride = (
+                [np.concatenate(self._sample)[::2].copy()],
+                2 * self._stride,
+            )
+
+    def stats(self) -> Stats:
+        return of_rows(np.concatenate(self._sample)) | {
+            "min": self._min,
+            "max": self._max,
+            "mean": self._mean,
+            "std": np.sqrt(self._squares / self._count),
+            "count": np.array([self._count]),
+        }
+
+
+def _likely_rows(stats: Stats, count: int) -> Floats:
+    knots = np.array([stats[name] for name in RANKS])
+    ranks = (np.arange(count) + 0.5) / count
+    return np.stack([np.interp(ranks, _RANKS, column) for column in knots.T], axis=1)
