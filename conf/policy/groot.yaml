@@ -7,5 +7,5 @@ sim_wrapper: false  # true for a server that was started with --use-sim-policy-w
 cameras: null       # {server's key: robot's camera}; default: every camera, by its own name
 image_size: null    # [height, width]; null sends pictures as they are
 resize: pad         # or stretch
-state_keys: null    # {server's key: [start, stop]}; default: one key for each of the robot's groups
+state_keys: null    # {server's key: [start, stop]}; default: GROUP and GROUP_gripper, as exported
 action_keys: null   # the same for a row of actions; default: as state_keys

@@ -263,7 +263,13 @@ def _read_handshake(reply: Any) -> tuple[Dialect, dict[str, Any]]:
 
 
 def _groups(robot: Robot) -> Spans:
-    return {name: (span.start, span.stop) for name, span in robot.spans.items()}
+    """The parts that an exported dataset's modality.json names."""
+    spans: Spans = {}
+    for name, span in robot.spans.items():
+        spans[name] = (span.start, end := span.start + len(robot.groups[name].joints))
+        if end < span.stop:
+            spans[f"{name}_gripper"] = (end, span.stop)
+    return spans
 
 
 def _in_order(spans: Spans, width: int) -> Spans:

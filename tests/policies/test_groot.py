@@ -21,10 +21,15 @@ def test_the_frames_that_the_server_names_are_sent_oldest_first(server):
     assert video["wrist_image_left"][0, :, 90, 160, 0].tolist() == [86, 101]
 
 
-def test_by_default_the_keys_are_the_robots_cameras_and_groups(server):
+def test_by_default_the_keys_are_those_of_an_exported_dataset(server):
     server.cameras = ("cam_high", "cam_left_wrist")
-    server.widths = {"right_arm": 7, "left_arm": 7}
-    server.columns = {"left_arm": slice(0, 7), "right_arm": slice(7, 14)}
+    server.widths = {"right_arm": 6, "left_arm": 6, "right_arm_gripper": 1, "left_arm_gripper": 1}
+    server.columns = {
+        "left_arm": slice(0, 6),
+        "left_arm_gripper": slice(6, 7),
+        "right_arm": slice(7, 13),
+        "right_arm_gripper": slice(13, 14),
+    }
     with Client("groot", server.address, "rate_hz=30", robot="piper") as client:
         assert np.allclose(client.ask(0.5).rows, client.frame(0.5).state)
 
