@@ -76,7 +76,7 @@ class Inbox:
     def _take(self, message: Mapping[str, Any], sent: float) -> None:
         bridge, plan = (_line(message.get(key)) or None for key in ("bridge", "plan"))
         if plan != self.plan:
-            self.status = Status(bridge, plan, ("This is a ROS bridge that another eva set up.",))
+            self.status = Status(bridge, plan, (f"This is a ROS bridge. Use transport={bridge}.",))
             return
         status = self._status(message, bridge)
         ages = {name: max(_seconds(age), 0) for name, age in message.get("ages", {}).items()}

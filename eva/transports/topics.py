@@ -115,8 +115,9 @@ def as_on_ros(robot: Robot, key: str, topics: TopicMap) -> Robot:
         ends = group.gripper and (topics.groups[name].gripper or group.gripper)
         groups[name] = group.model_copy(update={"gripper": ends})
     # Not `model_copy`, which would keep the values that are cached from the old units.
-    fields = {field: getattr(robot, field) for field in Robot.model_fields}
-    return Robot.model_construct(**fields | {"units": "radians", "groups": groups})
+    fields: dict[str, Any] = {field: getattr(robot, field) for field in Robot.model_fields}
+    fields.update(units="radians", groups=groups)
+    return Robot.model_construct(**fields)
 
 
 def make_plan(

@@ -39,8 +39,10 @@ def fault_of(transport):
 
 
 def make(name, robot, **settings):
-    config = option("transport", name) | {"timeout_s": 30} | settings
-    return build(config, "transport", robot=robot, clock=MonotonicClock())
+    config = option("transport", name)
+    if "timeout_s" in config:
+        config["timeout_s"] = 30  # for a busy machine
+    return build(config | settings, "transport", robot=robot, clock=MonotonicClock())
 
 
 def linked(node, robot, **settings):

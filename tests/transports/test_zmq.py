@@ -192,7 +192,7 @@ def test_damaged_messages_never_escape_the_inbox(shared):
 
 def test_a_node_that_ends_is_a_fault(node, transport):
     node.stop()
-    assert "No robot node takes commands" in fault_of(transport)
+    assert "No robot node answers" in fault_of(transport)
 
 
 @pytest.fixture

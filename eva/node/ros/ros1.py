@@ -1,5 +1,7 @@
 """The layer over rospy."""
 
+# mypy: disable-error-code="import-not-found"
+
 from __future__ import annotations
 
 import io

@@ -1,5 +1,7 @@
 """The layer over rclpy."""
 
+# mypy: disable-error-code="import-not-found"
+
 from __future__ import annotations
 
 import os
@@ -103,8 +105,7 @@ class Ros2:
                 end.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
             )
             for end in ends
-            # Our own ends are listed under no name until discovery has caught up with them.
-            if end.node_name not in (self._node.get_name(), "_NODE_NAME_UNKNOWN_")
+            if end.node_name != self._node.get_name()
         ]
 
 

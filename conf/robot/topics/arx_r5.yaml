@@ -1,0 +1,24 @@
+# ARX's R5 driver, started once for each arm in the namespaces /left and /right.
+arx:
+  ros: [1, 2]
+  groups:
+    left_arm:
+      state: {topic: /left/arm_status, type: arx5_arm_msg/RobotStatus, field: joint_pos}
+      command:
+        topic: /left/arm_cmd
+        type: arx5_arm_msg/RobotCmd
+        fields: {joint_pos: joints, gripper: gripper}
+        constants: {mode: 5}  # joint position; unset, it would be 0, which is limp
+      gripper: {closed: 0, open: 5}  # calibrate this for each arm
+    right_arm:
+      state: {topic: /right/arm_status, type: arx5_arm_msg/RobotStatus, field: joint_pos}
+      command:
+        topic: /right/arm_cmd
+        type: arx5_arm_msg/RobotCmd
+        fields: {joint_pos: joints, gripper: gripper}
+        constants: {mode: 5}
+      gripper: {closed: 0, open: 5}
+  cameras:
+    cam_high: {topic: /cam_high/color/image_raw}
+    cam_left_wrist: {topic: /cam_left_wrist/color/image_raw}
+    cam_right_wrist: {topic: /cam_right_wrist/color/image_raw}

@@ -1,0 +1,40 @@
+# franka_ros2 with its MoveIt controller, once for each arm in the namespaces /left and /right.
+# The joints are an FR3's: rename them for a Panda.
+franka_ros2:
+  ros: [2]
+  groups:
+    left_arm:
+      state:
+        topic: /left/franka/joint_states  # not joint_states, which is a 30 Hz copy
+        names: &names [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4,
+                       fr3_joint5, fr3_joint6, fr3_joint7]
+      command:
+        topic: /left/fr3_arm_controller/joint_trajectory
+        type: trajectory_msgs/JointTrajectory
+        names: *names
+      gripper_state: {topic: /left/franka_gripper/joint_states, names: [fr3_finger_joint1]}
+      gripper_command:
+        topic: /left/franka_gripper/gripper_action
+        type: control_msgs/GripperCommand
+        action: true
+        constants: {command.max_effort: 20}  # newtons
+      gripper: {closed: 0, open: 0.04}  # metres for each finger
+    right_arm:
+      state:
+        topic: /right/franka/joint_states
+        names: *names
+      command:
+        topic: /right/fr3_arm_controller/joint_trajectory
+        type: trajectory_msgs/JointTrajectory
+        names: *names
+      gripper_state: {topic: /right/franka_gripper/joint_states, names: [fr3_finger_joint1]}
+      gripper_command:
+        topic: /right/franka_gripper/gripper_action
+        type: control_msgs/GripperCommand
+        action: true
+        constants: {command.max_effort: 20}
+      gripper: {closed: 0, open: 0.04}
+  cameras:
+    cam_high: {topic: /cam_high/color/image_raw}
+    cam_left_wrist: {topic: /cam_left_wrist/color/image_raw}
+    cam_right_wrist: {topic: /cam_right_wrist/color/image_raw}

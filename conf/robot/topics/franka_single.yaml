@@ -1,0 +1,24 @@
+# franka_ros2 with its MoveIt controller. The joints are an FR3's: rename them for a Panda.
+franka_ros2:
+  ros: [2]
+  groups:
+    arm:
+      state:
+        topic: /franka/joint_states  # not joint_states, which is a 30 Hz copy
+        names: &names [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4,
+                       fr3_joint5, fr3_joint6, fr3_joint7]
+      command:
+        topic: /fr3_arm_controller/joint_trajectory
+        type: trajectory_msgs/JointTrajectory
+        names: *names
+      gripper_state: {topic: /franka_gripper/joint_states, names: [fr3_finger_joint1]}
+      gripper_command:
+        topic: /franka_gripper/gripper_action
+        type: control_msgs/GripperCommand
+        action: true
+        constants: {command.max_effort: 20}  # newtons
+      gripper: {closed: 0, open: 0.04}  # metres for each finger
+  cameras:
+    cam_high: {topic: /cam_high/color/image_raw}
+    cam_wrist: {topic: /cam_wrist/color/image_raw}
+    cam_side: {topic: /cam_side/color/image_raw}
