@@ -7,7 +7,7 @@ import numpy as np
 
 from eva.core.clock import Clock
 from eva.core.errors import RigFault
-from eva.core.interfaces import Simulator, Transport
+from eva.core.interfaces import Simulator, Teleoperable, Transport
 from eva.core.values import Ending, Floats, Observation
 from eva.runtime.guard import Guard
 from eva.runtime.loop import Loop, Outcome, Run
@@ -87,12 +87,14 @@ class Deployment:
                 self._command = loop.command
         finally:
             self.state = "idle"
+            if isinstance(self.transport, Teleoperable):
+                self.transport.release()
 
     def _hold(self) -> Floats:
         """The command that keeps the robot where it is."""
         measured = self.observe().joints
         if self._command is None:
             return measured
-        # A measured pose sags, and a measured grip would let go. But someone may have moved the arm.
+        # A measured pose sags and a measured grip lets go, but someone may have moved the arm.
         near = abs(self._command - measured) <= self.guard.settings.home_tolerance_rad
         return np.where(near | self.guard.robot.grippers, self._command, measured)

@@ -90,13 +90,21 @@ class Loop:
             captured_s = self._since(observation.time)
             tick = Tick(number, time_s, captured_s, observation, self.command, lead_s)
             self._tick, self._origin, self._move = number, self.command, run.pilot.step(tick)
-        clipped: tuple[str, ...] = ()
-        if self._move.joints is not None:
-            target = self._interpolate(self._move.joints, due_s)
-            self.command, clipped = self._guard.limit(target, self.command, 1 / run.rate_hz)
-        self._transport.send(self.command)
-        self._record(due_s, time_s, observation, clipped)
+        self._record(due_s, time_s, observation, self._send(due_s))
         return None
+
+    def _send(self, due_s: float) -> tuple[str, ...]:
+        """Give the slot's command, and return the limits that acted on it."""
+        goal = self._move.joints
+        clipped: tuple[str, ...] = ()
+        if self._move.applied:
+            self.command = self.command if goal is None else goal
+            return clipped
+        if goal is not None:
+            target = self._interpolate(goal, due_s)
+            self.command, clipped = self._guard.limit(target, self.command, 1 / self._run.rate_hz)
+        self._transport.send(self.command)
+        return clipped
 
     def _interpolate(self, goal: Floats, due_s: float) -> Floats:
         """The tick's last command is the goal itself. Grippers go there at once."""

@@ -29,6 +29,7 @@ class Move:
     joints: Floats | None  # None holds the last command
     chunks: tuple[int, ...] = ()
     intervention: bool = False
+    applied: bool = False  # the robot's node obeys a leader arm itself: record, but send nothing
 
 
 class Pilot(Protocol):

@@ -1,0 +1,120 @@
+"""The operator's post: a desk beside a station. It asks, homes and records for every flow."""
+
+import getpass
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import chain, repeat
+from typing import Any
+
+from eva.campaign.consoles.desk import Desk
+from eva.campaign.consoles.view import NEXT, UNDO, Action, View
+from eva.campaign.design import redact
+from eva.campaign.execution import Paused
+from eva.campaign.job import Job
+from eva.campaign.schedule import Plan
+from eva.campaign.station import Station
+from eva.core.errors import InputError, RigFault
+from eva.core.values import Image, Observation
+from eva.runtime.loop import Outcome
+from eva.store.campaign import Campaign
+
+HOMING = "Homing: keep clear"
+_MENU_KEYS = "1234567890dfghijklmoprsuwxyz"  # what no screen with a menu uses otherwise
+
+
+class Post:
+    """Only the flow's thread touches the transport. Consoles see what it last observed."""
+
+    def __init__(self, desk: Desk, station: Station, job: Job) -> None:
+        self.desk = desk
+        self.station = station
+        self.options = job.options
+        self.operator = job.options.operator_name or getpass.getuser()
+        self.observation: Observation | None = None
+        self.fault = ""  # what is wrong with the rig now
+
+    def sign_in(self, campaign: Campaign) -> None:
+        """Log who is here, and the settings that the design does not hold."""
+        settings = json.loads(redact(self.options.model_dump_json(include={"teleop", "subgoals"})))
+        for earlier in campaign.ledger.of_kind("attended")[-1:]:
+            if earlier["subgoals"] != settings["subgoals"]:
+                raise InputError(
+                    f"Campaign {campaign.id} ran with other subgoals. "
+                    "Restore them, or use resume=never for a new campaign."
+                )
+        campaign.log("attended", by=self.operator, **settings)
+
+    def pictures(self) -> Mapping[str, Image]:
+        return self.observation.images if self.observation else {}
+
+    def show(self, view: View) -> None:
+        self.desk.show(self._dressed(view))
+
+    def ask(self, draw: Callable[[], View]) -> Any:
+        """As `Desk.ask`, with live pictures, and with any fault of the rig on show."""
+
+        def look() -> View:
+            try:
+                self.observation, self.fault = self.station.deployment.observe(), ""
+            except RigFault as fault:
+                self.fault = str(fault)
+            view = self._dressed(draw())
+            return replace(view, notice=self.fault, tone="alert") if self.fault else view
+
+        return self.desk.ask(look)
+
+    def pick(self, title: str, headline: str, names: Iterable[str]) -> str:
+        """One of the names, or nothing if the operator goes back."""
+        actions = (Action("Back", UNDO, lambda: "", "main"), *menu(names, str))
+        picked: str = self.ask(lambda: View("menu", title, headline, actions))
+        return picked
+
+    def if_sound(self, label: str, effect: Callable[[], Any]) -> tuple[Action, ...]:
+        """The main action, which leads to motion, unless the rig has a fault."""
+        return () if self.fault else (Action(label, NEXT, effect, "main"),)
+
+    def home(self, plan: Plan, title: str) -> str:
+        """Home the robot or stage the scene. Return what went wrong, if anything did."""
+        self.show(View("homing", title, HOMING, tone="moving"))
+        with self.desk.moving():
+            try:
+                outcome = self.station.prepare(plan, self.desk.halt)
+            except RigFault as fault:
+                outcome = Outcome(fault.ending, 0.0, str(fault))
+        return "" if outcome.ending == "finished" else outcome.error or "Homing was stopped."
+
+    def home_with_consent(self, plan: Plan, title: str, *, given: bool, notice: str = "") -> None:
+        """Return once the robot is home. Consent covers one attempt."""
+
+        def draw() -> View:
+            actions = (*self.if_sound("Home the robot", lambda: True), QUIT)
+            headline = "Stand clear, then home the robot"
+            return View("consent", title, headline, actions, notice=notice)
+
+        if not given:
+            self.ask(draw)
+        while notice := self.home(plan, title):
+            self.ask(draw)
+
+    def _dressed(self, view: View) -> View:
+        return view if view.pictures else replace(view, pictures=self.pictures)
+
+
+def menu(
+    names: Iterable[str], effect: Callable[[str], Any], chosen: str | None = None
+) -> tuple[Action, ...]:
+    """An action for each name. Past the last free key they are buttons only."""
+    keys = chain(zip(_MENU_KEYS), repeat(()))
+    return tuple(
+        Action(name, key, partial(effect, name), "chosen" if name == chosen else "plain")
+        for name, key in zip(names, keys, strict=False)
+    )
+
+
+def _quit() -> None:
+    raise Paused("The operator quit.")
+
+
+QUIT = Action("Quit", ("q",), _quit)

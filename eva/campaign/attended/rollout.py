@@ -1,0 +1,146 @@
+"""One stretch of motion under an operator's eye."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from eva.campaign.attended.controls import Assist, Control, Prompter, Selection
+from eva.campaign.attended.post import Post
+from eva.campaign.consoles.view import END, NEXT, UNDO, Action, Step, View
+from eva.campaign.opening import start_trial
+from eva.campaign.protocol import Task
+from eva.campaign.schedule import Plan
+from eva.core.errors import TrialError
+from eva.core.interfaces import Recorder, Teleoperable
+from eva.core.values import Ending, Observation
+from eva.runtime.pilot import Pilot
+from eva.runtime.subgoals import PlannerLink, Subgoals
+from eva.runtime.takeover import Takeover
+from eva.runtime.teleop import Keyboard, Leader, Teleop
+from eva.store.campaign import Campaign
+from eva.store.ledger import Trial
+
+REDRAW_S = 0.25
+CONSOLE_LOST = "console_lost"  # a flag
+
+
+class Rollout:
+    """A run's judge. It takes presses between commands, and never waits for one."""
+
+    final = False
+
+    def __init__(self, post: Post, plan: Plan, view: View) -> None:
+        self.marks_s: list[float] = []
+        self.controls: list[Control] = []
+        self.metrics: dict[str, float | None] = {}  # to add to the trial's
+        self._post = post
+        self._plan = plan
+        self._view = view
+        self._pilot: Pilot | None = None
+        self._time_s = self._drawn_s = 0.0
+        self._refusal = ""
+        self._console_lost = False
+
+    def record(self, campaign: Campaign, pilot: Callable[[Plan, Recorder], Pilot]) -> Trial:
+        """Run and log a trial from where the robot stands."""
+        post, station = self._post, self._post.station
+
+        def begin(plan: Plan, recorder: Recorder) -> Pilot:
+            self._pilot = self._with_subgoals(pilot(plan, recorder))
+            return self._pilot
+
+        self._draw()
+        station.deployment.stay()
+        with post.desk.moving():
+            number = start_trial(campaign, station.design, self._plan)
+            facts = station.run(self._plan, campaign.trial_path(number), self, begin)
+            facts["flags"] += [CONSOLE_LOST] * self._console_lost
+            facts["metrics"] |= self.metrics
+            campaign.log("trial_ended", trial=number, **facts)
+        return campaign.ledger.trials[number]
+
+    def assisted(self, takeover: Takeover, source: str, selection: Selection) -> None:
+        """Offer a takeover."""
+        mode = self._post.options.teleop.mode
+        teleop = make_teleop(self._post, source, mode, takeover.rate_hz)
+        self.controls.append(Assist(takeover, teleop, selection))
+
+    def watch(self, time_s: float, observation: Observation) -> Ending | None:
+        desk = self._post.desk
+        self._post.observation, self._time_s = observation, time_s
+        ending, effect = desk.halt(), desk.poll()
+        if effect and not ending:
+            ending = self._obey(effect)
+        if ending:
+            self._console_lost = ending == "stopped" and desk.absent
+            self._post.show(replace(self._view, headline="Holding. Saving the run", tone="still"))
+        elif effect or not 0 < self._drawn_s > time_s - REDRAW_S:
+            self._draw()
+        return ending
+
+    def _obey(self, effect: Callable[[], Any]) -> Ending | None:
+        try:
+            self._refusal = ""
+            ending: Ending | None = effect()
+        except TrialError as error:
+            self._refusal, ending = str(error), None
+        return ending
+
+    def _draw(self) -> None:
+        task = self._plan.task
+        instruction = self._pilot.instruction if self._pilot else task.instruction
+        facts = dict(fact for control in self.controls for fact in control.facts())
+        actions = {a.label: a for control in self.controls for a in control.actions()}
+        view = replace(
+            self._view,
+            notice=self._refusal,
+            facts=(*[("Instruction", instruction)] * bool(instruction), *facts.items()),
+            steps=steps(task, len(self.marks_s), self.marks_s),
+            actions=(*self._pedals(), *actions.values()),
+            clock_s=(int(self._time_s), task.time_limit_s),
+        )
+        self._post.show(view)
+        self._drawn_s = self._time_s
+
+    def _pedals(self) -> list[Action]:
+        """With every milestone marked, the middle pedal ends the run too."""
+        names, reached = [m.name for m in self._plan.task.milestones], len(self.marks_s)
+        undo = [Action(f"Undo {name}", UNDO, self._unmark, "main") for name in names[:reached]]
+        mark = [Action(f"Mark {name}", NEXT, self._mark, "main") for name in names[reached:]]
+        done = Action("Finish", NEXT, lambda: "finished", "main")
+        return [*undo[-1:], [*mark, done][0], Action("End", END, lambda: "finished", "main")]
+
+    def _mark(self) -> None:
+        self.marks_s.append(self._time_s)
+
+    def _unmark(self) -> None:
+        self.marks_s.pop()
+
+    def _with_subgoals(self, pilot: Pilot) -> Pilot:
+        station, task = self._post.station, self._plan.task
+        if not (settings := self._post.options.subgoals):
+            return pilot
+        names = tuple(milestone.name for milestone in task.milestones)
+        texts = settings.texts or names
+        if settings.source == "planner":
+            link = PlannerLink(settings, station.robot, station.clock, task.instruction, names)
+            return Subgoals(pilot, lambda tick: link.poll(tick, len(self.marks_s)))
+        if settings.source == "milestones":
+            return Subgoals(pilot, lambda _: texts[min(len(self.marks_s), len(texts) - 1)])
+        self.controls.append(prompter := Prompter(texts))
+        return Subgoals(pilot, lambda _: texts[prompter.index])
+
+
+def make_teleop(post: Post, source: str, mode: str, rate_hz: float) -> Teleop:
+    transport, guard = post.station.deployment.transport, post.station.guard
+    if source == "leader" and isinstance(transport, Teleoperable):
+        return Leader(transport, guard, mode, rate_hz)
+    return Keyboard(guard, rate_hz)
+
+
+def steps(task: Task, reached: int, marks_s: list[float]) -> tuple[Step, ...]:
+    times = dict(enumerate(marks_s[:reached]))
+    return tuple(
+        Step(milestone.name, milestone.criterion, index < reached, times.get(index))
+        for index, milestone in enumerate(task.milestones)
+    )

@@ -1,0 +1,72 @@
+"""What a flow shows and offers. Both consoles draw this, and know nothing else."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from eva.core.values import Image
+
+# A three-pedal switch sends a, b and c.
+UNDO = ("backspace", "a")
+NEXT = ("enter", "b")
+END = ("e", "c")
+STOP = "space"
+
+type Tone = Literal["still", "moving", "alert"]
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that the operator may do now. Its effect runs on the flow's thread."""
+
+    label: str
+    keys: tuple[str, ...]
+    effect: Callable[..., Any] = field(compare=False)
+    # `main` is for the pedals; a `nudge` repeats while it is held.
+    role: Literal["main", "plain", "chosen", "nudge"] = "plain"
+    text: str | None = None  # if set, the console lets the operator edit it, and passes it on
+
+    @property
+    def id(self) -> str:
+        """What a button sends. Unlike a key, it means nothing once the action has gone."""
+        return f"{self.keys}{self.label}"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A milestone."""
+
+    name: str
+    criterion: str
+    reached: bool
+    time_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Lines of (seconds, value) points. The first is the one that matters most."""
+
+    title: str
+    lines: Sequence[Sequence[tuple[float, float]]]
+
+
+@dataclass(frozen=True)
+class View:
+    """One moment of one screen."""
+
+    screen: str  # a press never carries over from one screen to another
+    title: str
+    headline: str
+    actions: tuple[Action, ...] = ()
+    tone: Tone = "still"
+    notice: str = ""
+    facts: tuple[tuple[str, str], ...] = ()
+    steps: tuple[Step, ...] = ()
+    clock_s: tuple[int, float] | None = None  # elapsed, and the limit
+    reference: Path | None = None  # to blend over the first picture
+    # For this long the screen takes no press, since one would have been meant for the last.
+    settle_s: float = 0.4
+    # Consoles call these on their own threads, as often as they can afford to.
+    pictures: Callable[[], Mapping[str, Image]] | None = field(default=None, compare=False)
+    plots: Callable[[], Sequence[Plot]] | None = field(default=None, compare=False)

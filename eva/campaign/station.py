@@ -1,0 +1,188 @@
+"""A design brought to life: the robot under its guard, and each candidate ready to drive it."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from eva.campaign.design import Design, redact
+from eva.campaign.metrics import summarise
+from eva.campaign.protocol import Task
+from eva.campaign.schedule import Plan
+from eva.core.clock import Clock, MonotonicClock, VirtualClock
+from eva.core.errors import InputError, TrialError
+from eva.core.interfaces import Recorder, Simulator, Strategy, Transport
+from eva.core.settings import build, choices
+from eva.core.values import Ending, Floats, Observation
+from eva.runtime.autopilot import Autopilot
+from eva.runtime.deployment import Deployment
+from eva.runtime.guard import Guard
+from eva.runtime.link import PolicyLink, make_policy
+from eva.runtime.loop import Outcome, Run
+from eva.runtime.pilot import Pilot
+from eva.store.recorder import TrialRecorder
+
+type Stop = Callable[[], Ending | None]
+
+
+class Judge(Protocol):
+    """Follows one trial, and may end it."""
+
+    marks_s: list[float]  # when each milestone was reached
+    final: bool  # its marks are the score, with nobody left to confirm them
+
+    def watch(self, time_s: float, observation: Observation) -> Ending | None: ...
+
+
+class Station:
+    """Building one checks every setting and does no I/O. Entering it opens the transport."""
+
+    def __init__(self, design: Design, *, real_time: bool) -> None:
+        self.design = design
+        self.robot = robot = design.robot
+        self.clock: Clock = MonotonicClock() if real_time else VirtualClock()
+        self.guard = Guard(robot, design.rig.guard)
+        self.strategies: dict[str, Strategy] = {}
+        self.links: dict[str, PolicyLink] = {}
+        shared: dict[str, PolicyLink] = {}  # some servers admit one client only
+        for name, candidate in design.candidates.items():
+            self.strategies[name] = build(candidate.strategy, "strategy")
+            if (key := json.dumps(candidate.policy, sort_keys=True)) not in shared:
+                shared[key] = PolicyLink(*make_policy(candidate.policy, robot), self.clock)
+            self.links[name] = shared[key]
+            self._check_rates(name)
+        for task in design.protocol.tasks().values():
+            self.start_pose(task)
+        self.transport: Transport = build(
+            design.rig.transport, "transport", robot=robot, clock=self.clock
+        )
+        self.deployment = Deployment(self.transport, self.guard, self.clock)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            for link in set(self.links.values()):
+                stack.callback(link.close)
+            stack.callback(self.transport.close)
+            self.transport.open()
+            self._closing = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def warm_up(self, link: PolicyLink, task: Task) -> Floats:
+        """Connect a policy and have it answer, with the robot standing still."""
+        link.connect()
+        if self.design.rig.simulated:
+            self.deployment.stage(task.scene, 0)
+        return link.warm_up(task.instruction, self.deployment.observe(), self.guard)
+
+    def prepare(self, plan: Plan, stop: Stop) -> Outcome:
+        """Stage the scene or home the robot. `finished` means that the trial can start."""
+        if self.design.rig.simulated:
+            self.deployment.stage(plan.task.scene, plan.scene_seed)
+            if not plan.task.start_pose:
+                return Outcome("finished", 0.0)
+        # One rate for all, or homing would tell a blind operator who is next.
+        rate_hz = max((c.command_hz for c in self.design.candidates.values()), default=30)
+        return self.deployment.home(self.start_pose(plan.task), rate_hz, stop)
+
+    def start_pose(self, task: Task) -> Floats:
+        robot = self.robot
+        native = robot.to_native(robot.home)
+        for name, values in task.start_pose.items():
+            if name not in robot.spans:
+                raise InputError(f"start_pose.{name} is no group. {choices(name, [*robot.spans])}")
+            if len(values) != robot.groups[name].width:
+                raise InputError(f"start_pose.{name} needs {robot.groups[name].width} values.")
+            native[robot.spans[name]] = values
+        pose = robot.from_native(native)
+        if (outside := ~np.isclose(pose, pose.clip(robot.lower, robot.upper), atol=1e-4)).any():
+            raise InputError(f"The start pose puts {robot.names[outside.argmax()]} past its limit.")
+        return pose
+
+    def autopilot(self, plan: Plan, recorder: Recorder) -> Autopilot:
+        """The plan's candidate, reset for a new run."""
+        link, strategy = self.links[plan.candidate], self.strategies[plan.candidate]
+        link.reset(plan.seed)
+        return Autopilot(link, strategy, self.guard, recorder, plan.task.instruction)
+
+    def run(
+        self,
+        plan: Plan,
+        folder: Path,
+        judge: Judge,
+        pilot: Callable[[Plan, Recorder], Pilot] | None = None,
+    ) -> dict[str, Any]:
+        """Record one trial from the ready state, and return the facts of its `trial_ended`."""
+        design, conventions = self.design, self._conventions(plan)
+        real_time, preset = not self.clock.virtual, design.rig.record.preset
+        recorder = TrialRecorder(folder, conventions, preset, real_time=real_time)
+        try:
+            run = Run(
+                (pilot or self.autopilot)(plan, recorder),
+                judge.watch,
+                plan.task.time_limit_s,
+                conventions["command_hz"],
+                recorder,
+                design.fps,
+            )
+            outcome = self.deployment.run(run)
+        except TrialError as error:
+            outcome = Outcome(error.ending, 0.0, str(error))
+        finally:
+            recorder.close()
+        facts = vars(outcome) | summarise(folder, self.robot, recorder.dropped_frames)
+        if recorder.video_error:
+            facts["flags"].append("video_failed")
+            facts["error"] = facts["error"] or recorder.video_error
+        facts["error"] = facts["error"] and redact(facts["error"])
+        marks_s = list(judge.marks_s)
+        return facts | {"marks_s": marks_s, "reached": len(marks_s) if judge.final else None}
+
+    def _conventions(self, plan: Plan) -> Mapping[str, Any]:
+        """What a reader needs to make sense of a trial's tables."""
+        robot, link = self.robot, self.links[plan.candidate]
+        groups = {name: robot.groups[name] for name in robot.spans}
+        return {
+            "robot": robot.name,
+            "names": robot.names,
+            "units": robot.units,
+            "groups": {name: [span.start, span.stop] for name, span in robot.spans.items()},
+            "grippers": {name: dict(g.gripper) for name, g in groups.items() if g.gripper},
+            "cameras": robot.camera_names if self.design.rig.record.video else (),
+            "fps": self.design.fps,
+            "command_hz": self.design.candidates[plan.candidate].command_hz,
+            "policy_hz": link.settings.rate_hz,
+            "actions": link.settings.actions,
+            "chunk_columns": link.space.columns,
+            "target_columns": link.space.names,
+        }
+
+    def _check_rates(self, name: str) -> None:
+        command_hz = self.design.candidates[name].command_hz
+        if command_hz < (policy_hz := self.links[name].settings.rate_hz):
+            raise InputError(f"control.rate_hz must be at least policy.rate_hz, {policy_hz:g}.")
+        if command_hz < self.design.fps:
+            raise InputError(f"record.fps must be at most control.rate_hz, {command_hz:g}.")
+
+
+class Unwatched:
+    """The judge when there is no operator: the simulator, or nobody."""
+
+    def __init__(self, simulator: Simulator | None, stop: Stop) -> None:
+        self.marks_s: list[float] = []
+        self.final = simulator is not None
+        self._simulator = simulator
+        self._stop = stop
+
+    def watch(self, time_s: float, observation: Observation) -> Ending | None:
+        if self._simulator:
+            progress = self._simulator.progress()
+            self.marks_s += [time_s] * (progress.milestones - len(self.marks_s))
+            if progress.over:
+                return "finished"
+        return self._stop()
