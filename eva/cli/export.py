@@ -46,10 +46,11 @@ def export(
     store: StoreOption = None,
 ) -> None:
     """Write trials as a LeRobot dataset. Voids and practice trials stay out."""
-    from eva.publish.dataset.export import Recipe, write_dataset
+    from eva.publish.dataset.export import Recipe, check_replaceable, write_dataset
     from eva.publish.dataset.selection import Filter, choose, find_campaigns
     from eva.store.store import Store
 
+    check_replaceable(out)
     source = Store(store)
     wanted = Filter(where, successes, scored, unassisted, candidate or (), task or ())
     chosen = choose(source, find_campaigns(source, campaigns or (), every=every), wanted)

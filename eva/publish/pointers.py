@@ -4,10 +4,12 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from eva.publish.dataset.formats import EPISODES
 from eva.store.campaign import Campaign
 
 
@@ -34,17 +36,24 @@ def local_mlflow(campaign: Campaign) -> Path:
     return campaign.path.parent / "mlflow.db"
 
 
+def sqlite_uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"
+
+
+def dataset_trials(campaign: Campaign) -> list[int]:
+    """The trial behind each episode of the campaign's dataset."""
+    with suppress(OSError, pa.ArrowInvalid), (dataset_path(campaign) / EPISODES).open("rb") as file:
+        return list(pq.ParquetFile(file).read(["trial"])["trial"].to_pylist())
+    return []
+
+
 def pointers(campaign: Campaign, trial_number: int) -> Pointers:
-    uri = run = dataset = episode = None
+    uri = run = None
     with suppress(OSError, ValueError, LookupError):
         tracked = json.loads(runs_path(campaign).read_bytes())
         if tracked["uri"] or local_mlflow(campaign).exists():
-            uri = tracked["uri"] or f"sqlite:///{local_mlflow(campaign)}"
+            uri = tracked["uri"] or sqlite_uri(local_mlflow(campaign))
             run = tracked["runs"][f"trial/{trial_number}"]
-    with suppress(OSError, ValueError, pa.ArrowInvalid):
-        listing = dataset_path(campaign) / "meta/episodes/chunk-000/file-000.parquet"
-        with listing.open("rb") as file:
-            trials = pq.ParquetFile(file).read(["trial"])["trial"].to_pylist()
-        dataset = dataset_path(campaign)
-        episode = trials.index(trial_number)
-    return Pointers(uri, run, dataset, episode)
+    trials = dataset_trials(campaign)
+    episode = trials.index(trial_number) if trial_number in trials else None
+    return Pointers(uri, run, dataset_path(campaign) if trials else None, episode)

@@ -79,7 +79,7 @@ def read_episode(
         described = read_json(folder / "videos.json") if names else {}
         videos = {video_key(name): folder / f"{name}.mp4" for name in names}
         for path in videos.values():
-            check_video(path, len(frames))
+            _check_video(path, len(frames))
         layout = Layout(
             **{key: conventions[key] for key in ("robot", "names", "units", "groups", "grippers")},
             fps=conventions["fps"],
@@ -90,14 +90,31 @@ def read_episode(
             video_key(name): stats.of_pictures(np.array(described[name]["histogram"]), len(frames))
             for name in names
         }
-        labels = _labels(trial, frames, layout.fps)
+        columns |= _recorded_labels(frames, layout.fps)
         tasks = frames["instruction"].to_pylist()
     except (LookupError, TypeError, ValueError) as error:
         raise StoreError(f"The files in {folder} are not as eva wrote them: {error!r}") from error
-    return Episode(layout, facts(campaign, trial), columns | labels, tasks, videos, pictures)
+    columns |= outcome_labels(trial, len(frames), layout.fps)
+    return Episode(layout, facts(campaign, trial), columns, tasks, videos, pictures)
 
 
-def check_video(path: Path, frames: int) -> None:
+def outcome_labels(trial: Trial, length: int, fps: int) -> dict[str, NDArray[Any]]:
+    """The columns that a correction can change. `next.*` tells what a frame's action led to."""
+    index = np.arange(length)
+    done = index == length - 1
+    success = np.zeros_like(done)
+    if trial.success_s is not None:
+        success = done | ((index + 1) / fps >= trial.success_s - 1e-4)
+    return {
+        "next.reward": success.astype(np.float32),
+        "next.success": success,
+        "next.done": done,
+        "eva.progress": _progress(trial, index / fps).astype(np.float32),
+        "eva.scored": np.full(length, trial.status == "scored"),
+    }
+
+
+def _check_video(path: Path, frames: int) -> None:
     """A closed video ends with its index, so one that was cut short cannot list its frames."""
     try:
         with av.open(f"file:{path}", format="mp4") as file:
@@ -108,20 +125,10 @@ def check_video(path: Path, frames: int) -> None:
         raise StoreError(f"{path} has {found} frames, but its table has {frames}.")
 
 
-def _labels(trial: Trial, frames: pa.Table, fps: int) -> dict[str, NDArray[Any]]:
-    """`next.*` tells what a frame's action led to, one period later."""
+def _recorded_labels(frames: pa.Table, fps: int) -> dict[str, NDArray[Any]]:
     index = np.arange(len(frames))
-    done = index == index[-1]
-    success = np.zeros_like(done)
-    if trial.success_s is not None:
-        success = done | ((index + 1) / fps >= trial.success_s - 1e-4)
     return {
-        "next.reward": success.astype(np.float32),
-        "next.success": success,
-        "next.done": done,
         "intervention": frames["intervention"].to_numpy(),
-        "eva.progress": _progress(trial, index / fps).astype(np.float32),
-        "eva.scored": np.full(len(frames), trial.status == "scored"),
         "eva.captured_s": frames["captured_s"].to_numpy().astype(np.float32),
         "timestamp": (index / fps).astype(np.float32),
         "frame_index": index,

@@ -9,12 +9,12 @@ from pathlib import Path
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.publish.card import Origin
 from eva.publish.dataset.episode import Episode, read_episode
-from eva.publish.dataset.formats import ORIGIN, OWN_FILE
+from eva.publish.dataset.formats import CARD, ORIGIN, OWN_FILE
 from eva.publish.dataset.selection import Choice
 from eva.publish.dataset.writer import DatasetWriter
 
 SCRATCH = ".unfinished"
-PARTS = ("meta", "README.md", "data", "videos")
+PARTS = ("meta", CARD, "data", "videos")
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,21 @@ class Exported:
         return text
 
 
+def check_replaceable(out: Path) -> None:
+    """Refuse a folder that holds anything but an earlier export."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Name a new folder.")
+    ours = (out / ORIGIN).exists() or (out / SCRATCH).exists()
+    for folder, _, files in out.walk():
+        for name in ((folder / file).relative_to(out).as_posix() for file in files):
+            if not (ours and (OWN_FILE.fullmatch(name) or name.startswith(f"{SCRATCH}/"))):
+                raise InputError(f"{out} holds {name}, which no export wrote. Name a new folder.")
+
+
 def write_dataset(
     chosen: list[Choice], out: Path, recipe: Recipe, warn: Callable[[str], None]
 ) -> Exported:
-    """Replace the export at `out`. A damaged trial is named to `warn`, and left out."""
+    """Replace the dataset at `out`. A damaged trial is named to `warn`, and left out."""
     writer, first, unscored = None, "", 0
     campaigns, used = {campaign.id: campaign for campaign, _ in chosen}, set()
     with _replacing(out) as scratch:
@@ -99,8 +110,6 @@ def _way_round(difference: str) -> str:
 @contextmanager
 def _replacing(out: Path) -> Iterator[Path]:
     scratch, existed = out / SCRATCH, out.exists()
-    if existed:
-        _check_replaceable(out)
     try:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
@@ -117,13 +126,3 @@ def _replacing(out: Path) -> Iterator[Path]:
         if not existed:
             with suppress(OSError):  # it stays if it now holds the dataset
                 out.rmdir()
-
-
-def _check_replaceable(out: Path) -> None:
-    if not out.is_dir():
-        raise InputError(f"{out} is a file. Name a new folder.")
-    ours = (out / ORIGIN).exists() or (out / SCRATCH).exists()
-    for folder, _, files in out.walk():
-        for name in ((folder / file).relative_to(out).as_posix() for file in files):
-            if not (ours and (OWN_FILE.fullmatch(name) or name.startswith(f"{SCRATCH}/"))):
-                raise InputError(f"{out} holds {name}, which no export wrote. Name a new folder.")

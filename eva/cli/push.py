@@ -1,0 +1,47 @@
+"""`eva push`."""
+
+from typing import Annotated
+
+import typer
+
+from eva.cli.export import AllOption, CampaignsArgument
+from eva.cli.options import StoreOption
+from eva.core.errors import EvaError, InputError
+
+
+def push(
+    campaigns: CampaignsArgument = None,
+    every: AllOption = False,
+    repo_id: Annotated[
+        str | None,
+        typer.Option(metavar="USER/NAME", help="Default: the last one named for the campaign."),
+    ] = None,
+    public: Annotated[
+        bool, typer.Option("--public", help="Create a public repository, or accept one.")
+    ] = False,
+    store: StoreOption = None,
+) -> None:
+    """Add a campaign's trials to a LeRobot dataset on the Hugging Face Hub. Safe to repeat."""
+    from eva.campaign.display import Display
+    from eva.campaign.job import HubSettings
+    from eva.publish import destinations, hub
+    from eva.publish.dataset.selection import find_campaigns
+    from eva.publish.sync import Views
+    from eva.store.store import Store
+
+    display, plans = Display(), []
+    for campaign in find_campaigns(Store(store), campaigns or (), every=every):
+        known = destinations.hub_settings(campaign)
+        if repo_id not in (None, known.repo_id):
+            known = HubSettings(repo_id=repo_id)
+        if known.repo_id is None:
+            raise InputError(f"{campaign.id} names no repository. Pass --repo-id USER/NAME.")
+        plans.append((campaign, known.model_copy(update={"private": False} if public else {})))
+    for campaign, settings in plans:
+        try:
+            hub.push(campaign, settings, display)
+        except InputError:
+            raise
+        except EvaError as error:
+            raise EvaError(f"{error} No trial is lost. Run this command again.") from error
+        Views(campaign, display).refresh_mlflow()

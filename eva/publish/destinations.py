@@ -1,0 +1,53 @@
+"""Where a campaign is published. Its log remembers, so that catching up needs no flags."""
+
+from pathlib import Path
+from typing import Any
+
+from eva.campaign.design import redact
+from eva.campaign.job import HubSettings, Options
+from eva.store.campaign import Campaign
+
+OFF = "none"  # as `mlflow.uri`
+LOCAL = "local"  # as `mlflow.uri`: the store's own database, wherever the store is now
+_SQLITE = "sqlite:///"
+
+
+def remember(campaign: Campaign, options: Options) -> None:
+    """Log the destinations that the options name, without their secrets."""
+    if options.hub.repo_id:
+        note(campaign, "hub_chosen", **dict(options.hub))
+    if uri := options.mlflow.uri:
+        if uri.startswith(_SQLITE):  # a relative path would mean another file from another folder
+            uri = f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}"
+        note(campaign, "mlflow_chosen", uri=without_secrets(uri))
+
+
+def mlflow_uri(campaign: Campaign) -> str:
+    """The address that was last named for this campaign, or LOCAL."""
+    return str(_last(campaign, "mlflow_chosen").get("uri", LOCAL))
+
+
+def hub_settings(campaign: Campaign) -> HubSettings:
+    """The repository that was last named for this campaign, if any."""
+    return HubSettings(**_last(campaign, "hub_chosen"))
+
+
+def last_push(campaign: Campaign) -> dict[str, Any]:
+    """The `repo_id` and `commit` of the last push that completed; empty if none has."""
+    return _last(campaign, "pushed")
+
+
+def note(campaign: Campaign, event: str, **facts: Any) -> None:
+    """Log an event, unless it would only repeat the last of its kind."""
+    if _last(campaign, event) != facts:
+        campaign.log(event, **facts)
+
+
+def without_secrets(uri: str) -> str:
+    """Still an address, if the login can come from the environment."""
+    return redact(uri).replace("://***@", "://")
+
+
+def _last(campaign: Campaign, kind: str) -> dict[str, Any]:
+    events = [{}, *campaign.ledger.of_kind(kind)]
+    return {key: value for key, value in events[-1].items() if key not in ("event", "at")}

@@ -1,0 +1,160 @@
+"""One dataset repository on the Hub. Every call waits out a Hub that is busy."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile, get_session
+from huggingface_hub.errors import HfHubHTTPError, LocalTokenNotFoundError, RepositoryNotFoundError
+from huggingface_hub.utils import httpx, parse_ratelimit_headers  # type: ignore[attr-defined]
+from huggingface_hub.utils.sha import git_hash
+
+from eva.core.errors import EvaError, InputError
+
+TAG = "v3.0"  # LeRobot reads this, not `main`
+RETRIES = 5
+LONGEST_WAIT_S = 600  # the Hub's request limits start afresh every 5 minutes
+LOGIN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write."
+
+
+class Overtaken(EvaError):
+    """Somebody else has committed since the repository was read."""
+
+
+@dataclass(frozen=True)
+class Head:
+    """The newest commit of `main`."""
+
+    commit: str
+    private: bool
+    files: Mapping[str, RepoFile]
+
+    def holds(self, name: str, path: Path) -> bool:
+        """Whether it has these very bytes under this name."""
+        if (stored := self.files.get(name)) is None:
+            return False
+        if stored.lfs is None:
+            return stored.blob_id == git_hash(path.read_bytes())
+        with path.open("rb") as file:
+            return stored.lfs.sha256 == hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Repository:
+    """Raises EvaError, with the Hub's own reason. `say` is told of each wait."""
+
+    def __init__(self, repo_id: str, say: Callable[[str], None]) -> None:
+        self.id = repo_id
+        self._say = say
+        self._api = HfApi(library_name="eva")
+        self.url = f"{self._api.endpoint}/datasets/{repo_id}"
+        get_session().timeout = httpx.Timeout(120, connect=10)  # by default it waits for ever
+
+    def check_login(self) -> None:
+        token = self._call(self._api.whoami).get("auth", {}).get("accessToken", {})
+        if token.get("role") == "read":
+            raise InputError(f"The Hub token may only read. {LOGIN}")
+
+    def head(self) -> Head | None:
+        """None if the repository does not exist."""
+
+        def read() -> Head | None:
+            try:
+                info = self._api.dataset_info(self.id)
+            except RepositoryNotFoundError:
+                return None
+            tree = self._api.list_repo_tree(
+                self.id, recursive=True, revision=info.sha, repo_type="dataset"
+            )
+            files = {item.path: item for item in tree if isinstance(item, RepoFile)}
+            return Head(str(info.sha), bool(info.private), files)
+
+        return self._call(read)
+
+    def create(self, *, private: bool) -> Head:
+        create = self._api.create_repo
+        self._call(lambda: create(self.id, private=private, repo_type="dataset", exist_ok=True))
+        if (head := self.head()) is None:
+            raise EvaError(f"This token cannot see {self.id}. {LOGIN}")
+        return head
+
+    def fetch(self, commit: str, name: str, folder: Path) -> Path:
+        def download() -> str:
+            return self._api.hf_hub_download(
+                self.id, name, repo_type="dataset", revision=commit, local_dir=folder
+            )
+
+        return Path(self._call(download))
+
+    def commit(
+        self, parent: str, message: str, files: Mapping[str, Path], stale: Sequence[str] = ()
+    ) -> str:
+        """Raises Overtaken unless `parent` is still the head."""
+        operations = [
+            *(CommitOperationAdd(name, path) for name, path in files.items()),
+            *(CommitOperationDelete(name) for name in stale),
+        ]
+        info = self._call(
+            lambda: self._api.create_commit(
+                self.id,
+                operations,
+                commit_message=message,
+                repo_type="dataset",
+                parent_commit=parent,
+            )
+        )
+        return str(info.oid)
+
+    def move_tag(self, commit: str) -> None:
+        """Asked to create a tag that exists, the Hub leaves it where it was."""
+
+        def move() -> None:
+            refs = self._api.list_repo_refs(self.id, repo_type="dataset")
+            if any(ref.name == "main" and ref.target_commit != commit for ref in refs.branches):
+                raise Overtaken(f"{self.id} has changed during the push.")
+            tagged = {ref.name: ref.target_commit for ref in refs.tags}.get(TAG)
+            if tagged not in (None, commit):
+                self._api.delete_tag(self.id, tag=TAG, repo_type="dataset")
+            if tagged != commit:
+                self._api.create_tag(self.id, tag=TAG, revision=commit, repo_type="dataset")
+
+        self._call(move)
+
+    def _call[T](self, request: Callable[[], T]) -> T:
+        with self._explained():
+            for attempt in range(RETRIES):
+                try:
+                    return request()
+                except HfHubHTTPError as error:
+                    status = error.response.status_code
+                    wait_s = _asked_wait_s(error.response.headers) or 2**attempt
+                    if (status != 429 and status < 500) or wait_s > LONGEST_WAIT_S:
+                        raise
+                    self._say(f"The Hub answered {status}. Trying again in {wait_s} s.")
+                    time.sleep(wait_s)
+            return request()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except LocalTokenNotFoundError:
+            raise InputError(f"Pushing to {self.id} needs a login. {LOGIN}") from None
+        except HfHubHTTPError as error:
+            status = error.response.status_code
+            if status in (401, 403):
+                raise InputError(f"The Hub refused the login for {self.id}. {LOGIN}") from None
+            kind = Overtaken if status in (409, 412) else EvaError
+            reason = error.server_message or error.response.reason_phrase
+            raise kind(f"The Hub answered {status} for {self.id}: {reason}.") from error
+        except (httpx.HTTPError, OSError, RuntimeError) as error:
+            raise EvaError(f"Cannot reach the Hub at {self._api.endpoint}: {error}.") from error
+
+
+def _asked_wait_s(headers: Mapping[str, str]) -> int | None:
+    if (after := headers.get("Retry-After", "")).isdigit():
+        return int(after)
+    limit = parse_ratelimit_headers(headers)
+    return limit.reset_in_seconds + 1 if limit and not limit.remaining else None

@@ -1,0 +1,118 @@
+"""Brings every view of a campaign up to date. Each view fails alone, and can be tried again."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from eva.campaign.display import Display
+from eva.campaign.job import HubSettings, Options
+from eva.core.errors import EvaError
+from eva.publish import destinations
+from eva.publish.dataset.export import Recipe, remove_dataset, write_dataset
+from eva.publish.dataset.selection import usable
+from eva.publish.destinations import LOCAL, OFF
+from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri
+from eva.publish.tracking import track
+from eva.store.campaign import Campaign
+from eva.store.index import write_index, write_trials
+from eva.store.store import Store
+
+QUERY = "select candidate, avg(success::int) as rate, count(success) as n from trials group by all"
+MAX_REASON = 300
+
+
+class Views:
+    """One campaign's. `failed` names those that could not be brought up to date."""
+
+    def __init__(self, campaign: Campaign, display: Display) -> None:
+        self.failed: list[str] = []
+        self._campaign = campaign
+        self._display = display
+        self._store = Store(campaign.path.parent)
+
+    def refresh(self, options: Options) -> None:
+        """The Hub only if `options` name it. MLflow comes last, since it cites the Hub's commit."""
+        self._try("The log", lambda: destinations.remember(self._campaign, options))
+        self.refresh_index()
+        self._try("The dataset", self._write_dataset)
+        if options.hub.repo_id:
+            self._try("The Hub", lambda: self._push(options.hub), "push")
+        self.refresh_mlflow(options.mlflow.uri)
+
+    def refresh_index(self) -> None:
+        self._try("The SQL index", self._write_index)
+
+    def refresh_mlflow(self, uri: str | None = None) -> None:
+        self._try("MLflow", lambda: self._track(uri))
+
+    def command(self, *words: str) -> str:
+        """An `eva` command as it must be typed to reach this store."""
+        flags = ["--store", _short(self._store.root)] * (self._store.root != Store().root)
+        return shlex.join(["eva", *words, *flags])
+
+    def _write_index(self) -> None:
+        write_trials(self._campaign)
+        write_index(self._store)
+
+    def _write_dataset(self) -> None:
+        folder = dataset_path(self._campaign)
+        with FileLock(folder.with_suffix(".lock")):
+            if chosen := usable(self._campaign):
+                write_dataset(chosen, folder, Recipe(), self._display.warn)
+            else:
+                remove_dataset(folder)
+
+    def _push(self, settings: HubSettings) -> None:
+        from eva.publish.hub import push  # loads huggingface_hub
+
+        push(self._campaign, settings, self._display)
+
+    def _track(self, given: str | None) -> None:
+        if (uri := given or destinations.mlflow_uri(self._campaign)) != OFF:
+            track(self._campaign, uri)
+
+    def _try(self, view: str, update: Callable[[], object], remedy: str = "sync") -> None:
+        try:
+            update()
+        except Exception as error:  # whatever a library or a server does, the record is safe
+            reason = " ".join(str(error).split()) or type(error).__name__
+            if not isinstance(error, EvaError):
+                reason = f"{reason[:MAX_REASON].rstrip('.')}."
+            self.failed.append(view)
+            retry = self.command(remedy, self._campaign.id)
+            self._display.warn(f"{view} is not up to date: {reason} No trial is lost. Try: {retry}")
+
+
+def publish(campaign: Campaign, options: Options, display: Display) -> None:
+    """When a campaign ends or pauses. It shows no candidate, so a blind operator may see it."""
+    views = Views(campaign, display)
+    views.refresh(options)
+    places = {"Results": _short(campaign.path)}
+    if (dataset_path(campaign) / "meta").exists():
+        places["Dataset"] = _short(dataset_path(campaign))
+    commands = [views.command("dashboard"), views.command("report", campaign.id)]
+    commands.append(views.command("sql", QUERY))
+    if "MLflow" not in views.failed:
+        uri = destinations.mlflow_uri(campaign)
+        if uri.startswith("http"):
+            places["MLflow"] = uri
+        elif uri != OFF:
+            uri = sqlite_uri(local_mlflow(campaign)) if uri == LOCAL else uri
+            commands.append(shlex.join(["mlflow", "ui", "--backend-store-uri", uri]))
+    lines = [f"{name + ':':9}{place}" for name, place in places.items()]
+    display.say("\n".join(["", *lines, "Next:", *(f"  {command}" for command in commands)]))
+
+
+def follow(campaign: Campaign, display: Display) -> None:
+    """After a correction. Nothing is uploaded to the Hub."""
+    views = Views(campaign, display)
+    views.refresh(Options())
+    if pushed := destinations.last_push(campaign):
+        retry = views.command("push", campaign.id)
+        display.say(f"To bring {pushed['repo_id']} up to date: {retry}")
+
+
+def _short(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if Path.cwd() in path.parents else path)
