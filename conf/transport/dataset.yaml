@@ -1,0 +1,9 @@
+# Shows a policy one episode of a LeRobot dataset, and reports its error. See docs/replay.md.
+_target_: eva.transports.dataset.DatasetTransport
+path: ???          # a folder, or USER/NAME on the Hub
+revision: null     # a branch, tag or commit on the Hub
+episode: 0
+state_column: observation.state
+action_column: action
+cameras: {}        # {robot's camera: name after observation.images.}; default: the same names
+instruction: null  # default: the episode's own

@@ -1,0 +1,193 @@
+"""The check to make before a robot moves: what each candidate would do in a recorded episode."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+import numpy as np
+from rich.table import Column, Table
+from rich.text import Text
+
+from eva.campaign.design import redact
+from eva.campaign.display import Display
+from eva.campaign.job import Job
+from eva.campaign.preflight import check_candidates
+from eva.campaign.station import Station
+from eva.core.errors import PolicyError, UnsafeAction
+from eva.core.interfaces import Transport
+from eva.core.values import Floats
+from eva.robots.description import Robot
+from eva.runtime.autopilot import Autopilot
+from eva.runtime.guard import Guard
+from eva.runtime.loop import Unrecorded
+from eva.runtime.pilot import Tick
+from eva.store.disk import replacing, write_json
+
+FOLDER = "open-loop"  # in the store
+MAX_HOLD_S = 60  # a strategy that holds for this long will not move again
+DIGITS = 9  # far above the rounding of a blend, and far below any robot's resolution
+
+
+class Recording(Transport, Protocol):
+    """A transport that shows one frame of an episode. Vectors are (frames, robot.width)."""
+
+    frame: int
+    fps: float
+    instruction: str
+    recorded_states: Floats
+    recorded_actions: Floats
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What one candidate asked for, before the guard would clip it."""
+
+    frames: list[int]
+    joints: Floats  # (len(frames), robot.width)
+    refusals: list[str]  # what would have ended a trial
+    ended: str | None  # why it stopped before the episode's end
+
+
+class _Observer(Guard):
+    """Notes what the guard would refuse. The recording goes its own way, so nothing is at risk."""
+
+    def __init__(self, guard: Guard) -> None:
+        super().__init__(guard.robot, guard.settings)
+        self.refusals: list[str] = []
+
+    def check_path(self, joints: Floats) -> None:
+        try:
+            super().check_path(joints)
+        except UnsafeAction as error:
+            if not np.isfinite(joints).all():
+                raise
+            self.refusals.append(str(error))
+
+    def check_jump(self, first: Floats, measured: Floats, commanded: Floats) -> None:
+        try:
+            super().check_jump(first, measured, commanded)
+        except UnsafeAction as error:
+            self.refusals.append(str(error))
+
+
+def check_open_loop(job: Job, display: Display) -> Path:
+    """Report each candidate's error for each joint, and return the folder of the results."""
+    station = Station(job.design, real_time=False)
+    recording, robot = cast(Recording, station.transport), station.robot
+    job.store.check_room()
+    with station:
+        display.findings(check_candidates(station))
+        traces = {name: _follow(station, recording, name) for name in job.design.candidates}
+    results = {
+        "command": job.command,
+        "transport": job.design.dump()["rig"]["transport"],
+        "instruction": recording.instruction,
+        "frames": len(recording.recorded_actions),
+        "units": robot.units,
+        "standing_still": _errors(robot, recording.recorded_states, recording.recorded_actions),
+        "candidates": {
+            name: {
+                "identity": station.links[name].info.identity,
+                "ticks": len(trace.frames),
+                "errors": _errors(robot, trace.joints, recording.recorded_actions[trace.frames]),
+                "refusals": trace.refusals,
+                "ended": trace.ended,
+            }
+            for name, trace in traces.items()
+        },
+    }
+    folder = job.store.root / FOLDER / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    write_json(folder / "errors.json", results)
+    _plot(folder / "actions.png", robot, recording, traces)
+    _show(results, display)
+    display.say(f"errors.json and actions.png are in {folder}")
+    return folder
+
+
+def _follow(station: Station, recording: Recording, name: str) -> Trace:
+    """The recording advances only while the candidate moves, just as a robot would."""
+    link, guard, clock = station.links[name], _Observer(station.guard), station.clock
+    link.reset(station.design.protocol.seed or 0)
+    pilot = Autopilot(link, station.strategies[name], guard, Unrecorded(), recording.instruction)
+    frames: list[int] = []
+    joints, ended = [], None
+    start, number, moved_s = clock.now(), 0, 0.0
+    actions = recording.recorded_actions
+    while (frame := round(len(frames) * recording.fps / pilot.rate_hz)) < len(actions):
+        recording.frame, time_s = frame, number / pilot.rate_hz
+        clock.sleep_until(start + time_s)
+        command = actions[frame - 1] if frame else recording.recorded_states[0]
+        try:
+            move = pilot.step(Tick(number, time_s, time_s, recording.observe(), command))
+            if time_s > moved_s + MAX_HOLD_S:
+                raise PolicyError(f"It held for {MAX_HOLD_S} s.")
+        except (UnsafeAction, PolicyError) as error:
+            ended = redact(f"frame {frame}: {error}")
+            break
+        if move.joints is not None:
+            frames.append(frame)
+            joints.append(move.joints)
+            moved_s = time_s
+        number += 1
+    return Trace(frames, np.reshape(joints, (-1, actions.shape[1])), guard.refusals, ended)
+
+
+def _errors(robot: Robot, joints: Floats, recorded: Floats) -> dict[str, dict[str, float]]:
+    """For each joint, in the robot's own units."""
+    if not len(joints):
+        return {}
+    errors = robot.to_native(joints) - robot.to_native(recorded)
+    return {
+        name: {
+            "rms": round(float(np.sqrt(np.mean(error**2))), DIGITS),
+            "mean": round(float(error.mean()), DIGITS),
+            "max": round(float(abs(error).max()), DIGITS),
+        }
+        for name, error in zip(robot.names, errors.T, strict=True)
+    }
+
+
+def _show(results: dict[str, Any], display: Display) -> None:
+    candidates = results["candidates"]
+    columns = [*(c["errors"] for c in candidates.values()), results["standing_still"]]
+    table = Table(Column("RMS error", no_wrap=True), box=None, pad_edge=False)
+    for name in (*candidates, "standing still"):
+        table.add_column(Text(name), justify="right", overflow="fold")
+    for joint in results["standing_still"]:
+        cells = (f"{errors[joint]['rms']:.4f}" if errors else "-" for errors in columns)
+        table.add_row(Text(joint), *cells)
+    display.say(f"Against {results['frames']} recorded frames of: {results['instruction']}")
+    display.console.print(table)
+    display.say(f"Joints are in {results['units']}, and grippers in the robot's own units.")
+    for name, candidate in candidates.items():
+        if refusals := candidate["refusals"]:
+            display.warn(f"{name}: the guard objected {len(refusals)} times. First: {refusals[0]}")
+        if candidate["ended"]:
+            display.warn(f"{name} stopped at {candidate['ended']}")
+
+
+def _plot(path: Path, robot: Robot, recording: Recording, traces: dict[str, Trace]) -> None:
+    """A panel for each joint, in a column for each group."""
+    from matplotlib.figure import Figure
+
+    spans = list(robot.spans.values())
+    rows = max(span.stop - span.start for span in spans)
+    figure = Figure((2 + 5 * len(spans), 1 + 1.4 * rows), layout="constrained")
+    grid = figure.add_gridspec(rows, len(spans))
+    recorded = robot.to_native(recording.recorded_actions)
+    for column, span in enumerate(spans):
+        for joint in range(span.start, span.stop):
+            axes = figure.add_subplot(grid[joint - span.start, column])
+            axes.set_title(robot.names[joint], loc="left", fontsize=9, parse_math=False)
+            axes.plot(np.arange(len(recorded)) / recording.fps, recorded[:, joint], "0.75", lw=4)
+            for trace in traces.values():
+                times_s = np.divide(trace.frames, recording.fps)
+                axes.plot(times_s, robot.to_native(trace.joints)[:, joint], lw=1)
+        axes.set_xlabel("seconds into the episode")
+    legend = figure.legend(axes.lines, ["recorded", *traces], loc="outside upper center", ncols=3)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format="png")

@@ -1,0 +1,120 @@
+"""A LeRobot checkpoint in torch, between its own pre- and post-processors."""
+
+import random
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from lerobot.configs import PreTrainedConfig, RTCAttentionSchedule
+from lerobot.policies import RTCConfig, get_policy_class, make_pre_post_processors
+from lerobot.policies.utils import populate_queues, prepare_observation_for_inference
+from lerobot.processor import NormalizerProcessorStep, RenameObservationsProcessorStep
+from lerobot.utils.constants import ACTION, OBS_IMAGES
+from lerobot.utils.import_utils import register_third_party_plugins
+from numpy.typing import NDArray
+
+from eva.core.limits import MAX_CHUNK_ROWS
+from eva.core.values import Floats
+from eva.policies.lerobot.process import Description
+
+type Features = Mapping[str, NDArray[Any]]
+
+
+class Model:
+    """Speaks in the names and units of the dataset that the checkpoint was trained on."""
+
+    def load(self, folder: Path, device: str | None, mask: str, max_guidance: float) -> Description:
+        register_third_party_plugins()
+        config = PreTrainedConfig.from_pretrained(folder)
+        config.device = device or config.device  # LeRobot has replaced one that is not here
+        if getattr(config, "temporal_ensemble_coeff", None) is not None:
+            config.temporal_ensemble_coeff = None  # strategy=ensemble is the same thing
+        # LeRobot's execution horizon is where the mask ends, and it cuts that to the prefix.
+        config.rtc_config = RTCConfig(
+            prefix_attention_schedule=RTCAttentionSchedule[mask.upper()],
+            max_guidance_weight=max_guidance,
+            execution_horizon=MAX_CHUNK_ROWS,
+        )
+        self._policy = get_policy_class(config.type).from_pretrained(folder, config=config).eval()
+        self._pre, self._post = make_pre_post_processors(
+            config,
+            pretrained_path=folder,
+            preprocessor_overrides={"device_processor": {"device": config.device}},
+        )
+        self._config = config
+        if config.n_obs_steps == 1 or not hasattr(self._policy, "_queues"):
+            self._policy.chunk_inference_spec()  # raises if the policy needs more than one frame
+        # The ALOHA adapter works inside the policy, where the prefix would not follow it.
+        rtc = self._policy.supports_rtc() and not getattr(config, "adapt_to_pi_aloha", False)
+        return Description(config.type, config.n_obs_steps, rtc, self._sizes(), self._widths())
+
+    def reset(self, seed: int) -> None:
+        for seeder in (torch.manual_seed, np.random.seed, random.seed):
+            seeder(seed % 2**32)
+        for part in (self._policy, self._pre, self._post):
+            part.reset()
+
+    def predict(
+        self, frames: Sequence[Features], task: str, prefix: Floats | None, delay_ticks: int
+    ) -> NDArray[np.float32]:
+        """(horizon, columns) for the last of the frames."""
+        with torch.no_grad():  # not inference_mode: RTC's guidance needs autograd
+            for features in frames:
+                batch = self._prepare(features, task, prefix)
+                actions = batch.pop(ACTION, None)
+                if len(frames) > 1:
+                    self._remember(batch)
+            guidance = {}
+            if prefix is not None:
+                guidance = {
+                    "inference_delay": delay_ticks,
+                    "prev_chunk_left_over": actions[0, : len(prefix)],
+                }
+            chunk = self._post(self._policy.predict_action_chunk(batch, **guidance))
+        rows: NDArray[np.float32] = chunk[0].float().cpu().numpy()
+        return rows
+
+    def _prepare(self, features: Features, task: str, prefix: Floats | None) -> dict[str, Any]:
+        """A prefix takes the way of a training target: re-anchored if relative, then normalised."""
+        batch = prepare_observation_for_inference(dict(features), torch.device("cpu"), task)
+        if prefix is not None:
+            batch[ACTION] = torch.tensor(prefix[None], dtype=torch.float32)
+        return dict(self._pre(batch))
+
+    def _remember(self, batch: dict[str, Any]) -> None:
+        """Fill the policy's history as `select_action` would, which has no other way in."""
+        if cameras := self._config.image_features:
+            batch[OBS_IMAGES] = torch.stack([batch[name] for name in cameras], dim=-4)
+        populate_queues(self._policy._queues, batch)
+
+    def _sizes(self) -> dict[str, tuple[int, int] | None]:
+        features = self._config.image_features
+        # A fine-tuned config lists its base model's cameras, and the map lists those that it had.
+        if renamed := [old for old, new in self._renames().items() if new in features]:
+            return dict.fromkeys(renamed)
+        return {
+            name: (feature.shape[1], feature.shape[2])
+            for name, feature in features.items()
+            if "empty_camera" not in name
+        }
+
+    def _widths(self) -> dict[str, int]:
+        config, normalizer = self._config, self._step(NormalizerProcessorStep)
+        original = {new: old for old, new in self._renames().items()}
+        widths = {}
+        for name, feature in {**config.input_features, ACTION: config.action_feature}.items():
+            if name not in config.image_features:
+                # Likewise, only the statistics are sure to be those of the last dataset.
+                mean = normalizer and (normalizer.stats or {}).get(name, {}).get("mean")
+                shape = feature.shape if mean is None else np.atleast_1d(mean).shape
+                widths[original.get(name, name)] = shape[-1]
+        return widths
+
+    def _renames(self) -> dict[str, str]:
+        step = self._step(RenameObservationsProcessorStep)
+        return dict(step.rename_map) if step else {}
+
+    def _step(self, kind: type) -> Any:
+        return next((step for step in self._pre.steps if isinstance(step, kind)), None)

@@ -1,0 +1,145 @@
+"""eva's side of a LeRobot checkpoint. It imports no torch."""
+
+import hashlib
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PositiveFloat
+
+from eva.core.errors import InputError, PolicyError, PolicyLost
+from eva.core.interfaces import ActionSpace
+from eva.core.values import Frame, PolicyInfo, Reply, Request
+from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
+from eva.episodes.source import Source
+from eva.policies.layout import Resize, camera_map, fit
+from eva.policies.lerobot.process import Description, ModelProcess
+from eva.robots.description import Robot
+
+# Settings, statistics, tokenizers and weights. Nothing that holds code or a pickle is downloaded.
+FILES = ("*.json", "*.safetensors", "*.model", "*.txt", "*.jinja")
+
+
+class LeRobot:
+    """Checks that the checkpoint fits the robot, and lays frames out as its dataset did."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        space: ActionSpace,
+        path: str,
+        revision: str | None = None,
+        device: str | None = None,
+        cameras: dict[str, str] | None = None,
+        resize: Resize = "stretch",
+        mask: Literal["exp", "linear", "ones", "zeros"] = "exp",
+        max_guidance: PositiveFloat = 5,
+    ) -> None:
+        self._path, self._revision = path, revision
+        self._options = device, mask, max_guidance
+        self._cameras = camera_map(cameras, robot)
+        self._resize: Resize = resize
+        self._ours = {STATE: len(space.state(robot.home)), ACTION: len(space.columns)}
+        self._process: ModelProcess | None = None
+        self._model: Description
+        self._identity: dict[str, str | None] = {}
+
+    def connect(self, timeout_s: float) -> PolicyInfo:
+        """Loading is no handshake, so the runtime gives it `timeouts.warmup_s`."""
+        self.close()
+        if not find_spec("lerobot"):
+            raise InputError(
+                "policy=lerobot needs the lerobot extra. "
+                'In eva\'s folder, run: pip install ".[lerobot]"'
+            )
+        source = Source(self._path, self._revision, "model", "policy", FILES)
+        folder = _checkpoint_in(source)
+        self._process = ModelProcess()
+        try:
+            self._model = model = self._call("load", folder, *self._options, timeout_s=None)
+        except PolicyError as error:
+            raise InputError(f"{source.name}: {error} (docs/training.md lists what runs)") from None
+        if mismatch := self._mismatch():
+            raise InputError(f"{source.name} {mismatch}")
+        self._identity = {"type": model.kind, "sha256": _digest(folder), "revision": source.commit}
+        history = tuple(range(1 - model.frames, 0))
+        return PolicyInfo(model.rtc, history=history, identity=self._identity)
+
+    def reset(self, seed: int, timeout_s: float) -> None:
+        if self._process and self._process.ended:
+            before = self._identity
+            if self.connect(timeout_s).identity != before:
+                self.close()
+                raise PolicyLost(f"The checkpoint {self._path} has changed since it was loaded.")
+        self._call("reset", seed, timeout_s=timeout_s)
+
+    def infer(self, request: Request) -> Reply:
+        frames = [self._features(frame) for frame in (*request.history, request.frame)]
+        prefix = request.prefix if self._model.rtc else None
+        arguments = frames, request.instruction, prefix, request.delay_ticks
+        rows = self._call("predict", *arguments, timeout_s=request.timeout_s)
+        return Reply(rows, guided=prefix is not None)
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.close()
+
+    def _call(self, method: str, *arguments: Any, timeout_s: float | None) -> Any:
+        if (process := self._process) is None:
+            raise PolicyLost(f"The checkpoint {self._path} is not loaded.")
+        return process.call(method, *arguments, timeout_s=timeout_s)
+
+    def _mismatch(self) -> str | None:
+        theirs = [camera_of(key) for key in self._model.sizes]
+        if not set(theirs) <= set(self._cameras):
+            ours = ", ".join(self._cameras)
+            return f"has the cameras [{', '.join(theirs)}], not [{ours}]. Set policy.cameras."
+        for name, width in self._model.widths.items():
+            if name not in (*self._ours, ENVIRONMENT):
+                return f"needs {name}, which eva lacks. Train on the state and the pictures."
+            if width != self._ours.get(name, width):
+                return (
+                    f"has {width} values in {name}, not {self._ours[name]}. "
+                    "Check robot=, policy.state and policy.actions."
+                )
+        return None
+
+    def _features(self, frame: Frame) -> dict[str, NDArray[Any]]:
+        features: dict[str, NDArray[Any]] = {
+            key: fit(frame.images[self._cameras[camera_of(key)]], size, self._resize)
+            for key, size in self._model.sizes.items()
+        }
+        features[STATE] = frame.state.astype(np.float32)
+        if width := self._model.widths.get(ENVIRONMENT):
+            if frame.environment is None or len(frame.environment) != width:
+                raise InputError(
+                    f"policy.path {self._path} needs {width} values in {ENVIRONMENT}, which this "
+                    "transport does not give. Train on an export with cameras."
+                )
+            features[ENVIRONMENT] = frame.environment.astype(np.float32)
+        return features
+
+
+def _checkpoint_in(source: Source) -> Path:
+    """The folder itself, or the model in one step of `lerobot-train`."""
+    for folder in (source.root, source.root / "pretrained_model"):
+        if (folder / "adapter_config.json").is_file():
+            raise InputError(
+                f"{source.name} is an adapter. Merge it, or use policy=lerobot_remote."
+            )
+        if (folder / "config.json").is_file():
+            return folder
+    raise InputError(f"{source.name} has no config.json. Give a folder such as checkpoints/last.")
+
+
+def _digest(folder: Path) -> str:
+    """The same wherever the files lie, and whichever run wrote them."""
+    digest = hashlib.sha256()
+    for path in sorted(path for pattern in FILES for path in folder.glob(pattern)):
+        if path.name != "train_config.json":
+            with path.open("rb") as file:
+                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
