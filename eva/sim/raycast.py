@@ -23,7 +23,7 @@ from eva.sim.shapes import CORNERS, SKY, TO_LIGHT, Layer, corners, pose
 type Mask = NDArray[np.bool_]
 
 _STILL = 1e-4  # a change of position (m) or of a rotation matrix below this is no movement
-_NEAR = 0.005  # metres; a camera sees nothing closer
+_NEAR, _FAR = 0.005, 100  # metres; a camera sees only what lies between
 # A sun, and a lamp on the camera so that no side of a shape is flat.
 _AMBIENT, _SUN, _LAMP = 0.42, 0.38, 0.2
 _EDGES = np.array(
@@ -89,14 +89,14 @@ class _Eye:
         self._model = model
         self._place, self._turn = data.cam_xpos[camera], data.cam_xmat[camera].reshape(3, 3)
         self._width, self._height = map(int, model.cam_resolution[camera])
-        self._focal = self._height / 2 / np.tan(np.radians(model.cam_fovy[camera]) / 2)
-        self._rays = _rays(self._width, self._height, self._focal)
+        self._focal = _focal_length(self._height, model.cam_fovy[camera])
+        self._rays = pixel_rays(self._width, self._height, model.cam_fovy[camera])
 
     def see(self, data: Any, ground: Mask, solid: Mask) -> _Canvas:
         shape = self._height, self._width
         colours = np.empty((3, *shape), np.uint16)
         colours[:] = np.reshape(SKY, (3, 1, 1)) * 255
-        canvas = _Canvas(np.full(shape, 100, np.float32), colours, np.zeros(shape, np.intp))
+        canvas = _Canvas(np.full(shape, _FAR, np.float32), colours, np.zeros(shape, np.intp))
         self.add(canvas, data, ground)
         canvas.texels = texels(self._place, self._turn, self._rays * canvas.depths)
         self.add(canvas, data, solid)
@@ -106,9 +106,9 @@ class _Eye:
     def add(self, canvas: _Canvas, data: Any, chosen: Mask) -> None:
         model, geoms = self._model, np.flatnonzero(chosen)
         back = data.geom_xmat[geoms].reshape(-1, 3, 3).mT  # into each geom's frame
-        origins = np.float32(back @ (self._place - data.geom_xpos[geoms])[..., None])
-        turns, suns = np.float32(back @ self._turn), np.float32(back @ TO_LIGHT * _SUN)
-        sizes, tints = np.float32(model.geom_size[geoms, :, None]), model.geom_rgba[geoms, :3] * 255
+        origins = _single(back @ (self._place - data.geom_xpos[geoms])[..., None])
+        turns, suns = _single(back @ self._turn), _single(back @ TO_LIGHT * _SUN)
+        sizes, tints = _single(model.geom_size[geoms, :, None]), model.geom_rgba[geoms, :3] * 255
         for at, (left, top, right, bottom) in enumerate(self._rectangles(data, geoms).tolist()):
             if left >= right or top >= bottom:
                 continue
@@ -138,6 +138,10 @@ class _Eye:
         return np.hstack([low, np.ceil(high)]).astype(np.intp)
 
 
+def _single(values: Floats) -> Singles:
+    return values.astype(np.float32)
+
+
 def _differ(places: Floats, turns: Floats) -> Mask:
     return np.asarray(np.abs(np.hstack([places, turns])).max(axis=1) > _STILL)
 
@@ -149,9 +153,13 @@ def _soften(planes: NDArray[Any]) -> Image:
     return np.stack(list((sums >> 2).astype(np.uint8)), axis=-1)
 
 
+def _focal_length(height: int, fov_deg: float) -> float:
+    return float(height / 2 / np.tan(np.radians(fov_deg) / 2))
+
+
 @cache
-def _rays(width: int, height: int, focal: float) -> Singles:
+def pixel_rays(width: int, height: int, fov_deg: float) -> Singles:
     """(3, height, width) unit vectors in the camera's frame."""
     x, y = np.meshgrid(*(np.arange(side) + (1 - side) / 2 for side in (width, height)))
-    rays = np.stack([x, -y, np.full_like(x, -focal)])
-    return np.asarray(rays / np.linalg.norm(rays, axis=0), np.float32)
+    rays = np.stack([x, -y, np.full_like(x, -_focal_length(height, fov_deg))])
+    return _single(rays / np.linalg.norm(rays, axis=0))

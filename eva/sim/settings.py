@@ -9,8 +9,7 @@ from eva.core.settings import Settings, choices, parse
 from eva.robots.chain import Vector
 from eva.robots.description import Robot
 
-# Even, as video needs. The ray caster takes about 150 bytes a pixel.
-type _Side = Annotated[int, Field(ge=16, le=2048, multiple_of=2)]
+type _Side = Annotated[int, Field(ge=16, le=2048, multiple_of=2)]  # video needs even sizes
 
 
 class WorkArea(Settings):

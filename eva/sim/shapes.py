@@ -20,9 +20,10 @@ TO_LIGHT = np.array([0.4, 0.1, 0.911])  # a unit vector
 SKY: Colour = (0.80, 0.84, 0.89)
 CORNERS = np.array(list(product((-1, 1), repeat=3)))
 
-# Contact masks. Things touch hands and one another; hands pass through hands.
-THING = {"contype": 1, "conaffinity": 3}
-HAND = {"contype": 2, "conaffinity": 0}
+# Contact masks: each kind touches the two others, and never its own.
+FIXTURE: dict[str, Any] = {"contype": 1, "conaffinity": 6}
+HAND: dict[str, Any] = {"contype": 2, "conaffinity": 5}
+CUBE: dict[str, Any] = {"contype": 4, "conaffinity": 3}
 
 
 class Layer(IntEnum):

@@ -1,6 +1,6 @@
 """Where a robot's table stands, and how its working arm reaches over it. Needs no MuJoCo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -44,6 +44,7 @@ class Workcell:
     robot: Robot
     arm: str
     from_world: Floats  # (4, 4)
+    ready: Floats  # the joints at which the hand waits over the work area
 
     @cached_property
     def columns(self) -> slice:
@@ -51,7 +52,7 @@ class Workcell:
 
     @property
     def gripper_column(self) -> int:
-        return self.robot.spans[self.arm].stop - 1
+        return int(self.robot.spans[self.arm].stop) - 1
 
     def hand(self, joints: Floats) -> Floats:
         """(..., 4, 4) poses of the hand frame. Other groups, such as a torso, stand at home."""
@@ -86,8 +87,16 @@ class Workcell:
             errors[rows] = _errors(self.hand(joints[rows]), *goal)
         return joints, np.linalg.norm(errors, axis=1)
 
-    def find_ready(self, guesses: Floats) -> Floats | None:
-        """The pose over the work area, nearest to home, from which the hand reaches all of it."""
+    def find_ready(self) -> Floats | None:
+        """A pose from which the hand reaches all the work area: near `ready`, or else near home."""
+        if (ready := self._ready_from(self.ready[None])) is not None:
+            return ready
+        robot, columns = self.robot, self.columns
+        low, high = (bound[columns].clip(-np.pi, np.pi) for bound in (robot.lower, robot.upper))
+        guesses = np.random.default_rng(0).uniform(low, high, (_GUESSES, len(low)))
+        return self._ready_from(guesses)
+
+    def _ready_from(self, guesses: Floats) -> Floats | None:
         # Pointing down, with the fingers closing along x, either way round.
         downs = np.array([[[0, s, 0], [s, 0, 0], [0, 0, -1]] for s in (1, -1)], float)
         turns = np.repeat(downs, len(guesses), axis=0)
@@ -108,8 +117,8 @@ class Workcell:
         return root, hand_frame(hands(self.robot)[self.arm])
 
 
-def set_up(robot: Robot) -> tuple[Workcell, Floats]:
-    """The workcell and its ready pose. Raises InputError if the robot cannot do the tasks."""
+def set_up(robot: Robot) -> Workcell:
+    """The workcell that the robot's file gives, or else a likely one that its arm can reach."""
     if not (able := list(hands(robot))):
         raise InputError(
             f"The simulated tasks need an arm that can grasp, and {robot.name} has none. "
@@ -119,13 +128,10 @@ def set_up(robot: Robot) -> tuple[Workcell, Floats]:
     for area in [given] if given and given.arm in able else _likely_areas(robot, able[0]):
         half_yaw = np.radians(area.yaw_deg) / 2
         frame = Mount(xyz=area.xyz, wxyz=(np.cos(half_yaw), 0, 0, np.sin(half_yaw)))
-        cell = Workcell(robot, area.arm, np.linalg.inv(frame.matrix))
-        limits = (bound[cell.columns].clip(-np.pi, np.pi) for bound in (robot.lower, robot.upper))
-        home = robot.home[cell.columns]
-        guesses = np.random.default_rng(0).uniform(*limits, (_GUESSES, len(home)))
-        ready = cell.find_ready(np.array([area.ready] if area.ready else [home, *guesses]))
-        if ready is not None:
-            return cell, ready
+        guess = area.ready or robot.home[robot.spans[area.arm]][:-1]
+        cell = Workcell(robot, area.arm, np.linalg.inv(frame.matrix), np.array(guess))
+        if (ready := cell.find_ready()) is not None:
+            return replace(cell, ready=ready)
     raise InputError(
         f"{area.arm} cannot point down at all of the simulator's work area, 17 by 28 cm. "
         "Move it with robot.sim.work_area."

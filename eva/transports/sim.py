@@ -1,6 +1,5 @@
 """The simulator as a transport."""
 
-import math
 from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
@@ -46,29 +45,29 @@ class SimTransport:
         self.stage({}, 0)
 
     def stage(self, scene: Mapping[str, Any], seed: int) -> None:
-        from eva.sim.world import STEPS_PER_S, World
+        from eva.sim.world import World
 
         wanted = parse_scene(scene)
-        station = self._station
-        if isinstance(station, InputError):
+        try:
+            cell = self._workcell
+        except InputError:
             if wanted.task:
-                raise station
-            station = None
-        self._staged = world = World(self._robot, self._settings, station, wanted, seed)
-        self._renderer = self._make_renderer(world)
-        self._seed, self._steps_per_s = seed, STEPS_PER_S
-        self._staged_at = self._clock.now()
+                raise
+            cell = None  # a robot that cannot do the tasks can still stand at a bare table
+        self._staged = World(self._robot, self._settings, cell, wanted, seed)
+        self._renderer = self._make_renderer(self._staged)
+        self._seed, self._staged_at = seed, self._clock.now()
         self._started_at: float | None = None
 
     def milestones(self) -> tuple[str, ...]:
-        return self._world.task.milestones if self._world.task else ()
+        return referee.task.milestones if (referee := self.world.referee) else ()
 
     def progress(self) -> Progress:
-        return self._world.progress
+        return referee.progress if (referee := self.world.referee) else Progress(0, over=False)
 
     def observe(self) -> Observation:
-        world, now, cameras = self._world, self._catch_up(), self._robot.camera_names
-        exposure = self._seed, round((now - self._staged_at) * self._steps_per_s)
+        world, now, cameras = self.world, self._catch_up(), self._robot.camera_names
+        exposure = self._seed, round(1000 * (now - self._staged_at))
         draw = partial(self._draw, self._renderer, world.data.qpos.copy(), exposure)
         return Observation(
             time=now,
@@ -82,32 +81,28 @@ class SimTransport:
         now = self._catch_up()
         if self._started_at is None:
             self._started_at = now
-        self._world.command(joints)
+        self.world.command(joints)
 
     def close(self) -> None:
         self._staged = None
 
     @property
-    def _world(self) -> "World":
+    def world(self) -> "World":
+        """The staged scene, with MuJoCo's model and data."""
         if self._staged is None:
             raise RigFault("The simulator is closed. Open it first.")
         return self._staged
 
     @cached_property
-    def _station(self) -> tuple[Workcell, Floats] | InputError:
-        """A robot that cannot do the tasks can still stand at a bare table."""
-        try:
-            return set_up(self._robot)
-        except InputError as error:
-            return error
+    def _workcell(self) -> Workcell:
+        return set_up(self._robot)
 
     def _catch_up(self) -> float:
-        world, now = self._world, self._clock.now()
+        world, now = self.world, self._clock.now()
         if self._started_at is not None:
             if not self._clock.virtual:
-                simulated_s = world.steps / self._steps_per_s
-                self._started_at = max(self._started_at, now - simulated_s - _MAX_CATCH_UP_S)
-            world.step_to(math.floor((now - self._started_at) * self._steps_per_s + 1e-3))
+                self._started_at = max(self._started_at, now - world.time_s - _MAX_CATCH_UP_S)
+            world.advance_to(now - self._started_at)
         return now
 
     def _make_renderer(self, world: "World") -> _Renderer:
@@ -127,4 +122,4 @@ class SimTransport:
             return image
         rng = np.random.default_rng([*exposure, self._robot.camera_names.index(camera)])
         grain = rng.integers(-self._noise, self._noise, image.shape, np.int16, endpoint=True)
-        return (image + grain).clip(0, 255).astype(np.uint8)
+        return np.asarray((image + grain).clip(0, 255), np.uint8)

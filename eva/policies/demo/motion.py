@@ -22,7 +22,8 @@ class TaskMotion:
     """Moves the working arm and its gripper."""
 
     def __init__(self, robot: Robot, sides: tuple[int, ...], horizon: int, rate_hz: float) -> None:
-        self._cell, self._ready = cell, ready = set_up(robot)
+        self._cell = cell = set_up(robot)
+        ready = cell.ready
         self.span = robot.spans[cell.arm]
         self._sides, self._horizon, self._dt = sides, horizon, 1 / rate_hz
         self._down = cell.hand(ready)[:3, :3]
@@ -53,8 +54,8 @@ class TaskMotion:
 
     def _transit(self, arm: Floats) -> Floats:
         """Joints, tick by tick, that head for the ready pose until the hand is over the work."""
-        count = math.ceil(np.abs((self._ready - arm) / self._transit_step).max())
-        path = np.linspace(arm, self._ready, count + 1)
+        count = math.ceil(np.abs((self._cell.ready - arm) / self._transit_step).max())
+        path = np.linspace(arm, self._cell.ready, count + 1)
         hands = self._cell.hand(path)
         points, turns = hands[:, :3, 3], hands[:, :3, :3]
         near = np.abs(points - points.clip(*REACH)).max(axis=1) < _NEAR

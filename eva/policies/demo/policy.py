@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from eva.core.errors import PolicyError
+from eva.core.errors import InputError, PolicyError
 from eva.core.interfaces import ActionSpace
-from eva.core.limits import MAX_CHUNK_ROWS
 from eva.core.values import Floats, Frame, PolicyInfo, Reply, Request
 from eva.policies.demo.motion import IdleMotion, TaskMotion
 from eva.policies.demo.sampler import FlowSampler, Guide, Mixture, Schedule, prefix_weights
@@ -34,11 +33,17 @@ class DemoPolicy:
         space: ActionSpace,
         rate_hz: float,
         routes: Literal["both", "far", "near"] = "both",
-        horizon: Annotated[int, Field(ge=2, le=MAX_CHUNK_ROWS)] = 50,
+        horizon: Annotated[int, Field(ge=2, le=500)] = 50,
         spread: Annotated[float, Field(ge=0, le=1)] = 0.03,
         mask: Schedule = "exp",
         max_guidance: PositiveFloat = 5,
     ) -> None:
+        probe = robot.home + np.linspace(0.01, 0.1, robot.width)
+        state = space.state(probe)
+        if state.shape != probe.shape or not np.allclose(state, robot.to_native(probe)):
+            raise InputError(
+                "The demo policy reads the robot's joints. Set policy.state.kind=robot."
+            )
         self._robot, self._space, self._rate_hz = robot, space, rate_hz
         self._sides, self._horizon, self._mask = _SIDES[routes], horizon, mask
         self._max_guidance = max_guidance
@@ -85,6 +90,6 @@ class DemoPolicy:
             raise PolicyError(
                 f"The demo policy reads {self._robot.name}'s {self._robot.width} joints and the "
                 f"simulator's {len(Environment._fields)} scene values, but got {len(frame.state)} "
-                f"and {len(values)}. Check robot and policy.state."
+                f"and {len(values)}. Use the same robot on both sides."
             )
         return self._robot.from_native(frame.state), Environment(*map(float, values))

@@ -1,0 +1,118 @@
+"""What a simulated trial of the main job costs, beside the floor for the same trial.
+
+The floor is bare MuJoCo stepping, MuJoCo's own ray casting of every pixel with no shading, and
+encoding. All times are CPU time, summed over threads.
+
+Run from the repository's root: python -m benchmarks.sim_speed [OVERRIDES]
+"""
+
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from eva.campaign.schedule import Plan
+from eva.campaign.station import Station, Unwatched
+from eva.cli.sweep import plan_jobs
+from eva.sim.raycast import pixel_rays
+from eva.sim.shapes import Layer, pose
+from eva.sim.world import STEPS_PER_S
+from eva.store.video import VideoWriter
+
+BLOCKS = 3
+SEEN = np.isin(np.arange(mujoco.mjNGROUP), [Layer.GROUND, Layer.SOLID]).astype(np.uint8)
+spent = Counter()
+
+
+@contextmanager
+def timed(name):
+    began = time.process_time()
+    yield
+    spent[name] += time.process_time() - began
+
+
+class Witness(Unwatched):
+    """Judges as usual, and keeps each tick's command and pictures."""
+
+    def __init__(self, simulator):
+        super().__init__(simulator, stop=lambda: None)
+        self.world, self.commands, self.pictures = simulator.world, [], []
+
+    def watch(self, time_s, observation):
+        self.commands.append(self.world.data.ctrl.copy())
+        self.pictures.append(observation.images)
+        return super().watch(time_s, observation)
+
+
+def trials(name, *overrides):
+    """Run and record each trial as a campaign does, and yield what was seen of it."""
+    sweep = ["strategy=sync,async_blend,ensemble,rtc", *overrides, *sys.argv[1:]]
+    design = plan_jobs(sweep, multirun=True)[0].design
+    tasks = list(design.protocol.tasks().values())
+    with Station(design, real_time=False) as station:
+        for link in set(station.links.values()):
+            station.warm_up(link, tasks[0])
+        for block in range(BLOCKS):
+            for candidate in design.candidates:
+                plan = Plan(block, candidate, tasks[block % len(tasks)], block, block)
+                with tempfile.TemporaryDirectory() as folder:
+                    with timed(name):
+                        station.prepare(plan, stop=lambda: None)
+                        witness = Witness(station.transport)
+                        facts = station.run(plan, Path(folder), witness)
+                    spent[f"{name}: simulated"] += facts["duration_s"]
+                    yield station, plan, witness, Path(folder)
+
+
+def floor(station, plan, witness, folder):
+    station.prepare(plan, stop=lambda: None)
+    world, fps = station.transport.world, station.design.fps
+    model, data, seen = world.model, world.data, mujoco.MjData(world.model)
+    for command in witness.commands[1:]:
+        data.ctrl = command
+        with timed("stepping"):
+            mujoco.mj_step(model, data, STEPS_PER_S // fps)
+        pose(model, seen, data.qpos)
+        for camera in range(model.ncam):
+            cast(model, seen, camera)
+    for camera in station.robot.camera_names:
+        frames = [pictures[camera] for pictures in witness.pictures[:-1]]
+        with timed("encoding"):
+            writer = VideoWriter(folder / "floor.mp4", frames[0], fps, "ultrafast")
+            for frame in frames:
+                writer.write(frame)
+            writer.close()
+
+
+def cast(model, data, camera):
+    local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(3, -1)
+    rays, count = (local.T @ data.cam_xmat[camera].reshape(3, 3).T).ravel(), local.shape[1]
+    results = np.empty(count, np.int32), np.empty(count), np.empty(3 * count)
+    with timed("ray casting"):
+        origin = data.cam_xpos[camera]
+        mujoco.mj_multiRay(model, data, origin, rays, SEEN, 1, -1, *results, count, 100)
+
+
+def main():
+    count = sum(1 for _ in trials("without video", "record.video=false"))
+    for trial in trials("with video"):
+        floor(*trial)
+    parts = ["stepping", "ray casting", "encoding"]
+    spent["floor"] = sum(spent[part] for part in parts)
+    simulated_s = spent["with video: simulated"]
+    print(f"{count} trials of {simulated_s / count:.2f} simulated seconds each")
+    print(f"{'':16}{'CPU s a trial':>14}{'x real time':>13}{'x floor':>9}")
+    for name in ["without video", "with video", "floor", *parts]:
+        cost = spent[name]
+        print(
+            f"{name:16}{cost / count:14.3f}{simulated_s / cost:13.1f}{cost / spent['floor']:9.2f}"
+        )
+
+
+if __name__ == "__main__":
+    main()
