@@ -48,7 +48,7 @@ def from_encoded(picture: Mapping[str, Any]) -> Image:
             pixels = from_frame(_decompress(_COMPRESSED[encoding], picture["data"]))
             return from_array(pixels, "bgr") if picture.get("swapped") else pixels
         if encoding in _RAW:
-            return from_frame(_unpad(picture, *_RAW[encoding]))
+            return _from_rows(picture, *_RAW[encoding])
     except av.FFmpegError as error:
         raise ValueError(f"its {encoding} data is damaged: {error.strerror}") from None
     known = ", ".join([*_RAW, *_COMPRESSED])
@@ -75,17 +75,19 @@ def _decompress(codec: str, data: bytes) -> av.VideoFrame:
     return frames[0]
 
 
-def _unpad(picture: Mapping[str, Any], pixel_format: str, pixel_bytes: int) -> av.VideoFrame:
+def _from_rows(picture: Mapping[str, Any], pixel_format: str, pixel_bytes: int) -> Image:
     height, width, step, data = (picture[key] for key in ("height", "width", "step", "data"))
     _check_size(height, width)
     used = width * pixel_bytes
     if step < used or len(data) != height * step:
         raise ValueError(f"its {len(data)} bytes are not {height} rows of {width} pixels")
+    rows = np.frombuffer(data, np.uint8).reshape(height, step)[:, :used]
+    if pixel_format in ("rgb24", "bgr24"):  # the usual two, which this spares a copy
+        return from_array(rows.reshape(height, width, 3), pixel_format[:3])
     if pixel_format.startswith("bayer") and (height % 2 or width % 2):
         raise ValueError(f"it is {width}x{height}, and a Bayer picture's sides must be even")
     if picture.get("big_endian"):
         pixel_format = pixel_format.replace("16le", "16be").replace("48le", "48be")
     frame = av.VideoFrame(width, height, pixel_format)
-    rows = np.frombuffer(memoryview(frame.planes[0]), np.uint8).reshape(height, -1)
-    rows[:, :used] = np.frombuffer(data, np.uint8).reshape(height, step)[:, :used]
-    return frame
+    np.frombuffer(memoryview(frame.planes[0]), np.uint8).reshape(height, -1)[:, :used] = rows
+    return from_frame(frame)

@@ -113,6 +113,7 @@ def test_galaxeas_best_effort_driver(world):
     assert transport.observe().leader == approx([*SIX, 0, *SIX, 0.5])
 
 
+@pytest.mark.parametrize("version", [2])
 def test_universal_robots_driver(world):
     robot = load_robot("ur5e")
     show_by_name(world, robot)

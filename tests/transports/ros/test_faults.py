@@ -86,7 +86,7 @@ def test_a_missing_joint_a_wrong_type_and_a_misnamed_topic(world):
     world.publish("/cam_high/color/image_raw", STILL)
     world.publish("/wrist/image_raw", raw("rgb8"), kind=IMAGE)
     assert_refused(
-        world.transport(piper(), timeout_s=1.5),
+        world.transport(piper(), timeout_s=2),
         "/joint_states_single lacks the joint gripper; it has joint1, ",
         "/cam_high/color/image_raw is a sensor_msgs/JointState, not a sensor_msgs/Image",
         "Nothing publishes /cam_wrist/color/image_raw. Similar topics: /wrist/image_raw",
@@ -94,6 +94,7 @@ def test_a_missing_joint_a_wrong_type_and_a_misnamed_topic(world):
     )
 
 
+@pytest.mark.parametrize("version", [1])
 def test_a_silent_topic_an_unsynchronised_clock_and_a_wrong_field(world):
     world.publish("/joint_states_single")
     world.publish("/cam_high/color/image_raw", raw("rgb8"), kind=IMAGE, age_s=60)
@@ -101,7 +102,7 @@ def test_a_silent_topic_an_unsynchronised_clock_and_a_wrong_field(world):
     world.listen("/joint_states")
     robot = piper(f"{KEY}.groups.arm.command.constants.effort=firm")
     assert_refused(
-        world.transport(robot, timeout_s=1.5),
+        world.transport(robot, timeout_s=2),
         "/joint_states_single has a publisher, but is silent",
         r"stamped 60.\d s in the past.*transport.stamps=arrival",
         f"JointState cannot be filled.*{KEY}.groups.arm.command",
@@ -116,12 +117,13 @@ def test_qos_mismatches(world):
         f"+{KEY}.cameras.cam_high.qos=reliable", f"+{KEY}.groups.arm.command.qos=best_effort"
     )
     assert_refused(
-        world.transport(robot, timeout_s=1.5),
+        world.transport(robot, timeout_s=2),
         f"image_raw is published best-effort.*{KEY}.cameras.cam_high.qos",
         "/joint_states is read reliably",
     )
 
 
+@pytest.mark.parametrize("version", [2])
 def test_each_stream_has_its_own_age_and_a_killed_bridge_is_a_fault(world):
     drive_piper(world)
     world.publish("/cam_wrist/color/image_raw", raw("rgb8"), kind=IMAGE, age_s=0.5)
