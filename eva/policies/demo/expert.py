@@ -26,6 +26,8 @@ _SPEED = 0.2  # m/s, on top of the belt's
 _SETTLE_S = 0.08  # the time constant of the last part of a move
 _GRIP_PER_S = 3.0  # slower than the real fingers, so that the grip is firm before the lift
 _AROUND_CUBE = CUBE_SIDE / GRIPPER_SPAN  # the opening at which the fingers meet it
+_OPEN = 0.8  # an opening wide enough to come down on it
+_BETWEEN = 0.018  # a cube this near on each axis is caught if the fingers close
 _GRASP_Z = CUBE_SIDE / 2 + 0.004  # above whatever it stands on
 _HOVER_Z = 0.055  # likewise: the fingertips clear the cube
 _CARRY_Z = 0.06
@@ -91,14 +93,14 @@ class _Rollout:
         return *self._fingers, grip
 
     def _cube_is_between(self) -> bool:
-        x, y, z = (abs(at - of) for at, of in zip(self._fingers, self._cube, strict=True))
-        return x < 0.018 and y < 0.018 and z < 0.018 and self._opening > _AROUND_CUBE - 0.15
+        offset = max(abs(at - of) for at, of in zip(self._fingers, self._cube, strict=True))
+        return offset < _BETWEEN and self._opening > _AROUND_CUBE - 0.15
 
     def _fetch(self, between: bool) -> tuple[Point, float, float]:
         """The point to make for, the gripper's command, and a speed to add along the belt."""
         scene, (x, y, z) = self._scene, self._fingers
         if self._delivered():
-            return (x, y, READY[2] if self._opening > 0.8 else z), 1, 0
+            return (x, y, READY[2] if self._opening > _OPEN else z), 1, 0
         aim_x, aim_y = (
             min(max(at, -most), most) for at, most in zip(self._cube[:2], _CHASE, strict=True)
         )
@@ -107,15 +109,15 @@ class _Rollout:
         miss = math.hypot(self._cube[0] - x, self._cube[1] - y)
         floor = BELT_TOP if scene.conveyor else 0
         aim_z = floor + _funnel(miss, _GRASP_Z, _HOVER_Z if scene.conveyor else READY[2])
-        if self._opening < 0.8 and not between:  # open the hand before it comes down
+        if self._opening < _OPEN and not between:  # open the hand before it comes down
             aim_z = max(aim_z, floor + _HOVER_Z)
-        closing = between and (
-            self._opening < 0.8 or (miss < 0.01 and z < floor + _GRASP_Z + 0.005)
-        )
+        in_place = miss < 0.01 and z < floor + _GRASP_Z + 0.005
+        closing = between and (in_place or self._opening < _OPEN)
         drift = scene.belt_speed if aim_y == self._cube[1] else 0
         return (aim_x, aim_y, aim_z), float(not closing), drift
 
     def _carry(self) -> tuple[Point, float, float]:
+        """The same, once the cube is held."""
         scene, (x, y, z) = self._scene, self._fingers
         if scene.conveyor:
             on_belt = self._cube[2] < BELT_TOP + CUBE_SIDE / 2 + 0.005
@@ -127,7 +129,7 @@ class _Rollout:
         if z < _CARRY_Z - 0.02:
             return (x, y, _CARRY_Z + 0.02), 0, 0
         # Look further ahead the nearer the fingers are to the lane, so that they never slow down.
-        ahead = max(0, 0.045 - abs(self._lane_x - x))
+        ahead = max(0, _CLEAR - abs(self._lane_x - x))
         return (self._lane_x, max(y, scene.post_y - _CLEAR) + ahead, _CARRY_Z), 0, 0
 
     def _delivered(self) -> bool:
