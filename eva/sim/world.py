@@ -83,8 +83,8 @@ def _empty_spec() -> Any:
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     # With the default cone, a held cube creeps out of the fingers.
     spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
-    # The solver's tolerance grows with this, and the belt's would leave a resting cube to wander.
-    spec.stat.meaninertia = 0.1
+    # Beside the belt's inertia the default is too loose, and a resting cube wanders.
+    spec.option.tolerance = 1e-12
     _light_for_gl(spec)
     return spec
 
