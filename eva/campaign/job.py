@@ -80,8 +80,7 @@ class Job:
                 raise InputError("subgoals needs an operator. Add operator=terminal or web.")
             if subgoals.planner:
                 subgoals.make_planner(robot)
-        teleoperable = hasattr(target_class(self.design.rig.transport, "transport"), "engage")
-        if self.options.teleop.source == "leader" and not teleoperable:
+        if self.options.teleop.source == "leader" and not self.teleoperable:
             raise InputError("This transport has no leader arm. Use teleop.source=keyboard.")
         if robot.doubts and not (robot.confirmed or simulated or self.design.open_loop):
             doubts = " ".join(robot.doubts)
@@ -99,6 +98,11 @@ class Job:
     @property
     def operator(self) -> OperatorKind:
         return self.options.operator or ("sim" if self.design.rig.simulated else "terminal")
+
+    @property
+    def teleoperable(self) -> bool:
+        """Whether the transport can carry a leader arm."""
+        return hasattr(target_class(self.design.rig.transport, "transport"), "engage")
 
     @property
     def judged(self) -> bool:

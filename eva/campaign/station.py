@@ -14,7 +14,7 @@ from eva.campaign.protocol import Task
 from eva.campaign.schedule import Plan
 from eva.core.clock import Clock, MonotonicClock, VirtualClock
 from eva.core.errors import InputError, TrialError
-from eva.core.interfaces import Recorder, Simulator, Strategy, Transport
+from eva.core.interfaces import Policy, Recorder, Simulator, Strategy, Transport
 from eva.core.settings import build, choices
 from eva.core.values import Ending, Floats, Observation
 from eva.runtime.autopilot import Autopilot
@@ -38,21 +38,28 @@ class Judge(Protocol):
 
 
 class Station:
-    """Building one checks every setting and does no I/O. Entering it opens the transport."""
+    """Building one checks every setting and does no I/O. Entering it opens the transport.
 
-    def __init__(self, design: Design, *, real_time: bool) -> None:
+    With `manual`, the candidates stand for people, and no policy is built.
+    """
+
+    def __init__(self, design: Design, *, real_time: bool, manual: bool = False) -> None:
         self.design = design
         self.robot = robot = design.robot
         self.clock: Clock = MonotonicClock() if real_time else VirtualClock()
         self.guard = Guard(robot, design.rig.guard)
         self.strategies: dict[str, Strategy] = {}
         self.links: dict[str, PolicyLink] = {}
+        self.policies: dict[PolicyLink, Policy] = {}
         shared: dict[str, PolicyLink] = {}  # some servers admit one client only
         for name, candidate in design.candidates.items():
-            self.strategies[name] = build(candidate.strategy, "strategy")
-            if (key := json.dumps(candidate.policy, sort_keys=True)) not in shared:
-                shared[key] = PolicyLink(*make_policy(candidate.policy, robot), self.clock)
-            self.links[name] = shared[key]
+            if not manual:
+                self.strategies[name] = build(candidate.strategy, "strategy")
+                if (key := json.dumps(candidate.policy, sort_keys=True)) not in shared:
+                    policy, space, settings = make_policy(candidate.policy, robot)
+                    shared[key] = PolicyLink(policy, space, settings, self.clock)
+                    self.policies[shared[key]] = policy
+                self.links[name] = shared[key]
             self._check_rates(name)
         for task in design.protocol.tasks().values():
             self.start_pose(task)
@@ -116,18 +123,23 @@ class Station:
         folder: Path,
         judge: Judge,
         pilot: Callable[[Plan, Recorder], Pilot] | None = None,
+        tap: Callable[[Recorder], Recorder] | None = None,
     ) -> dict[str, Any]:
-        """Record one trial from the ready state, and return the facts of its `trial_ended`."""
+        """Record one trial from the ready state, and return the facts of its `trial_ended`.
+
+        `tap` wraps the recorder, to see the rows as they pass.
+        """
         design, conventions = self.design, self._conventions(plan)
         real_time, preset = not self.clock.virtual, design.rig.record.preset
         recorder = TrialRecorder(folder, conventions, preset, real_time=real_time)
         try:
+            rows = tap(recorder) if tap else recorder
             run = Run(
-                (pilot or self.autopilot)(plan, recorder),
+                (pilot or self.autopilot)(plan, rows),
                 judge.watch,
                 plan.task.time_limit_s,
                 conventions["command_hz"],
-                recorder,
+                rows,
                 design.fps,
             )
             outcome = self.deployment.run(run)
@@ -145,9 +157,9 @@ class Station:
 
     def _conventions(self, plan: Plan) -> Mapping[str, Any]:
         """What a reader needs to make sense of a trial's tables."""
-        robot, link = self.robot, self.links[plan.candidate]
+        robot, link = self.robot, self.links.get(plan.candidate)
         groups = {name: robot.groups[name] for name in robot.spans}
-        return {
+        conventions = {
             "robot": robot.name,
             "names": robot.names,
             "units": robot.units,
@@ -156,6 +168,10 @@ class Station:
             "cameras": robot.camera_names if self.design.rig.record.video else (),
             "fps": self.design.fps,
             "command_hz": self.design.candidates[plan.candidate].command_hz,
+        }
+        if link is None:
+            return conventions
+        return conventions | {
             "policy_hz": link.settings.rate_hz,
             "actions": link.settings.actions,
             "chunk_columns": link.space.columns,
@@ -163,8 +179,8 @@ class Station:
         }
 
     def _check_rates(self, name: str) -> None:
-        command_hz = self.design.candidates[name].command_hz
-        if command_hz < (policy_hz := self.links[name].settings.rate_hz):
+        command_hz, link = self.design.candidates[name].command_hz, self.links.get(name)
+        if link and command_hz < (policy_hz := link.settings.rate_hz):
             raise InputError(f"control.rate_hz must be at least policy.rate_hz, {policy_hz:g}.")
         if command_hz < self.design.fps:
             raise InputError(f"record.fps must be at most control.rate_hz, {command_hz:g}.")

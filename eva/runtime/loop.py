@@ -1,6 +1,8 @@
 """The one control loop: observe, ask the pilot, guard, send, record."""
 
+import gc
 import math
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +19,12 @@ from eva.runtime.pilot import Move, Pilot, Tick
 
 # Given the time and the observation before each command, it may end the run.
 type Watch = Callable[[float, Observation], Ending | None]
+
+
+def favour_the_loop() -> None:
+    """Call once all is loaded, before any motion in real time."""
+    sys.setswitchinterval(0.0005)  # by default, another thread can keep the loop waiting for 5 ms
+    gc.freeze()  # a full collection of all that has been imported would take several ticks
 
 
 class Unrecorded:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from eva.campaign.attended.controls import Selection
 from eva.campaign.attended.post import QUIT, Post
 from eva.campaign.attended.reference import Reference
-from eva.campaign.attended.rollout import Rollout, steps
-from eva.campaign.attended.scoring import ENDINGS, Scorecard
+from eva.campaign.attended.rollout import Rollout, set_up
+from eva.campaign.attended.scoring import Scorecard, is_calm, void_notice
 from eva.campaign.consoles.desk import Desk
 from eva.campaign.consoles.view import NEXT, UNDO, Action, View
 from eva.campaign.execution import Executor
@@ -59,14 +60,14 @@ class Attended:
     def run(self, plan: Plan) -> Trial:
         post, campaign, previous = self._post, self._campaign, self._previous
         title = _title(len(campaign.ledger.trials) + 1, practice=plan.block is None)
-        agreed = previous is not None and previous.status == "scored" and _is_calm(previous)
-        post.home_with_consent(plan, title, given=agreed, notice=_void_notice(previous))
+        agreed = previous is not None and previous.status == "scored" and is_calm(previous)
+        post.home_with_consent(plan, title, given=agreed, notice=void_notice(previous))
         difference = self._set_up(plan, title)
         rollout = Rollout(post, plan, View("run", title, "Running", tone="moving"))
         rollout.metrics["scene_difference"] = difference
         trial = self._previous = rollout.record(campaign, partial(self._pilot, rollout))
         if trial.status == "unscored":
-            Scorecard(post, campaign, trial, title).settle(then_home=_is_calm(trial))
+            Scorecard(post, campaign, trial, title).settle(then_home=is_calm(trial))
         return trial
 
     def _set_up(self, plan: Plan, title: str) -> float | None:
@@ -82,24 +83,16 @@ class Attended:
             return None if (picture := self._picture()) is None else reference.difference(picture)
 
         def draw() -> View:
-            facts = {"Condition": task.condition, "Set-up": task.setup}
-            facts["Instruction"] = task.instruction
-            if (share := difference()) is not None:
-                facts["Reference"] = f"{share:.0%} of the picture differs"
+            view, share = set_up(task, title), difference()
+            match = () if share is None else (("Reference", f"{share:.0%} of the picture differs"),)
             actions = (
                 *self._correction(),
                 *post.if_sound("Start", lambda: True),
                 *[Action("Retake the reference", ("r",), capture)] * bool(reference.path),
                 QUIT,
             )
-            return View(
-                "setup",
-                title,
-                "Set up the scene, then start",
-                actions,
-                facts=tuple(fact for fact in facts.items() if fact[1]),
-                steps=steps(task, 0, []),
-                reference=reference.path,
+            return replace(
+                view, actions=actions, facts=view.facts + match, reference=reference.path
             )
 
         post.ask(draw)
@@ -134,16 +127,3 @@ def confirm(desk: Desk, question: str) -> bool:
 
 def _title(number: int, practice: bool) -> str:
     return f"Trial {number}" + " (practice)" * practice
-
-
-def _is_calm(trial: Trial) -> bool:
-    """Whether confirming its score may also send the robot home."""
-    return trial.ending in ("finished", "timed_out")
-
-
-def _void_notice(trial: Trial | None) -> str:
-    if trial is None or trial.status != "void":
-        return ""
-    cause = trial.void_cause or ENDINGS[trial.ending]
-    detail = trial.error if trial.ending == "rig_fault" else ""
-    return f"Trial {trial.number} is void, and will run again. {cause}. {detail}".strip()

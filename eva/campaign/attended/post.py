@@ -16,7 +16,7 @@ from eva.campaign.job import Job
 from eva.campaign.schedule import Plan
 from eva.campaign.station import Station
 from eva.core.errors import InputError, RigFault
-from eva.core.values import Image, Observation
+from eva.core.values import Floats, Image, Observation
 from eva.runtime.loop import Outcome
 from eva.store.campaign import Campaign
 
@@ -31,6 +31,7 @@ class Post:
         self.desk = desk
         self.station = station
         self.options = job.options
+        self.store = job.store
         self.operator = job.options.operator_name or getpass.getuser()
         self.observation: Observation | None = None
         self.fault = ""  # what is wrong with the rig now
@@ -48,6 +49,11 @@ class Post:
 
     def pictures(self) -> Mapping[str, Image]:
         return self.observation.images if self.observation else {}
+
+    def joints(self) -> Floats:
+        """As last measured."""
+        assert self.observation
+        return self.observation.joints
 
     def show(self, view: View) -> None:
         self.desk.show(self._dressed(view))

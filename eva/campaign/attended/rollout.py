@@ -12,7 +12,9 @@ from eva.campaign.protocol import Task
 from eva.campaign.schedule import Plan
 from eva.core.errors import TrialError
 from eva.core.interfaces import Recorder, Teleoperable
+from eva.core.limits import MAX_TRIAL_S
 from eva.core.values import Ending, Observation
+from eva.runtime.loop import Run
 from eva.runtime.pilot import Pilot
 from eva.runtime.subgoals import PlannerLink, Subgoals
 from eva.runtime.takeover import Takeover
@@ -25,23 +27,34 @@ CONSOLE_LOST = "console_lost"  # a flag
 
 
 class Rollout:
-    """A run's judge. It takes presses between commands, and never waits for one."""
+    """A run's judge. It takes presses between commands, and never waits for one.
+
+    A `free` run is no attempt at the task: it has no marks, and all the time there is.
+    """
 
     final = False
 
-    def __init__(self, post: Post, plan: Plan, view: View) -> None:
+    def __init__(self, post: Post, plan: Plan, view: View, *, free: bool = False) -> None:
+        if free:
+            plan = replace(plan, task=plan.task.model_copy(update={"time_limit_s": MAX_TRIAL_S}))
         self.marks_s: list[float] = []
         self.controls: list[Control] = []
         self.metrics: dict[str, float | None] = {}  # to add to the trial's
+        self.flags: list[str] = []  # likewise
         self._post = post
         self._plan = plan
         self._view = view
+        self._free = free
         self._pilot: Pilot | None = None
         self._time_s = self._drawn_s = 0.0
         self._refusal = ""
-        self._console_lost = False
 
-    def record(self, campaign: Campaign, pilot: Callable[[Plan, Recorder], Pilot]) -> Trial:
+    def record(
+        self,
+        campaign: Campaign,
+        pilot: Callable[[Plan, Recorder], Pilot],
+        tap: Callable[[Recorder], Recorder] | None = None,
+    ) -> Trial:
         """Run and log a trial from where the robot stands."""
         post, station = self._post, self._post.station
 
@@ -53,11 +66,24 @@ class Rollout:
         station.deployment.stay()
         with post.desk.moving():
             number = start_trial(campaign, station.design, self._plan)
-            facts = station.run(self._plan, campaign.trial_path(number), self, begin)
-            facts["flags"] += [CONSOLE_LOST] * self._console_lost
+            facts = station.run(self._plan, campaign.trial_path(number), self, begin, tap)
+            facts["flags"] += self.flags
             facts["metrics"] |= self.metrics
             campaign.log("trial_ended", trial=number, **facts)
         return campaign.ledger.trials[number]
+
+    def drive(self, teleop: Teleop, tap: Recorder) -> str:
+        """Let the operator move the robot, keeping nothing. Return what went wrong, if anything."""
+        deployment = self._post.station.deployment
+        run = Run(teleop, self.watch, self._plan.task.time_limit_s, teleop.rate_hz, tap)
+        self._draw()
+        deployment.stay()
+        with self._post.desk.moving():
+            try:
+                teleop.engage()
+                return deployment.run(run).error or ""
+            except TrialError as error:
+                return str(error)
 
     def assisted(self, takeover: Takeover, source: str, selection: Selection) -> None:
         """Offer a takeover."""
@@ -72,8 +98,8 @@ class Rollout:
         if effect and not ending:
             ending = self._obey(effect)
         if ending:
-            self._console_lost = ending == "stopped" and desk.absent
-            self._post.show(replace(self._view, headline="Holding. Saving the run", tone="still"))
+            self.flags += [CONSOLE_LOST] * (ending == "stopped" and desk.absent)
+            self._post.show(replace(desk.view, headline="Holding", tone="still", actions=()))
         elif effect or not 0 < self._drawn_s > time_s - REDRAW_S:
             self._draw()
         return ending
@@ -88,17 +114,23 @@ class Rollout:
 
     def _draw(self) -> None:
         task = self._plan.task
-        instruction = self._pilot.instruction if self._pilot else task.instruction
-        facts = dict(fact for control in self.controls for fact in control.facts())
-        actions = {a.label: a for control in self.controls for a in control.actions()}
+        instruction = self._pilot.instruction if self._pilot else ""
+        facts = {"Instruction": instruction} if instruction else {}
+        facts |= dict(fact for control in self.controls for fact in control.facts())
+        actions = {a.id: a for control in self.controls for a in control.actions()}
         view = replace(
             self._view,
             notice=self._refusal,
-            facts=(*[("Instruction", instruction)] * bool(instruction), *facts.items()),
-            steps=steps(task, len(self.marks_s), self.marks_s),
-            actions=(*self._pedals(), *actions.values()),
-            clock_s=(int(self._time_s), task.time_limit_s),
+            facts=tuple(facts.items()),
+            actions=(Action("End", END, _finish, "main"), *actions.values()),
         )
+        if not self._free:
+            view = replace(
+                view,
+                steps=steps(task, len(self.marks_s), self.marks_s),
+                actions=(*self._pedals(), *view.actions),
+                clock_s=(int(self._time_s), task.time_limit_s),
+            )
         self._post.show(view)
         self._drawn_s = self._time_s
 
@@ -107,8 +139,7 @@ class Rollout:
         names, reached = [m.name for m in self._plan.task.milestones], len(self.marks_s)
         undo = [Action(f"Undo {name}", UNDO, self._unmark, "main") for name in names[:reached]]
         mark = [Action(f"Mark {name}", NEXT, self._mark, "main") for name in names[reached:]]
-        done = Action("Finish", NEXT, lambda: "finished", "main")
-        return [*undo[-1:], [*mark, done][0], Action("End", END, lambda: "finished", "main")]
+        return undo[-1:] + (mark[:1] or [Action("Finish", NEXT, _finish, "main")])
 
     def _mark(self) -> None:
         self.marks_s.append(self._time_s)
@@ -138,9 +169,25 @@ def make_teleop(post: Post, source: str, mode: str, rate_hz: float) -> Teleop:
     return Keyboard(guard, rate_hz)
 
 
+def set_up(task: Task, title: str) -> View:
+    """The screen before a run, less its actions."""
+    facts = {"Condition": task.condition, "Set-up": task.setup, "Instruction": task.instruction}
+    return View(
+        "setup",
+        title,
+        "Set up the scene, then start",
+        facts=tuple(fact for fact in facts.items() if fact[1]),
+        steps=steps(task, 0, []),
+    )
+
+
 def steps(task: Task, reached: int, marks_s: list[float]) -> tuple[Step, ...]:
     times = dict(enumerate(marks_s[:reached]))
     return tuple(
         Step(milestone.name, milestone.criterion, index < reached, times.get(index))
         for index, milestone in enumerate(task.milestones)
     )
+
+
+def _finish() -> Ending:
+    return "finished"

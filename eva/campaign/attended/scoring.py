@@ -111,3 +111,16 @@ class Scorecard:
     def _log(self, event: str, facts: Mapping[str, object]) -> None:
         number, by = self._trial.number, self._post.operator
         self._campaign.log(event, trial=number, **facts, note=self._note or None, by=by)
+
+
+def is_calm(trial: Trial) -> bool:
+    """Whether confirming its score may also send the robot home."""
+    return trial.ending in ("finished", "timed_out")
+
+
+def void_notice(trial: Trial | None) -> str:
+    if trial is None or trial.status != "void":
+        return ""
+    cause = trial.void_cause or ENDINGS[trial.ending]
+    detail = trial.error if trial.ending == "rig_fault" else ""
+    return f"Trial {trial.number} is void, and will run again. {cause}. {detail}".strip()

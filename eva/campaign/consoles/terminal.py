@@ -124,7 +124,8 @@ def _keys(actions: tuple[Action, ...], armed: bool) -> list[RenderableType]:
         style = {"main": "bold", "chosen": "bold green"}.get(action.role, "")
         return keys + _text(f" {'✓ ' * (action.role == 'chosen')}{action.label}", style)
 
-    main = [draw(action) for action in actions if action.role == "main"]
+    pedals = sorted((a for a in actions if a.role == "main"), key=lambda a: a.keys[1])
+    main = [draw(action) for action in pedals]
     rest = [draw(action) for action in actions if action.role != "main"]
     return [Columns(row, padding=(0, 2)) for row in (main, rest) if row]
 

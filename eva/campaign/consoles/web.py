@@ -96,6 +96,8 @@ class Web:
                 yield f"http://{name}:{server.socket.getsockname()[1]}/{self._token}/"
             finally:
                 self._closing.set()
+                for page in [*self._pages]:
+                    page.close()  # so that it can tell an orderly end from a lost link
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
         """Refuse a request, serve a file, or let a socket open."""

@@ -3,6 +3,7 @@
 const BEAT_MS = 400;
 const SILENCE_MS = 3000;
 const REPEAT_MS = 80;
+const NORMAL_CLOSURE = 1000;
 const SVG = "http://www.w3.org/2000/svg";
 
 const $ = (selector) => document.querySelector(selector);
@@ -19,8 +20,8 @@ function connect(name, onopen, onmessage, onclose = () => {}) {
   const socket = new WebSocket(new URL(name, location.href.replace(/^http/, "ws")));
   socket.onopen = () => onopen(socket);
   socket.onmessage = (event) => onmessage(JSON.parse(event.data), socket);
-  socket.onclose = () => {
-    onclose();
+  socket.onclose = (event) => {
+    onclose(event);
     setTimeout(() => connect(name, onopen, onmessage, onclose), 1000);
   };
 }
@@ -84,7 +85,7 @@ function beep(hertz, seconds) {
 }
 
 function button(action, armed) {
-  const keys = make("kbd", {}, action.keys.join(" / "));
+  const keys = make("kbd", {}, action.keys.join("/"));
   const element = make("button", { className: action.role, disabled: !armed }, action.label, keys);
   element.dataset.key = action.keys[0];
   if (action.role !== "nudge") {
@@ -126,12 +127,16 @@ function draw(next) {
   view = next;
 }
 
-function lose() {
+function lose(event) {
+  if (!view) return;
+  const ended = event?.code === NORMAL_CLOSURE;
   view = null;
   document.body.dataset.tone = "lost";
-  $("#headline").textContent = "Not connected to eva";
+  $("#headline").textContent = ended ? "eva has ended" : "Not connected to eva";
   $("#clock").textContent = "";
-  $("#notice").textContent = "eva has ended, or the link is down. With no page, the robot holds.";
+  $("#notice").textContent = ended
+    ? "Its terminal says whether the work is done or paused."
+    : "The link is down. With no page, the robot holds.";
 }
 
 // Pictures and plots
