@@ -130,7 +130,9 @@ class RosTransport(ZmqTransport):
         if status.bridge != self._name:
             found = status.bridge or "zmq"
             return [f"{self._addresses[0]} is no {self._name} bridge. Use transport={found}."]
-        if status.plan != self._inbox.plan and self._link.listening():
+        if not self._link.listening():
+            return [self._absent(self._addresses[1], "transport.command_port")]
+        if status.plan != self._inbox.plan:
             # Sent only to a known bridge: a robot node may take an unknown target for a move.
             plan: dict[str, Any] = self._plan | {"id": self._inbox.plan, "version": PLAN_VERSION}
             self._link.send({"target": "setup", "plan": plan})

@@ -1,4 +1,5 @@
 import contextlib
+import subprocess
 import time
 
 import numpy as np
@@ -7,8 +8,8 @@ import zmq
 
 from eva.node import helper, wire
 from eva.node.helper import Node
-from tests.configs import load_robot
-from tests.transports.nodes import Arms, eventually, linked, serving
+from tests.configs import ROOT, load_robot
+from tests.transports.nodes import Arms, eventually, linked, make, serving
 
 ROBOT = load_robot("piper_single")
 POSE = np.array([0.5, 0.5, -0.5, 0.25, 0.25, 0.25, 0])
@@ -72,6 +73,35 @@ def test_a_failing_sdk_ends_the_node_holding():
 def test_a_port_in_use_is_named():
     with serving(Arms(ROBOT)) as node, pytest.raises(OSError, match=str(node.command_port)):
         Node(Arms(ROBOT), observation_port=0, command_port=node.command_port)
+
+
+NODE = """
+from eva.node.helper import Driver, Node
+class Arm(Driver):
+    groups, joints = {"arm": 7}, [0] * 7
+    def state(self): return self.joints
+    def move(self, joints): self.joints = joints
+node = Node(Arm(), observation_port=0, command_port=0)
+print(node.observation_port, node.command_port, flush=True)
+node.run()
+"""
+
+
+def test_the_helper_runs_on_ros_1s_python():
+    python = ROOT / ".ci/tools/ros1/bin/python"
+    if not python.exists():
+        pytest.skip("the Python 3.8 environment is not under .ci/tools: run .ci/ros")
+    blind = load_robot(ROBOT.name, *(f"robot.cameras.{c}.enabled=false" for c in ROBOT.cameras))
+    with subprocess.Popen([python, "-c", NODE], cwd=ROOT, stdout=subprocess.PIPE) as node:
+        try:
+            keys = "observation_port", "command_port"
+            ports = dict(zip(keys, map(int, node.stdout.readline().split()), strict=True))
+            with contextlib.closing(make("zmq", blind, **ports)) as transport:
+                transport.open()
+                transport.send(POSE)
+                eventually(lambda: transport.observe().joints[0] == POSE[0])
+        finally:
+            node.kill()
 
 
 class Led(Arms):

@@ -134,6 +134,9 @@ def test_each_stream_has_its_own_age_and_a_killed_bridge_is_a_fault(world):
         return captured[STATE] - captured["cam_wrist"]
 
     eventually(lambda: 0.45 < lag() < 0.55)
+    transport._inbox.plan = "a later run's"  # so the bridge drops everything and subscribes again
+    fault_of(transport)
+    eventually(lambda: not transport._problems())
     transport.send(POSE)
     world.last("/joint_states")
     bridges()[0].kill()
