@@ -1,7 +1,9 @@
 """Files that a user names by a folder or by an id on the Hugging Face Hub."""
 
+# ruff: noqa: PTH112, PTH113
 import re
 from collections.abc import Sequence
+from os.path import isdir, isfile  # unlike Path's, they take any name that cannot exist
 from pathlib import Path
 from typing import Literal
 
@@ -26,7 +28,7 @@ class Source:
         self.root = Path(path).expanduser()
         self.commit: str | None = None
         self._repository, self._kind = path, kind
-        if self.root.is_dir():
+        if isdir(self.root):
             if revision:
                 raise InputError(f"{self.name} is a folder. Remove {group}.revision.")
             self.root = self.root.resolve()  # a link such as `last` may move while we read
@@ -40,11 +42,12 @@ class Source:
         """A file by its path within the source."""
         if Path(name).is_absolute() or ".." in Path(name).parts:
             raise InputError(f"{self.name} points outside itself, at {name!r}. Correct it.")
-        if self.commit and not (self.root / name).is_file():
+        path = self.root / name
+        if self.commit and not isfile(path):
             self._download(self.commit, [name])
-        if not (self.root / name).is_file():
-            raise InputError(f"{self.name} has no {name}. Give a whole LeRobot {self._kind}.")
-        return self.root / name
+        if not isfile(path):
+            raise InputError(f"{self.name} has no {name:.200}. Give a whole LeRobot {self._kind}.")
+        return path
 
     def _download(self, revision: str | None, patterns: Sequence[str]) -> Path:
         from huggingface_hub import snapshot_download

@@ -1,0 +1,115 @@
+import contextlib
+
+import numpy as np
+import pytest
+
+from eva.core.errors import InputError
+from eva.episodes.dataset import Episode
+from tests.episodes.datasets import CAMERA, LENGTHS, VERSIONS, actions, painted, write
+
+DATA = "data/chunk-000/episode_000000.parquet"
+VIDEO = f"videos/chunk-000/{CAMERA}/episode_000000.mp4"
+
+
+def episode_of(root, number=0):
+    return Episode(str(root), None, number, "policy")
+
+
+def read_all(root):
+    episode = episode_of(root)
+    episode.vectors("action", "action_column", 7)
+    with contextlib.closing(episode.reel(CAMERA)) as reel:
+        reel.picture(len(episode) - 1)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_episode_has_its_own_rows_and_pictures(tmp_path, version):
+    write(tmp_path, version)
+    for number, length in enumerate(LENGTHS):
+        episode = episode_of(tmp_path, number)
+        assert (len(episode), episode.instruction) == (length, f"task {number}")
+        assert np.array_equal(episode.vectors("action", "action_column"), actions(number))
+        with contextlib.closing(episode.reel(CAMERA)) as reel:
+            for frame in (0, length - 1, 3, 3, 4, 17, 16, *range(length)):
+                assert painted(reel.picture(frame)) == (number, frame)
+
+
+def test_a_real_episode(shared):
+    episode = episode_of(shared / "datasets/agilex_v21")
+    assert episode.instruction == "pick up the orange block and place it on the green plate"
+    assert episode.vectors("action_eef", "action_column").shape == (398, 16)
+    for camera in episode.cameras:
+        with contextlib.closing(episode.reel(camera)) as reel:
+            assert reel.picture(397).shape == reel.picture(0).shape == (480, 640, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "instruction", "file"),
+    [
+        ("reachy2_v20_meta_only", "place the apple", "data/chunk-000/episode_000002.parquet"),
+        ("so101_v30_meta_only", "Pick the tiger", "data/chunk-000/file-000.parquet"),
+    ],
+)
+def test_real_metadata_leads_to_the_right_file(shared, name, instruction, file):
+    episode = episode_of(shared / "datasets" / name, 2)
+    assert episode.instruction.startswith(instruction)
+    with pytest.raises(InputError, match=f"has no {file}"):
+        episode.vectors("action", "action_column")
+
+
+@pytest.mark.parametrize(
+    ("info", "message"),
+    [
+        ({"codebase_version": "v9.0"}, r"'v2.0', 'v2.1' or 'v3.0', not 'v9.0'"),
+        ({"fps": 0}, "fps"),
+        ({"features": None}, "features"),
+        ({"data_path": "../elsewhere.parquet"}, "points outside itself"),
+        ({"data_path": "{episode_index:9999999999d}"}, "has no"),
+        ({"data_path": "x" * 5000}, "has no|damaged"),
+        ({"video_path": "x" * 5000}, "has no"),
+        ({"video_path": None}, "has no"),
+    ],
+)
+def test_wrong_metadata_is_refused(tmp_path, info, message):
+    with pytest.raises(InputError, match=message):
+        read_all(write(tmp_path, **info))
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+@pytest.mark.parametrize("file", ["meta/info.json", "meta/episodes.jsonl", DATA, VIDEO])
+def test_a_file_that_was_cut_short_is_refused_in_one_line(tmp_path, file, share):
+    path = write(tmp_path) / file
+    whole = path.read_bytes().splitlines()[0] if file.endswith("jsonl") else path.read_bytes()
+    path.write_bytes(whole[: int(share * len(whole))])
+    with pytest.raises(InputError, match=r"^[^\n]*(is damaged|has 0 episodes)[^\n]*$"):
+        read_all(tmp_path)
+
+
+def test_a_video_that_is_shorter_than_its_table_is_refused(tmp_path):
+    (write(tmp_path) / VIDEO).replace(tmp_path / VIDEO.replace("0.mp4", "1.mp4"))
+    reel = episode_of(tmp_path, 1).reel(CAMERA)
+    with contextlib.closing(reel), pytest.raises(InputError, match="no frame 20"):
+        reel.picture(20)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [([np.nan] * 7, "not finite in frame 5"), ([0.0], "no rows of"), (None, "no rows of")],
+)
+def test_a_wrong_row_is_refused(tmp_path, row, message):
+    with pytest.raises(InputError, match=message):
+        read_all(write(tmp_path, edit=lambda columns: columns["action"].__setitem__(5, row)))
+
+
+def test_wrong_choices_name_their_keys(tmp_path):
+    episode = episode_of(write(tmp_path))
+    with pytest.raises(InputError, match=r"policy.action_column is actions.*Did you mean action\?"):
+        episode.vectors("actions", "action_column")
+    with pytest.raises(InputError, match="7 values where 14 are needed"):
+        episode.vectors("action", "action_column", 14)
+    with pytest.raises(InputError, match=r"policy.episode is 3, but the dataset has 3 episodes"):
+        episode_of(tmp_path, 3)
+    with pytest.raises(InputError, match=r"policy.path .* is no folder"):
+        episode_of(tmp_path / "missing")
+    with pytest.raises(InputError, match=r"Remove policy.revision"):
+        Episode(str(tmp_path), "main", 0, "policy")
