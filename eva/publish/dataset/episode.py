@@ -115,14 +115,26 @@ def outcome_labels(trial: Trial, length: int, fps: int) -> dict[str, NDArray[Any
 
 
 def _check_video(path: Path, frames: int) -> None:
-    """A closed video ends with its index, so one that was cut short cannot list its frames."""
     try:
         with av.open(f"file:{path}", format="mp4") as file:
             found = file.streams.video[0].frames
     except (av.FFmpegError, IndexError) as error:
-        raise StoreError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
+        raise StoreError(f"Cannot read {path}: it is missing, or is no whole video.") from error
     if found != frames:
         raise StoreError(f"{path} has {found} frames, but its table has {frames}.")
+    if _declared_bytes(path) != path.stat().st_size:  # FFmpeg overlooks a missing end
+        raise StoreError(f"{path} has been cut short.")
+
+
+def _declared_bytes(path: Path) -> int:
+    """An MP4 is a row of boxes, each of which starts with its own size."""
+    total = 0
+    with path.open("rb") as file:
+        while header := file.read(16):
+            size = int.from_bytes(header[:4])
+            total += max(8, int.from_bytes(header[8:]) if size == 1 else size)
+            file.seek(total)
+    return total
 
 
 def _recorded_labels(frames: pa.Table, fps: int) -> dict[str, NDArray[Any]]:

@@ -13,13 +13,16 @@ type Stats = dict[str, NDArray[Any]]  # by the statistic's name; a value for eac
 RANKS = {"min": 0.0, "q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99, "max": 1.0}
 NAMES = (*RANKS, "mean", "std", "count")
 SAMPLE_ROWS = 2**16
-_RANKS = list(RANKS.values())
+_RANKS = np.array([*RANKS.values()])
 
 
 def of_rows(rows: NDArray[Any]) -> Stats:
     values = rows.reshape(len(rows), -1).astype(np.float64)
+    # As np.quantile, whose overhead on short columns would be a quarter of an export's time.
+    ordered, places = np.sort(values, axis=0), (len(values) - 1) * _RANKS
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
     return {
-        **dict(zip(RANKS, np.quantile(values, _RANKS, axis=0), strict=True)),
+        **dict(zip(RANKS, below + (above - below) * (places % 1)[:, None], strict=True)),
         "mean": values.mean(0),
         "std": values.std(0),
         "count": np.array([len(values)]),

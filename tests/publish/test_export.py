@@ -1,0 +1,318 @@
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from eva.cli.export import export
+from eva.core.errors import EvaError, InputError
+from eva.publish.dataset import formats
+from eva.store.store import Store
+from tests.publish.recordings import (
+    FAILURE,
+    FRAMES,
+    INSTRUCTION,
+    SUCCESS,
+    UNSCORED,
+    VOID,
+    episodes,
+    frames,
+    record,
+    recorded,
+)
+
+HELPED = SUCCESS | {"assisted_s": 0.5}
+app = typer.Typer()
+app.command()(export)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    store = tmp_path_factory.mktemp("original")
+    recorded(store, SUCCESS, SUCCESS, SUCCESS, VOID, FAILURE, UNSCORED, HELPED, practice=2)
+    return store
+
+
+@pytest.fixture
+def campaign(original, tmp_path):
+    return Store(shutil.copytree(original, tmp_path / "the store's [1]?")).find()
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "deep" / "out"
+
+
+@pytest.fixture
+def run(campaign, out):
+    def invoke(*arguments):
+        argv = [str(out), *arguments, "--store", str(campaign.path.parent)]
+        result = CliRunner().invoke(app, argv, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result
+
+    return invoke
+
+
+def trials(out):
+    return [row["trial"] for row in episodes(out)]
+
+
+def digest(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: hashlib.md5(path.read_bytes()).digest() for path in files}
+
+
+def test_voids_and_practice_stay_out_and_frames_are_numbered_through(run, out, campaign):
+    run()
+    assert trials(out) == [3, 5, 6, 7]
+    assert [i for file in frames(out) for i in file["index"]] == list(range(4 * FRAMES))
+    assert [file["episode_index"][0] for file in frames(out)] == [0, 1, 2, 3]
+    assert frames(out)[1]["action"][2] == pytest.approx([5.52, 0.25, 0.07])
+    trial, row = campaign.ledger.trials[5], episodes(out)[1]
+    assert (row["campaign"], row["candidate"]) == (campaign.id, trial.candidate)
+    assert (row["condition"], row["score"]) == (trial.condition, pytest.approx(1 / 3))
+    assert (row["dataset_from_index"], row["dataset_to_index"]) == (10, 20)
+
+
+def test_labels_follow_the_milestones(run, out):
+    run()
+    success, failure, _, helped = frames(out)
+    assert success["next.success"] == [False] * 7 + [True] * 3  # frame 7's action ends at 0.8 s
+    assert success["next.reward"] == [0] * 7 + [1] * 3
+    assert success["next.done"] == failure["next.done"] == [False] * 9 + [True]
+    thirds = [0, 0.5, 1, 1.5, 2, 2.25, 2.5, 2.75, 3, 3]
+    assert success["eva.progress"] == pytest.approx(np.divide(thirds, 3))
+    assert failure["eva.progress"] == pytest.approx(np.minimum(np.arange(10) / 4, 1) / 3)
+    assert not any(failure["next.success"] + helped["next.success"])
+    assert [episodes(out)[3][key] for key in ("assisted", "success")] == [True, False]
+
+
+def test_an_unscored_trial_is_not_called_a_failure(run, out):
+    assert "1 not scored yet" in run().stdout
+    assert [row["success"] for row in episodes(out)] == [True, False, None, False]
+    assert [file["eva.scored"][0] for file in frames(out)] == [True, True, False, True]
+
+
+def test_corrections_count(run, out, campaign):
+    campaign.log("scored", trial=3, reached=1)
+    campaign.log("scored", trial=5, reached=3)
+    campaign.log("voided", trial=7, cause="wrong set-up")
+    run()
+    assert [(row["trial"], row["success"]) for row in episodes(out)] == [
+        (3, False),
+        (5, True),
+        (6, None),
+    ]
+    demoted, promoted, _ = frames(out)
+    assert max(demoted["eva.progress"]) == pytest.approx(1 / 3)
+    assert promoted["eva.progress"][-1] == 1
+    assert promoted["next.success"] == [False] * 9 + [True]  # nobody marked the moment
+
+
+def test_frames_carry_their_sub_task_and_intervention(run, out, campaign):
+    shutil.rmtree(campaign.trial_path(5))
+    changes = {4: {"instruction": "抓住 it"}, 8: {"intervention": True}}
+    record(campaign.trial_path(5), 5, changes=changes)
+    run()
+    assert pq.read_table(out / formats.TASKS)["task"].to_pylist() == [INSTRUCTION, "抓住 it"]
+    assert frames(out)[1]["task_index"] == [0] * 4 + [1] * 6
+    assert frames(out)[1]["intervention"] == [False] * 8 + [True] * 2
+    assert episodes(out)[1]["tasks"] == [INSTRUCTION, "抓住 it"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--successes"], [3]),
+        (["--scored"], [3, 5, 7]),
+        (["--unassisted", "--scored"], [3, 5]),
+        (["--where", "trial <= 5 -- the void and the practice too"], [3, 5]),
+        (["--task", INSTRUCTION, "--where", "score < 1"], [5, 7]),
+    ],
+)
+def test_filters(run, out, flags, expected):
+    run(*flags)
+    assert trials(out) == expected
+
+
+def test_filters_by_candidate_and_condition(run, out, campaign):
+    trial = campaign.ledger.trials[3]
+    run("--candidate", trial.candidate, "--task", trial.condition)
+    assert trials(out) == [3]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--candidate", "rct"], "Choose from: rtc, sync"),
+        (["--where", "sucess"], "sucess"),
+        (["--where", "trial > 99"], "No trial to export"),
+        (["nonesuch"], "holds no campaign"),
+    ],
+)
+def test_a_wrong_choice_is_refused_and_writes_nothing(run, out, flags, message):
+    with pytest.raises(InputError, match=message):
+        run(*flags)
+    assert not out.exists()
+
+
+def test_newest_by_default_and_debugging_only_when_named(run, out, campaign):
+    shown = recorded(campaign.path.parent, SUCCESS, kind="collect")
+    tried = recorded(campaign.path.parent, SUCCESS, kind="debug")
+
+    def sources(*arguments):
+        run(*arguments)
+        return list(dict.fromkeys(row["campaign"] for row in episodes(out)))
+
+    assert sources() == [shown.id]
+    assert sources("--all") == [campaign.id, shown.id]
+    assert sources(tried.id, campaign.id, tried.id) == [campaign.id, tried.id]
+
+
+@pytest.mark.parametrize(
+    ("recording", "message", "way_round"),
+    [
+        ({"robot": "ur5e"}, r"robot \(piper against ur5e\)", None),
+        ({"fps": 15}, "10 fps against 15 fps", None),
+        ({"size": (64, 48)}, r"camera top \(48x32 against 48x64\)", "--no-cameras"),
+        ({"cameras": []}, "top against none", "--no-cameras"),
+        ({"environment": 0}, "2 values against 0", "--no-environment-state"),
+    ],
+)
+def test_trials_that_cannot_share_a_dataset(run, out, campaign, recording, message, way_round):
+    run()
+    before = digest(out)
+    recorded(campaign.path.parent, SUCCESS, **recording)
+    with pytest.raises(InputError, match=message) as caught:
+        run("--all")
+    assert digest(out) == before
+    if way_round:
+        assert way_round in str(caught.value)
+        run("--all", way_round)
+        assert len(episodes(out)) == 5
+
+
+@pytest.mark.parametrize("name", ["frames.parquet", "top.mp4", "videos.json", "trial.json"])
+@pytest.mark.parametrize("keep", [None, 0, 0.5, -8])
+def test_a_damaged_trial_is_named_and_spares_the_rest(run, out, campaign, name, keep):
+    path = campaign.trial_path(3) / name
+    data = path.read_bytes()
+    path.unlink()
+    if keep is not None:
+        path.write_bytes(data[: keep if keep < 0 else int(keep * len(data))])
+    assert str(path) in run().stderr
+    assert trials(out) == [5, 6, 7]
+
+
+def test_with_nothing_readable_no_folder_is_left(run, out, campaign):
+    shutil.rmtree(campaign.trial_path(3))
+    record(campaign.trial_path(3), 3, frames=0)
+    with pytest.raises(EvaError, match="None of the 1 trials"):
+        run("--successes")
+    assert not out.exists()
+
+
+def test_a_joint_that_never_moved_can_be_normalised(run, out):
+    run()
+    found = json.loads((out / formats.STATS).read_bytes())["observation.state"]
+    moved = np.concatenate([file["observation.state"] for file in frames(out)])[:, 0]
+    assert found["std"] == pytest.approx([moved.std(), 0.01, 0.01])
+    assert found["q01"] == pytest.approx([np.quantile(moved, 0.01), 0.24, 0.06])
+    assert found["max"] == pytest.approx([7.09, 0.26, 0.08])
+
+
+def test_v21_holds_the_same_frames(run, out):
+    run()
+    newer = frames(out)
+    run("--format", "v2.1")
+    assert frames(out) == newer
+    assert not (out / formats.TASKS).exists()
+    info, modality = (
+        json.loads((out / f"meta/{n}.json").read_bytes()) for n in ("info", "modality")
+    )
+    key = modality["video"]["top"]["original_key"]
+    video = info["video_path"].format(episode_chunk=0, video_key=key, episode_index=3)
+    assert (out / video).is_file()
+    assert modality["state"] == {
+        "arm": {"start": 0, "end": 2},
+        "arm_gripper": {"start": 2, "end": 3},
+    }
+    line = json.loads((out / "meta/episodes_stats.jsonl").read_text().splitlines()[0])
+    assert min(line["stats"]["action"]["std"]) == 0.01
+
+
+def test_v21_has_what_a_real_dataset_has(run, out, shared):
+    real = shared / "datasets/agilex_v21/meta"
+    run("--format", "v2.1")
+    ours, theirs = (json.loads((meta / "info.json").read_bytes()) for meta in (out / "meta", real))
+    assert ours.keys() == theirs.keys()
+    assert (ours["data_path"], ours["video_path"]) == (theirs["data_path"], theirs["video_path"])
+    for path in real.glob("*.jsonl"):
+        mine = json.loads((out / "meta" / path.name).read_text().splitlines()[0])
+        assert json.loads(path.read_text().splitlines()[0]).keys() <= mine.keys()
+
+
+def test_files_roll_over_into_the_next_folder(run, out, monkeypatch):
+    monkeypatch.setattr(formats, "CHUNK", 3)
+    monkeypatch.setattr(formats, "_BATCH", 2)
+    run()
+    last, key = episodes(out)[3], "videos/observation.images.top"
+    assert [last[f"{key}/{n}"] for n in ("chunk_index", "file_index", "from_timestamp")] == [
+        1,
+        0,
+        0,
+    ]
+    assert (out / key / "chunk-001/file-000.mp4").is_file()
+
+
+def test_videos_are_linked_or_copied_and_the_store_is_never_changed(run, out, campaign):
+    before, source = digest(campaign.path / "trials"), campaign.trial_path(3) / "top.mp4"
+    video = out / "videos/observation.images.top/chunk-000/file-000.mp4"
+    run()
+    assert video.samefile(source)
+    run("--copy", "--where", "trial > 3")  # another video now has this name
+    assert video.stat().st_nlink == 1
+    run("--no-cameras")
+    assert not (out / "videos").exists()
+    assert digest(campaign.path / "trials") == before
+
+
+@pytest.mark.parametrize("exported", [False, True])
+@pytest.mark.parametrize("name", ["thesis.tex", "data/notes.txt", "checkpoints/model.pt"])
+def test_a_folder_with_anything_else_in_it_is_left_alone(run, out, name, exported):
+    if exported:
+        run()
+    (out / name).parent.mkdir(parents=True, exist_ok=True)
+    (out / name).write_text("mine")
+    before = digest(out)
+    with pytest.raises(InputError, match=name):
+        run()
+    assert digest(out) == before
+
+
+def test_another_programs_dataset_is_left_alone(run, out):
+    run()
+    (out / formats.ORIGIN).unlink()
+    with pytest.raises(InputError, match="no export wrote"):
+        run()
+
+
+def test_what_a_killed_export_left_is_replaced(run, out):
+    (out / ".unfinished/data").mkdir(parents=True)
+    (out / ".unfinished/data/half.parquet").touch()
+    run()
+    assert sorted(path.name for path in out.iterdir()) == ["README.md", "data", "meta", "videos"]
+
+
+def test_the_card_has_results_and_caveats_and_keeps_text_as_text(run, out, campaign):
+    recorded(campaign.path.parent, SUCCESS, FAILURE, name="<img src=x> [a](b) | c")
+    run()
+    card = (out / "README.md").read_text()
+    assert r"\<img src=x\> \[a\](b) \| c" in card
+    for text in ("simulated", "A toy.", "| 1 of 1 |", INSTRUCTION, "--policy.push_to_hub=false"):
+        assert text in card

@@ -1,0 +1,190 @@
+import math
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from eva.campaign.job import MlflowSettings, Options
+from eva.publish.pointers import Pointers, pointers, sqlite_uri
+from eva.publish.sync import Views, follow, publish
+from eva.store.store import Store
+from tests.publish.recordings import FAILURE, SUCCESS, VOID, episodes, record_more, recorded
+from tests.stores import cli, quiet
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    """One for all, since a new MLflow database takes a while."""
+    return tmp_path_factory.mktemp("the lab's 100% store#")
+
+
+def published(campaign, uri=None):
+    display = quiet()
+    publish(campaign, Options(mlflow=MlflowSettings(uri=uri)), display)
+    return display.console.file.getvalue()
+
+
+def client(campaign):
+    from mlflow import MlflowClient
+
+    return MlflowClient(pointers(campaign, 1).mlflow_uri)
+
+
+def runs(campaign):
+    """By name."""
+    mlflow = client(campaign)
+    experiment = mlflow.get_experiment_by_name(f"eva: {campaign.name}").experiment_id
+    found = mlflow.search_runs([experiment], f"tags.`eva.campaign` = '{campaign.id}'")
+    assert len(found) == len({run.info.run_name for run in found})
+    return {run.info.run_name: run for run in found}
+
+
+def test_a_run_for_the_campaign_each_candidate_and_each_trial(store):
+    campaign = recorded(store, SUCCESS, VOID, FAILURE)
+    published(campaign)
+    found, winner = runs(campaign), campaign.ledger.trials[1].candidate
+    assert found.keys() == {"towels", "sync", "rtc", "1", "2", "3"}
+    for child, parent in (("1", winner), (winner, "towels")):
+        assert found[child].data.tags["mlflow.parentRunId"] == found[parent].info.run_id
+    assert found["1"].data.metrics == {"success": 1, "score": 1, "success_s": 0.8, "duration_s": 1}
+    assert (found["2"].info.status, found["2"].data.metrics) == ("KILLED", {"duration_s": 1})
+    assert found[winner].data.metrics["success_rate"] == 1
+    assert found["rtc"].data.params["strategy"] == "rtc"
+    assert found["towels"].data.params["robot"] == "piper"
+    assert "not separated" in found["towels"].data.tags["verdict"]
+    for run in found.values():
+        assert run.data.tags["simulated"] == "true" and "A toy." in run.data.tags["caveat"]
+    (dataset,) = found["towels"].inputs.dataset_inputs
+    assert "views/dataset" in dataset.dataset.source
+    assert pointers(campaign, 3) == Pointers(
+        sqlite_uri(store / "mlflow.db"), found["3"].info.run_id, campaign.views / "dataset", 1
+    )
+    assert pointers(campaign, 2).episode is None
+
+
+def test_the_closing_words_can_be_typed_and_name_no_candidate(store):
+    campaign = recorded(store, SUCCESS, FAILURE)
+    said = published(campaign).replace("test_sync", "")
+    assert "sync" not in said and "rtc" not in said
+    dashboard, report, sql, ui = map(shlex.split, said.split("Next:\n")[1].splitlines())
+    assert dashboard == ["eva", "dashboard", "--store", str(store)]
+    assert report[:3] == ["eva", "report", campaign.id]
+    assert ui[-1] == pointers(campaign, 1).mlflow_uri
+    assert "rtc" in cli(*sql, check=True).stdout
+
+
+def test_every_view_follows_a_correction(store):
+    campaign = recorded(store, SUCCESS, SUCCESS, SUCCESS)
+    published(campaign)
+    before = {name: run.info.run_id for name, run in runs(campaign).items()}
+    campaign.log("voided", trial=1, cause="wrong set-up")
+    campaign.log("scored", trial=2, reached=0)
+    follow(campaign, quiet())
+    found = runs(campaign)
+    assert {name: run.info.run_id for name, run in found.items()} == before
+    assert found["2"].data.metrics["success"] == 0
+    assert math.isnan(found["1"].data.metrics["success"])
+    assert (found["1"].info.status, "episode" in found["1"].data.tags) == ("KILLED", False)
+    listed = episodes(campaign.views / "dataset")
+    assert [(row["trial"], row["success"]) for row in listed] == [(2, False), (3, True)]
+
+
+def test_a_repeat_sends_nothing_and_what_was_deleted_or_cut_short_is_redone(store):
+    campaign = recorded(store, SUCCESS, FAILURE, name="mended")
+    published(campaign)
+    database, found = (store / "mlflow.db").read_bytes(), runs(campaign)
+    published(campaign)
+    assert (store / "mlflow.db").read_bytes() == database
+    client(campaign).delete_run(found["mended"].info.run_id)
+    client(campaign).update_run(found["1"].info.run_id, status="RUNNING")
+    published(campaign)
+    found = runs(campaign)
+    assert found["rtc"].data.tags["mlflow.parentRunId"] == found["mended"].info.run_id
+    assert {run.info.status for run in found.values()} == {"FINISHED"}
+
+
+def test_each_view_fails_alone(store):
+    campaign = recorded(store, SUCCESS)
+    campaign.views.mkdir()
+    (campaign.views / "dataset").write_text("in the way")
+    views = Views(campaign, display := quiet())
+    views.refresh(Options())
+    assert views.failed == ["The dataset"]
+    (line,) = display.console.file.getvalue().splitlines()
+    assert f"Try: eva sync {campaign.id}" in line
+    assert "1" in runs(campaign)
+
+
+def test_mlflow_can_be_switched_off_for_good(tmp_path):
+    campaign = recorded(tmp_path, VOID)
+    assert "mlflow ui" not in published(campaign, "none")
+    follow(campaign, quiet())
+    assert not (tmp_path / "mlflow.db").exists()
+    assert pointers(campaign, 1) == Pointers(None, None, None, None)
+
+
+def test_sync_rebuilds_a_moved_store_around_a_damaged_campaign(tmp_path):
+    for kind in ("campaign", "campaign", "debug"):
+        published(recorded(tmp_path / "old", SUCCESS, kind=kind), "none")
+    debug, campaign, damaged = Store((tmp_path / "old").rename(tmp_path / "new")).campaigns()
+    for each in (debug, campaign, damaged):
+        shutil.rmtree(each.views)
+    damaged.log_path.write_text("garbage\n")
+    synced = cli("eva", "sync", "--mlflow-uri", "local", "--store", tmp_path / "new")
+    assert synced.returncode == 1 and str(damaged.log_path) in synced.stdout
+    assert pointers(campaign, 1).episode == 0 and pointers(campaign, 1).mlflow_run
+    assert pointers(debug, 1) == Pointers(None, None, None, None)
+    assert str(tmp_path / "new").encode() in (tmp_path / "new/index.duckdb").read_bytes()
+
+
+@contextmanager
+def mlflow_server(folder, port):
+    argv = [sys.executable, "-m", "mlflow", "server", "--workers=1", f"--port={port}"]
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    uri = f"--backend-store-uri={sqlite_uri(folder / 'shared.db')}"
+    server = psutil.Popen([*argv, uri], cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+    try:
+        while not healthy(port):
+            assert server.poll() is None
+            time.sleep(0.2)
+        yield
+    finally:
+        family = [server, *server.children(recursive=True)]
+        for process in family:
+            process.kill()
+        while healthy(port):
+            time.sleep(0.1)
+        server.wait()
+
+
+def healthy(port):
+    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
+        return True
+    return False
+
+
+def test_a_shared_server_that_stops_half_way_is_caught_up_with(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    campaign, uri = recorded(tmp_path / "store", SUCCESS), f"http://me:hunter2@127.0.0.1:{port}"
+    with mlflow_server(tmp_path, port):
+        said = published(campaign, uri)
+    record_more(campaign, FAILURE)
+    said += published(campaign, uri)
+    assert said.count("MLflow is not up to date") == 1
+    assert pointers(campaign, 2) == Pointers(
+        f"http://127.0.0.1:{port}", None, campaign.views / "dataset", 1
+    )
+    with mlflow_server(tmp_path, port):
+        cli("eva", "sync", "--store", tmp_path / "store", check=True)
+        assert runs(campaign).keys() == {"towels", "sync", "rtc", "1", "2"}
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(b"hunter2" in data for data in [said.encode(), *(p.read_bytes() for p in files)])
