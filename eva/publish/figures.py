@@ -1,8 +1,8 @@
 """What one candidate's trials, and one pair's test, come to."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -74,6 +74,13 @@ class Figures:
         trials = (trial for trial in self.trials if trial.success or not successes_only)
         return [value for trial in trials if (value := trial.metrics.get(key)) is not None]
 
+    def on_task(self, instruction: str) -> Self:
+        """The figures of the trials that had this instruction."""
+        kept = [trial for trial in self.trials if trial.instruction == instruction]
+        if len(kept) == len(self.trials):
+            return self
+        return replace(self, trials=kept, horizons=[len(kept)] * len(kept))
+
     def summary(self) -> dict[str, float]:
         """Every figure that has a value, by name."""
         values: dict[str, float | None] = {
@@ -104,21 +111,30 @@ class Figures:
 
 
 class Contest:
-    """One pair's test. Every difference is `b` less `a`."""
+    """One pair's test. Every difference is the lead of `first` over `second`."""
 
-    def __init__(self, pair: Pair, comparison: Comparison, blocks: list[Block]) -> None:
-        self.a, self.b = pair.a, pair.b
+    def __init__(
+        self, pair: Pair, comparison: Comparison, blocks: list[Block], ranking: list[str]
+    ) -> None:
+        self.a, self.b = pair.a, pair.b  # in the design's order
         self.winner, self.loser = pair.winner, pair.loser
+        self.first = pair.winner or min(pair.a, pair.b, key=ranking.index)
+        self.second = pair.a if self.first == pair.b else pair.b
         self.block = pair.block  # of the verdict
         self.blocks = pair.blocks  # those that both ran
         self.evidence = pair.evidence
         self.family = pair.family
         self._pair, self._comparison, self._ran = pair, comparison, blocks
 
+    @property
+    def name(self) -> str:
+        return f"{self.first} v {self.second}"
+
     @cached_property
     def bands(self) -> Floats:
         """(n, 2): the ends of the mean contrast after each of `blocks`."""
-        return self._comparison.band(self._pair)
+        bands = self._comparison.band(self._pair)
+        return bands if self.first == self.b else 0.0 - bands[:, ::-1]
 
     @property
     def band(self) -> Interval:
@@ -132,18 +148,12 @@ class Contest:
     @property
     def means(self) -> Floats:
         """(n,): the mean contrast after each of `blocks`."""
-        return np.cumsum(self._pair.contrasts) / np.arange(1, len(self.blocks) + 1)
+        sums = np.cumsum(self._pair.contrasts) * (1 if self.first == self.b else -1)
+        return sums / np.arange(1, len(self.blocks) + 1)
 
     @cached_property
     def success_difference(self) -> float | None:
         """Of the success rates, on the blocks that both ran."""
-
-        def difference(trials: Mapping[str, Trial]) -> int:
-            return bool(trials[self.b].success) - bool(trials[self.a].success)
-
-        differences = [difference(self._ran[block - 1].counted) for block in self.blocks]
-        return sum(differences) / len(differences) if differences else None
-
-    def success_lead(self, name: str) -> float:
-        """The same difference, from one candidate's side."""
-        return (self.success_difference or 0.0) * (1 if name == self.b else -1) + 0.0
+        shared = [self._ran[block - 1].counted for block in self.blocks]
+        leads = [bool(ran[self.first].success) - bool(ran[self.second].success) for ran in shared]
+        return sum(leads) / len(leads) if leads else None

@@ -33,9 +33,12 @@ class Results:
         self.comparison = comparison = analysis.comparison
         self.trials = [t for t in ledger.trials.values() if t.ending and not t.practice]
         self.trials_left = schedule.remaining() if self.scheduled else 0  # at most
-        self.pairs = [
-            Contest(pair, comparison, ledger.blocks) for pair in comparison.pairs if self.scheduled
-        ]
+        self._ranking = ranking = comparison.ranking() if self.scheduled else []
+        pairs = comparison.pairs if self.scheduled else []
+        self.pairs = sorted(
+            (Contest(pair, comparison, ledger.blocks, ranking) for pair in pairs),
+            key=lambda pair: (ranking.index(pair.first), ranking.index(pair.second)),
+        )
         # In the design's order, which a later amendment only adds to.
         planned = list(self.design.candidates) if self.scheduled else []
         self.names = list(dict.fromkeys([*planned, *(t.candidate for t in ledger.trials.values())]))
@@ -53,19 +56,36 @@ class Results:
         return bool(opened and opened[-1].get("blind")) and self.state != "over"
 
     @property
+    def instructions(self) -> list[str]:
+        """Of the protocol. In a session, a person may have typed others."""
+        planned = (task.instruction for task in self.design.protocol.tasks().values())
+        ran = [trial.instruction for trial in self.trials if not self.scheduled]
+        return list(dict.fromkeys(ran or planned))
+
+    @property
+    def task(self) -> str:
+        first, *others = self.instructions
+        return f"{first}, and {counted(len(others), 'other task')}" if others else first
+
+    @property
+    def rig(self) -> str:
+        rig = self.design.rig
+        return (
+            f"{rig.options['robot']}, {'simulated' if rig.simulated else rig.options['transport']}"
+        )
+
+    @property
     def progress(self) -> str:
         """How far it has come. This gives away no standings."""
         if not self.scheduled:
             return counted(len(self.trials), SESSIONS[self.campaign.kind])
         budget = self.design.protocol.blocks
-        return f"{len(self.ledger.blocks):,} of {counted(budget, 'block')}, " + counted(
-            len(self.trials), "trial"
-        )
+        blocks = f"{len(self.ledger.blocks):,} of {counted(budget, 'block')}"
+        return f"{blocks}, {counted(len(self.trials), 'trial')}"
 
     @cached_property
     def candidates(self) -> list[Figures]:
         """Best first. The order is no verdict."""
-        ranked = self.comparison.ranking() if self.scheduled else []
         letters = (self.comparison.letters() if self.pairs and self.comparison.blocks else {}) or {}
         counting = {t.number for block in self.ledger.blocks for t in block.counted.values()}
         trials = defaultdict(list)
@@ -74,7 +94,7 @@ class Results:
                 trials[trial.candidate].append(trial)
         return [
             self._figures(name, trials[name], letters.get(name))
-            for name in dict.fromkeys(ranked + self.names)
+            for name in dict.fromkeys(self._ranking + self.names)
         ]
 
     @property
@@ -93,16 +113,15 @@ class Results:
                 f"{f.name} succeeded in {f.successes} of {counted(len(f.trials), 'trial')}."
                 for f in scored
             )
-        ranking = self.comparison.ranking()
-        wins = wording.wins(ranking, self.pairs)
-        draws = wording.draws(ranking, self.pairs, self.comparison.baseline)
+        wins = wording.wins(self._ranking, self.pairs)
+        draws = wording.draws(self._ranking, self.pairs, self.comparison.baseline)
         if wins:
             return " ".join(f"{clause}." for clause in (wins, draws) if clause)
         return f"{draws} after {counted(self.comparison.blocks, 'block')}."
 
     @cached_property
     def explanation(self) -> str:
-        """What the headline means. Beside a verdict on anything but success, how success fared."""
+        """What the headline means. Beside a verdict, how success fared."""
         if not any(figures.trials for figures in self.candidates):
             return ""
         if not self.scheduled:
@@ -115,15 +134,25 @@ class Results:
         if not any(pair.winner for pair in self.pairs):
             return " ".join([*sentences, self._outlook()])
         sentences.append(f"To beat another is {wording.MEANINGS[protocol.endpoint]}.")
-        leads = wording.success_leads(self.comparison.ranking(), self.pairs)
-        return " ".join([*sentences, f"Success on the blocks that both ran: {leads}."])
+        return " ".join([*sentences, self.success_leads])
+
+    @property
+    def success_leads(self) -> str:
+        """To go beside the headline wherever that is shown alone: speed can win a verdict."""
+        leads = wording.success_leads(self.pairs)
+        return f"Difference in success: {leads}." if leads else ""
+
+    @property
+    def origins(self) -> list[str]:
+        """The caveats that hold for every trial: what the robot and the policies really were."""
+        latest = {event["candidate"]: event for event in self.ledger.of_kind("connected")}
+        policies = dict.fromkeys(filter(None, (event.get("caveat") for event in latest.values())))
+        return [*["These results are simulated."] * self.design.rig.simulated, *policies]
 
     @cached_property
     def caveats(self) -> list[str]:
         """What must be said wherever the results are shown."""
-        caveats = ["These results are simulated."] * self.design.rig.simulated
-        latest = {event["candidate"]: event for event in self.ledger.of_kind("connected")}
-        caveats += dict.fromkeys(filter(None, (event.get("caveat") for event in latest.values())))
+        caveats = self.origins
         if unscored := sum(figures.unscored for figures in self.candidates):
             caveats.append(f"Left out until scored (eva score): {counted(unscored, 'trial')}.")
         if self.design.protocol.stop_early and any(pair.winner for pair in self.pairs):
@@ -135,9 +164,9 @@ class Results:
             caveats.append(
                 f"Candidates joined late, so the chance of a false verdict is up to {risk:.0%}."
             )
-        if drifting := [f"{pair.a} v {pair.b}" for pair in self.pairs if pair.inconsistent]:
+        if drifting := [pair.name for pair in self.pairs if pair.inconsistent]:
             caveats.append(f"{listed(drifting)}: {wording.DRIFT}.")
-        if fragile := [f"{pair.a} v {pair.b}" for pair, _ in self.changed_by_voids]:
+        if fragile := [pair.name for pair, _ in self.changed_by_voids]:
             caveats.append(f"If voids are scored 0, the result changes for {listed(fragile)}.")
         return caveats
 

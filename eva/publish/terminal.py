@@ -5,43 +5,68 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from eva.publish import sheets
+from eva.publish.report import details
 from eva.publish.results import Results
-from eva.publish.sheets import Sheet, standings
+from eva.publish.sheets import Sheet
 from eva.store.campaign import Campaign
+
+WORD_WIDTH = 12  # the least room that a column of words is left
 
 
 def print_results(campaign: Campaign, console: Console) -> None:
     """A campaign's closing words: the verdict, a row for each candidate, and the caveats."""
-    print_summary(Results(campaign), console)
+    _print_summary(Results(campaign), console)
 
 
-def print_summary(results: Results, console: Console) -> None:
+def print_report(results: Results, console: Console) -> None:
+    """The same, and then every other table."""
+    _print_summary(results, console)
+    tables = (sheets.pairs, sheets.funnel, sheets.times, sheets.smoothness)
+    for sheet in (*(table(results) for table in tables), *details(results)):
+        if sheet.rows or sheet.note:
+            console.print(Text(f"\n{sheet.title}", "bold"))
+            _print_sheet(sheet, console)
+
+
+def _print_summary(results: Results, console: Console) -> None:
     console.print()
     console.print(Text(f"{results.campaign.name}: {results.state}, {results.progress}", "dim"))
     console.print(Text(results.headline, "bold"))
     if results.explanation:
         console.print(Text(results.explanation))
     if results.trials:
-        print_sheet(standings(results), console, titled=False)
+        console.print()
+        _print_sheet(sheets.standings(results), console)
     for caveat in results.caveats:
         console.print(Text(caveat, "yellow"))
 
 
-def print_sheet(sheet: Sheet, console: Console, *, titled: bool = True) -> None:
-    """Where the screen is narrow, words wrap and figures stay whole."""
-    console.print()
-    if titled:
-        console.print(Text(sheet.title, "bold"))
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
-    for column in sheet.columns:
-        if column in sheet.numeric:
-            cells = [*column.split(), *(row[column] for row in sheet.rows)]
-            table.add_column(Text(column), justify="right", width=max(map(len, cells)))
-        else:
+def _print_sheet(sheet: Sheet, console: Console) -> None:
+    """On a narrow screen words wrap, and figures stay whole by going on in a further table."""
+    words = sheet.columns[: sheet.words]
+    for figures in _parts(sheet, console.width - WORD_WIDTH * len(words)):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+        for column in words:
             table.add_column(Text(column), overflow="fold")
-    for row in sheet.rows:
-        table.add_row(*map(Text, row.values()))
-    if sheet.rows:
+        for column, width in figures.items():
+            table.add_column(Text(column), justify="right", overflow="fold", width=width)
+        for row in sheet.rows:
+            table.add_row(*(Text(row[column]) for column in (*words, *figures)))
         console.print(table)
     if sheet.note:
         console.print(Text(sheet.note, "dim"))
+    if sheet.command:
+        console.print(Text(sheet.command), soft_wrap=True)
+
+
+def _parts(sheet: Sheet, room: int) -> list[dict[str, int]]:
+    """The widths of the columns of figures, in groups that each fit the room."""
+    parts: list[dict[str, int]] = [{}] if sheet.rows else []
+    for column in sheet.numeric:
+        heading = min(max(map(len, column.split()), default=0), WORD_WIDTH)
+        width = max(heading, *(len(row[column]) for row in sheet.rows))
+        if parts[-1] and sum(each + 2 for each in (*parts[-1].values(), width)) > room:
+            parts.append({})
+        parts[-1][column] = width
+    return parts

@@ -1,9 +1,11 @@
 """How figures and verdicts are put into words."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from eva.publish.figures import Contest, Figures
 from eva.stats.comparison import TIME_MARGIN, Endpoint
+from eva.store.ledger import Trial
 
 DRIFT = "inconsistent data; check for drift"
 MEANINGS: dict[Endpoint, str] = {
@@ -29,8 +31,8 @@ def shown(value: float | None, spec: str, unit: str = "") -> str:
     return "-" if value is None else f"{value:{spec}}{unit}"
 
 
-def points(difference: float) -> str:
-    return f"{round(100 * difference):+d} points"
+def points(difference: float | None) -> str:
+    return "-" if difference is None else f"{round(100 * difference):+d} points"
 
 
 def success_range(figures: Figures) -> str:
@@ -38,10 +40,28 @@ def success_range(figures: Figures) -> str:
     return f"{100 * low:.0f}-{high:.0%}" if figures.trials else "-"
 
 
-def band_range(contest: Contest, leader: str) -> str:
-    """The band, as a lead of one of the pair over the other."""
-    low, high = contest.band if leader == contest.b else (-contest.band[1], -contest.band[0])
-    return DRIFT if contest.inconsistent else f"{low + 0.0:+.2f} to {high + 0.0:+.2f}"
+def band_range(contest: Contest) -> str:
+    return DRIFT if contest.inconsistent else "{:+.2f} to {:+.2f}".format(*contest.band)
+
+
+def when(timestamp: str) -> str:
+    """One of the store's timestamps, to the minute."""
+    return f"{datetime.fromisoformat(timestamp):%Y-%m-%d %H:%M} UTC"
+
+
+def outcome(trial: Trial) -> str:
+    """How a trial went, in a few words."""
+    if trial.ending is None:
+        return "not ended"
+    if trial.status == "void":
+        return f"void: {trial.void_cause or trial.ending}"
+    if trial.success:
+        return f"success in {trial.success_s:.1f} s"
+    ending = "assisted" if trial.assisted_s is not None else trial.ending
+    score = f"{trial.credited} of {counted(len(trial.milestones), 'milestone')}"
+    return ("unscored" if trial.credited is None else score) + f", {ending}" * (
+        ending != "finished"
+    )
 
 
 def wins(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
@@ -72,14 +92,11 @@ def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | N
     return None
 
 
-def success_leads(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
-    """Each winner's lead in success, which can be negative where speed decided."""
-    leads = [
-        (contest.success_lead(name), f"{name} {points(contest.success_lead(name))} against {loser}")
-        for name in ranking
-        for contest in contests
-        if contest.winner == name and (loser := contest.loser)
-    ]
-    # However many verdicts there are, a winner that succeeds less often is never left out.
-    kept = [text for i, (lead, text) in enumerate(leads) if i < 2 * MOST_CLAUSES or lead < 0]
-    return ", ".join(kept)
+def success_leads(contests: Sequence[Contest]) -> str:
+    """Each winner's lead in success. However many there are, a negative one is never left out."""
+    decided = [(pair, pair.success_difference or 0.0) for pair in contests if pair.winner]
+    return ", ".join(
+        f"{pair.name} {points(lead)}"
+        for place, (pair, lead) in enumerate(decided)
+        if place < 2 * MOST_CLAUSES or lead < 0
+    )

@@ -1,0 +1,1 @@
+"""The pages of `eva dashboard`. They only read."""

@@ -1,0 +1,75 @@
+"""The store as the pages see it. A campaign is read again only when its log has changed."""
+
+import json
+from pathlib import Path
+
+import streamlit as st
+
+from eva.core.errors import EvaError, StoreError
+from eva.publish.colours import Palette
+from eva.publish.results import Results
+from eva.publish.wording import when
+from eva.store.campaign import Campaign
+from eva.store.store import Store
+
+# Shared by all viewers. Nothing in it is ever refreshed, so their threads need no lock.
+_READ: dict[Path, tuple[tuple[int, int], Results]] = {}
+
+
+class Library:
+    """The campaigns that are there now, newest first."""
+
+    def __init__(self) -> None:
+        self.store = Store()
+        self._campaigns = {campaign.id: campaign for campaign in self.store.campaigns()}
+        self.ids = tuple(self._campaigns)
+
+    def results(self, key: str) -> Results:
+        """Raises StoreError if the campaign is missing or damaged."""
+        if key not in self._campaigns:
+            raise StoreError(f"This store holds no campaign {json.dumps(key)}.")
+        path, version = self._campaigns[key].path, self.version(key)
+        if path not in _READ or _READ[path][0] != version:
+            try:
+                _READ[path] = version, Results(Campaign(path))
+            except (EvaError, LookupError, TypeError, ValueError) as error:
+                raise StoreError(f"Campaign {key} is damaged. {error}") from error
+        return _READ[path][1]
+
+    def survey(self) -> tuple[list[Results], dict[str, str]]:
+        """Every campaign that can be read, and what is wrong with each of the others."""
+        whole, damaged = [], {}
+        for key in self.ids:
+            try:
+                whole.append(self.results(key))
+            except StoreError as error:
+                damaged[key] = str(error)
+        return whole, damaged
+
+    def version(self, key: str) -> tuple[int, int]:
+        try:
+            stat = self._campaigns[key].log_path.stat()
+        except OSError:
+            return 0, 0
+        return stat.st_size, stat.st_mtime_ns
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return _catalogue(self.store.root, self.ids)[0]
+
+    def colours(self, results: Results) -> dict[str, str]:
+        return _catalogue(self.store.root, self.ids)[1].of(results.names)
+
+
+@st.cache_resource(max_entries=1, show_spinner=False)
+def _catalogue(root: Path, ids: tuple[str, ...]) -> tuple[dict[str, str], Palette]:
+    """What the headers say. They never change."""
+    campaigns = [Campaign(root / key) for key in ids]
+    return {campaign.id: _title(campaign) for campaign in campaigns}, Palette(campaigns)
+
+
+def _title(campaign: Campaign) -> str:
+    try:
+        return f"{campaign.name} · {when(campaign.header['created'])} · {campaign.id[-6:]}"
+    except (StoreError, LookupError, TypeError):
+        return f"{campaign.id} (damaged)"

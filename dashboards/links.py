@@ -1,0 +1,99 @@
+"""The address holds the whole view, so any view can be sent to a colleague."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import streamlit as st
+
+PAGES = {
+    "campaigns": "Campaigns",
+    "results": "Results",
+    "side_by_side": "Side by side",
+    "trial": "Trial",
+    "history": "History",
+}
+# A plain click on a link to one of our pages stays in this session, and so needs no reload.
+_CATCH_CLICKS = """
+export default function ({ data: pages, setTriggerValue }) {
+  const follow = (event) => {
+    const href = event.composedPath().find((node) => node.tagName === "A")?.getAttribute("href");
+    const plain = !(event.ctrlKey || event.metaKey || event.shiftKey);
+    if (plain && pages.some((page) => href?.startsWith(`${page}?`))) {
+      event.preventDefault();
+      setTriggerValue("opened", href);
+    }
+  };
+  document.addEventListener("click", follow);
+  return () => document.removeEventListener("click", follow);
+}
+"""
+
+
+def script_of(page: str) -> str:
+    return f"views/{page}.py"
+
+
+def link(page: str, **view: object) -> str:
+    return f"{page}?{urlencode(view)}"
+
+
+def follow_links() -> None:
+    catcher = st.components.v2.component("links", js=_CATCH_CLICKS)
+    if href := catcher(key="links", data=list(PAGES), on_opened_change=lambda: None).opened:
+        page, _, query = href.partition("?")
+        if page in PAGES:
+            st.switch_page(script_of(page), query_params=dict(parse_qsl(query)))
+
+
+def go(param: str, value: object, resets: Sequence[str] = ()) -> None:
+    """Change one part of the view, and forget the parts that hang on it."""
+    kept = {key: text for key, text in st.query_params.items() if key not in (param, *resets)}
+    st.query_params.from_dict(kept | ({param: str(value)} if value else {}))
+
+
+def bound(param: str, value: object, resets: Sequence[str] = ()) -> dict[str, Any]:
+    """The arguments that make a widget show `value`, and write its changes to the address."""
+    key = f"view.{param}"
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: go(param, st.session_state[key], resets)}
+
+
+def choose(
+    label: str,
+    param: str,
+    options: Mapping[str, str],
+    default: str | None = None,
+    resets: Sequence[str] = (),
+) -> str:
+    """A choice among the keys of `options`, each shown as its value."""
+    value = st.query_params.get(param, default)
+    if value not in options:
+        if param in st.query_params:
+            st.toast(f"The link's {param} was not found, so another is shown.", duration="long")
+        value = default if default in options else next(iter(options))
+    st.selectbox(label, options, format_func=options.__getitem__, **bound(param, value, resets))
+    return str(value)
+
+
+def steps(param: str, keys: Sequence[str], current: str) -> None:
+    """Buttons to the key before and the key after."""
+    for label, step, icon in (("Previous", -1, "left"), ("Next", 1, "right")):
+        place = keys.index(current) + step
+        st.button(
+            f":material/chevron_{icon}:",
+            key=label,
+            help=f"{label} {param}",
+            disabled=not 0 <= place < len(keys),
+            on_click=go,
+            args=(param, keys[place % len(keys)], ["t"]),
+        )
+
+
+def one_page(length: int, size: int, param: str) -> slice:
+    """The part of a long list that is on show."""
+    pages, page = -(-length // size), st.query_params.get(param, "")
+    number = int(page) if page in map(str, range(1, pages + 1)) else 1
+    if pages > 1:
+        st.pagination(pages, **bound(param, number))
+    return slice((number - 1) * size, number * size)

@@ -1,0 +1,70 @@
+"""Videos and plots on one scrubber. assets/player.js is the other half."""
+
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+import streamlit as st
+
+from dashboards.links import choose, link
+from dashboards.parts import ASSETS
+from dashboards.recording import Recording
+from eva.core.errors import StoreError
+from eva.publish.results import Results
+from eva.publish.wording import outcome
+from eva.store.ledger import Trial
+
+_SOURCES = {kind: (ASSETS / f"player.{kind}").read_text("utf-8") for kind in ("html", "css", "js")}
+
+
+class Take:
+    """A trial to be played. Whatever is wrong with its files stays within its own tile and plot."""
+
+    def __init__(self, results: Results, trial: Trial, colour: str, origin: str = "") -> None:
+        self._campaign, self._trial = results.campaign, trial
+        self.cameras = results.design.robot.camera_names
+        self.recording: Recording | None = None
+        self._problem = ""
+        try:
+            self.recording = Recording(results, trial)
+        except StoreError as error:
+            self._problem = str(error)
+        self._common = {
+            "name": trial.candidate,
+            "colour": colour,
+            "seconds": trial.duration_s,
+            "fps": self.recording.fps if self.recording else results.design.fps,
+            "frames": trial.metrics.get("frames"),
+            "origin": f"{origin}trial {trial.number}",
+            "href": link("trial", campaign=self._campaign.id, trial=trial.number),
+            "outcome": outcome(trial),
+            "marks": list(zip(trial.milestones[: trial.reached], trial.marks_s, strict=False)),
+        }
+
+    def tile(self, camera: str) -> dict[str, Any]:
+        number = self._trial.number
+        filmed = (self._campaign.trial_path(number) / f"{camera}.mp4").is_file()
+        source = f"clips/{quote(self._campaign.id)}/{number}/{quote(camera)}.mp4"
+        return self._common | {"source": source if filmed else None}
+
+    def lane(self, channel: str) -> dict[str, Any]:
+        if self.recording is None or channel not in self.recording.channels:
+            return self._common | {"note": self._problem or f"This trial has no {channel}."}
+        lane = self._common | self.recording.plot(channel)
+        if self._trial.ending == "unsafe_action":
+            lane["spans"]["guard"].append([self._trial.duration_s] * 2)
+            lane["note"] = f"The guard ended it: {self._trial.error} {lane['note']}"
+        return lane
+
+
+def choose_channel(takes: Sequence[Take]) -> str:
+    recordings = [take.recording for take in takes if take.recording]
+    channels = {name: name for recording in recordings for name in recording.channels}
+    return choose("Joint", "joint", channels, recordings[0].liveliest) if recordings else ""
+
+
+def play(tiles: Sequence[dict[str, Any]], lanes: Sequence[dict[str, Any]]) -> None:
+    player = st.components.v2.component(
+        "player", html=_SOURCES["html"], css=_SOURCES["css"], js=_SOURCES["js"]
+    )
+    player(key="player", data={"tiles": tiles, "lanes": lanes, "start": st.query_params.get("t")})

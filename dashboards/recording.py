@@ -1,0 +1,136 @@
+"""A trial's action streams and measured state, in one space so that they can be compared."""
+
+from typing import Any
+
+import numpy as np
+
+from eva.core.errors import EvaError, StoreError
+from eva.core.values import Floats
+from eva.publish.results import Results
+from eva.robots.spaces import make_space
+from eva.store.disk import read_json
+from eva.store.ledger import Trial
+from eva.store.tables import SCHEMAS, matrix, read_table
+
+MOST_POINTS = 20_000  # of one stream in one plot
+
+type Line = tuple[Floats, Floats]  # times, and a row of values for each
+
+
+class Recording:
+    """Raises StoreError if the trial's files cannot be read.
+
+    A channel is a joint, in the robot's own units. For a policy that commands tool poses it may
+    also be a coordinate of a pose, which commands and state then reach by forward kinematics.
+    """
+
+    def __init__(self, results: Results, trial: Trial) -> None:
+        folder, self._robot = results.campaign.trial_path(trial.number), results.design.robot
+        try:
+            conventions = read_json(folder / "trial.json")
+            self.fps: int = conventions["fps"]
+            self.command_hz: float = conventions["command_hz"]
+            self._policy_hz = conventions.get("policy_hz") or self.command_hz
+            actions = conventions.get("actions") or {"kind": "robot"}
+            self._space = make_space(self._robot, actions, {"kind": "robot"}, self._policy_hz)
+            frames, self.chunks, self.ticks, self.commands = (
+                read_table(folder, name) for name in SCHEMAS
+            )
+            self._state = self._joints(frames, "captured_s", "state")
+            self._sent = self._joints(self.commands, "time_s", "command")
+            self._raw = self._decoded()
+        except (EvaError, LookupError, TypeError, ValueError) as error:
+            raise StoreError(f"Trial {trial.number} cannot be read. {error}") from error
+        self.channels = list(dict.fromkeys([*self._robot.names, *self._space.names]))
+
+    @property
+    def liveliest(self) -> str:
+        """The channel, of the policy's own, that moved furthest. A gripper is left aside."""
+        travel = np.abs(np.diff(self._space.from_joints(self._sent[1]), axis=0)).sum(axis=0)
+        names = self._space.names
+        return max(names, key=lambda n: (not n.endswith(".gripper"), travel[names.index(n)]))
+
+    def unit(self, channel: str) -> str:
+        if channel not in self._robot.names:
+            return "metres" if channel[-2:] in (".x", ".y", ".z") else "part of a quaternion"
+        return "gripper units" if channel.endswith(".gripper") else self._robot.units
+
+    def plot(self, channel: str) -> dict[str, Any]:
+        """What the player draws. Each stream is a list of lines, and a line a list of points."""
+        streams = {
+            "state": self._from_joints(self._state, channel),
+            "commands": self._from_joints(self._sent, channel),
+        }
+        notes = []
+        if channel in self._space.names:
+            streams["chunks"] = [self._from_targets(line, channel) for line in self._raw]
+            streams["targets"] = [self._from_targets(line, channel) for line in self._targets()]
+        else:
+            notes.append("Chunks and targets are tool poses: choose a coordinate to see them.")
+        strides = {
+            name: 1 + sum(len(times) for times, _ in lines) // MOST_POINTS
+            for name, lines in streams.items()
+        }
+        if max(strides.values()) > 1:
+            notes.append("A long trial is thinned.")
+        starved = self.ticks["starved"].to_numpy()
+        clipped = [bool(limits) for limits in self.commands["clipped"].to_pylist()]
+        return {
+            "unit": self.unit(channel),
+            "note": " ".join(notes),
+            "streams": {
+                name: [np.column_stack(line)[:: strides[name]].round(5).tolist() for line in lines]
+                for name, lines in streams.items()
+            },
+            "spans": {
+                "starved": _spans(self.ticks, starved, self._policy_hz),
+                "guard": _spans(self.commands, clipped, self.command_hz),
+                "human": _spans(self.commands, self.commands["intervention"], self.command_hz),
+            },
+            "arrivals": self.chunks["arrived_s"].to_pylist(),
+        }
+
+    def _joints(self, table: Any, time: str, column: str) -> Line:
+        values = matrix(table[column]).reshape(-1, self._robot.width)
+        return table[time].to_numpy(), self._robot.from_native(values)
+
+    def _decoded(self) -> list[Line]:
+        """Each chunk as absolute targets. A delta counts from the frame nearest its observation."""
+        (times, states), lines = self._state, []
+        chunks = self.chunks.drop_columns("rows").to_pylist() if len(times) else []
+        for chunk, rows in zip(chunks, self.chunks["rows"], strict=False):
+            values = np.asarray(rows.values.flatten()).reshape(len(rows), -1)
+            seen = states[np.abs(times - chunk["captured_s"]).argmin()]
+            due_s = (
+                chunk["arrived_s"] + (np.arange(len(rows)) - chunk["first_row"]) / self._policy_hz
+            )
+            lines.append((due_s, self._space.decode(values, seen)))
+        return lines
+
+    def _targets(self) -> list[Line]:
+        """A line for each stretch of motion: there is no target while the robot holds."""
+        moving = np.flatnonzero(self.ticks["target"].is_valid())
+        cuts = np.flatnonzero(np.diff(moving) > 1) + 1
+        times = np.split(self.ticks["time_s"].to_numpy()[moving], cuts)
+        targets = matrix(self.ticks["target"]).reshape(-1, len(self._space.names))
+        return list(zip(times, np.split(targets, cuts), strict=True))
+
+    def _from_joints(self, line: Line, channel: str) -> list[Line]:
+        times, joints = line
+        if channel in self._robot.names:
+            return [(times, self._robot.to_native(joints)[:, self._robot.names.index(channel)])]
+        return [self._from_targets((times, self._space.from_joints(joints)), channel)]
+
+    def _from_targets(self, line: Line, channel: str) -> Line:
+        times, values = line[0], line[1][:, self._space.names.index(channel)]
+        if channel in self._robot.names:
+            values = self._robot.to_native(values[:, None])[:, self._robot.names.index(channel)]
+        return times, values
+
+
+def _spans(table: Any, raised: Any, rate_hz: float) -> list[list[float]]:
+    """The start and end of each run of rows that have a flag raised."""
+    times = table["time_s"].to_numpy()
+    starts, ends = np.flatnonzero(np.diff(np.r_[0, raised, 0])).reshape(-1, 2).T
+    spans: list[list[float]] = np.c_[times[starts], times[ends - 1] + 1 / rate_hz].tolist()
+    return spans

@@ -1,0 +1,121 @@
+"""One task across campaigns and checkpoints."""
+
+from collections import defaultdict
+from typing import Any
+
+import streamlit as st
+
+from dashboards import parts
+from dashboards.library import Library
+from dashboards.links import choose, link
+from eva.publish.charts import Colours, Spec, by_candidate, number
+from eva.publish.figures import Figures
+from eva.publish.results import Results
+from eva.publish.sheets import Sheet
+from eva.publish.wording import counted, shown, success_range, when
+
+CHARTED = 30
+UNPAIRED = (
+    "Unpaired: these campaigns ran at different times, on different scenes. A change may come "
+    "from the rig or the room. For a verdict, run the candidates in one campaign."
+)
+
+
+def on_task(results: Results, task: str) -> list[Figures]:
+    figures = (each.on_task(task) for each in results.candidates)
+    return [each for each in figures if each.trials]
+
+
+def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
+    """Oldest first. A campaign's candidates stand side by side."""
+    rows = [
+        {
+            "campaign": f"{when(results.campaign.header['created'])[:16]}|{results.campaign.id[-6:]}",
+            "name": results.campaign.name,
+            "rig": results.rig,
+            "candidate": figures.name,
+            "offset": (place - (len(all_figures) - 1) / 2) / max(len(all_figures), 4),
+            "rate": figures.success_rate,
+            "low": figures.success_interval[0],
+            "high": figures.success_interval[1],
+            "trials": len(figures.trials),
+        }
+        for results, all_figures in reversed(campaigns.items())
+        for place, figures in enumerate(sorted(all_figures, key=lambda each: each.name))
+    ]
+    rate = number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
+    axis = {"labelAngle": 0, "labelExpr": "split(split(datum.label, '|')[0], ' ')"}
+    tips: list[Any] = [{"field": field} for field in ("name", "rig", "candidate", "trials")]
+    return {
+        "data": {"values": rows},
+        "height": 380,
+        "encoding": {
+            "x": {
+                "field": "campaign",
+                "sort": None,
+                "title": "Campaign, by its start (UTC)",
+                "scale": {"type": "band"},
+                "axis": axis | {"labelOverlap": "greedy"},
+            },
+            "xOffset": {"field": "offset", "type": "quantitative", "scale": {"domain": [-1, 1]}},
+            "color": by_candidate(colours),
+            "tooltip": [*tips, {"field": "rate", "format": ".0%"}],
+        },
+        "layer": [
+            {
+                "mark": {"type": "rule", "strokeWidth": 3, "opacity": 0.6},
+                "encoding": {"y": rate | {"field": "low"}, "y2": {"field": "high"}},
+            },
+            {"mark": {"type": "circle", "size": 110, "opacity": 1}, "encoding": {"y": rate}},
+        ],
+    }
+
+
+def describe(results: Results, figures: Figures) -> dict[str, str]:
+    candidate = results.design.candidates[figures.name]
+    policy = candidate.policy
+    return {
+        "Campaign": results.campaign.name,
+        "Started": when(results.campaign.header["created"]),
+        "Rig": results.rig,
+        "Candidate": figures.name,
+        "Checkpoint": policy.get("label") or policy.get("address") or candidate.options["policy"],
+        "Success": f"{figures.successes} of {len(figures.trials)}",
+        "Rate": shown(figures.success_rate, ".0%"),
+        "95% range": success_range(figures),
+        "Score": shown(figures.mean_score, ".2f"),
+        "Time (s)": shown(figures.mean_time_s, ".1f"),
+    }
+
+
+library = Library()
+scheduled = [results for results in library.survey()[0] if results.scheduled]
+by_task = defaultdict(list)
+for results in scheduled:
+    if not parts.hidden(results):
+        for instruction in {t.instruction: 1 for f in results.candidates for t in f.trials}:
+            by_task[instruction].append(results)
+if blind := sum(map(parts.hidden, scheduled)):
+    parts.show("note", text=f"Left out while blind: {counted(blind, 'campaign')}.")
+if not by_task:
+    parts.give_up("No campaign has a result to show yet.")
+
+left, right = st.columns([3, 1])
+with left:
+    task = choose("Task", "task", {task: task for task in by_task}, resets=["rig"])
+if "task" not in st.query_params:
+    st.query_params["task"] = task
+with right:
+    rigs = {results.rig: results.rig for results in by_task[task]}
+    rig = choose("Rig", "rig", rigs)
+campaigns = {results: on_task(results, task) for results in by_task[task] if results.rig == rig}
+colours = {name: c for results in campaigns for name, c in library.colours(results).items()}
+
+parts.show("notice", text=UNPAIRED)
+newest = dict(list(campaigns.items())[:CHARTED])
+parts.chart(timeline(newest, {f.name: colours[f.name] for each in newest.values() for f in each}))
+entries = [(results, figures) for results, each in campaigns.items() for figures in each]
+notes = [f"The chart shows the newest {CHARTED} campaigns."] * (len(campaigns) > CHARTED)
+notes += dict.fromkeys(text for results in campaigns for text in results.origins)
+sheet = Sheet("History", [describe(*entry) for entry in entries], " ".join(notes), words=5)
+parts.table(sheet, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])

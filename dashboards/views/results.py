@@ -1,0 +1,78 @@
+"""One campaign: the verdict, and all that stands behind it."""
+
+from itertools import batched
+
+import streamlit as st
+
+from dashboards import parts
+from dashboards.library import Library
+from dashboards.links import link, one_page
+from dashboards.parts import show
+from eva.publish.charts import Colours
+from eva.publish.report import Section, details, findings
+from eva.publish.results import Results
+from eva.publish.sheets import Sheet
+from eva.publish.wording import outcome, when
+
+BLOCKS = 100
+
+
+def draw(section: Section, colours: Colours) -> None:
+    for row in batched(section.charts, section.across):
+        for place, chart in zip(st.columns(section.across, gap="large"), row, strict=False):
+            with place:
+                if chart.caption:
+                    show("caption", text=chart.caption)
+                parts.chart(chart.spec)
+    for place, sheet in zip(
+        st.columns(len(section.sheets), gap="large"), section.sheets, strict=True
+    ):
+        with place:
+            parts.table(sheet, colours)
+
+
+def draw_trials(results: Results, colours: Colours) -> None:
+    """A grid of blocks or, for a session that has none, a list."""
+    if blocks := results.ledger.blocks:
+        show("heading", text="Every block")
+        part = one_page(len(blocks), BLOCKS, "page")
+        show("grid", results=results, blocks=blocks[part], colours=colours)
+    elif trials := results.trials:
+        rows = [
+            {
+                "Trial": str(trial.number),
+                "Started": when(trial.started_at),
+                "Candidate": trial.candidate,
+                "Instruction": trial.instruction,
+                "Outcome": outcome(trial),
+                "Flags": ", ".join(trial.flags),
+                "Seconds": f"{trial.duration_s:.1f}",
+            }
+            for trial in trials
+        ]
+        links = [link("trial", campaign=results.campaign.id, trial=t.number) for t in trials]
+        show("heading", text="Every trial")
+        parts.table(Sheet("Trials", rows, words=6), colours, links)
+
+
+library = Library()
+head, picker = st.columns([2, 1])
+with picker:
+    key = parts.choose_campaign(library)
+parts.keep_current(lambda: library.version(key))
+results = parts.read(library, key)
+with head:
+    show("title", results=results)
+parts.stop_if_hidden(results)
+show("verdict", results=results)
+
+colours = library.colours(results)
+sections = list(findings(results, colours))
+for section in sections[:1]:
+    draw(section, colours)
+draw_trials(results, colours)
+for section in sections[1:]:
+    show("heading", text=section.title)
+    draw(section, colours)
+for sheet in details(results):
+    parts.titled_table(sheet, colours)

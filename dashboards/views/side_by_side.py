@@ -1,0 +1,121 @@
+"""One block's trials, or any few from any campaigns, on one scrubber."""
+
+import streamlit as st
+
+from dashboards import parts
+from dashboards.library import Library
+from dashboards.links import bound, choose, go, steps
+from dashboards.player import Take, choose_channel, play
+from eva.core.errors import StoreError
+from eva.publish.results import Results
+from eva.publish.wording import outcome
+from eva.store.ledger import Block, Trial
+
+MOST_TRIALS = 4
+
+
+def disagreed(block: Block) -> bool:
+    scored = (trial for trial in block.counted.values() if trial.score is not None)
+    return len({(trial.score, trial.success) for trial in scored}) > 1
+
+
+def choose_block(results: Results) -> list[Trial]:
+    """Each candidate's trial that counts or, failing that, its last attempt."""
+    only = st.query_params.get("disagreed") == "True"
+    begun = [block for block in results.ledger.blocks if any(t.ending for t in block.trials)]
+    blocks = {str(block.number): block for block in begun if not only or disagreed(block)}
+    with switches:
+        st.toggle("Only where they disagreed", **bound("disagreed", only, ["block", "t"]))
+    if not blocks:
+        parts.give_up("The candidates scored alike in every block.")
+    with middle, st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        labels = {key: f"{key}: {block.condition}" for key, block in blocks.items()}
+        key = choose("Block", "block", labels, resets=["t"])
+        steps("block", list(blocks), key)
+    trials = {t.candidate: t for t in blocks[key].trials if t.ending} | blocks[key].counted
+    return [trials[name] for name in results.names if name in trials]
+
+
+def find(library: Library, key: str) -> tuple[Results, Trial] | None:
+    """The trial that `campaign:number` names."""
+    campaign, _, number = key.rpartition(":")
+    try:
+        results = library.results(campaign)
+        return results, results.ledger.trials[int(number)]
+    except (StoreError, LookupError, ValueError):
+        return None
+
+
+def choose_trials(library: Library, results: Results) -> list[tuple[Results, Trial]]:
+    """Those in the address, to which any of this campaign's can be added."""
+    here = {f"{results.campaign.id}:{t.number}": (results, t) for t in results.trials}
+    keys = st.query_params.get("trials", ",".join(list(here)[-2:])).split(",")
+    keys = [key for key in dict.fromkeys(keys) if key != "none"][:MOST_TRIALS]
+    chosen = {key: found for key in keys if (found := find(library, key))}
+    if len(chosen) < len(keys):
+        parts.show("notice", text="This link names a trial that cannot be found in this store.")
+    for owner, _ in chosen.values():
+        parts.stop_if_hidden(owner)
+    labels = {
+        key: f"{trial.candidate}, {outcome(trial)} ({owner.campaign.name} {trial.number})"
+        for key, (owner, trial) in (chosen | here).items()
+    }
+    st.session_state["trials"] = list(chosen)
+    st.multiselect(
+        f"Up to {MOST_TRIALS} trials. Change the campaign to add some of another",
+        labels,
+        format_func=labels.__getitem__,
+        max_selections=MOST_TRIALS,
+        select_all=False,
+        key="trials",
+        on_change=lambda: go("trials", ",".join(st.session_state["trials"]) or "none", ["t"]),
+    )
+    return list(chosen.values())
+
+
+def switch_mode(results: Results) -> bool:
+    """Whether the viewer picks trials freely. Turning it on starts from the block on show."""
+
+    def switched() -> None:
+        shown = st.session_state.get("shown", [])[:MOST_TRIALS]
+        go("trials", (",".join(shown) or "none") if st.session_state["free"] else None)
+
+    blocked = any(trial.block for trial in results.trials)
+    st.session_state["free"] = "trials" in st.query_params or not blocked
+    return switches.toggle("Pick any trials", key="free", on_change=switched, disabled=not blocked)
+
+
+library = Library()
+left, middle, cameras, joints, right = st.columns(
+    [3, 3, 1.7, 1.9, 2.6], vertical_alignment="bottom"
+)
+switches = right.container(gap=None)
+with left:
+    results = parts.read(library, parts.choose_campaign(library))
+parts.stop_if_hidden(results)
+if not results.trials and "trials" not in st.query_params:
+    parts.give_up("No trial of this campaign has ended yet.")
+if switch_mode(results):
+    shown = choose_trials(library, results)
+else:
+    shown = [(results, trial) for trial in choose_block(results)]
+st.session_state["shown"] = [f"{owner.campaign.id}:{trial.number}" for owner, trial in shown]
+
+if shown:
+    owners = dict.fromkeys(owner for owner, _ in shown)
+    takes = [
+        Take(
+            owner,
+            trial,
+            library.colours(owner)[trial.candidate],
+            f"{owner.campaign.name}, " * (len(owners) > 1),
+        )
+        for owner, trial in shown
+    ]
+    names = {name: name for take in takes for name in take.cameras}
+    with cameras:
+        camera = choose("Camera", "camera", names) if names else ""
+    with joints:
+        channel = choose_channel(takes)
+    play([take.tile(camera) for take in takes], [take.lane(channel) for take in takes])
+    parts.show("note", text=" ".join(dict.fromkeys(c for owner in owners for c in owner.origins)))

@@ -1,0 +1,155 @@
+"""A campaign's report: one outline, which the terminal, a page and the dashboard each lay out."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from eva.campaign.protocol_file import dump_protocol
+from eva.publish import charts, provenance, sheets
+from eva.publish.charts import GREY, Colours, Spec
+from eva.publish.figures import Contest
+from eva.publish.results import Results
+from eva.publish.sheets import Sheet
+from eva.publish.wording import DRIFT
+
+MOST_BANDS = 6
+PAGE_WIDTH = 1000
+TEMPLATES = Environment(
+    loader=PackageLoader("eva.publish"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_LOOK = {
+    "background": None,
+    "view": {"stroke": None},
+    "axis": {"domain": False, "ticks": False, "gridColor": GREY, "gridOpacity": 0.25}
+    | {"labelFontSize": 12, "labelPadding": 6, "titleFontSize": 13, "titleFontWeight": "normal"},
+    "legend": {"labelFontSize": 12},
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    spec: Spec
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """Charts side by side, with the tables behind them."""
+
+    title: str
+    sheets: list[Sheet]
+    charts: list[Chart] = field(default_factory=list)
+
+    @property
+    def across(self) -> int:
+        """How many charts share a row."""
+        return 3 if len(self.charts) > 2 else 2
+
+
+def findings(results: Results, colours: Colours) -> Iterator[Section]:
+    """What was found, the most important first. Without a scored trial there is nothing."""
+    if not any(figures.trials for figures in results.candidates):
+        return
+    colours = {figures.name: colours[figures.name] for figures in results.candidates}
+
+    def drawn(*draws: Any) -> list[Chart]:
+        return [Chart(draw(results, colours)) for draw in draws]
+
+    yield Section("Candidates", [sheets.standings(results)], drawn(charts.success, charts.score))
+    if tested := [pair for pair in results.pairs if pair.blocks]:
+        last = results.comparison.blocks
+        bands = [Chart(charts.band(p, colours, last), _caption(p)) for p in tested[:MOST_BANDS]]
+        yield Section("The band, block by block", [sheets.pairs(results)], bands)
+    progress = drawn(charts.funnel, charts.time_to_success)
+    yield Section("Milestones and time", [sheets.funnel(results), sheets.times(results)], progress)
+    if smooth := [Chart(spec) for spec in charts.smoothness(results, colours)]:
+        yield Section("Smoothness", [sheets.smoothness(results)], smooth)
+
+
+def details(results: Results) -> list[Sheet]:
+    """The tables that have no chart."""
+    found = [
+        *sheets.splits(results),
+        sheets.failures(results),
+        provenance.voids(results),
+        provenance.audit(results),
+        provenance.amendments(results),
+        provenance.repeat(results),
+    ]
+    return [sheet for sheet in found if sheet.rows or sheet.note]
+
+
+def to_json(results: Results) -> str:
+    campaign, protocol = results.campaign, results.design.protocol
+    worst = dict(results.changed_by_voids)
+    report = {
+        "campaign": campaign.id,
+        "name": campaign.name,
+        "kind": campaign.kind,
+        "state": results.state,
+        "simulated": results.design.rig.simulated,
+        "verdict": results.verdict,
+        "caveats": results.caveats,
+        **protocol.model_dump(include={"endpoint", "alpha", "goal", "seed"}),
+        "budget": protocol.blocks,
+        "blocks": results.comparison.blocks,
+        "candidates": [
+            {"name": f.name, "letters": f.letters, "left_at": f.left_at, **f.summary()}
+            for f in results.candidates
+        ],
+        "pairs": [
+            {"a": p.a, "b": p.b, "winner": p.winner, "block": p.block} for p in results.pairs
+        ],
+        "leads": [
+            {
+                "of": pair.first,
+                "over": pair.second,
+                "blocks": len(pair.blocks),
+                "band": pair.band,
+                "success_difference": pair.success_difference,
+                "evidence": pair.evidence,
+                "winner_if_voids_fail": worst.get(pair, pair.winner),
+            }
+            for pair in results.pairs
+        ],
+        "tables": {
+            sheet.title: sheet.rows
+            for sheet in (sheets.funnel(results), sheets.smoothness(results), *details(results))
+        },
+    }
+    return json.dumps(report, indent=2, allow_nan=False)
+
+
+def to_html(results: Results, colours: Colours) -> str:
+    """One page with no script, which asks for no other file."""
+    return TEMPLATES.get_template("report.html").render(
+        results=results,
+        colours=colours,
+        sections=findings(results, colours),
+        details=details(results),
+        protocol=dump_protocol(results.design.as_protocol()) if results.scheduled else None,
+        svg=_svg,
+    )
+
+
+def _caption(pair: Contest) -> str:
+    verdict = f"verdict at block {pair.block}" if pair.winner else "not separated"
+    return f"{pair.name}: {DRIFT if pair.inconsistent else verdict}"
+
+
+def _svg(spec: Spec, across: int) -> Markup:
+    from vl_convert import vegalite_to_svg
+
+    sized = spec | {
+        "width": PAGE_WIDTH // across,
+        "autosize": {"type": "fit", "contains": "padding"},
+    }
+    return Markup(vegalite_to_svg(sized, config=_LOOK, allowed_base_urls=[]))
