@@ -47,10 +47,11 @@ class World(ExitStack):
         port = free_port()
         variables = {"ROS_HOME": self.folder, "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
         variables |= {"ROS_IP": "127.0.0.1", "ROS_MASTER_URI": f"http://127.0.0.1:{port}"}
+        variables["PYTHONPYCACHEPREFIX"] = ROOT / ".ci/tools/bytecode"  # ROS is slow to compile
         lines = [f"export {name}={shlex.quote(str(value))}" for name, value in variables.items()]
         if self.version == 1:
             lines.append(f"export PYTHONPATH={shlex.quote(str(HERE / 'ros1_types'))}:$PYTHONPATH")
-        self.setup.write_text("\n".join([*lines, "unset ROS_HOSTNAME\n"]))
+        self.setup.write_text("\n".join([*lines, "unset ROS_HOSTNAME PYTHONDONTWRITEBYTECODE\n"]))
         if self.version == 1:
             self.master = self.run("/usr/bin/rosmaster", "--core", "-p", port)
             ping = f"import socket; socket.create_connection(('127.0.0.1', {port}))"
