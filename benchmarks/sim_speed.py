@@ -99,6 +99,7 @@ def cast(model, data, camera):
 
 
 def main():
+    next(trials("imports and caches"))
     count = sum(1 for _ in trials("without video", "record.video=false"))
     for trial in trials("with video"):
         floor(*trial)
