@@ -1,0 +1,96 @@
+"""`eva-debug`, and what `eva-collect` shares with it."""
+
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from eva.cli.campaign import OverrideParser
+from eva.cli.process import command
+from eva.core.errors import InputError
+
+if TYPE_CHECKING:
+    from eva.campaign.consoles.desk import Desk
+    from eva.campaign.display import Display
+    from eva.campaign.job import Job
+    from eva.store.campaign import Campaign
+
+
+KEYS = """\
+keys (docs/debug-and-collect.md has them all):
+  campaign=NAME|PATH  instruction=TEXT  time_limit_s=S  operator=terminal|web  store=DIR
+  policy.address=URL  policy.rate_hz=HZ  control.rate_hz=HZ
+  teleop.source=keyboard|leader  subgoals.source=milestones|operator|planner
+
+example:
+  eva-debug operator=web campaign=pick_place"""
+
+
+def main() -> None:
+    """Try a policy by hand: run, step, preview and jog. Runs count in no campaign."""
+    with command():
+        parser = OverrideParser(str(main.__doc__), KEYS)
+        parser.add_argument(
+            "-m", "--multirun", action="store_true", help="offer each of key=a,b as a candidate"
+        )
+        parser.add_argument("--preview", action="store_true", help="send the robot nothing")
+        arguments = parser.read()
+        job = _with_every_strategy(one_job(arguments.overrides, multirun=arguments.multirun))
+        job.design.check()
+
+        from eva.campaign.attended.debug import debug
+
+        sit(job, lambda job, desk, display: debug(job, desk, display, preview=arguments.preview))
+
+
+def one_job(overrides: Sequence[str], *, multirun: bool) -> "Job":
+    """The job that the overrides describe, with a person at a console."""
+    from eva.cli.sweep import plan_jobs
+
+    program = Path(sys.argv[0]).name
+    typed = shlex.join([program, *sys.argv[1:]])
+    job, *others = plan_jobs(["operator=terminal", *overrides], multirun=multirun, command=typed)
+    if others:
+        raise InputError(f"{program} has one rig and task. Sweep only policy, strategy or control.")
+    if job.operator not in ("terminal", "web"):
+        raise InputError(f"{program} needs a person. Use operator=terminal or web.")
+    return job
+
+
+def sit(job: "Job", flow: "Callable[[Job, Desk, Display], Campaign]") -> None:
+    """Run a flow at the job's console, then publish what it recorded."""
+    from eva.campaign.consoles import open_desk
+    from eva.campaign.display import Display
+
+    if job.options.hub.repo_id:
+        from eva.publish.hub import check_destination
+
+        check_destination(job.options.hub)
+    display = Display()
+    with open_desk(job, display) as desk:
+        campaign = flow(job, desk, display)
+    if campaign.ledger.trials:
+        from eva.publish.sync import publish
+
+        publish(campaign, job.options, display)
+
+
+def _with_every_strategy(job: "Job") -> "Job":
+    """A lone candidate comes first, followed by its policy under each other strategy."""
+    from eva.cli.compose import composer, resolve
+
+    first, *others = job.design.candidates.values()
+    if others:
+        return job
+    candidates = {first.options["strategy"]: first}
+    with composer() as hydra:
+        for name in hydra.options("strategy"):
+            strategy = hydra.base([], {"strategy": name})[0]["strategy"]
+            if name not in candidates and "???" not in strategy.values():
+                options = first.options | {"strategy": name}
+                changes = {"options": options, "strategy": resolve(strategy)}
+                candidates[name] = first.model_copy(update=changes)
+    design = job.design.with_protocol(baseline=None)
+    return replace(job, design=design.model_copy(update={"candidates": candidates}))

@@ -1,0 +1,193 @@
+"""The attended flow, on a robot behind a ZMQ node."""
+
+import threading
+import time
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from eva.campaign.attended.evaluate import Evaluator
+from eva.campaign.runner import run_campaign
+from eva.core.errors import InputError, PolicyError
+from eva.core.values import PolicyInfo, Reply
+from eva.publish.dataset.export import Recipe, write_dataset
+from eva.publish.dataset.selection import usable
+from tests.consoles.people import Person, Rig, job_in, table, through
+from tests.stores import quiet
+from tests.transports.nodes import eventually, serving
+
+
+class Creeper:
+    """Turns the second joint slowly, until the test makes it fail or hang."""
+
+    trouble = None
+
+    def __init__(self):
+        pass
+
+    def connect(self, timeout_s):
+        return PolicyInfo()
+
+    def reset(self, seed, timeout_s):
+        pass
+
+    def infer(self, request):
+        if Creeper.trouble:
+            Creeper.trouble()
+        return Reply(request.frame.state + 0.002 * np.outer(np.arange(1, 31), np.eye(14)[1]))
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def rig():
+    rig = Rig()
+    with serving(rig) as rig.node:
+        yield rig
+
+
+@pytest.fixture
+def person():
+    return Person()
+
+
+@pytest.fixture
+def attend(tmp_path, rig, person, monkeypatch):
+    (tmp_path / "conf" / "policy").mkdir(parents=True)
+    config = f"defaults: [_base, _self_]\n_target_: {__name__}.Creeper\nrate_hz: 30\n"
+    (tmp_path / "conf" / "policy" / "creeper.yaml").write_text(config)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Creeper, "trouble", None)
+
+    def attend(script, *overrides):
+        job = job_in(tmp_path, "policy=creeper", *through(rig.node), *overrides)
+        operator = Evaluator(person, job)
+        return person.attend(lambda: run_campaign(job, quiet(), operator), script).campaign
+
+    return attend
+
+
+def begin(person):
+    person.does("Home the robot")
+    person.does("Start")
+    person.sees("run")
+
+
+def stays_still(rig):
+    time.sleep(0.2)  # for the last command to arrive
+    pose = rig.joints
+    time.sleep(0.3)
+    return np.array_equal(pose, rig.joints)
+
+
+def test_it_homes_only_when_asked_and_a_score_can_be_corrected(attend, rig, person):
+    def script():
+        person.sees("consent")
+        assert stays_still(rig) and not rig.moves
+        begin(person)
+        eventually(lambda: rig.joints[1] > 0.02)
+        for label in ("Mark grasp", "Mark stack", "Finish", "Confirm 2 of 2, and home"):
+            person.does(label)
+        person.sees("setup")
+        assert abs(rig.joints[1]) < 0.01
+        for label in ("Correct trial 1", "One fewer", "Confirm 1 of 2", "Start"):
+            person.does(label)
+        eventually(lambda: rig.joints[1] > 0.02)
+        person.press("space")
+        person.does("Confirm 0 of 2")
+        person.sees("consent")
+        assert stays_still(rig) and rig.joints[1] > 0.02
+        person.does("Quit")
+
+    campaign = attend(script)
+    one, two = campaign.ledger.trials.values()
+    assert [event["reached"] for event in one.history] == [2, 1]
+    assert (one.score, two.ending, two.status, two.success) == (0.5, "stopped", "scored", False)
+    assert [event["by"] for event in campaign.ledger.of_kind("attended")] == ["ada"]
+
+
+def test_a_policys_error_is_kept_from_the_operator_and_a_rigs_is_not(attend, rig, person):
+    def fail():
+        raise PolicyError("checkpoint-7 ran out of memory")
+
+    def script():
+        begin(person)
+        Creeper.trouble = fail
+        person.does("Confirm 0 of 2")
+        Creeper.trouble = None
+        begin(person)
+        rig.state = lambda: np.full(14, np.nan)
+        fault = eventually(lambda: person.view.screen == "consent" and person.view)
+        assert fault.tone == "alert" and [a.label for a in fault.actions] == ["Quit"]
+        del rig.state
+        eventually(lambda: "Trial 2 is void" in person.view.notice)
+        person.does("Quit")
+
+    one, two = attend(script).ledger.trials.values()
+    assert (one.ending, one.error) == ("policy_error", "checkpoint-7 ran out of memory")
+    assert "checkpoint-7" not in repr([(v.headline, v.notice, v.facts) for v in person.seen])
+    assert two.ending == "rig_fault"
+    assert any(two.error in view.notice for view in person.seen)
+
+
+def test_stop_does_not_wait_for_a_policy_that_hangs(attend, person):
+    hanging, freed = threading.Event(), threading.Event()
+
+    def script():
+        begin(person)
+        Creeper.trouble = lambda: hanging.set() or freed.wait(60)
+        hanging.wait(30)
+        person.press("space")
+        person.sees("score")
+        freed.set()
+        person.does("Quit")
+
+    assert attend(script, "policy.timeouts.reply_s=60").ledger.trials[1].ending == "stopped"
+
+
+def test_a_takeover_is_smooth_marked_and_no_autonomous_success(attend, rig, person, tmp_path):
+    def script():
+        begin(person)
+        eventually(lambda: rig.joints[1] > 0.02)
+        person.does("Mark grasp")
+        person.does("Take over")
+        eventually(lambda: rig.joints[0] > 0.099)  # the leader's pose
+        person.does("Hand back")
+        eventually(lambda: rig.joints[1] > 0.02)
+        for label in ("Mark stack", "Finish", "Confirm 2 of 2", "Quit"):
+            person.does(label)
+
+    campaign = attend(script, "teleop.source=leader", "teleop.mode=absolute")
+    trial, commands = campaign.ledger.trials[1], table(campaign, 1, "commands")
+    assert (trial.reached, trial.score, trial.success) == (2, 0.5, False)
+    assert abs(np.diff(commands["command"], axis=0)).max() <= 0.6 / 30 + 1e-6  # homing speed
+    assert not any(commands["clipped"])
+    helped = np.array(commands["intervention"])
+    assert np.diff(helped.astype(int))[np.diff(helped)].tolist() == [1, -1]
+    before = {n for chunks in commands["chunks"][: helped.argmax()] for n in chunks}
+    assert before and not before & {n for c in commands["chunks"][helped.argmax() :] for n in c}
+
+    write_dataset(usable(campaign), tmp_path / "dataset", Recipe(), pytest.fail)
+    frames = table(campaign, 1, "frames")
+    exported = pq.read_table(tmp_path / "dataset" / "data")
+    assert exported["intervention"].to_pylist() == frames["intervention"]
+    by_hand = np.array(frames["intervention"])
+    moved = np.diff(frames["action"][:, 0], prepend=0) > 1e-3  # only the leader turns this joint
+    assert moved.any() and by_hand[moved].all()
+
+
+def test_a_campaign_does_not_resume_with_other_subgoals(attend, person):
+    def script():
+        begin(person)
+        eventually(lambda: person.fact("Instruction") == "grasp")
+        person.does("Mark grasp")
+        eventually(lambda: person.fact("Instruction") == "stack")
+        for label in ("End", "Confirm", "Quit"):
+            person.does(label)
+
+    campaign = attend(script, "subgoals.source=milestones")
+    assert [*dict.fromkeys(table(campaign, 1, "frames")["instruction"])] == ["grasp", "stack"]
+    with pytest.raises(InputError, match="other subgoals"):
+        attend(lambda: person.does("Yes"))

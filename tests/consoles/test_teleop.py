@@ -1,0 +1,118 @@
+"""Teleoperation and takeover, on a virtual clock."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from eva.core.errors import UnsafeAction
+from eva.core.rows import CommandRow
+from eva.robots.kinematics import tool_poses
+from eva.runtime.autopilot import Autopilot
+from eva.runtime.guard import Guard
+from eva.runtime.loop import Run
+from eva.runtime.pilot import Tick
+from eva.runtime.settings import GuardSettings
+from eva.runtime.takeover import Takeover
+from eva.runtime.teleop import Keyboard, Leader
+from eva.sim.workcell import set_up
+from tests.configs import load_robot
+from tests.fakes import Bench, PerfectRobot, Scripted, make_strategy, piper
+from tests.rollouts import Rows
+
+FIRST = np.eye(14)[0]
+
+
+class Led(PerfectRobot):
+    engaged = False
+
+    def engage(self, mode):
+        self.engaged = True
+
+    def release(self):
+        self.engaged = False
+
+    def observe(self):
+        return replace(super().observe(), leader=self.leader if self.engaged else None)
+
+
+def take_over(leader, *, drives=False, mode="absolute", back_s=3):
+    """The policy creeps forward. The leader has the robot from 1 s until `back_s`."""
+    bench = Bench(Scripted(lambda r: r.frame.state + np.outer(np.arange(1, 31), 0.002 * FIRST)))
+    bench.deployment.transport = robot = Led(piper(), bench.clock)
+    robot.leader, robot.leader_drives, rows = leader, drives, Rows()
+    pilot = Takeover(Autopilot(bench.link, make_strategy("async_blend"), bench.guard, rows, ""))
+
+    def watch(time_s, observation):
+        if time_s == 1:
+            pilot.take(Leader(robot, bench.guard, mode, 30))
+        if time_s == back_s:
+            pilot.resume()
+
+    bench.deployment.stay()
+    outcome = bench.deployment.run(Run(pilot, watch, 4, 90, rows))
+    return outcome, robot, rows.rows[CommandRow]
+
+
+def test_neither_hand_over_jumps_however_far_the_leader_is():
+    leader = np.where(piper().grippers, 1 - piper().home, piper().home - 0.8 * FIRST)
+    outcome, robot, commands = take_over(leader)
+    steps = abs(np.diff(robot.sent, axis=0))
+    assert outcome.ending == "timed_out"
+    assert steps[:, ~piper().grippers].max() <= 0.6 / 90 + 1e-9
+    assert steps[90:270, piper().grippers].max() <= 2 / 30 + 1e-9
+    assert robot.sent[269] == pytest.approx(leader)
+    assert [row.intervention for row in commands] == [False] * 90 + [True] * 180 + [False] * 90
+    assert -0.8 < robot.sent[-1][0] < -0.7  # the policy went on from there
+
+
+def test_nothing_is_sent_while_the_node_obeys_the_leader_and_the_end_releases_it():
+    _, robot, commands = take_over(piper().home + 0.1 * FIRST, drives=True, back_s=9)
+    assert (len(robot.sent), len(commands), robot.engaged) == (90, 360, False)
+    assert commands[-1].command[0] == pytest.approx(0.1)
+
+
+def test_a_leader_in_degrees_is_refused():
+    outcome, robot, _ = take_over(piper().home + 45 * FIRST)
+    assert outcome.ending == "unsafe_action" and "degrees" in outcome.error
+    assert abs(np.array(robot.sent)[:, 0]).max() < 0.1
+
+
+def follow(keyboard, command, ticks):
+    for number in range(ticks):
+        command = keyboard.step(Tick(number, 0, 0, None, command)).joints
+    return command
+
+
+@pytest.mark.parametrize("name", ["piper", "franka", "ur5e"])
+@pytest.mark.parametrize("axis", range(3))
+def test_a_key_shifts_the_tool_in_the_world_and_does_not_turn_it(name, axis):
+    robot = load_robot(name)
+    cell, keyboard = set_up(robot), Keyboard(Guard(robot, GuardSettings()), 30)
+    arm, start = cell.arm, robot.home.copy()
+    start[robot.spans[arm]] = *cell.ready, 1
+    follow(keyboard, start, 1)
+    keyboard.shift(arm, shift := 0.01 * np.eye(3)[axis])
+    before, after = (tool_poses(robot, q)[arm] for q in (start, follow(keyboard, start, 30)))
+    assert after.xyz - before.xyz == pytest.approx(shift, abs=0.002)
+    assert abs(after.wxyz @ before.wxyz) > np.cos(0.02 / 2)
+
+
+def test_a_held_key_does_not_run_on_after_it_is_let_go():
+    keyboard = Keyboard(Guard(piper(), GuardSettings()), 30)
+    follow(keyboard, piper().home, 1)
+    for _ in range(100):
+        keyboard.turn(0, 0.03)
+    assert 0.1 < follow(keyboard, piper().home, 300)[0] < 0.2
+
+
+def test_a_nudge_into_the_floor_is_refused_and_changes_nothing():
+    height = min(pose.xyz[2] for pose in tool_poses(piper(), piper().home).values())
+    robot = load_robot("piper", f"+robot.floor_z={height - 0.06}")
+    keyboard = Keyboard(Guard(robot, GuardSettings()), 30)
+    command = follow(keyboard, robot.home, 1)
+    with pytest.raises(UnsafeAction, match="floor_z"):
+        for _ in range(50):
+            command = follow(keyboard, command, 30)
+            keyboard.turn(4, 0.03)
+    assert follow(keyboard, command, 30) == pytest.approx(command)
