@@ -30,9 +30,9 @@ class RobotBody:
     def __init__(self, spec: Any, robot: Robot, settings: SimSettings, from_world: Floats) -> None:
         self.hands: dict[str, Any] = {}  # by arm: the body whose frame is the hand frame
         self._spec, self._robot, self._settings = spec, robot, settings
-        self._from_world = from_world
+        self._world, self._from_world = spec.worldbody, from_world
         self._bodies: dict[int, Any] = {}  # by column; arms share those of a torso
-        self._rods: set[tuple[Any, ...]] = set()
+        self._rods: set[tuple[Any, ...]] = set()  # likewise
         for arm in robot.arms:
             last = self._add_limb(arm, str(robot.groups[arm].tool))
             if grasp := hands(robot).get(arm):
@@ -43,14 +43,14 @@ class RobotBody:
                 self._add_limb(robot.arms[0], joint.child)  # a head, say
         for column, name in enumerate(robot.names):
             if column not in self._bodies:  # the chain does not say where it is
-                self._add_body(spec.worldbody, np.eye(4)).add_joint(name=name, armature=0.05)
+                self._add_body(self._world, np.eye(4)).add_joint(name=name, armature=0.05)
             self._add_actuator(column)
 
     def _add_limb(self, arm: str, link: str) -> Any:
         """Add what is missing of the way to a link, and return its last body."""
         assert self._robot.chain
         root = self._from_world @ self._robot.groups[arm].mount.matrix
-        body, frame, point = self._spec.worldbody, root, root[:3, 3]
+        body, frame, point = self._world, root, root[:3, 3]
         steps = self._robot.path(arm, link).steps
         base_radius = max(_WRIST_RADIUS, 0.052 * arm_length(self._robot, arm))
         radii = np.linspace(base_radius, _WRIST_RADIUS, len(steps) + 1)
