@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -180,7 +181,10 @@ class PickPlace(Task):
         return Environment(pick_place=1, post_x=post_x, post_y=post_y, tray_x=tray_x, tray_y=tray_y)
 
 
-TASKS = {"conveyor": Conveyor, "pick_place": PickPlace}
+TASKS: dict[str, Callable[[Any, Scene, np.random.Generator], Task]] = {
+    "conveyor": Conveyor,
+    "pick_place": PickPlace,
+}
 
 
 def _add_cube(world: Any, foot: tuple[float, ...], rng: np.random.Generator) -> None:
