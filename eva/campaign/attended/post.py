@@ -16,11 +16,10 @@ from eva.campaign.job import Job
 from eva.campaign.schedule import Plan
 from eva.campaign.station import Station
 from eva.core.errors import InputError, RigFault
-from eva.core.values import Floats, Image, Observation
+from eva.core.values import Ending, Floats, Image, Observation
 from eva.runtime.loop import Outcome
 from eva.store.campaign import Campaign
 
-HOMING = "Homing: keep clear"
 _MENU_KEYS = "1234567890dfghijklmoprsuwxyz"  # what no screen with a menu uses otherwise
 
 
@@ -83,10 +82,15 @@ class Post:
 
     def home(self, plan: Plan, title: str) -> str:
         """Home the robot or stage the scene. Return what went wrong, if anything did."""
-        self.show(View("homing", title, HOMING, tone="moving"))
+
+        def halt() -> Ending | None:
+            self.observation = self.station.transport.observe()  # keeps the pictures live
+            return self.desk.halt()
+
+        self.show(View("homing", title, "Homing: keep clear", tone="moving"))
         with self.desk.moving():
             try:
-                outcome = self.station.prepare(plan, self.desk.halt)
+                outcome = self.station.prepare(plan, halt)
             except RigFault as fault:
                 outcome = Outcome(fault.ending, 0.0, str(fault))
         return "" if outcome.ending == "finished" else outcome.error or "Homing was stopped."

@@ -46,7 +46,7 @@ class Rollout:
         self._view = view
         self._free = free
         self._pilot: Pilot | None = None
-        self._time_s = self._drawn_s = 0.0
+        self._time_s = self._redraw_s = 0.0
         self._refusal = ""
 
     def record(
@@ -100,7 +100,8 @@ class Rollout:
         if ending:
             self.flags += [CONSOLE_LOST] * (ending == "stopped" and desk.absent)
             self._post.show(replace(desk.view, headline="Holding", tone="still", actions=()))
-        elif effect or not 0 < self._drawn_s > time_s - REDRAW_S:
+        elif effect or time_s >= self._redraw_s:
+            self._redraw_s = time_s + REDRAW_S
             self._draw()
         return ending
 
@@ -132,7 +133,6 @@ class Rollout:
                 clock_s=(int(self._time_s), task.time_limit_s),
             )
         self._post.show(view)
-        self._drawn_s = self._time_s
 
     def _pedals(self) -> list[Action]:
         """With every milestone marked, the middle pedal ends the run too."""
