@@ -22,10 +22,11 @@ def sync(
     """Rebuild every view from the store: the SQL index, datasets, MLflow and the Hub."""
     from eva.campaign.display import Display
     from eva.campaign.job import HubSettings, MlflowSettings, Options
-    from eva.publish.destinations import hub_settings
+    from eva.publish.destinations import check_mlflow_uri, hub_settings
     from eva.publish.sync import Views
     from eva.store.store import Store
 
+    check_mlflow_uri(mlflow_uri)
     source, display, behind = Store(store), Display(), 0
     source.find()  # an empty store is more likely a wrong one
     chosen = [source.find(key) for key in campaigns] if campaigns else source.campaigns()[::-1]

@@ -5,11 +5,22 @@ from typing import Any
 
 from eva.campaign.design import redact
 from eva.campaign.job import HubSettings, Options
+from eva.core.errors import InputError
 from eva.store.campaign import Campaign
 
 OFF = "none"  # as `mlflow.uri`
 LOCAL = "local"  # as `mlflow.uri`: the store's own database, wherever the store is now
 _SQLITE = "sqlite:///"
+_SCHEMES = ("http://", "https://", _SQLITE, "postgresql", "mysql", "mssql")
+
+
+def check_mlflow_uri(uri: str | None) -> None:
+    """Its form only: a server that is down keeps no trial from running."""
+    if uri and uri not in (OFF, LOCAL) and not uri.startswith(_SCHEMES):
+        raise InputError(
+            f"mlflow.uri cannot be {uri!r:.100}. "
+            "Give http(s)://HOST:PORT, a database address such as sqlite:///FILE, local or none."
+        )
 
 
 def remember(campaign: Campaign, options: Options) -> None:
@@ -17,6 +28,7 @@ def remember(campaign: Campaign, options: Options) -> None:
     if options.hub.repo_id:
         note(campaign, "hub_chosen", **dict(options.hub))
     if uri := options.mlflow.uri:
+        check_mlflow_uri(uri)
         if uri.startswith(_SQLITE):  # a relative path would mean another file from another folder
             uri = f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}"
         note(campaign, "mlflow_chosen", uri=without_secrets(uri))

@@ -14,7 +14,7 @@ from eva.publish.dataset.export import Recipe, remove_dataset, write_dataset
 from eva.publish.dataset.selection import usable
 from eva.publish.destinations import LOCAL, OFF
 from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri
-from eva.publish.tracking import track
+from eva.publish.tracking import experiment_name, track
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.store import Store
@@ -70,6 +70,7 @@ class Views:
         push(self._campaign, settings, self._display)
 
     def _track(self, given: str | None) -> None:
+        destinations.check_mlflow_uri(given)
         if (uri := given or destinations.mlflow_uri(self._campaign)) != OFF:
             track(self._campaign, uri)
 
@@ -94,11 +95,11 @@ def publish(campaign: Campaign, options: Options, display: Display) -> None:
         places["Dataset"] = _short(dataset_path(campaign))
     commands = [views.command("dashboard"), views.command("report", campaign.id)]
     commands.append(views.command("sql", QUERY))
-    if "MLflow" not in views.failed:
-        uri = destinations.mlflow_uri(campaign)
+    if "MLflow" not in views.failed and (uri := destinations.mlflow_uri(campaign)) != OFF:
+        places["MLflow"] = f'"{experiment_name(campaign)}", under Model training'
         if uri.startswith("http"):
-            places["MLflow"] = uri
-        elif uri != OFF:
+            places["MLflow"] += f" at {uri}"
+        else:
             uri = sqlite_uri(local_mlflow(campaign)) if uri == LOCAL else uri
             commands.append(shlex.join(["mlflow", "ui", "--backend-store-uri", uri]))
     lines = [f"{name + ':':9}{place}" for name, place in places.items()]

@@ -12,10 +12,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from eva.core.errors import EvaError
 from eva.publish.destinations import LOCAL, without_secrets
 from eva.publish.pointers import local_mlflow, runs_path, sqlite_uri
-from eva.publish.runs import TRANSIENT_METRICS, TRANSIENT_TAGS, Run, runs_of
+from eva.publish.runs import MAX_KEY, TRANSIENT_METRICS, TRANSIENT_TAGS, Run, runs_of
 from eva.store.campaign import Campaign
 from eva.store.disk import write_json
 
@@ -27,19 +26,20 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "8",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-SCHEMES = ("http://", "https://", "sqlite:///", "postgresql", "mysql", "mssql", "databricks")
+
+
+def experiment_name(campaign: Campaign) -> str:
+    return f"eva: {campaign.name}"[:MAX_KEY]
 
 
 def track(campaign: Campaign, uri: str) -> None:
     """`uri` is an address, or LOCAL."""
-    if uri != LOCAL and not uri.startswith(SCHEMES):
-        raise EvaError(f"{uri} is no http(s):// or database address, nor local or none.")
     database = local_mlflow(campaign)
     # Two processes would both create the tables, or a run.
     with FileLock(database.with_suffix(".lock")):
         client = _connect(sqlite_uri(database) if uri == LOCAL else uri)
         artifacts = (database.parent / "mlartifacts").as_uri() if uri == LOCAL else None
-        experiment = _experiment(client, f"eva: {campaign.name}"[:250], artifacts)
+        experiment = _experiment(client, experiment_name(campaign), artifacts)
         found = {run.data.tags.get(KEY): run for run in _search(client, experiment, campaign)}
         ids: dict[str, str] = {}
         for run in runs_of(campaign):
@@ -76,8 +76,7 @@ def _connect(uri: str) -> Any:
 def _experiment(client: Any, name: str, artifacts: str | None) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
-        # Without the tag, the UI opens on the pages for language models.
-        tags = {"mlflow.experimentKind": "custom_model_development"}
+        tags = {"mlflow.experimentKind": "custom_model_development"}  # runs, not traces
         return str(client.create_experiment(name, artifacts, tags))
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)

@@ -3,16 +3,19 @@
 import base64
 import hashlib
 import json
+import multiprocessing
 import os
 import re
+import sys
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-from tests.stores import cli
-
 TOKEN, READ_TOKEN = "hf_dummy_write", "hf_dummy_read"
+# `huggingface_hub` reads its address at import, so each push gets a process, from a warm parent.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["eva.cli.main", "eva.publish.sync", "pandas", "scipy.stats"])
 LFS = (".parquet", ".mp4")
 REPO = r"/api/datasets/([^/]+/[^/]+)"
 
@@ -58,12 +61,20 @@ class Hub(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def push(self, campaign, *flags):
-        """Run `eva push` against this server."""
-        store = campaign.path.parent
-        done = cli("eva", "push", campaign.id, *flags, "--store", store, env=self.environment)
+    def start(self, campaign, *flags, commit_files=100):
+        """Start `eva push` against this server. Return its process, and the file of its output."""
+        argv = ["eva", "push", campaign.id, *flags, "--store", str(campaign.path.parent)]
+        output = campaign.path.parent / "output.txt"
+        process = FORKS.Process(target=_push, args=(argv, self.environment, output, commit_files))
+        process.start()
+        return process, output
+
+    def push(self, campaign, *flags, exit_code=0):
+        process, output = self.start(campaign, *flags)
+        process.join()
+        assert process.exitcode == exit_code, output.read_text()
         campaign.refresh()
-        return done
+        return output.read_text()
 
     def handle_error(self, request, client_address):
         """Tests kill clients on purpose."""
@@ -72,6 +83,18 @@ class Hub(ThreadingHTTPServer):
         repo = self.repos[name] = Repo(private)
         repo.commit({".gitattributes": b"", **(files or {})})
         return repo
+
+
+def _push(argv, environment, output, commit_files):
+    assert "huggingface_hub" not in sys.modules, "it would not take the stand-in's address"
+    os.environ.clear()
+    os.environ.update(environment)
+    from eva.cli.main import main
+    from eva.publish import hub
+
+    sys.argv, hub.COMMIT_FILES = argv, commit_files
+    sys.stdout = sys.stderr = output.open("w", buffering=1)
+    main()
 
 
 def _oid(path, data):

@@ -1,4 +1,4 @@
-"""The real `huggingface_hub` against a stand-in. It reads its address once, at import."""
+"""The real `huggingface_hub` against a stand-in."""
 
 import io
 import json
@@ -33,19 +33,19 @@ def listed(repo):
 
 def test_a_push_is_private_tagged_incremental_and_repeatable(hub, tmp_path):
     campaign = recorded(tmp_path, SUCCESS, FAILURE, mlflow="none")
-    assert hub.push(campaign, "--repo-id", "lab/ev").returncode == 0
+    hub.push(campaign, "--repo-id", "lab/ev")
     repo = hub.repos["lab/ev"]
     assert repo.private
     assert "--dataset.repo_id=lab/ev" in repo.tree()["README.md"].decode()
 
     record_more(campaign, SUCCESS)
     hub.uploads.clear()
-    assert "1 added" in hub.push(campaign).stdout
+    assert "1 added" in hub.push(campaign)
     assert len(hub.uploads) == 3  # its table, its video, and the list of episodes
     assert repo.refs["v3.0"] == repo.refs["main"] == last_push(campaign)["commit"]
 
     commit = repo.refs.pop("v3.0")  # as if killed between deleting the tag and making it again
-    assert "none changed" in hub.push(campaign).stdout
+    assert "none changed" in hub.push(campaign)
     assert repo.refs == {"main": commit, "v3.0": commit}
 
 
@@ -58,7 +58,7 @@ def test_a_station_that_is_overtaken_starts_again(hub, tmp_path):
             hub.push(theirs, "--repo-id", "lab/ev")
 
     hub.interfere = overtake
-    assert hub.push(ours, "--repo-id", "lab/ev").returncode == 0
+    hub.push(ours, "--repo-id", "lab/ev")
     assert listed(hub.repos["lab/ev"]) == [(c.id, n) for c in (theirs, ours) for n in (1, 2)]
 
 
@@ -67,10 +67,9 @@ def test_a_public_repository_must_be_asked_for(hub, tmp_path):
         recorded(tmp_path, SUCCESS, mlflow="none"),
         hub.add_repo("lab/ev", private=False),
     )
-    refused = hub.push(campaign, "--repo-id", "lab/ev")
-    assert (refused.returncode, hub.uploads, hub_settings(campaign).repo_id) == (2, [], None)
-    assert "lab/ev is public" in refused.stderr
-    assert hub.push(campaign, "--repo-id", "lab/ev", "--public").returncode == 0
+    assert "lab/ev is public" in hub.push(campaign, "--repo-id", "lab/ev", exit_code=2)
+    assert (hub.uploads, hub_settings(campaign).repo_id) == ([], None)
+    hub.push(campaign, "--repo-id", "lab/ev", "--public")
     assert listed(repo) == [(campaign.id, 1)]
 
 

@@ -63,7 +63,7 @@ def test_lerobot_reads_an_export_and_every_state_of_a_repository(hub, read, tmp_
             raise refusals.pop()
 
     hub.interfere = busy
-    said = hub.push(second, "--repo-id", "lab/ev").stdout
+    said = hub.push(second, "--repo-id", "lab/ev")
     assert "answered 429. Trying again in 1 s" in said and "answered 503" in said
     assert read(tmp_path / "second campaign") == [(1, True), (2, False), (1, False)]
 
@@ -88,9 +88,6 @@ def test_lerobot_reads_an_export_and_every_state_of_a_repository(hub, read, tmp_
 
 def push_and_kill(hub, campaign):
     """Push in commits of two files, and die at the third."""
-    code = (
-        "from eva.cli.main import main; from eva.publish import hub; hub.COMMIT_FILES = 2; main()"
-    )
     commits = []
 
     def kill(method, path):
@@ -100,9 +97,9 @@ def push_and_kill(hub, campaign):
             raise Refusal(500, {})
 
     hub.interfere = kill
-    argv = [sys.executable, "-c", code, "push", "--store", campaign.path.parent]
-    process = subprocess.Popen(argv, env=hub.environment)
-    assert process.wait() < 0
+    process, _ = hub.start(campaign, commit_files=2)
+    process.join()
+    assert process.exitcode < 0
     hub.interfere = lambda method, path: None
 
 

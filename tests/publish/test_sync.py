@@ -2,6 +2,7 @@ import math
 import os
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -9,10 +10,12 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 
-import psutil
 import pytest
 
 from eva.campaign.job import MlflowSettings, Options
+from eva.cli.sync import sync
+from eva.core.errors import EvaError, InputError
+from eva.publish.destinations import mlflow_uri
 from eva.publish.pointers import Pointers, pointers, sqlite_uri
 from eva.publish.sync import Views, follow, publish
 from eva.store.store import Store
@@ -72,7 +75,7 @@ def test_a_run_for_the_campaign_each_candidate_and_each_trial(store):
 
 def test_the_closing_words_can_be_typed_and_name_no_candidate(store):
     campaign = recorded(store, SUCCESS, FAILURE)
-    said = published(campaign).replace("test_sync", "")
+    said = published(campaign)
     assert "sync" not in said and "rtc" not in said
     dashboard, report, sql, ui = map(shlex.split, said.split("Next:\n")[1].splitlines())
     assert dashboard == ["eva", "dashboard", "--store", str(store)]
@@ -131,38 +134,49 @@ def test_mlflow_can_be_switched_off_for_good(tmp_path):
     assert pointers(campaign, 1) == Pointers(None, None, None, None)
 
 
-def test_sync_rebuilds_a_moved_store_around_a_damaged_campaign(tmp_path):
+def test_sync_rebuilds_a_moved_store_around_a_damaged_campaign(tmp_path, capsys):
     for kind in ("campaign", "campaign", "debug"):
         published(recorded(tmp_path / "old", SUCCESS, kind=kind), "none")
     debug, campaign, damaged = Store((tmp_path / "old").rename(tmp_path / "new")).campaigns()
     for each in (debug, campaign, damaged):
         shutil.rmtree(each.views)
     damaged.log_path.write_text("garbage\n")
-    synced = cli("eva", "sync", "--mlflow-uri", "local", "--store", tmp_path / "new")
-    assert synced.returncode == 1 and str(damaged.log_path) in synced.stdout
+    with pytest.raises(EvaError, match="1 of 3 campaigns"):
+        sync(mlflow_uri="local", store=tmp_path / "new")
+    assert str(damaged.log_path) in capsys.readouterr().out
     assert pointers(campaign, 1).episode == 0 and pointers(campaign, 1).mlflow_run
     assert pointers(debug, 1) == Pointers(None, None, None, None)
     assert str(tmp_path / "new").encode() in (tmp_path / "new/index.duckdb").read_bytes()
 
 
+def test_a_wrong_address_is_refused_and_not_remembered(tmp_path):
+    campaign = recorded(tmp_path, VOID, mlflow="none")
+    with pytest.raises(InputError, match="sqlite:///FILE"):
+        sync(mlflow_uri="runs.db", store=tmp_path)
+    assert "mlflow.uri cannot be 'lab:5000'" in published(campaign, "lab:5000")
+    assert mlflow_uri(campaign) == "none"
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 @contextmanager
 def mlflow_server(folder, port):
+    """Yield its process group."""
     argv = [sys.executable, "-m", "mlflow", "server", "--workers=1", f"--port={port}"]
+    argv.append(f"--backend-store-uri={sqlite_uri(folder / 'shared.db')}")
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    uri = f"--backend-store-uri={sqlite_uri(folder / 'shared.db')}"
-    server = psutil.Popen([*argv, uri], cwd=folder, env=environment, stderr=subprocess.DEVNULL)
-    try:
-        while not healthy(port):
-            assert server.poll() is None
-            time.sleep(0.2)
-        yield
-    finally:
-        family = [server, *server.children(recursive=True)]
-        for process in family:
-            process.kill()
-        while healthy(port):
-            time.sleep(0.1)
-        server.wait()
+    with subprocess.Popen(argv, cwd=folder, env=environment, start_new_session=True) as server:
+        try:
+            while not healthy(port):
+                assert server.poll() is None
+                time.sleep(0.2)
+            yield server.pid
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
 
 
 def healthy(port):
@@ -171,20 +185,24 @@ def healthy(port):
     return False
 
 
-def test_a_shared_server_that_stops_half_way_is_caught_up_with(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def test_a_shared_server_that_is_down_or_stops_half_way_is_caught_up_with(
+    tmp_path, port, monkeypatch
+):
     campaign, uri = recorded(tmp_path / "store", SUCCESS), f"http://me:hunter2@127.0.0.1:{port}"
-    with mlflow_server(tmp_path, port):
-        said = published(campaign, uri)
-    record_more(campaign, FAILURE)
-    said += published(campaign, uri)
-    assert said.count("MLflow is not up to date") == 1
-    assert pointers(campaign, 2) == Pointers(
-        f"http://127.0.0.1:{port}", None, campaign.views / "dataset", 1
-    )
-    with mlflow_server(tmp_path, port):
-        cli("eva", "sync", "--store", tmp_path / "store", check=True)
+    said = published(campaign, uri)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "120")
+    with mlflow_server(tmp_path, port) as group:
+        sync(store=tmp_path / "store")
+        assert runs(campaign).keys() == {"towels", "sync", "rtc", "1"}
+        os.killpg(group, signal.SIGSTOP)
+        record_more(campaign, FAILURE)
+        with monkeypatch.context() as briefly:
+            briefly.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+            said += published(campaign, uri)
+        assert pointers(campaign, 2).mlflow_run is None
+        os.killpg(group, signal.SIGCONT)
+        sync(store=tmp_path / "store")
         assert runs(campaign).keys() == {"towels", "sync", "rtc", "1", "2"}
+    assert said.count("MLflow is not up to date") == 2
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(b"hunter2" in data for data in [said.encode(), *(p.read_bytes() for p in files)])

@@ -116,7 +116,8 @@ def outcome_labels(trial: Trial, length: int, fps: int) -> dict[str, NDArray[Any
 
 def _check_video(path: Path, frames: int) -> None:
     try:
-        with av.open(f"file:{path}", format="mp4") as file:
+        # Reading the index needs no decoder, and starting one takes ten times as long.
+        with av.open(f"file:{path}", format="mp4", options={"codec_whitelist": "none"}) as file:
             found = file.streams.video[0].frames
     except (av.FFmpegError, IndexError) as error:
         raise StoreError(f"Cannot read {path}: it is missing, or is no whole video.") from error
