@@ -28,6 +28,14 @@ export default function ({ data: pages, setTriggerValue }) {
   return () => document.removeEventListener("click", follow);
 }
 """
+# Streamlit would add an entry to the browser's history, and the Back button would get stuck on it.
+_PIN = """
+export default function ({ data: { param, value } }) {
+  const address = new URL(location);
+  address.searchParams.set(param, value);
+  history.replaceState(history.state, "", address);
+}
+"""
 
 
 def script_of(page: str) -> str:
@@ -44,6 +52,13 @@ def follow_links() -> None:
         page, _, query = href.partition("?")
         if page in PAGES:
             st.switch_page(script_of(page), query_params=dict(parse_qsl(query)))
+
+
+def pin(param: str, value: str) -> None:
+    """Put a default in the address, since it may be another by the time that a link is opened."""
+    if param not in st.query_params:
+        data = {"param": param, "value": value, "view": st.query_params.to_dict()}
+        st.components.v2.component("pin", js=_PIN)(key="pin", data=data)
 
 
 def go(param: str, value: object, resets: Sequence[str] = ()) -> None:

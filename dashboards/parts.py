@@ -13,9 +13,9 @@ import streamlit as st
 from jinja2 import ChoiceLoader, FileSystemLoader
 
 from dashboards.library import Library
-from dashboards.links import choose, go, link, one_page
+from dashboards.links import choose, link, one_page, pin
 from eva.core.errors import StoreError
-from eva.publish.charts import Colours, Spec
+from eva.publish.charts import FITTED, Colours, Spec
 from eva.publish.report import TEMPLATES
 from eva.publish.results import Results
 from eva.publish.sheets import Sheet
@@ -71,7 +71,7 @@ def titled_table(sheet: Sheet, colours: Colours | None = None) -> None:
 
 
 def chart(spec: Spec) -> None:
-    st.vega_lite_chart(spec=spec | {"autosize": {"type": "fit", "contains": "padding"}})
+    st.vega_lite_chart(spec=spec | FITTED)
 
 
 def choose_campaign(library: Library) -> str:
@@ -79,8 +79,7 @@ def choose_campaign(library: Library) -> str:
     last = st.session_state.get("campaign")
     key = choose("Campaign", "campaign", library.titles, last, OF_A_CAMPAIGN)
     st.session_state["campaign"] = key
-    if "campaign" not in st.query_params:
-        go("campaign", key)  # the newest will be another by the time that a link is opened
+    pin("campaign", key)
     return key
 
 

@@ -58,9 +58,14 @@ class Take:
 
 
 def choose_channel(takes: Sequence[Take]) -> str:
+    """By default, the one that moved most in the trial where it moved least."""
     recordings = [take.recording for take in takes if take.recording]
+    if not recordings:
+        return ""
     channels = {name: name for recording in recordings for name in recording.channels}
-    return choose("Joint", "joint", channels, recordings[0].liveliest) if recordings else ""
+    reaches = [recording.reach() for recording in recordings]
+    liveliest = max(channels, key=lambda name: min(reach.get(name, -1) for reach in reaches))
+    return choose("Joint", "joint", channels, liveliest)
 
 
 def play(tiles: Sequence[dict[str, Any]], lanes: Sequence[dict[str, Any]]) -> None:

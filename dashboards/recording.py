@@ -43,12 +43,12 @@ class Recording:
             raise StoreError(f"Trial {trial.number} cannot be read. {error}") from error
         self.channels = list(dict.fromkeys([*self._robot.names, *self._space.names]))
 
-    @property
-    def liveliest(self) -> str:
-        """The channel, of the policy's own, that moved furthest. A gripper is left aside."""
-        travel = np.abs(np.diff(self._space.from_joints(self._sent[1]), axis=0)).sum(axis=0)
-        names = self._space.names
-        return max(names, key=lambda n: (not n.endswith(".gripper"), travel[names.index(n)]))
+    def reach(self) -> dict[str, float]:
+        """How far the commands ranged in each of the policy's own channels, grippers aside."""
+        sent = self._space.from_joints(self._sent[1])
+        ranges = np.ptp(sent, axis=0) if len(sent) else np.zeros(sent.shape[1])
+        pairs = zip(self._space.names, ranges.tolist(), strict=True)
+        return {name: size for name, size in pairs if not name.endswith(".gripper")}
 
     def unit(self, channel: str) -> str:
         if channel not in self._robot.names:

@@ -2,6 +2,7 @@
 // Users' text is set with textContent, and never as HTML.
 
 const HEIGHT = 100; // of a plot, in its own units
+const LONGEST_S = 3600;
 const MOST_DRIFT_S = 0.1;
 const players = new WeakMap();
 
@@ -215,7 +216,7 @@ class Tile {
   }
 }
 
-function paths({ streams, spans, arrivals }, y) {
+function paths({ streams, spans, arrivals, seconds }, y) {
   const line = (points) => points.map(([t, v], i) => `${i ? "L" : "M"}${t} ${y(v)}`).join("");
   const shapes = {};
   for (const [name, list] of Object.entries(spans)) {
@@ -225,6 +226,7 @@ function paths({ streams, spans, arrivals }, y) {
     shapes[name] = (streams[name] ?? []).map(line);
   }
   shapes.arrivals = arrivals.map((at) => `M${at} ${HEIGHT}v-7`);
+  shapes.ended = [`M${seconds} 0H${LONGEST_S}V${HEIGHT}H${seconds}z`];
   return Object.entries(shapes).map(([name, parts]) => {
     const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
     path.setAttribute("class", name);

@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboards import parts
 from dashboards.library import Library
-from dashboards.links import choose, link
+from dashboards.links import choose, link, pin
 from eva.publish.charts import Colours, Spec, by_candidate, number
 from eva.publish.figures import Figures
 from eva.publish.results import Results
@@ -30,7 +30,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
     """Oldest first. A campaign's candidates stand side by side."""
     rows = [
         {
-            "campaign": f"{when(results.campaign.header['created'])[:16]}|{results.campaign.id[-6:]}",
+            "campaign": f"{when(results.campaign.header['created'])} {results.campaign.id}",
             "name": results.campaign.name,
             "rig": results.rig,
             "candidate": figures.name,
@@ -44,7 +44,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
         for place, figures in enumerate(sorted(all_figures, key=lambda each: each.name))
     ]
     rate = number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
-    axis = {"labelAngle": 0, "labelExpr": "split(split(datum.label, '|')[0], ' ')"}
+    axis = {"labelAngle": 0, "labelExpr": "slice(split(datum.label, ' '), 0, 2)"}
     tips: list[Any] = [{"field": field} for field in ("name", "rig", "candidate", "trials")]
     return {
         "data": {"values": rows},
@@ -77,7 +77,6 @@ def describe(results: Results, figures: Figures) -> dict[str, str]:
     return {
         "Campaign": results.campaign.name,
         "Started": when(results.campaign.header["created"]),
-        "Rig": results.rig,
         "Candidate": figures.name,
         "Checkpoint": policy.get("label") or policy.get("address") or candidate.options["policy"],
         "Success": f"{figures.successes} of {len(figures.trials)}",
@@ -103,8 +102,7 @@ if not by_task:
 left, right = st.columns([3, 1])
 with left:
     task = choose("Task", "task", {task: task for task in by_task}, resets=["rig"])
-if "task" not in st.query_params:
-    st.query_params["task"] = task
+    pin("task", task)
 with right:
     rigs = {results.rig: results.rig for results in by_task[task]}
     rig = choose("Rig", "rig", rigs)
@@ -117,5 +115,5 @@ parts.chart(timeline(newest, {f.name: colours[f.name] for each in newest.values(
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]
 notes = [f"The chart shows the newest {CHARTED} campaigns."] * (len(campaigns) > CHARTED)
 notes += dict.fromkeys(text for results in campaigns for text in results.origins)
-sheet = Sheet("History", [describe(*entry) for entry in entries], " ".join(notes), words=5)
+sheet = Sheet("History", [describe(*entry) for entry in entries], " ".join(notes), words=4)
 parts.table(sheet, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])

@@ -40,11 +40,11 @@ def facts(title: str, values: dict[str, object]) -> Sheet:
     return Sheet(title, rows, words=2)
 
 
-def timing_charts(recording: Recording, colour: str) -> list[Spec]:
+def timing_charts(recording: Recording, seconds: float, colour: str) -> list[Spec]:
     sent = recording.commands["time_s"].to_numpy()
     series = {
-        "Latency of each chunk (ms)": [recording.chunks[c] for c in ("arrived_s", "latency_ms")],
-        "Time between commands (ms)": [sent[1:], 1000 * np.diff(sent)],
+        "Chunk latency (ms)": [recording.chunks[c] for c in ("arrived_s", "latency_ms")],
+        "Command period (ms)": [sent[1:], 1000 * np.diff(sent)],
     }
     specs = []
     for title, columns in series.items():
@@ -53,7 +53,10 @@ def timing_charts(recording: Recording, colour: str) -> list[Spec]:
             stretches = np.array_split(points, min(len(points), MOST_POINTS))
             worst = [stretch[stretch[:, 1].argmax()].tolist() for stretch in stretches]
             top = 1.2 * points[:, 1].max() or 1
-            encoding = {"x": number("s", "Seconds"), "y": number("ms", title, (0, top))}
+            encoding = {
+                "x": number("s", "Seconds", (0, seconds)),
+                "y": number("ms", title, (0, top)),
+            }
             specs.append(
                 {
                     "data": {"values": [{"s": s, "ms": ms} for s, ms in worst]},
@@ -139,7 +142,7 @@ show("note", text=" ".join(results.origins))
 
 show("heading", text="Latency and loop timing")
 if take.recording:
-    charts = timing_charts(take.recording, colours[trial.candidate])
+    charts = timing_charts(take.recording, trial.duration_s, colours[trial.candidate])
     for place, spec in zip(st.columns(2, gap="large"), charts, strict=False):
         with place:
             parts.chart(spec)

@@ -16,6 +16,17 @@ type Colours = Mapping[str, str]
 GREY = "#8c8c8c"
 MOST_POINTS = 200  # of one line
 DASHES = ([1, 0], [8, 3], [3, 3], [8, 3, 2, 3])  # lines differ by more than their colour
+FITTED: Spec = {
+    "autosize": {"type": "fit", "contains": "padding"},
+    "padding": 6,
+    "config": {
+        "view": {"stroke": None},
+        "axis": {"domain": False, "ticks": False, "gridColor": GREY, "gridOpacity": 0.25}
+        | {"labelFontSize": 13, "labelPadding": 8, "labelFlush": False}
+        | {"titleFontSize": 13, "titlePadding": 8, "titleFontWeight": "normal"},
+        "legend": {"labelFontSize": 13, "symbolOpacity": 1, "offset": 6, "padding": 0},
+    },
+}
 
 
 def number(field: str, title: str | None, domain: Sequence[float] = (), **axis: Any) -> Spec:
@@ -99,7 +110,7 @@ def band(pair: Contest, colours: Colours, last_block: int) -> Spec:
     ]
     if pair.block:
         layers.append(_rule("x", x, pair.block, strokeDash=[4, 3]))
-    return {"data": {"values": rows}, "height": 170, "layer": layers}
+    return {"data": {"values": rows}, "height": 190, "layer": layers}
 
 
 def funnel(results: Results, colours: Colours) -> Spec:
@@ -112,7 +123,7 @@ def funnel(results: Results, colours: Colours) -> Spec:
     share = number("reached", "Trials that reached it", (0, 1), format=".0%")
     return {
         "data": {"values": rows},
-        "height": 280,
+        "height": 300,
         "encoding": {
             "x": {"field": "milestone", "sort": None, "title": None, "axis": {"labelAngle": 0}},
             "xOffset": {"field": "candidate", "sort": None, "scale": {"paddingInner": 0.1}},
@@ -121,7 +132,7 @@ def funnel(results: Results, colours: Colours) -> Spec:
         "layer": [
             {"mark": "bar", "encoding": {"y": share, "color": by_candidate(colours)}},
             {
-                "mark": {"type": "rule", "color": "#555", "strokeWidth": 1.5},
+                "mark": {"type": "rule", "color": "#707070", "strokeWidth": 1.5},
                 "encoding": {"y": share | {"field": "low"}, "y2": {"field": "high"}},
             },
         ],
@@ -140,7 +151,7 @@ def time_to_success(results: Results, colours: Colours) -> Spec:
     dashes = {"domain": list(colours), "range": list(DASHES)}
     return {
         "data": {"values": rows},
-        "height": 280,
+        "height": 300,
         "mark": {"type": "line", "interpolate": "step-after", "strokeWidth": 2.5},
         "encoding": {
             "x": number("seconds", "Seconds", (0, end_s)),

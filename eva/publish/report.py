@@ -1,16 +1,15 @@
 """A campaign's report: one outline, which the terminal, a page and the dashboard each lay out."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from eva.campaign.protocol_file import dump_protocol
 from eva.publish import charts, provenance, sheets
-from eva.publish.charts import GREY, Colours, Spec
+from eva.publish.charts import FITTED, Colours, Spec
 from eva.publish.figures import Contest
 from eva.publish.results import Results
 from eva.publish.sheets import Sheet
@@ -25,13 +24,6 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_LOOK = {
-    "background": None,
-    "view": {"stroke": None},
-    "axis": {"domain": False, "ticks": False, "gridColor": GREY, "gridOpacity": 0.25}
-    | {"labelFontSize": 12, "labelPadding": 6, "titleFontSize": 13, "titleFontWeight": "normal"},
-    "legend": {"labelFontSize": 12},
-}
 
 
 @dataclass(frozen=True)
@@ -60,7 +52,7 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
         return
     colours = {figures.name: colours[figures.name] for figures in results.candidates}
 
-    def drawn(*draws: Any) -> list[Chart]:
+    def drawn(*draws: Callable[[Results, Colours], Spec]) -> list[Chart]:
         return [Chart(draw(results, colours)) for draw in draws]
 
     yield Section("Candidates", [sheets.standings(results)], drawn(charts.success, charts.score))
@@ -148,8 +140,5 @@ def _caption(pair: Contest) -> str:
 def _svg(spec: Spec, across: int) -> Markup:
     from vl_convert import vegalite_to_svg
 
-    sized = spec | {
-        "width": PAGE_WIDTH // across,
-        "autosize": {"type": "fit", "contains": "padding"},
-    }
-    return Markup(vegalite_to_svg(sized, config=_LOOK, allowed_base_urls=[]))
+    sized = spec | FITTED | {"width": PAGE_WIDTH // across, "background": None}
+    return Markup(vegalite_to_svg(sized, allowed_base_urls=[]))

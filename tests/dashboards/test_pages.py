@@ -1,0 +1,190 @@
+"""Each page, run by Streamlit's AppTest."""
+
+import json
+from unittest.mock import Mock
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from streamlit.components.v2.component_manager import BidiComponentManager
+from streamlit.testing.v1 import AppTest
+
+from dashboards.links import PAGES, script_of
+from eva.campaign import opening
+from eva.campaign.design import Design
+from eva.campaign.schedule import Plan
+from eva.core.shipped import shipped
+from eva.robots.spaces import make_space
+from eva.store.disk import read_json, write_json
+from eva.store.store import Store
+from eva.store.tables import SCHEMAS, read_table
+from tests.stores import StandIn, make_design, simulate, stand_in
+
+NAMES = ["sync", "async_blend", "ensemble", "rtc"]
+
+
+@pytest.fixture
+def visit(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVA_STORE", str(tmp_path))
+    # Every AppTest would search all installed packages for components, and ours are inline.
+    monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", Mock())
+
+    def visit(page, **view):
+        app = AppTest.from_file(shipped("dashboards") / "app.py", default_timeout=120).run()
+        app.query_params.update(view)
+        app.switch_page(script_of(page)).run()
+        assert not app.exception
+        return app
+
+    return visit
+
+
+def text(app):
+    return " ".join(part.proto.body for part in app.get("html") if "<style" not in part.proto.body)
+
+
+def player(app):
+    (data,) = (c.proto.json for c in app.get("bidi_component") if "tiles" in c.proto.json)
+    return json.loads(data)
+
+
+def test_an_empty_store_shows_the_command_to_run(visit):
+    assert "eva-campaign -m strategy=" in text(visit("results"))
+
+
+def test_campaigns_are_searched_and_filtered(visit, campaign, tmp_path):
+    stand_in(tmp_path, lambda plan: None, "strategy=naive_async", blocks=1)
+    app = visit("campaigns")
+    assert "conveyor" in text(app) and "stand-in" in text(app)
+    app.text_input[0].set_value("NAIVE cube").run()
+    assert "conveyor" not in text(app) and "stand-in" in text(app)
+    assert "stand-in" not in text(visit("campaigns", state="over"))
+
+
+def test_results_lead_with_the_verdict_and_follow_a_correction(visit, campaign):
+    app = visit("results")
+    assert text(app).index("not separated after 2 blocks") < text(app).index("<table")
+    assert f"side_by_side?campaign={campaign.id}&amp;block=2" in text(app)
+    assert len(app.get("vega_lite_chart")) == 12
+    campaign.log("voided", trial=1, cause="power loss")
+    assert "power loss (1)" in text(app.run())
+
+
+def test_the_toggle_keeps_the_blocks_where_candidates_disagreed(visit, campaign):
+    for number in campaign.ledger.trials:
+        campaign.log("scored", trial=number, reached=0 if number == 8 else 3)
+    app = visit("side_by_side")
+    assert [tile["name"] for tile in player(app)["tiles"]] == NAMES
+    app.toggle(key="view.disagreed").set_value(True).run()
+    assert {tile["origin"] for tile in player(app)["tiles"]} == {f"trial {n}" for n in (5, 6, 7, 8)}
+
+
+@pytest.mark.parametrize("joint", ["left_arm.joint2", "left_arm.gripper"])
+def test_the_streams_are_in_one_unit_and_on_one_clock(visit, campaign, joint):
+    sync = player(visit("side_by_side", joint=joint))["lanes"][0]
+    streams = {name: [np.array(line) for line in lines] for name, lines in sync["streams"].items()}
+    # Under sync, each stretch of targets is the start of one chunk.
+    assert len(streams["targets"]) > 1 and sync["spans"]["starved"]
+    for targets, chunk in zip(streams["targets"], streams["chunks"], strict=False):
+        assert targets == pytest.approx(chunk[: len(targets)], abs=1e-4)
+    (commands,), first = streams["commands"], streams["targets"][0]
+    assert np.interp(first[-1, 0], *commands.T) == pytest.approx(first[-1, 1], abs=1e-3)
+
+
+def test_trials_of_two_campaigns_share_a_scrubber(visit, campaign, tmp_path):
+    other = simulate(tmp_path, "robot=ur5e", "strategy=rtc,sync", "blocks=1", "record.video=false")
+    rtc, theirs = (c.ledger.blocks[0].counted["rtc"].number for c in (campaign, other))
+    app = visit("side_by_side", trials=f"{campaign.id}:{rtc},{other.id}:{theirs},{other.id}:9")
+    first, second = player(app)["lanes"]
+    assert first["colour"] == second["colour"]
+    assert "This trial has no" in first["note"] + second["note"]
+    assert "cannot be found" in text(app)
+
+
+def test_damage_spoils_only_its_own_tile(visit, campaign, tmp_path):
+    paths = {k: campaign.trial_path(t.number) for k, t in campaign.ledger.blocks[0].counted.items()}
+    (paths["sync"] / "cam_high.mp4").unlink()
+    (paths["async_blend"] / "chunks.parquet").write_text("torn")
+    (paths["ensemble"] / "trial.json").write_text("[]")
+    stand_in(tmp_path, lambda plan: 3, blocks=1).log_path.write_text("torn\n")
+    data = player(visit("side_by_side", campaign=campaign.id))
+    assert [bool(tile["source"]) for tile in data["tiles"]] == [False, True, True, True]
+    assert ["streams" in lane for lane in data["lanes"]] == [True, False, False, True]
+    listing = text(visit("campaigns"))
+    assert "is damaged" in listing and "not separated" in listing
+    assert "is damaged" in text(visit("results"))
+
+
+def test_a_trial_shows_its_differences_history_and_pointers(visit, campaign):
+    campaign.log("scored", trial=2, reached=1, by="ana", reason="<b>slipped")
+    runs = {"uri": "http://tracker", "runs": {"trial/2": "abc123"}}
+    (campaign.views / "mlflow.json").write_text(json.dumps(runs))
+    app = visit("trial", trial="2")
+    for words in (
+        "strategy.decay",
+        "scored 1 by ana: &lt;b&gt;slipped",
+        "abc123 in http://tracker",
+    ):
+        assert words in text(app)
+    assert len(app.get("vega_lite_chart")) == 2
+    assert "Trial 3" in text(app.button(key="Next").click().run())
+
+
+def test_history_is_labelled_unpaired(visit, campaign, tmp_path):
+    stand_in(tmp_path, lambda plan: 3, "policy.label=step-9000", blocks=3)
+    page = text(visit("history"))
+    assert "Unpaired" in page
+    assert page.index("step-9000") < page.index("ensemble")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_blind_campaign_hides_names_until_asked(visit, campaign, page):
+    campaign.log("opened", blind=True)
+    campaign.log("extended", blocks=3, block=3)
+    app = visit(page, trials=f"{campaign.id}:1")
+    everything = text(app) + str([box.options for box in (*app.selectbox, *app.multiselect)])
+    assert "blind" in everything
+    assert not any(name in everything for name in NAMES)
+    if page == "results":
+        assert "ensemble" in text(app.button[0].click().run())
+    if page == "campaigns":
+        assert "0 of 1 match" in text(app.text_input[0].set_value("ensemble").run())
+
+
+@pytest.mark.parametrize(("kind", "trials"), [("campaign", 0), ("debug", 1), ("collect", 2)])
+def test_every_page_shows_a_campaign_that_has_no_blocks(visit, tmp_path, kind, trials):
+    design = make_design("strategy=sync,async_blend")
+    campaign = opening.create(Store(tmp_path), design, "bare", "eva", kind)
+    plan = Plan(None, "async_blend", design.protocol.tasks()["slow belt"], 0, 0)
+    for _ in range(trials):
+        StandIn(campaign, design, lambda plan: 3).run(plan)
+    apps = {page: visit(page) for page in PAGES}
+    assert text(apps["results"]).count("trial?campaign=") == trials
+    if trials:
+        assert len(player(apps["side_by_side"])["tiles"]) == trials
+
+
+def test_a_pose_policy_is_plotted_in_its_own_space(visit, campaign):
+    pose = {"frame": "world", "rotation": "quaternion_wxyz", "units": "radians"}
+    actions = {"kind": "pose", "gripper": {"closed": 0, "open": 1}, **pose}
+    robot, folder = Design.of(campaign).robot, campaign.trial_path(1)
+    space = make_space(robot, actions, {"kind": "robot"}, 30)
+    write_json(folder / "trial.json", read_json(folder / "trial.json") | {"actions": actions})
+    for name, column, to_joints in (
+        ("chunks", "rows", robot.from_native),
+        ("ticks", "target", np.array),
+    ):
+        table = read_table(folder, name).to_pydict()
+        table[column] = [v and space.from_joints(to_joints(v)).tolist() for v in table[column]]
+        pq.write_table(pa.table(table, SCHEMAS[name]), folder / f"{name}.parquet")
+
+    (joint,) = player(visit("trial", joint="left_arm.joint2"))["lanes"]
+    assert set(joint["streams"]) == {"state", "commands"} and "tool poses" in joint["note"]
+    (height,) = player(visit("trial", joint="left_arm.z"))["lanes"]
+    (commands,), (time_s, target) = (
+        height["streams"]["commands"],
+        height["streams"]["targets"][0][5],
+    )
+    assert height["unit"] == "metres"
+    assert np.interp(time_s, *np.transpose(commands)) == pytest.approx(target, abs=1e-3)

@@ -1,0 +1,121 @@
+"""The closing table, and `eva report` in its three forms."""
+
+import io
+import json
+import re
+
+import pytest
+from rich.console import Console
+
+from eva.campaign import opening
+from eva.campaign.schedule import Schedule
+from eva.publish import provenance
+from eva.publish.colours import Palette
+from eva.publish.report import to_html, to_json
+from eva.publish.results import Results
+from eva.publish.sheets import Sheet
+from eva.publish.terminal import print_report, print_results
+from eva.store.store import Store
+from tests.stores import StandIn, cli, go_on, make_design, stand_in
+
+TWO = "strategy=sync,rtc"
+
+
+def printed(function, subject):
+    console = Console(file=io.StringIO(), width=80)
+    function(subject, console)
+    return console.file.getvalue()
+
+
+def page(results):
+    return to_html(results, Palette([]).of(results.names))
+
+
+def named(store, names, outcome, trials):
+    """A campaign whose candidates have these names, after this many trials."""
+    design = make_design(TWO)
+    candidates = dict.fromkeys(names, design.candidates["rtc"])
+    design = design.model_copy(update={"candidates": candidates})
+    campaign = opening.create(Store(store), design, names[0], "eva-campaign", "campaign")
+    schedule = Schedule(campaign)
+    for _ in range(trials):
+        StandIn(campaign, design, outcome).run(schedule.next())
+    return campaign
+
+
+def test_the_command_prints_json_alone_and_writes_the_page(tmp_path):
+    campaign = stand_in(tmp_path, lambda plan: 3 * (plan.candidate == "rtc"), TWO)
+    done = cli("eva", "report", "--store", tmp_path, "--json", "--html", tmp_path / "r.html")
+    report, block = json.loads(done.stdout), len(campaign.ledger.blocks)
+    assert report["pairs"] == [{"a": "sync", "b": "rtc", "winner": "rtc", "block": block}]
+    assert report["verdict"] in " ".join(printed(print_results, campaign).split())
+    html = (tmp_path / "r.html").read_text()
+    assert html.index("rtc beats sync.") < html.index("<svg")
+    assert html.count("<svg") == 5
+    assert not re.search(r"<script|\bsrc=|url\((?!#)|href=\"(?!data:)", html)
+
+
+def test_a_page_that_cannot_be_written_is_one_line(tmp_path):
+    named(tmp_path, ["a"], None, trials=0)
+    done = cli("eva", "report", "--store", tmp_path, "--html", tmp_path / "absent" / "r.html")
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("names", "outcome", "trials", "words"),
+    [
+        (["a", "b"], None, 0, "No trials have run"),
+        (["a"], 3, 4, "a succeeded in 4 of 4 trials"),
+        (["a", "b"], 0, 6, "No trial succeeded"),
+        (["a", "b"], {"ending": "rig_fault"}, 3, "Every trial is void"),
+        (["a", "b"], None, 4, "No trial has a score yet"),
+        (["a", "b"], 3, 1, "not separated"),
+    ],
+)
+def test_a_campaign_with_little_in_it_reports_sensibly(tmp_path, names, outcome, trials, words):
+    results = Results(named(tmp_path, names, lambda plan: outcome, trials))
+    for form in (printed(print_report, results), to_json(results), page(results)):
+        assert words in " ".join(form.split())
+        assert not re.search(r"\b(nan|NaN|None)\b", form)
+
+
+def test_long_names_leave_the_figures_whole_at_80_columns(tmp_path):
+    names = [f"ws://gpu-{n}.lab.example.org:8000+pi05_towel_step_30000+rtc" for n in range(8)]
+    campaign = named(tmp_path, names, lambda plan: 3, trials=16)
+    lines = printed(print_report, Results(campaign)).splitlines()
+    assert all(len(line) <= 80 for line in lines if "eva-campaign" not in line)
+    assert "…" not in "".join(lines)
+    assert sum(bool(re.search(r"2 of 2 +100% +34-100% +1.00 +2.0", line)) for line in lines) == 8
+
+
+def test_names_stay_text(tmp_path):
+    names = ["<img src=x>", "[bold]:smile:'\"]"]
+    results = Results(named(tmp_path, names, lambda plan: 3, trials=4))
+    assert "<img" not in page(results)
+    assert names[1] in printed(print_report, results)
+
+
+def test_no_cell_of_a_csv_is_a_formula():
+    rows = [{"=name": text} for text in ("=1+1", "@x", "-2+3", "-4.50", "-")]
+    lines = Sheet("any", rows).csv().split()
+    assert lines == ["'=name", "'=1+1", "'@x", "'-2+3", "-4.5", '""']
+
+
+def test_amendments_and_a_second_rating_are_listed(tmp_path):
+    campaign = stand_in(tmp_path, lambda plan: None, TWO, blocks=1)
+    for identity in ("old", "new"):
+        campaign.log("connected", candidate="rtc", identity=identity, caveat=None)
+    campaign.log("scored", trial=1, reached=3, by="ana")
+    campaign.log("scored", trial=2, reached=3, by="ana")
+    campaign.log("scored", trial=2, reached=1, by="bo", reason="it slipped")
+    campaign.log("audited", trial=1, reached=3, by="bo")
+    campaign.log("audited", trial=2, reached=2, by="bo")
+    go_on(campaign, make_design("strategy=sync,rtc,ensemble").with_protocol(blocks=2), lambda _: 3)
+    results, name = Results(campaign), campaign.ledger.trials[2].candidate
+    assert {row["What"] for row in provenance.amendments(results).rows} == {
+        "The handshake of rtc changed.",
+        f"Trial 2 ({name}) was scored 1 by bo: it slipped",
+        "The budget grew to 2 blocks at block 2.",
+        "ensemble joined at block 2.",
+    }
+    assert list(provenance.audit(results).rows[0].values()) == ["2", "0%", "1", "1.00"]
