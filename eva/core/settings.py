@@ -3,7 +3,7 @@
 import difflib
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
@@ -54,10 +54,16 @@ def build(config: Mapping[str, Any], group: str, **context: Any) -> Any:
     The other keys are its arguments, checked against its annotations. It also gets each item of
     `context` that its constructor names.
     """
-    try:
-        cls = pkgutil.resolve_name(config["_target_"])
-    except (KeyError, ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{group}._target_ must name an installed class: {error}") from None
+    cls, arguments = check(config, group, context)
+    wanted = inspect.signature(cls).parameters
+    return cls(**arguments, **{key: value for key, value in context.items() if key in wanted})
+
+
+def check(
+    config: Mapping[str, Any], group: str, context: Container[str], base: type[Settings] = Settings
+) -> tuple[Any, dict[str, Any]]:
+    """The class and the arguments that `build` would use. `base` has further valid keys."""
+    cls = target_class(config, group)
     parameters = inspect.signature(cls).parameters
     hints = get_type_hints(cls.__init__, include_extras=True)
     fields: dict[str, Any] = {
@@ -66,8 +72,15 @@ def build(config: Mapping[str, Any], group: str, **context: Any) -> Any:
         if name not in context and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     }
     own = {key: value for key, value in config.items() if key != "_target_"}
-    arguments = parse(create_model(cls.__name__, __base__=Settings, **fields), own, f"{group}.")
-    return cls(**dict(arguments), **{k: v for k, v in context.items() if k in parameters})
+    arguments = parse(create_model(cls.__name__, __base__=base, **fields), own, f"{group}.")
+    return cls, dict(arguments)
+
+
+def target_class(config: Mapping[str, Any], group: str) -> Any:
+    try:
+        return pkgutil.resolve_name(config["_target_"])
+    except (KeyError, ImportError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"{group}._target_ must name an installed class: {error}") from None
 
 
 def _keys(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:

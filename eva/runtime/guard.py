@@ -9,6 +9,7 @@ from eva.core.errors import RigFault, UnsafeAction
 from eva.core.limits import MAX_CHUNK_ROWS
 from eva.core.values import STATE, Floats, Observation
 from eva.robots.description import Robot
+from eva.robots.kinematics import outside_workspace
 from eva.runtime.settings import GuardSettings
 
 ROUNDING = 1e-6  # a limit written as float32 may lie this far past itself
@@ -46,6 +47,8 @@ class Guard:
             raise UnsafeAction(f"The target for {self.robot.names[column]} is not a number.")
         if excess := self._excess(joints):
             raise UnsafeAction(f"The target for {excess} in policy.actions.")
+        if reason := outside_workspace(self.robot, joints):
+            raise UnsafeAction(reason)
 
     def check_jump(self, first: Floats, measured: Floats, commanded: Floats) -> None:
         """Refuse a chunk that starts far from the arm.

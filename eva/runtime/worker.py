@@ -12,7 +12,8 @@ class Worker:
 
     def __init__(self, name: str) -> None:
         self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
-        threading.Thread(target=self._serve, name=name, daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
+        self._thread.start()
 
     def submit[T](self, call: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
@@ -22,6 +23,8 @@ class Worker:
     def close(self) -> None:
         """End the thread after the calls already submitted."""
         self._calls.put(None)
+        # A daemon thread that frees native objects while Python exits can crash the process.
+        self._thread.join(0.5)
 
     def _serve(self) -> None:
         for future, call in iter(self._calls.get, None):

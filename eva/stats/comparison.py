@@ -128,6 +128,7 @@ class Comparison:
         self._places = len(candidates) + reserve
         planned = math.comb(self._places, 2) if baseline is None else self._places - 1
         self._level = level_of(alpha, planned)
+        self._fewest = smallest_budget(self._level)
         for name in candidates:
             self.add_candidate(name)
 
@@ -147,12 +148,13 @@ class Comparison:
             return None
         if not self._open_pairs():
             return "decided"
-        judged = self._futility and len(self.pairs) == 1 and budget <= self._budget
+        # A budget too small for any verdict is a try-out, and is run to its end.
+        judged = self._futility and len(self.pairs) == 1 and self._fewest <= budget <= self._budget
         return "futile" if judged and self.pairs[0].futile(budget - self.blocks) else None
 
     def smallest_budget(self) -> int:
         """The fewest blocks in which any verdict is possible."""
-        return smallest_budget(self._level)
+        return self._fewest
 
     def add_candidate(self, name: str) -> None:
         """Let `name` join from the next block: in a reserved place, or else as a new family."""

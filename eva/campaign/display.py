@@ -1,0 +1,52 @@
+"""What the runner shows in the terminal. Users' text is never taken for markup."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from eva.campaign.design import redact
+from eva.campaign.preflight import Finding
+
+
+class Display:
+    """Plain lines where the output is no terminal."""
+
+    def __init__(self, console: Console | None = None) -> None:
+        self.console = console or Console(markup=False, highlight=False, emoji=False)
+
+    def say(self, text: str) -> None:
+        self.console.print(Text(redact(text)), soft_wrap=True)
+
+    def warn(self, text: str) -> None:
+        self.console.print(Text(redact(text), "yellow"), soft_wrap=True)
+
+    def findings(self, findings: Iterable[Finding]) -> None:
+        table = Table("Pre-flight", "", "", box=None, pad_edge=False)
+        table.columns[0].overflow = "fold"
+        for finding in findings:
+            mark = Text("warning", "yellow") if finding.warning else Text("ok", "green")
+            table.add_row(Text(finding.subject), mark, Text(finding.text))
+        self.console.print(table)
+
+    @contextmanager
+    def progress(self, *, shown: bool) -> Iterator[Callable[[int, int], None]]:
+        """Yield a function of the trials done and the trials left."""
+        columns = ("Trials", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+        live = shown and self.console.is_terminal
+        # Redrawn only between trials: a drawing thread would compete with the control loop.
+        with Progress(*columns, console=self.console, auto_refresh=False, disable=not live) as bar:
+            task = bar.add_task("", total=None)
+            bar.speed_estimate_period = 3600
+            tenth = -1
+
+            def advance(done: int, left: int) -> None:
+                nonlocal tenth
+                bar.update(task, completed=done, total=done + left, refresh=True)
+                if shown and not live and tenth < (tenth := 10 * done // max(done + left, 1)):
+                    self.say(f"{done} trials done, at most {left} left.")
+
+            yield advance

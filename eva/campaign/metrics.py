@@ -1,0 +1,72 @@
+"""A trial's summary figures and quality flags, from its tables."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eva.robots.description import Robot
+from eva.robots.kinematics import tool_poses
+from eva.stats.smoothness import path_smoothness
+from eva.store.disk import read_json
+from eva.store.tables import SCHEMAS, matrix, read_table
+
+LOW_RATE = 0.95  # of the nominal command rate
+MAX_SKEW_S = 0.1
+MIN_FRAMES = 10
+
+
+def summarise(folder: Path, robot: Robot, dropped_frames: int = 0) -> dict[str, Any]:
+    """The `metrics`, `flags` and `assisted_s` of a trial's ending."""
+    frames, chunks, ticks, commands = (read_table(folder, name) for name in SCHEMAS)
+    times, latency = commands["time_s"].to_numpy(), chunks["latency_ms"].to_numpy()
+    steps, seam = ticks["step_rad"].to_numpy(), ticks["seam"].to_numpy()
+    periods = np.diff(times)
+    metrics = {
+        "frames": len(frames),
+        "ticks": len(ticks),
+        "chunks": len(chunks),
+        "starved_ticks": int(ticks["starved"].to_numpy().sum()),
+        "late_chunks": int(
+            (chunks["delay_ticks"].to_numpy() > chunks["forecast_ticks"].to_numpy()).sum()
+        ),
+        "clipped_commands": sum(map(bool, commands["clipped"].to_pylist())),
+        "dropped_frames": dropped_frames,
+        "seam_step_rad": _figure(np.max, steps[seam]),
+        "inner_step_rad": _figure(np.max, steps[~seam]),
+        "latency_ms": _figure(np.median, latency),
+        "max_latency_ms": _figure(np.max, latency),
+        "command_hz": _figure(lambda values: 1 / values.mean(), periods),
+        "period_p99_ms": _figure(lambda values: 1000 * np.percentile(values, 99), periods),
+        "max_skew_s": _figure(np.max, frames["skew_s"].to_numpy()),
+        **_smoothness(frames, robot),
+    }
+    nominal_hz = read_json(folder / "trial.json")["command_hz"]
+    flags = {
+        "too_short": len(frames) < MIN_FRAMES,
+        "low_rate": (metrics["command_hz"] or nominal_hz) < LOW_RATE * nominal_hz,
+        "dropped_frames": dropped_frames > 0,
+        "skewed_frames": (metrics["max_skew_s"] or 0) > MAX_SKEW_S,
+    }
+    return {
+        "metrics": metrics,
+        "flags": [flag for flag, raised in flags.items() if raised],
+        "assisted_s": _figure(np.min, times[commands["intervention"].to_numpy()]),
+    }
+
+
+def _smoothness(frames: Any, robot: Robot) -> dict[str, float | None]:
+    """Of the tool that travelled furthest, as measured."""
+    if len(frames) < MIN_FRAMES:
+        return {}
+    poses = tool_poses(robot, robot.from_native(matrix(frames["state"])))
+    if not poses:
+        return {}
+    paths = [pose.xyz for pose in poses.values()]
+    path = max(paths, key=lambda xyz: np.linalg.norm(np.diff(xyz, axis=0), axis=1).sum())
+    found = path_smoothness(frames["captured_s"].to_numpy(), path)
+    return {"sparc": found.sparc, "ldlj": found.log_dimensionless_jerk}
+
+
+def _figure(reduce: Any, values: Any) -> float | None:
+    return round(float(reduce(values)), 6) if len(values) else None

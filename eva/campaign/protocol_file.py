@@ -1,0 +1,95 @@
+"""Protocols on disk: plain YAML, never interpolated, in which a name such as `no` stays text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from eva.core.errors import InputError
+from eva.core.limits import MAX_PROTOCOL_BYTES
+from eva.core.settings import choices
+from eva.core.shipped import shipped
+
+TYPED_KEYS = ("scene", "rig", "candidates")  # settings, in which YAML's own types apply
+MAX_VALUES = 200_000  # with aliases written out
+_TAG = "tag:yaml.org,2002:"
+
+
+@dataclass(frozen=True)
+class ProtocolFile:
+    """A file's three parts, not yet checked."""
+
+    path: Path
+    values: dict[str, Any]  # the keys of `Protocol`
+    rig: Any
+    candidates: Any
+
+
+def find_protocol(name: str) -> Path:
+    """A path, or a name in ./campaigns, or a built-in one."""
+    folders = (Path("campaigns"), shipped("campaigns"))
+    files = [name, f"{name}.yaml", f"{name}.yml"]
+    for path in (Path(name).expanduser(), *(folder / file for folder in folders for file in files)):
+        if path.is_file():
+            return path
+    known = sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")})
+    raise InputError(f"campaign={name} is no protocol's name or path. {choices(name, known)}")
+
+
+def read_protocol(path: Path) -> ProtocolFile:
+    try:
+        if path.stat().st_size > MAX_PROTOCOL_BYTES:
+            raise InputError(f"{path} is over {MAX_PROTOCOL_BYTES >> 20} MB. Is it a protocol?")
+        values = _load(path)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(
+            f"{path}, line {line}: {error.problem}. "
+            "Indent with spaces, and quote text that holds any of : # { } [ ]."
+        ) from None
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{path} is not UTF-8 text: {error.reason}. Save it as UTF-8.") from None
+    except (OSError, RecursionError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} holds no keys. `eva init` writes an example to start from.")
+    rig, candidates = values.pop("rig", None), values.pop("candidates", None)
+    return ProtocolFile(path, values, rig, candidates)
+
+
+def dump_protocol(contents: dict[str, Any]) -> str:
+    return yaml.safe_dump(contents, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def _load(path: Path) -> Any:
+    loader = yaml.SafeLoader(path.read_bytes())
+    root = loader.get_single_node()
+    if root is None:
+        return None
+    if any(islice(_keep_text(root, path), MAX_VALUES, None)):
+        raise InputError(f"{path} has over {MAX_VALUES} values. Use fewer aliases.")
+    return loader.construct_document(root)
+
+
+def _keep_text(node: yaml.Node, path: Path, typed: bool = False) -> Iterator[yaml.Node]:
+    """Mark scalars as text, for the model to convert, and refuse repeated keys."""
+    yield node
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if (name := str(key.value)) in seen:
+                line = key.start_mark.line + 1
+                raise InputError(f"{path}, line {line}: {name} is given twice. Keep one.")
+            seen.add(name)
+            if key.tag != f"{_TAG}merge":
+                yield from _keep_text(key, path)
+            if value.tag != f"{_TAG}null":
+                yield from _keep_text(value, path, typed or name in TYPED_KEYS)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _keep_text(item, path, typed)
+    elif not typed or node.tag == f"{_TAG}timestamp":
+        node.tag = f"{_TAG}str"

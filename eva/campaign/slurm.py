@@ -1,0 +1,142 @@
+"""Simulated blocks as Slurm job arrays. Jobs leave their trials in the shared store."""
+
+import secrets
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from itertools import batched, groupby, islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveInt
+
+from eva.campaign.execution import Paused
+from eva.campaign.job import Job
+from eva.campaign.parallel import Key, Simulation, adopt, key_of, pending
+from eva.campaign.schedule import Plan, Schedule
+from eva.core.errors import EvaError, InputError
+from eva.core.settings import Settings, parse
+from eva.store.campaign import Campaign
+from eva.store.disk import read_json, write_json
+from eva.store.ledger import Trial
+
+ATTEMPTS = 3
+LOOK_S = 0.2  # between looks at the store
+ASK_S = 3.0  # between questions to the scheduler
+MAX_ARRAY = 1000  # Slurm's default limit
+
+
+class SlurmSettings(Settings):
+    """`slurm.*`."""
+
+    blocks_per_job: PositiveInt = 10
+    time_min: PositiveInt = 60
+    partition: str | None = None
+    sbatch: dict[str, Any] = {}  # further options, such as {account: lab, mem: 2G}
+
+
+class Slurm:
+    """`workers` is the most jobs that run at once."""
+
+    def __init__(self, job: Job, campaign: Campaign, schedule: Schedule) -> None:
+        self._job = job
+        self._campaign = campaign
+        self._schedule = schedule
+        self._settings = check_slurm(job)
+        self._sent: dict[Key, tuple[str, Path]] = {}  # the Slurm job, and the file it will write
+        self._arrays: list[str] = []
+
+    @contextmanager
+    def started(self) -> Iterator["Slurm"]:
+        with pending(self._campaign) as self._folder:
+            try:
+                yield self
+            finally:
+                if self._arrays:  # submitit's jobs ignore SIGTERM
+                    _ask("scancel", "--signal=KILL", "--full", *self._arrays)
+                    _ask("scancel", *self._arrays)
+
+    def run(self, plan: Plan) -> Trial:
+        for _ in range(ATTEMPTS):
+            if key_of(plan) not in self._sent:
+                self._submit()
+            job_id, path = self._sent.pop(key_of(plan))
+            if _wait(job_id, path):
+                result = read_json(path)
+                if "error" in result:
+                    raise Paused(f"Slurm job {job_id} failed: {result['error']}")
+                folder = path.with_name(result["folder"])
+                return adopt(self._campaign, self._job.design, plan, folder, result["facts"])
+            # The job is gone, and so are its later trials.
+            self._sent = {key: sent for key, sent in self._sent.items() if sent[0] != job_id}
+        logs = self._campaign.path / "slurm"
+        raise Paused(f"A Slurm job was lost {ATTEMPTS} times. See its output in {logs}.")
+
+    def _submit(self) -> None:
+        import submitit
+
+        settings, job = self._settings, self._job
+        unsent = (plan for plan in self._schedule.upcoming() if key_of(plan) not in self._sent)
+        blocks = (list(plans) for _, plans in groupby(unsent, lambda plan: plan.block))
+        batches = [
+            [(plan, self._folder / f"{secrets.token_hex(8)}.json") for b in batch for plan in b]
+            for batch in islice(batched(blocks, settings.blocks_per_job), MAX_ARRAY)
+        ]
+        executor = submitit.SlurmExecutor(self._campaign.path / "slurm")
+        executor.update_parameters(
+            job_name="eva",
+            time=settings.time_min,
+            partition=settings.partition,
+            array_parallelism=job.options.workers or MAX_ARRAY,
+            additional_parameters=settings.sbatch,
+            setup=["export OMP_NUM_THREADS=1"],
+        )
+        simulation = Simulation(job.design, judged=job.judged)
+        try:
+            jobs = executor.map_array(_work, [simulation] * len(batches), batches)
+        except submitit.core.utils.FailedJobError as error:
+            raise Paused(f"Slurm refused the jobs: {error}") from None
+        self._arrays.append(jobs[0].job_id.split("_")[0])
+        for sent, batch in zip(jobs, batches, strict=True):
+            self._sent |= {key_of(plan): (sent.job_id, path) for plan, path in batch}
+
+
+def check_slurm(job: Job) -> SlurmSettings:
+    if not find_spec("submitit"):
+        raise InputError('executor=slurm needs the slurm extra: pip install ".[slurm]"')
+    if not shutil.which("sbatch"):
+        raise InputError("executor=slurm needs sbatch on PATH. Run it on a login node.")
+    return parse(SlurmSettings, job.options.slurm, "slurm.")
+
+
+def _wait(job_id: str, path: Path) -> bool:
+    """Whether the file came before the job left the queue."""
+    asked = time.monotonic()
+    while not path.exists():
+        if time.monotonic() > asked + ASK_S:
+            # Not submitit's `done`: without accounting, it never learns of a cancelled job.
+            queue = _ask("squeue", "--me", "--array", "--noheader", "--format=%i")
+            if queue.returncode == 0 and job_id not in queue.stdout.split():
+                return path in path.parent.glob("*.json")  # listing defeats NFS's cache
+            asked = time.monotonic()
+        time.sleep(LOOK_S)
+    return True
+
+
+def _ask(*command: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def _work(simulation: Simulation, batch: list[tuple[Plan, Path]]) -> None:
+    for plan, path in batch:
+        if path.exists():  # from before this job was pre-empted and queued again
+            continue
+        folder = path.with_name(secrets.token_hex(8))
+        try:
+            write_json(path, {"folder": folder.name, "facts": simulation.run(plan, folder)})
+        except EvaError as error:
+            write_json(path, {"error": str(error)})
+            return

@@ -1,0 +1,119 @@
+"""`eva-campaign`."""
+
+import argparse
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+from eva.cli.process import command
+from eva.core.errors import EvaError, InputError
+from eva.core.shipped import shipped
+
+if TYPE_CHECKING:
+    from eva.campaign.display import Display
+    from eva.campaign.job import Job
+    from eva.campaign.runner import Session
+
+CONSOLES = ("terminal", "web")
+KEYS = """\
+keys (docs/reference.md has them all):
+  campaign=NAME|PATH   the protocol: {protocols}
+  blocks=N  seed=N  time_limit_s=S  instruction=TEXT  endpoint=NAME  stop_early=false
+  operator=sim|terminal|web|none  name=TEXT  resume=auto|never|ID  store=DIR  workers=N
+  policy.address=URL  policy.rate_hz=HZ  policy.latency_ms=MS  control.rate_hz=HZ
+  split_by=KEY  hub.repo_id=USER/NAME  mlflow.uri=URL
+
+Sweeping policy, strategy, control or their keys compares candidates in one campaign.
+Sweeping anything else makes one campaign for each value. The same command resumes.
+
+example:
+  eva-campaign -m strategy=sync,async_blend,ensemble,rtc robot=piper"""
+
+
+class OverrideParser(argparse.ArgumentParser):
+    """A command that takes key=value overrides."""
+
+    def __init__(self, description: str, epilog: str = "") -> None:
+        groups = "".join(
+            f"  {group}={'|'.join(_names(f'conf/{group}'))}\n"
+            for group in ("robot", "policy", "strategy", "transport")
+        )
+        super().__init__(
+            description=description,
+            epilog=f"groups (./conf adds your own):\n{groups}\n{epilog}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+
+    def read(self) -> argparse.Namespace:
+        self.add_argument("overrides", nargs="*", metavar="key=value")
+        return self.parse_intermixed_args()
+
+    def error(self, message: str) -> None:  # type: ignore[override]
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def main() -> None:
+    """Run an evaluation campaign: candidates in blind, randomized blocks."""
+    with command():
+        parser = OverrideParser(
+            str(main.__doc__), KEYS.format(protocols=", ".join(_names("campaigns")))
+        )
+        parser.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b")
+        parser.add_argument("--show", action="store_true", help="print the design, and run nothing")
+        arguments = parser.read()
+
+        from eva.campaign.protocol_file import dump_protocol
+        from eva.cli.sweep import plan_jobs
+
+        typed = shlex.join(["eva-campaign", *sys.argv[1:]])
+        jobs = plan_jobs(arguments.overrides, multirun=arguments.multirun, command=typed)
+        if arguments.show:
+            print("---\n".join(dump_protocol(job.design.as_protocol()) for job in jobs), end="")
+            return
+        for job in jobs:
+            job.design.check()
+        for job in jobs:  # a pause ends the whole sweep: after a fault, nothing else may move
+            _run(job)
+
+
+def _run(job: "Job") -> None:
+    from eva.campaign.display import Display
+
+    display = Display()
+    if job.design.open_loop:
+        from eva.campaign.open_loop import check_open_loop
+
+        check_open_loop(job, display)
+        return
+    if job.options.hub.repo_id:
+        from eva.publish.hub import check_destination
+
+        check_destination(job.options.hub)
+    session = _conduct(job, display)
+
+    from eva.publish.sync import publish  # only now: these would weigh on a running trial
+    from eva.publish.terminal import print_results
+
+    if not (
+        session.paused and job.operator in CONSOLES
+    ):  # an operator who will come back stays blind
+        print_results(session.campaign, display.console)
+    publish(session.campaign, job.options, display)
+    if session.paused:
+        raise EvaError(f"Paused. {session.paused} Run the same command again to resume.")
+
+
+def _conduct(job: "Job", display: "Display") -> "Session":
+    from eva.campaign.runner import run_campaign
+
+    if job.operator not in CONSOLES:
+        return run_campaign(job, display)
+
+    from eva.campaign.consoles import open_operator
+
+    with open_operator(job, display) as operator:
+        return run_campaign(job, display, operator)
+
+
+def _names(folder: str) -> list[str]:
+    return sorted(path.stem for path in shipped(folder).glob("[!_]*.yaml"))

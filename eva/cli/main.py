@@ -1,0 +1,29 @@
+"""`eva`: the commands that work on results. Each imports what it needs when it runs."""
+
+import typer
+
+from eva.cli.dashboard import dashboard
+from eva.cli.export import export
+from eva.cli.init import init
+from eva.cli.plan import plan
+from eva.cli.process import command
+from eva.cli.push import push
+from eva.cli.report import report
+from eva.cli.score import score
+from eva.cli.sql import sql
+from eva.cli.sync import sync
+
+app = typer.Typer(
+    help="Work on the results of eva-campaign.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for function in (init, plan, report, dashboard, score, sql, export, push, sync):
+    app.command()(function)
+
+
+def main() -> None:
+    with command():
+        app()

@@ -1,0 +1,29 @@
+"""What every command shares: exit codes, one-line errors and signals."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from eva.core.errors import EvaError, InputError
+from eva.runtime.interrupts import interruptible
+
+
+@contextmanager
+def command() -> Iterator[None]:
+    """Exit with 2 on bad input, and with 1 on any other error that eva can explain."""
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)  # for any locale, and logs
+    try:
+        with interruptible():
+            yield
+    except EvaError as error:
+        from eva.campaign.design import redact
+
+        print("Error:", redact(" ".join(str(error).splitlines())), file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(1)

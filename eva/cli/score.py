@@ -1,0 +1,132 @@
+"""`eva score`. It never shows a candidate's name, so that a rater stays blind."""
+
+import getpass
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eva.cli.options import CampaignArgument, StoreOption
+from eva.core.errors import InputError
+
+if TYPE_CHECKING:
+    from eva.store.campaign import Campaign
+    from eva.store.ledger import Trial
+
+
+def score(
+    campaign: CampaignArgument = None,
+    trial: Annotated[
+        int | None, typer.Option(help="The one trial to score, amend or void.")
+    ] = None,
+    reached: Annotated[int | None, typer.Option(help="How many milestones it reached.")] = None,
+    passed: Annotated[bool | None, typer.Option("--pass/--fail", help="All, or none.")] = None,
+    at: Annotated[list[float] | None, typer.Option(help="A milestone's time; one each.")] = None,
+    void: Annotated[str | None, typer.Option(help="One of the protocol's void causes.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Why a score changes.")] = None,
+    tag: Annotated[str | None, typer.Option(help="One of the protocol's failure tags.")] = None,
+    note: str | None = None,
+    audit: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Rate this share again, as a second rater.")
+    ] = None,
+    by: Annotated[str | None, typer.Option(help="Who is rating. Default: your login.")] = None,
+    store: StoreOption = None,
+) -> None:
+    """Score the waiting trials from their videos, amend or void one, or audit a sample."""
+    from eva.campaign import scoring
+    from eva.campaign.display import Display
+    from eva.publish.sync import follow
+    from eva.store.store import Store
+
+    found, rater = Store(store).find(campaign), by or getpass.getuser()
+    found.refresh()
+    logged = found.log_size
+    verdicts = sum(value is not None for value in (reached, passed, void))
+    if trial is None and (verdicts or at or tag or note or reason):
+        raise InputError("Say which trial this is for, with --trial N.")
+    if trial is not None:
+        if verdicts != 1 or audit is not None:
+            raise InputError("--trial takes exactly one of --reached N, --pass, --fail and --void.")
+        one = scoring.find_trial(found, trial)
+        if void is not None:
+            scoring.void_trial(found, one, void, rater, reason=reason, note=note)
+        else:
+            count = len(one.milestones) * bool(passed) if reached is None else reached
+            scoring.score_trial(
+                found, one, count, rater, reason=reason, marks_s=at, tag=tag, note=note
+            )
+        print(_state(found, one))
+    elif audit is not None:
+        _audit(found, audit, rater)
+    else:
+        for one, count in _ask_each(found, scoring.waiting(found)):
+            scoring.score_trial(found, one, count, rater)
+        print(f"Trials that wait for a score: {len(scoring.waiting(found))}.")
+    if found.log_size > logged:
+        follow(found, Display())
+
+
+def _state(campaign: "Campaign", trial: "Trial") -> str:
+    if trial.status != "void":
+        outcome = "a success" if trial.success else "no success"
+        return f"Trial {trial.number}: {trial.reached} of {len(trial.milestones)}, {outcome}."
+    if trial.block is None:
+        return f"Trial {trial.number} is void."
+    if trial.block == len(campaign.ledger.blocks):
+        return f"Trial {trial.number} is void. It runs again when the campaign resumes."
+    return f"Trial {trial.number} is void. Its block has closed, and counts without it."
+
+
+def _audit(campaign: "Campaign", share: float, rater: str) -> None:
+    from eva.campaign.scoring import audit_sample, compare_raters, second_opinion
+
+    unrated = [trial for trial in audit_sample(campaign, share) if second_opinion(trial) is None]
+    for trial, count in _ask_each(campaign, unrated):
+        campaign.log("audited", trial=trial.number, reached=count, by=rater)
+    if left := sum(second_opinion(trial) is None for trial in unrated):
+        print(f"{left} trials are still to be rated. The same command goes on from here.")
+        return
+    audit = compare_raters(campaign)
+    if not audit.rated:
+        print("No trial has a second score.")
+        return
+    kappa = "undefined, as all labels are alike" if audit.kappa is None else f"{audit.kappa:.2f}"
+    print(
+        f"\nOf {audit.rated} trials rated twice, the raters disagree on success in "
+        f"{audit.success_conflicts} ({audit.success_conflicts / audit.rated:.0%}). "
+        f"Cohen's kappa is {kappa}.\n"
+        f"With the second scores, the verdict {'holds' if audit.verdict_holds else 'CHANGES'}."
+    )
+    for trial, seen in audit.conflicts:
+        print(f"  Trial {trial.number}: {trial.reached} milestones at first, {seen} now.")
+    if audit.conflicts:
+        print(f"Settle each with: eva score {campaign.id} --trial N --reached M --reason TEXT")
+
+
+def _ask_each(campaign: "Campaign", trials: list["Trial"]) -> Iterator[tuple["Trial", int]]:
+    """Each answer as it is given. The end of input only ends the questions."""
+    from eva.campaign.design import Design
+
+    tasks = Design.of(campaign).protocol.tasks()
+    for index, trial in enumerate(trials, 1):
+        print(f"\nTrial {trial.number} ({index} of {len(trials)}): {trial.instruction}")
+        for count, milestone in enumerate(tasks[trial.condition].milestones, 1):
+            print(f"  {count}  {milestone.name}: {milestone.criterion}".rstrip(": "))
+        videos = sorted(campaign.trial_path(trial.number).glob("*.mp4"))
+        print("\n".join(f"  {video.as_uri()}" for video in videos) or "  It has no video.")
+        counts = [str(count) for count in range(len(trial.milestones) + 1)]
+        answer = ""
+        while answer not in (*counts, "s"):
+            try:
+                answer = input(
+                    f"Milestones reached, 0 to {counts[-1]} (v plays, s skips, q quits): "
+                )
+            except EOFError:
+                answer = "q"
+            if (answer := answer.strip().lower()) == "q":
+                print()
+                return
+            for video in videos * (answer == "v"):
+                typer.launch(str(video))
+        if answer != "s":
+            yield trial, int(answer)

@@ -1,0 +1,136 @@
+"""What a campaign's log says, folded into its present state. `docs/store.md` lists the events."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from eva.core.values import FAILURES, VOIDS, Ending
+
+type Event = dict[str, Any]
+Status = Literal["scored", "unscored", "void"]
+
+
+@dataclass
+class Trial:
+    """One rollout, with every correction applied."""
+
+    number: int
+    started_at: str
+    block: int | None  # None outside a schedule: practice, debugging and demonstrations
+    candidate: str
+    options: Mapping[str, str]  # the robot, policy, strategy and transport, by name
+    condition: str
+    instruction: str
+    milestones: list[str]
+    time_limit_s: float
+    seed: int
+    practice: bool
+    ending: Ending | None = None  # None while it runs
+    duration_s: float = 0.0
+    error: str | None = None
+    assisted_s: float | None = None  # when a person first took over
+    metrics: Mapping[str, float | None] = field(default_factory=dict)
+    flags: list[str] = field(default_factory=list)
+    marks_s: list[float] = field(default_factory=list)  # when milestones were reached, if known
+    reached: int | None = None  # how many milestones, with or without help
+    tag: str | None = None
+    note: str | None = None
+    void_cause: str | None = None
+    history: list[Event] = field(default_factory=list)  # its scores, voids and audits
+
+    @property
+    def status(self) -> Status:
+        if self.ending in VOIDS or self.void_cause is not None:
+            return "void"
+        return "unscored" if self.reached is None else "scored"
+
+    @property
+    def credited(self) -> int | None:
+        """The milestones that count: those reached before any help."""
+        if self.status != "scored" or self.reached is None:
+            return None
+        if self.assisted_s is None:
+            return self.reached
+        return sum(mark <= self.assisted_s for mark in self.marks_s[: self.reached])
+
+    @property
+    def score(self) -> float | None:
+        return None if self.credited is None else self.credited / len(self.milestones)
+
+    @property
+    def success(self) -> bool | None:
+        """None until it is known, and for a void."""
+        if self.status != "void" and (self.ending in FAILURES or self.assisted_s is not None):
+            return False
+        return None if self.score is None else self.score == 1
+
+    @property
+    def success_s(self) -> float | None:
+        """The time of the last milestone, or the trial's length if nobody marked it."""
+        if not self.success:
+            return None
+        return self.marks_s[-1] if len(self.marks_s) == len(self.milestones) else self.duration_s
+
+
+@dataclass
+class Block:
+    """One condition, and the candidates that run it, in order."""
+
+    number: int
+    condition: str
+    candidates: list[str]
+    budget: int  # in force when it began
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def counted(self) -> dict[str, Trial]:
+        """Each candidate's first trial that has ended and is no void."""
+        ended = [trial for trial in self.trials if trial.ending and trial.status != "void"]
+        return {trial.candidate: trial for trial in reversed(ended)}
+
+    @property
+    def missing(self) -> list[str]:
+        counted = self.counted
+        return [name for name in self.candidates if name not in counted]
+
+
+@dataclass
+class Ledger:
+    """The fold. Each event costs the same, however long the log is."""
+
+    trials: dict[int, Trial] = field(default_factory=dict)
+    blocks: list[Block] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # those about the campaign as a whole
+    corrections: int = 0  # grows when a past result changes, which calls for a new analysis
+
+    def of_kind(self, *kinds: str) -> list[Event]:
+        return [event for event in self.events if event["event"] in kinds]
+
+    def apply(self, event: Event) -> None:
+        facts = {key: value for key, value in event.items() if key not in ("event", "at", "trial")}
+        match event["event"]:
+            case "block_started":
+                self.blocks.append(Block(facts.pop("block"), **facts))
+            case "trial_started":
+                trial = self.trials[event["trial"]] = Trial(event["trial"], event["at"], **facts)
+                if trial.block is not None:
+                    self.blocks[trial.block - 1].trials.append(trial)
+            case "trial_ended":
+                vars(self.trials[event["trial"]]).update(facts)
+            case "scored" | "voided" | "audited":
+                self._judge(self.trials[event["trial"]], event)
+            case _:
+                self.events.append(event)
+
+    def _judge(self, trial: Trial, event: Event) -> None:
+        trial.history.append(event)
+        if event["event"] == "audited":  # a second opinion changes nothing by itself
+            return
+        self.corrections += trial.status != "unscored"
+        trial.note = event.get("note", trial.note)
+        if event["event"] == "voided":
+            trial.void_cause = event["cause"]
+        else:
+            trial.reached, trial.void_cause = event["reached"], None
+            trial.marks_s = event.get("marks_s", trial.marks_s)
+            trial.tag = event.get("tag", trial.tag)

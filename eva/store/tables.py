@@ -1,0 +1,95 @@
+"""A trial's four tables: a journal while it runs, Parquet once it has ended."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from eva.core.errors import StoreError
+from eva.core.rows import ChunkRow, CommandRow, FrameRow, TickRow
+from eva.core.values import Floats
+from eva.store.disk import replacing, writing
+
+_INT, _REAL, _BOOL, _TEXT = pa.int64(), pa.float64(), pa.bool_(), pa.string()
+_VECTOR = pa.list_(_REAL)
+# A column that is not named here holds a float.
+_TYPES = {
+    **dict.fromkeys(("frame", "chunk", "tick", "arrival_tick", "first_row"), _INT),
+    **dict.fromkeys(("delay_ticks", "forecast_ticks"), _INT),
+    **dict.fromkeys(("intervention", "guided", "starved", "seam"), _BOOL),
+    **dict.fromkeys(("state", "action", "environment_state", "target", "command"), _VECTOR),
+    "instruction": _TEXT,
+    "rows": pa.list_(_VECTOR),
+    "chunks": pa.list_(_INT),
+    "clipped": pa.list_(_TEXT),
+}
+TABLES: dict[Any, str] = {
+    FrameRow: "frames",
+    ChunkRow: "chunks",
+    TickRow: "ticks",
+    CommandRow: "commands",
+}
+SCHEMAS = {
+    name: pa.schema([(column, _TYPES.get(column, _REAL)) for column in row._fields])
+    for row, name in TABLES.items()
+}
+
+
+class Journal:
+    """An Arrow stream. Whatever was appended is still readable after a kill."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._schema = SCHEMAS[name]
+        self._file = (folder / f"{name}.journal").open("wb")
+        self._writer = pa.ipc.new_stream(self._file, self._schema)
+        self.append([])  # pyarrow's first conversion is slow, and must come before any motion
+
+    def append(self, rows: Sequence[Sequence[Any]]) -> None:
+        columns = [[_plain(row[i]) for row in rows] for i in range(len(self._schema))]
+        self._writer.write_batch(pa.record_batch(columns, schema=self._schema))
+        self._file.flush()
+
+    def close(self) -> None:
+        with self._file:
+            self._writer.close()
+
+
+def seal(folder: Path) -> None:
+    """Turn the journals, whole or cut short, into Parquet. Safe to repeat."""
+    for name, schema in SCHEMAS.items():
+        journal, path = folder / f"{name}.journal", folder / f"{name}.parquet"
+        if not path.exists():
+            batches = []
+            with suppress(OSError, pa.ArrowInvalid), pa.OSFile(bytes(journal)) as file:
+                for batch in pa.ipc.open_stream(file):
+                    batches.append(batch)
+            table = pa.Table.from_batches(batches, schema).combine_chunks()
+            with replacing(path) as scratch, scratch.open("wb") as file:
+                pq.write_table(table, file, compression="zstd", use_dictionary=False)
+        with writing(journal):
+            journal.unlink(missing_ok=True)
+
+
+def read_table(folder: Path, name: str) -> pa.Table:
+    """One of `frames`, `chunks`, `ticks` and `commands`, from a trial's folder."""
+    path = folder / f"{name}.parquet"
+    try:
+        with path.open("rb") as file:
+            return pq.ParquetFile(file).read(use_threads=False)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise StoreError(f"Cannot read {path}: {error}") from error
+
+
+def matrix(column: pa.ChunkedArray) -> Floats:
+    """A column of equally long vectors as (rows, width). Null rows are left out."""
+    rows = len(column) - column.null_count
+    values = np.asarray(column.combine_chunks().flatten(), np.float64)
+    return values.reshape(rows, -1 if rows else 0)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else value
