@@ -1,0 +1,32 @@
+"""Starts a campaign 50 times and kills it at a random moment. Forking saves 50 start-ups."""
+
+import os
+import random
+import signal
+import sys
+import time
+
+from eva.campaign.runner import run_campaign
+from tests.stores import make_job, quiet
+
+if __name__ == "__main__":
+    import pandas  # noqa: F401  (pyarrow would import it in every child)
+
+    job, chance, kills = make_job(*sys.argv[1:]), random.Random(0), 0
+    job.design.check()
+
+    def log():
+        return b"".join(campaign.log_path.read_bytes() for campaign in job.store.campaigns())
+
+    for _ in range(50):
+        before = log()
+        if (child := os.fork()) == 0:
+            run_campaign(job, quiet())
+            os._exit(0)
+        while len(log()) <= len(before):
+            time.sleep(0.002)
+        time.sleep(chance.uniform(0, 0.06))
+        os.kill(child, signal.SIGKILL)
+        kills += os.WIFSIGNALED(os.waitpid(child, 0)[1])
+        assert log().startswith(before[: before.rfind(b"\n") + 1])
+    print(kills, "kills")

@@ -1,0 +1,41 @@
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from eva.store.store import Store
+from tests.campaign.test_runner import QUICK, outcomes
+from tests.stores import simulate
+
+# With one job at a time, the second is cancelled while the first runs.
+CANCEL_ONE = """
+"$@" &
+until job=$(squeue --array --noheader --format=%i | grep _1$); do
+    kill -0 $! || exit
+    sleep 0.1
+done
+scancel "$job" && echo cancelled
+wait $!
+"""
+
+
+@pytest.mark.skipif(not find_spec("submitit"), reason="needs the slurm extra")
+@pytest.mark.skipif(not shutil.which("slurmctld"), reason="needs slurmctld, slurmd and munge")
+@pytest.mark.skipif(os.geteuid() != 0, reason="a Slurm in namespaces of its own needs root")
+def test_a_cancelled_job_runs_again_and_the_result_is_the_local_one(tmp_path):
+    overrides = (*QUICK, "blocks=4", "mlflow.uri=none")
+    node = ["unshare", "-nup", "--kill-child", "--mount-proc", "sh"]
+    node += [Path(__file__).with_name("slurm_node.sh"), tmp_path]
+    campaign = [Path(sys.executable).with_name("eva-campaign"), "-m", *overrides, "executor=slurm"]
+    campaign += ["workers=1", "slurm.blocks_per_job=2", f"store={tmp_path / 'slurm'}"]
+    done = subprocess.run(
+        [*node, "sh", "-c", CANCEL_ONE, "sh", *campaign], capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "cancelled" in done.stdout, done.stderr
+    found = Store(tmp_path / "slurm").find()
+    assert outcomes(found) == outcomes(simulate(tmp_path / "local", *overrides))
+    assert len(list(found.path.glob("slurm/*_submission.sh"))) == 2

@@ -1,0 +1,122 @@
+import sys
+
+import pytest
+
+from eva.cli import campaign
+from eva.cli.sweep import plan_jobs
+
+
+@pytest.fixture
+def refusal(monkeypatch, capsys, tmp_path):
+    def run(*arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["eva-campaign", *arguments])
+        with pytest.raises(SystemExit) as exit_:
+            campaign.main()
+        output = capsys.readouterr()
+        assert (exit_.value.code, output.out, output.err.count("\n")) == (2, "", 1)
+        assert not (tmp_path / "eva-runs").exists() or not any((tmp_path / "eva-runs").iterdir())
+        return output.err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("strategy=rtcc", "Choose from: async_blend, ensemble, naive_async, rtc, sync."),
+        ("-m robot=piper,pipper", "Did you mean piper?"),
+        ("strategy=sync,rtc", "Add -m"),
+        ("stratgy=sync", "Did you mean strategy?"),
+        ("strategy.execute=3", "Choose from: execute_ticks, min_overlap_ticks"),
+        ("policy.latency=3", "Did you mean latency_ms?"),
+        ("guard.max_age=3", "Did you mean max_age_s?"),
+        ("transport.port=1", "transport.port is not a known key"),
+        ("blocks=0", "blocks: Input should be greater than or equal to 1"),
+        ("policy.latency_ms=-5", "policy.latency_ms: Input should be greater than or equal to 0"),
+        ("policy.rate_hz=fast", "policy.rate_hz: Input should be a valid number"),
+        ("operator=me", "'sim', 'terminal', 'web' or 'none'"),
+        ("endpoint=x", "'success', 'progress', 'progress_then_time' or 'mean_score'"),
+        ("campaign=fold", "Choose from: conveyor, fold_cloth"),
+        ("policy=openpi", "Add policy.rate_hz=..."),
+        ("policy._target_=no.such.Thing", "must name an installed class"),
+        ("policy.label=${nowhere}", "nowhere"),
+        ("blocks=2 blocks.x=1", "blocks has no keys"),
+        ("transport=zmq operator=sim", "operator=sim needs transport=sim"),
+        ("robot=arx_r5 transport=zmq", "robot.confirmed=true"),
+        ("-m strategy=sync,sync", "different values"),
+        ("-m seed=range(1000000000)", "over 10000 values"),
+        ("-m policy.latency_ms=range(30)", "Use split_by"),
+        ("-m strategy=sync,rtc split_by=seed", "Choose from: strategy."),
+        ("policy.image_size=[1,", "Cannot read"),
+        ("resume=nothing", "holds no campaign"),
+        ("sync", "Write key=value"),
+        ("--fast", "unrecognized arguments: --fast"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_exit_code_2(refusal, line, words):
+    assert words in refusal(*line.split())
+
+
+def test_a_broken_file_of_the_users_is_named(refusal, tmp_path):
+    (tmp_path / "conf/policy").mkdir(parents=True)
+    (tmp_path / "conf/policy/mine.yaml").write_text("a: [1\nb: 2")
+    assert "mine.yaml" in refusal("policy=mine")
+
+
+def sweep(line):
+    return {job.name: list(job.design.candidates) for job in plan_jobs(line.split(), multirun=True)}
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("", {"conveyor": ["demo+async_blend"]}),
+        ("strategy=sync,rtc robot=piper", {"conveyor": ["sync", "rtc"]}),
+        ("strategy=glob(*sync)", {"conveyor": ["naive_async", "sync"]}),
+        (
+            "strategy=sync,rtc control.rate_hz=30,60",
+            {"conveyor": ["sync+30", "sync+60", "rtc+30", "rtc+60"]},
+        ),
+        (
+            "strategy=sync,rtc seed=1,2",
+            {"conveyor seed=1": ["sync", "rtc"], "conveyor seed=2": ["sync", "rtc"]},
+        ),
+        (
+            "strategy=sync,rtc policy.latency_ms=0,9 split_by=policy.latency_ms name=a,b",
+            {
+                "a,b policy.latency_ms=0": ["sync", "rtc"],
+                "a,b policy.latency_ms=9": ["sync", "rtc"],
+            },
+        ),
+        (
+            "campaign=conveyor,pick_place",
+            {"conveyor": ["demo+async_blend"], "pick_place": ["demo+async_blend"]},
+        ),
+        (
+            "policy=openpi policy.rate_hz=30 policy.address=ws://a:1,ws://u:pw@b:2/?key=k",
+            {"conveyor": ["ws://a:1", "ws://***@b:2/?key=***"]},
+        ),
+    ],
+)
+def test_what_a_sweep_makes(line, expected):
+    assert sweep(line) == expected
+
+
+def test_a_key_goes_to_the_candidates_that_have_it():
+    (job,) = plan_jobs(["strategy=sync,ensemble", "strategy.decay=1"], multirun=True)
+    assert [c.strategy.get("decay") for c in job.design.candidates.values()] == [None, 1]
+
+
+def test_the_users_folder_is_searched_first(tmp_path, monkeypatch):
+    (tmp_path / "conf/strategy").mkdir(parents=True)
+    (tmp_path / "conf/strategy/sync.yaml").write_text("defaults: [rtc, _self_]\nexecute_ticks: 3")
+    monkeypatch.chdir(tmp_path)
+    (job,) = plan_jobs(["strategy=sync"])
+    assert job.design.candidates["demo+sync"].strategy["execute_ticks"] == 3
+
+
+def test_a_secret_from_the_environment_is_used_and_never_stored(monkeypatch):
+    monkeypatch.setenv("SERVER", "wss://me:hunter2@host")
+    (job,) = plan_jobs(["policy=openpi", "policy.rate_hz=30", "policy.address=${oc.env:SERVER}"])
+    assert "hunter2" in repr(job.design.candidates) and "hunter2" not in repr(job.design.dump())

@@ -1,0 +1,108 @@
+"""Real time, against `eva-serve` in other processes. No assertion depends on the machine's speed."""
+
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import av
+import pytest
+
+from benchmarks.real_time import free_ports
+from eva.campaign.opening import recover
+from eva.core.errors import InputError
+from eva.store.store import Store
+from eva.store.tables import matrix, read_table
+
+
+@contextmanager
+def running(program, *arguments):
+    argv = [Path(sys.executable).with_name(program), *map(str, arguments)]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(argv, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def served_robot():
+    for _ in range(5):  # the node also takes the port after the free one
+        (port,) = free_ports(1)
+        with running("eva-serve", "robot", "campaign=pick_place", "--port", port) as node:
+            if "Serving" in node.stdout.readline():
+                yield (
+                    node,
+                    [f"transport.observation_port={port}", f"transport.command_port={port + 1}"],
+                )
+                return
+
+
+@pytest.fixture(scope="module")
+def campaign():
+    (port,) = free_ports(1)
+    with running("eva-serve", "policy", "--port", port) as server:
+        server.stdout.readline()
+        overrides = server.stdout.readline().split()  # as it tells the user to
+        overrides += ["campaign=pick_place", "transport=zmq", "operator=none", "mlflow.uri=none"]
+        overrides += ["guard.max_age_s=3", "guard.max_frozen_s=3", "transport.timeout_s=60"]
+        yield lambda *more: running("eva-campaign", "-m", *overrides, *more)
+
+
+@pytest.fixture(scope="module")
+def robot():
+    with served_robot() as (_, ports):
+        yield ports
+
+
+def wait_for_video(store, process):
+    """Until the running trial has written a few seconds."""
+    while process.poll() is None:
+        with suppress(InputError, OSError, av.FFmpegError, IndexError):
+            with av.open(Store(store).find().trial_path(1) / "cam_high.mp4") as video:
+                if sum(1 for _ in video.demux(video=0)) > 45:
+                    return
+        time.sleep(0.2)
+    pytest.fail(process.stdout.read())
+
+
+def test_a_campaign_runs_across_three_processes(campaign, robot, tmp_path):
+    with campaign(
+        *robot, "strategy=sync,rtc", "blocks=1", "time_limit_s=2", f"store={tmp_path}"
+    ) as eva:
+        output = eva.communicate()[0]
+    assert eva.returncode == 0 and "Pre-flight" in output, output
+    found = Store(tmp_path).find()
+    for trial in found.ledger.trials.values():
+        folder = found.trial_path(trial.number)
+        assert (trial.ending, trial.status) == ("timed_out", "unscored")
+        assert abs(matrix(read_table(folder, "frames")["state"])[-1]).max() > 0.1
+        guided = read_table(folder, "chunks")["guided"].to_pylist()
+        assert any(guided) == (trial.candidate == "rtc")
+
+
+def test_a_killed_trial_is_recovered_with_its_video(campaign, robot, tmp_path):
+    with campaign(*robot, "time_limit_s=200", f"store={tmp_path}") as eva:
+        wait_for_video(tmp_path, eva)
+    found = Store(tmp_path).find()
+    assert recover(found) == 1
+    trial = found.ledger.trials[1]
+    assert (trial.ending, trial.status) == ("interrupted", "void")
+    with av.open(found.trial_path(1) / "cam_high.mp4") as video:
+        pictures = sum(1 for _ in video.decode(video=0))
+    assert pictures >= 45 and trial.metrics["frames"] >= 15 and trial.duration_s > 0.5
+
+
+@pytest.mark.parametrize(("fault", "ending"), [("signal", "interrupted"), ("node", "rig_fault")])
+def test_a_fault_pauses_the_whole_sweep(campaign, tmp_path, fault, ending):
+    with served_robot() as (node, ports):
+        with campaign(*ports, "seed=1,2", "time_limit_s=200", f"store={tmp_path}") as eva:
+            wait_for_video(tmp_path, eva)
+            (eva if fault == "signal" else node).send_signal(signal.SIGTERM)
+            output = eva.communicate()[0]
+    assert eva.returncode == 1 and "again to resume" in output and "Traceback" not in output
+    (found,) = Store(tmp_path).campaigns()
+    assert [trial.ending for trial in found.ledger.trials.values()] == [ending]
