@@ -151,7 +151,7 @@ def _executor(
 
 def _default_workers(station: Station) -> int:
     # Workers would slow each other's requests, and a measured latency is charged to the policy.
-    if any(link.settings.latency_ms is None for link in station.links.values()):
+    if any(link.settings.latency_ms is None or link.info.heavy for link in station.links.values()):
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

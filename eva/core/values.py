@@ -83,6 +83,7 @@ class PolicyInfo:
 
     rtc: bool = False  # it can sample under a prefix
     stateful: bool = False  # it keeps state outside this object, so parallel workers would clash
+    heavy: bool = False  # each copy loads a model, so parallel workers must be asked for
     history: tuple[int, ...] = ()  # ticks before now (0 or negative) of the frames that it needs
     identity: Mapping[str, Any] = field(default_factory=dict)  # JSON: handshake, hash. No secrets
     caveat: str | None = None  # shown wherever its results are

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 from eva.core.errors import InputError, PolicyLost
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Frame, PolicyInfo, Reply, Request
+from eva.episodes.names import ENVIRONMENT, IMAGES, STATE
 from eva.node.wire import WireError
 from eva.policies.codecs import LEROBOT
 from eva.policies.layout import Resize, camera_map, fit, is_size
@@ -25,9 +26,6 @@ Segment = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$")]  
 Mode = Literal["chunk", "rtc_guided", "rtc_trained"]
 
 ROOT = "lerobot/inference/v1/deployments"
-IMAGES = "observation.images."
-STATE = "observation.state"
-ENVIRONMENT = "observation.environment_state"
 NO_ANSWER = ("busy", "stale", "timeout")  # error codes that say nothing about the policy
 RETRY_S = 0.05
 

@@ -1,4 +1,4 @@
-"""Real time, against `eva-serve` in other processes. No assertion depends on the machine's speed."""
+"""Real time, against `eva-serve` in other processes. No assertion depends on speed."""
 
 import signal
 import subprocess

@@ -65,7 +65,7 @@ class LeRobot:
             raise InputError(f"{source.name} {mismatch}")
         self._identity = {"type": model.kind, "sha256": _digest(folder), "revision": source.commit}
         history = tuple(range(1 - model.frames, 0))
-        return PolicyInfo(model.rtc, history=history, identity=self._identity)
+        return PolicyInfo(model.rtc, heavy=True, history=history, identity=self._identity)
 
     def reset(self, seed: int, timeout_s: float) -> None:
         if self._process and self._process.ended:
