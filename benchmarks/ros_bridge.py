@@ -74,7 +74,7 @@ def be_subscriber(version):
     join(version, "floor")[1](CAMERA, Image, lambda image: ages.append(age_ms(image.data)))
     while len(ages) < FPS * SECONDS:
         time.sleep(0.1)
-    print(statistics.median(ages), flush=True)
+    print(*ages, flush=True)
     os._exit(0)
 
 
@@ -116,16 +116,23 @@ def measure(version, stack):
         start("/usr/bin/rosmaster", "--core")
         time.sleep(2)
     start(__file__, "robot", version)
-    floor = float(subprocess.check_output([python, __file__, "subscriber", version]))
+    printed = subprocess.check_output([python, __file__, "subscriber", version])
+    floor = [float(age) for age in printed.split()]
     robot = load_robot("piper_single", "robot.cameras.cam_wrist.enabled=false")
     transport = RosTransport(robot, MonotonicClock(), int(version[-1]), python=python, max_skew_s=0)
     stack.enter_context(closing(transport)).open()
-    bridged, slow = statistics.median(ages_on_arrival(transport)), ages_when_slow(transport)
+    report(version, floor, ages_on_arrival(transport), ages_when_slow(transport))
+
+
+def report(version, floor, bridged, slow):
+    # On a busy machine the median holds waits for a core, and the quickest tenth mostly does not.
+    for name, decile in (("median", 4), ("10th percentile", 0)):
+        ros, eva = (statistics.quantiles(ages, n=10)[decile] for ages in (floor, bridged))
+        print(f"{version}, {name}: {ros:.1f} ms in ROS, {eva:.1f} ms in eva, {eva - ros:+.1f} ms")
     half = len(slow) // 2
     print(
-        f"{version}: median age {floor:.1f} ms in ROS, {bridged:.1f} ms in eva "
-        f"({bridged - floor:+.1f} ms); behind a slow consumer at most "
-        f"{max(slow[:half]):.0f} ms in the first half and {max(slow[half:]):.0f} ms in the second"
+        f"{version}, slow consumer: at most {max(slow[:half]):.0f} ms in the first half, "
+        f"{max(slow[half:]):.0f} ms in the second"
     )
 
 
