@@ -28,17 +28,18 @@ from eva.store.store import Store
 TARGET_S = 2.0
 REPEATS = 3
 BIN = Path(sys.executable).parent
-LANDMARKS = {
-    "Results": ".verdict",
-    "Side by side": ".lane",
-    "Trial": "text=The whole config",
-    "History": "text=Unpaired",
-    "Campaigns": "th:text('Verdict')",
+PAGES = {  # something that only this page has, and its number of charts
+    "Campaigns": ("th:text('Verdict')", 0),
+    "Results": (".verdict", 12),
+    "Side by side": ("text=Pick any trials", 0),
+    "Trial": ("text=The whole config", 2),
+    "History": ("text=Unpaired", 1),
 }
-SHOWN = """() => document.querySelector('[data-test-script-state="notRunning"]')
+SHOWN = """charts => document.querySelector('[data-test-script-state="notRunning"]')
     && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]')
-    && [...document.querySelectorAll('[data-testid="stVegaLiteChart"]')]
-        .every(chart => chart.querySelector('.marks'))"""
+    && document.querySelectorAll('[data-testid="stVegaLiteChart"] .marks').length == charts
+    && [...document.querySelectorAll('.st-key-player *')].every(({ shadowRoot }) =>
+        [...shadowRoot?.querySelectorAll('video') ?? []].every(video => video.readyState > 1))"""
 
 
 def simulate(folder: Path) -> Campaign:
@@ -76,10 +77,11 @@ def imitate(model: Campaign, store: Store, blocks: int, chance: random.Random) -
 
 
 def wait_for(page: Page, name: str) -> None:
-    page.locator(LANDMARKS[name]).first.wait_for()
-    page.wait_for_function(SHOWN, polling=20)
-    while not page.locator("video").evaluate_all("all => all.every(v => v.readyState > 1)"):
-        time.sleep(0.02)
+    landmark, charts = PAGES[name]
+    page.locator(landmark).first.wait_for()
+    if name in ("Side by side", "Trial"):
+        page.locator("video").first.wait_for()
+    page.wait_for_function(SHOWN, arg=charts, polling=20)
 
 
 def cpu_s() -> float:
@@ -88,16 +90,18 @@ def cpu_s() -> float:
 
 
 def measure(page: Page, store: Store) -> dict[str, list[tuple[float, float]]]:
-    """The wall and CPU time of each visit to each page. The first visit finds a cold cache."""
-    visits: dict[str, list[tuple[float, float]]] = {name: [] for name in LANDMARKS}
+    """The wall and CPU time of each visit to each page. The very first opens the app."""
+    visits: dict[str, list[tuple[float, float]]] = {name: [] for name in PAGES}
     argv = [BIN / "eva", "dashboard", "--port", "0", "--store", store.root]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as server:
         try:
-            page.goto(re.findall(r"http://\S+", server.stdout.readline())[0])
-            wait_for(page, "Campaigns")
-            for name in [*LANDMARKS] * (1 + REPEATS):
+            address = re.findall(r"http://\S+", server.stdout.readline())[0]
+            for name in [*PAGES] * (1 + REPEATS):
                 spent, began = cpu_s(), time.perf_counter()
-                page.get_by_test_id("stTopNavLink").get_by_text(name, exact=True).click()
+                if page.url.startswith(address):
+                    page.get_by_test_id("stTopNavLink").get_by_text(name, exact=True).click()
+                else:
+                    page.goto(address)
                 wait_for(page, name)
                 visits[name].append((time.perf_counter() - began, cpu_s() - spent))
         finally:

@@ -28,7 +28,7 @@ class Library:
         """Raises StoreError if the campaign is missing or damaged."""
         if key not in self._campaigns:
             raise StoreError(f"This store holds no campaign {json.dumps(key)}.")
-        path, version = self._campaigns[key].path, self.version(key)
+        path, version = self._campaigns[key].path, self._version(key)
         if path not in _READ or _READ[path][0] != version:
             try:
                 _READ[path] = version, Results(Campaign(path))
@@ -36,17 +36,21 @@ class Library:
                 raise StoreError(f"Campaign {key} is damaged. {error}") from error
         return _READ[path][1]
 
-    def survey(self) -> tuple[list[Results], dict[str, str]]:
+    def survey(self) -> tuple[list[Results], list[str]]:
         """Every campaign that can be read, and what is wrong with each of the others."""
-        whole, damaged = [], {}
+        whole, damaged = [], []
         for key in self.ids:
             try:
                 whole.append(self.results(key))
             except StoreError as error:
-                damaged[key] = str(error)
+                damaged.append(str(error))
         return whole, damaged
 
-    def version(self, key: str) -> tuple[int, int]:
+    def pulse(self, key: str) -> object:
+        """Changes when there is news. A runner that is killed logs nothing, but frees its claim."""
+        return key, self._version(key), self._campaigns[key].running
+
+    def _version(self, key: str) -> tuple[int, int]:
         try:
             stat = self._campaigns[key].log_path.stat()
         except OSError:

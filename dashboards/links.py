@@ -13,6 +13,7 @@ PAGES = {
     "trial": "Trial",
     "history": "History",
 }
+NEARBY = 150
 # A plain click on a link to one of our pages stays in this session, and so needs no reload.
 _CATCH_CLICKS = """
 export default function ({ data: pages, setTriggerValue }) {
@@ -83,12 +84,15 @@ def choose(
 ) -> str:
     """A choice among the keys of `options`, each shown as its value."""
     value = st.query_params.get(param, default)
-    if value not in options:
+    if value is None or value not in options:
         if param in st.query_params:
             st.toast(f"The link's {param} was not found, so another is shown.", duration="long")
-        value = default if default in options else next(iter(options))
-    st.selectbox(label, options, format_func=options.__getitem__, **bound(param, value, resets))
-    return str(value)
+        value = default if default and default in options else next(iter(options))
+    # A browser is slow to list thousands. These reach any option in two picks.
+    here, stride = list(options).index(value), max(NEARBY, len(options) // NEARBY)
+    offered = [key for i, key in enumerate(options) if abs(i - here) <= stride or i % stride == 0]
+    st.selectbox(label, offered, format_func=options.__getitem__, **bound(param, value, resets))
+    return value
 
 
 def steps(param: str, keys: Sequence[str], current: str) -> None:
@@ -110,5 +114,8 @@ def one_page(length: int, size: int, param: str) -> slice:
     pages, page = -(-length // size), st.query_params.get(param, "")
     number = int(page) if page in map(str, range(1, pages + 1)) else 1
     if pages > 1:
-        st.pagination(pages, **bound(param, number))
+        key = f"{param}.{number}"
+        st.pagination(
+            pages, default=number, key=key, on_change=lambda: go(param, st.session_state[key])
+        )
     return slice((number - 1) * size, number * size)

@@ -29,7 +29,7 @@ class Take:
             self.recording = Recording(results, trial)
         except StoreError as error:
             self._problem = str(error)
-        self._common = {
+        self._common: dict[str, Any] = {
             "name": trial.candidate,
             "colour": colour,
             "seconds": trial.duration_s,

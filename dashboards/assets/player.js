@@ -23,6 +23,7 @@ class Player {
     this.find(".forward").onclick = () => this.seek(this.frame + 1);
     this.find(".scrubber").oninput = (event) => this.seek(Number(event.target.value));
     this.find(".zoom").onchange = () => this.draw();
+    this.find(".scale").onchange = () => this.plot();
     this.find(".player").onkeydown = (event) => this.press(event);
   }
 
@@ -38,11 +39,19 @@ class Player {
       this.find(".tiles").replaceChildren(...this.tiles.map((tile) => tile.element));
       this.find(".tiles").style.setProperty("--across", Math.min(tiles.length, 4));
     }
-    this.find(".lanes").replaceChildren(...lanes.map((lane) => this.lane(lane, lanes)));
+    this.lanes = lanes;
     if (this.changed("trials", lanes.map((lane) => lane.href))) {
       this.pause();
       this.frame = clamp(Math.round(Number(start) * this.fps) || 0, 0, this.last);
     }
+    this.plot();
+  }
+
+  plot() {
+    const shared = this.find(".scale").value === "shared";
+    const elements = this.lanes.map((lane) => this.lane(lane, shared ? this.lanes : [lane]));
+    this.find(".lanes").replaceChildren(...elements);
+    this.find(".scale").hidden = elements.length < 2;
     this.draw();
   }
 
@@ -235,7 +244,6 @@ function paths({ streams, spans, arrivals, seconds }, y) {
   });
 }
 
-// Plots in the same unit share a scale.
 function extent(lanes) {
   let [low, high] = [Infinity, -Infinity];
   for (const lane of lanes) {

@@ -26,14 +26,20 @@ def describe(results: Results) -> dict[str, str]:
     }
 
 
+def matches(results: Results, row: dict[str, str], query: str) -> bool:
+    names = [] if hidden(results) else results.names
+    text = " ".join([results.campaign.id, *row.values(), *results.instructions, *names])
+    return all(word in text.casefold() for word in query.casefold().split())
+
+
 def versions() -> object:
     library = Library()
-    return [(key, library.version(key)) for key in library.ids]
+    return [library.pulse(key) for key in library.ids]
 
 
 keep_current(versions)
 whole, damaged = Library().survey()
-rows = {results.campaign.id: describe(results) for results in whole}
+rows = {results: describe(results) for results in whole}
 search, *filters = st.columns([3, 1, 1, 1])
 query = search.text_input(
     "Search",
@@ -46,17 +52,15 @@ for place, (column, anything) in zip(filters, FILTERS.items(), strict=True):
         values = {value: value for value in sorted(row[column] for row in rows.values())}
         wanted[column] = choose(column, column.lower(), {"": anything} | values)
 
-found = []
-for results in whole:
-    row, names = rows[results.campaign.id], [] if hidden(results) else results.names
-    text = " ".join([results.campaign.id, *row.values(), *results.instructions, *names]).casefold()
-    if all(word in text for word in str(query).casefold().split()) and all(
-        value in ("", row[column]) for column, value in wanted.items()
-    ):
-        found.append(results.campaign.id)
-
-note = f"{len(found)} of {len(rows)} match." if len(found) < len(rows) else ""
-sheet = Sheet("Campaigns", [rows[key] for key in found], note, words=8)
-table(sheet, links=[link("results", campaign=key) for key in found])
-for problem in damaged.values():
+found = [
+    results
+    for results, row in rows.items()
+    if matches(results, row, str(query))
+    and all(value in ("", row[column]) for column, value in wanted.items())
+]
+notes = [f"{len(found)} of {len(rows)} match."] * (len(found) < len(rows))
+notes += dict.fromkeys(text for r in found if not hidden(r) for text in r.policy_caveats)
+sheet = Sheet("Campaigns", [rows[results] for results in found], " ".join(notes), words=8)
+table(sheet, links=[link("results", campaign=results.campaign.id) for results in found])
+for problem in damaged:
     show("notice", text=problem)

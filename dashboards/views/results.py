@@ -14,7 +14,7 @@ from eva.publish.results import Results
 from eva.publish.sheets import Sheet
 from eva.publish.wording import outcome, when
 
-BLOCKS = 100
+BLOCKS = 50
 
 
 def draw(section: Section, colours: Colours) -> None:
@@ -59,7 +59,7 @@ library = Library()
 head, picker = st.columns([2, 1])
 with picker:
     key = parts.choose_campaign(library)
-parts.keep_current(lambda: library.version(key))
+parts.keep_current(lambda: library.pulse(key))
 results = parts.read(library, key)
 with head:
     show("title", results=results)

@@ -7,24 +7,31 @@ import numpy as np
 
 from eva.publish.figures import Contest
 from eva.publish.results import Results
-from eva.publish.sheets import SMOOTHNESS, milestone_counts, quartiles
+from eva.publish.sheets import SMOOTHNESS, quartiles
 from eva.stats.descriptive import wilson_interval
 
 type Spec = dict[str, Any]
 type Colours = Mapping[str, str]
 
 GREY = "#8c8c8c"
+LEGEND_WIDTH = 60  # characters
 MOST_POINTS = 200  # of one line
 DASHES = ([1, 0], [8, 3], [3, 3], [8, 3, 2, 3])  # lines differ by more than their colour
 FITTED: Spec = {
     "autosize": {"type": "fit", "contains": "padding"},
-    "padding": 6,
+    "padding": dict.fromkeys(("left", "right", "top", "bottom"), 6),
     "config": {
         "view": {"stroke": None},
         "axis": {"domain": False, "ticks": False, "gridColor": GREY, "gridOpacity": 0.25}
         | {"labelFontSize": 13, "labelPadding": 8, "labelFlush": False}
         | {"titleFontSize": 13, "titlePadding": 8, "titleFontWeight": "normal"},
-        "legend": {"labelFontSize": 13, "symbolOpacity": 1, "offset": 6, "padding": 0},
+        "legend": {
+            "labelFontSize": 13,
+            "labelLimit": 420,
+            "symbolOpacity": 1,
+            "offset": 6,
+            "padding": 0,
+        },
     },
 }
 
@@ -42,10 +49,11 @@ def number(field: str, title: str | None, domain: Sequence[float] = (), **axis: 
 
 
 def by_candidate(colours: Colours, *, legend: bool = True) -> Spec:
+    columns = min(4, max(1, LEGEND_WIDTH // max(map(len, colours))))
     return {
         "field": "candidate",
         "scale": {"domain": list(colours), "range": list(colours.values())},
-        "legend": {"orient": "bottom", "title": None, "columns": 4} if legend else None,
+        "legend": {"orient": "bottom", "title": None, "columns": columns} if legend else None,
     }
 
 
@@ -103,6 +111,7 @@ def band(pair: Contest, colours: Colours, last_block: int) -> Spec:
             "encoding": {"x": x, "y": lead | {"field": "low"}, "y2": {"field": "high"}},
         },
         {
+            "transform": [{"filter": {"field": "lead", "valid": True}}],
             "mark": {"type": "line", "color": colour, "tooltip": True},
             "encoding": {"x": x, "y": lead},
         },
@@ -117,7 +126,7 @@ def funnel(results: Results, colours: Colours) -> Spec:
     rows = [
         {"milestone": label, "candidate": name, "reached": k / n}
         | dict(zip(("low", "high"), wilson_interval(k, n), strict=True))
-        for label, counts in milestone_counts(results).items()
+        for label, counts in results.milestones.items()
         for name, (k, n) in counts.items()
     ]
     share = number("reached", "Trials that reached it", (0, 1), format=".0%")
@@ -172,7 +181,7 @@ def _intervals(spans: Mapping[str, Sequence[float | None]], axis: Spec, colours:
         "data": {"values": rows},
         "height": 60 + 28 * len(rows),
         "encoding": {
-            "y": {"field": "candidate", "sort": None, "title": None, "axis": {"labelLimit": 200}},
+            "y": {"field": "candidate", "sort": None, "title": None, "axis": {"labelLimit": 280}},
             "color": by_candidate(colours, legend=False),
             "tooltip": tooltip(axis["axis"]["format"], "value", "low", "high"),
         },

@@ -32,7 +32,7 @@ class Figures:
 
     @property
     def successes(self) -> int:
-        return sum(bool(trial.success) for trial in self.trials)
+        return len(self._succeeded)
 
     @property
     def success_rate(self) -> float | None:
@@ -71,7 +71,7 @@ class Figures:
         return max(self.metric("seam_step_rad"), default=None)
 
     def metric(self, key: str, *, successes_only: bool = False) -> list[float]:
-        trials = (trial for trial in self.trials if trial.success or not successes_only)
+        trials = self._succeeded if successes_only else self.trials
         return [value for trial in trials if (value := trial.metrics.get(key)) is not None]
 
     def on_task(self, instruction: str) -> Self:
@@ -105,7 +105,11 @@ class Figures:
             }
         return {key: value for key, value in values.items() if value is not None}
 
-    @property
+    @cached_property
+    def _succeeded(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.success]
+
+    @cached_property
     def _scores(self) -> list[float]:
         return [trial.score or 0.0 for trial in self.trials]
 
@@ -148,7 +152,7 @@ class Contest:
     @property
     def means(self) -> Floats:
         """(n,): the mean contrast after each of `blocks`."""
-        sums = np.cumsum(self._pair.contrasts) * (1 if self.first == self.b else -1)
+        sums: Floats = np.cumsum(self._pair.contrasts) * (1 if self.first == self.b else -1)
         return sums / np.arange(1, len(self.blocks) + 1)
 
     @cached_property

@@ -43,12 +43,12 @@ class Section:
     @property
     def across(self) -> int:
         """How many charts share a row."""
-        return 3 if len(self.charts) > 2 else 2
+        return min(len(self.charts), 3)
 
 
 def findings(results: Results, colours: Colours) -> Iterator[Section]:
-    """What was found, the most important first. Without a scored trial there is nothing."""
-    if not any(figures.trials for figures in results.candidates):
+    """What was found, the most important first. Demonstrations are no finding."""
+    if results.campaign.kind == "collect" or not any(f.trials for f in results.candidates):
         return
     colours = {figures.name: colours[figures.name] for figures in results.candidates}
 

@@ -81,7 +81,8 @@ class Results:
             return counted(len(self.trials), SESSIONS[self.campaign.kind])
         budget = self.design.protocol.blocks
         blocks = f"{len(self.ledger.blocks):,} of {counted(budget, 'block')}"
-        return f"{blocks}, {counted(len(self.trials), 'trial')}"
+        early = ", stopped early" * (not self.trials_left and len(self.ledger.blocks) < budget)
+        return f"{blocks}, {counted(len(self.trials), 'trial')}{early}"
 
     @cached_property
     def candidates(self) -> list[Figures]:
@@ -97,6 +98,20 @@ class Results:
             for name in dict.fromkeys(self._ranking + self.names)
         ]
 
+    @cached_property
+    def milestones(self) -> dict[str, dict[str, tuple[int, int]]]:
+        """For each milestone and candidate: the trials that reached it, and those that tried."""
+        alike = len({task.milestones for task in self.design.protocol.tasks().values()}) == 1
+        counts: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+        for figures in self.candidates:
+            for trial in figures.trials:
+                task, credited = "" if alike else f"{trial.instruction}: ", trial.credited or 0
+                for place, name in enumerate(trial.milestones, 1):
+                    tally = counts[f"{task}{place}. {name}"]
+                    reached, tried = tally.get(figures.name, (0, 0))
+                    tally[figures.name] = reached + (credited >= place), tried + 1
+        return dict(counts)
+
     @property
     def verdict(self) -> str:
         """The headline and its explanation."""
@@ -106,6 +121,8 @@ class Results:
     def headline(self) -> str:
         """The finding, in plain words."""
         scored = [figures for figures in self.candidates if figures.trials]
+        if self.campaign.kind == "collect":
+            return f"Kept: {sum(figures.successes for figures in scored)} of {self.progress}."
         if not scored:
             return self._nothing()
         if not self.pairs:
@@ -122,7 +139,7 @@ class Results:
     @cached_property
     def explanation(self) -> str:
         """What the headline means. Beside a verdict, how success fared."""
-        if not any(figures.trials for figures in self.candidates):
+        if self.campaign.kind == "collect" or not any(f.trials for f in self.candidates):
             return ""
         if not self.scheduled:
             return "These trials were not run in blocks, so they give no verdict."
@@ -143,11 +160,14 @@ class Results:
         return f"Difference in success: {leads}." if leads else ""
 
     @property
+    def policy_caveats(self) -> list[str]:
+        latest = {event["candidate"]: event for event in self.ledger.of_kind("connected")}
+        return list(dict.fromkeys(filter(None, (event.get("caveat") for event in latest.values()))))
+
+    @property
     def origins(self) -> list[str]:
         """The caveats that hold for every trial: what the robot and the policies really were."""
-        latest = {event["candidate"]: event for event in self.ledger.of_kind("connected")}
-        policies = dict.fromkeys(filter(None, (event.get("caveat") for event in latest.values())))
-        return [*["These results are simulated."] * self.design.rig.simulated, *policies]
+        return ["These results are simulated."] * self.design.rig.simulated + self.policy_caveats
 
     @cached_property
     def caveats(self) -> list[str]:

@@ -47,7 +47,7 @@ def standings(results: Results) -> Sheet:
     rows = [
         {
             "Candidate": figures.name,
-            "Success": _successes(figures.trials),
+            "Success": _tally(figures.successes, len(figures.trials)),
             "Rate": shown(figures.success_rate, ".0%"),
             "95% range": success_range(figures),
             "Score": shown(figures.mean_score, ".2f"),
@@ -86,22 +86,8 @@ def pairs(results: Results) -> Sheet:
     return Sheet("Pairs", rows, note * bool(rows), words=3)
 
 
-def milestone_counts(results: Results) -> dict[str, dict[str, tuple[int, int]]]:
-    """For each milestone and candidate: the trials that reached it, and those that could have."""
-    tasks = results.design.protocol.tasks().values()
-    alike = len({task.milestones for task in tasks}) == 1
-    counts: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
-    for figures in results.candidates:
-        for trial in figures.trials:
-            for place, name in enumerate(trial.milestones, 1):
-                label = f"{place}. {name}" if alike else f"{trial.instruction}: {place}. {name}"
-                reached, tried = counts[label].get(figures.name, (0, 0))
-                counts[label][figures.name] = reached + ((trial.credited or 0) >= place), tried + 1
-    return counts
-
-
 def funnel(results: Results) -> Sheet:
-    counts = milestone_counts(results)
+    counts = results.milestones
     rows = [
         {"Candidate": figures.name}
         | {label: _tally(*each.get(figures.name, (0, 0))) for label, each in counts.items()}
