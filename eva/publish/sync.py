@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from eva.campaign.design import redact
 from eva.campaign.display import Display
 from eva.campaign.job import HubSettings, Options
 from eva.core.errors import EvaError
@@ -78,9 +79,7 @@ class Views:
         try:
             update()
         except Exception as error:  # whatever a library or a server does, the record is safe
-            reason = " ".join(str(error).split()) or type(error).__name__
-            if not isinstance(error, EvaError):
-                reason = f"{reason[:MAX_REASON].rstrip('.')}."
+            reason = " ".join(_reason(error).split())
             self.failed.append(view)
             retry = self.command(remedy, self._campaign.id)
             self._display.warn(f"{view} is not up to date: {reason} No trial is lost. Try: {retry}")
@@ -113,6 +112,15 @@ def follow(campaign: Campaign, display: Display) -> None:
     if pushed := destinations.last_push(campaign):
         retry = views.command("push", campaign.id)
         display.say(f"To bring {pushed['repo_id']} up to date: {retry}")
+
+
+def _reason(error: BaseException) -> str:
+    """eva's own words, or else the first cause, which libraries bury under their wrappers."""
+    if isinstance(error, EvaError):
+        return str(error)
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return f"{type(error).__name__}: {redact(str(error))[:MAX_REASON].rstrip('.')}."
 
 
 def _short(path: Path) -> str:
