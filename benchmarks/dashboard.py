@@ -36,8 +36,8 @@ PAGES = {  # something that only this page has, and its number of charts
     "History": ("text=Unpaired", 1),
 }
 SHOWN = """charts => document.querySelector('[data-test-script-state="notRunning"]')
-    && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]')
-    && document.querySelectorAll('[data-testid="stVegaLiteChart"] .marks').length == charts
+    && !document.querySelector('[data-stale="true"]')
+    && document.querySelectorAll('[data-testid="stVegaLiteChart"] svg').length == charts
     && [...document.querySelectorAll('.st-key-player *')].every(({ shadowRoot }) =>
         [...shadowRoot?.querySelectorAll('video') ?? []].every(video => video.readyState > 1))"""
 

@@ -1,13 +1,16 @@
 """The store as the pages see it. A campaign is read again only when its log has changed."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 
 import streamlit as st
 
 from eva.core.errors import EvaError, StoreError
 from eva.publish.colours import Palette
+from eva.publish.report import Section, details, findings
 from eva.publish.results import Results
+from eva.publish.sheets import Sheet
 from eva.publish.wording import when
 from eva.store.campaign import Campaign
 from eva.store.store import Store
@@ -70,6 +73,14 @@ def _catalogue(root: Path, ids: tuple[str, ...]) -> tuple[dict[str, str], Palett
     """What the headers say. They never change."""
     campaigns = [Campaign(root / key) for key in ids]
     return {campaign.id: _title(campaign) for campaign in campaigns}, Palette(campaigns)
+
+
+@lru_cache(maxsize=8)
+def outline(
+    results: Results, colours: tuple[tuple[str, str], ...]
+) -> tuple[list[Section], list[Sheet]]:
+    """The report's sections and its further tables."""
+    return list(findings(results, dict(colours))), details(results)
 
 
 def _title(campaign: Campaign) -> str:

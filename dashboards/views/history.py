@@ -58,7 +58,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
                 "axis": axis | {"labelOverlap": "greedy"},
             },
             "xOffset": {"field": "offset", "type": "quantitative", "scale": {"domain": [-1, 1]}},
-            "color": by_candidate(colours),
+            "color": by_candidate(colours) | {"legend": {"title": None}},
             "tooltip": [*tips, {"field": "rate", "format": ".0%"}],
         },
         "layer": [

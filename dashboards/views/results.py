@@ -5,11 +5,11 @@ from itertools import batched
 import streamlit as st
 
 from dashboards import parts
-from dashboards.library import Library
+from dashboards.library import Library, outline
 from dashboards.links import link, one_page
 from dashboards.parts import show
 from eva.publish.charts import Colours
-from eva.publish.report import Section, details, findings
+from eva.publish.report import Section
 from eva.publish.results import Results
 from eva.publish.sheets import Sheet
 from eva.publish.wording import outcome, when
@@ -67,12 +67,12 @@ parts.stop_if_hidden(results)
 show("verdict", results=results)
 
 colours = library.colours(results)
-sections = list(findings(results, colours))
+sections, details = outline(results, tuple(colours.items()))
 for section in sections[:1]:
     draw(section, colours)
 draw_trials(results, colours)
 for section in sections[1:]:
     show("heading", text=section.title)
     draw(section, colours)
-for sheet in details(results):
+for sheet in details:
     parts.titled_table(sheet, colours)

@@ -15,7 +15,7 @@ type Colours = Mapping[str, str]
 
 GREY = "#8c8c8c"
 LEGEND_WIDTH = 60  # characters
-MOST_POINTS = 200  # of one line
+MOST_POINTS = 100  # of one line
 DASHES = ([1, 0], [8, 3], [3, 3], [8, 3, 2, 3])  # lines differ by more than their colour
 FITTED: Spec = {
     "autosize": {"type": "fit", "contains": "padding"},
@@ -29,7 +29,7 @@ FITTED: Spec = {
             "labelFontSize": 13,
             "labelLimit": 420,
             "symbolOpacity": 1,
-            "offset": 6,
+            "offset": 12,
             "padding": 0,
         },
     },
@@ -136,12 +136,16 @@ def funnel(results: Results, colours: Colours) -> Spec:
         "encoding": {
             "x": {"field": "milestone", "sort": None, "title": None, "axis": {"labelAngle": 0}},
             "xOffset": {"field": "candidate", "sort": None, "scale": {"paddingInner": 0.1}},
+            "color": by_candidate(colours),
             "tooltip": tooltip(".0%", "reached", "low", "high"),
         },
         "layer": [
-            {"mark": "bar", "encoding": {"y": share, "color": by_candidate(colours)}},
             {
-                "mark": {"type": "rule", "color": "#707070", "strokeWidth": 1.5},
+                "mark": {"type": "bar", "opacity": 0.5, "width": {"band": 1}},
+                "encoding": {"y": share},
+            },
+            {
+                "mark": {"type": "rule", "strokeWidth": 3},
                 "encoding": {"y": share | {"field": "low"}, "y2": {"field": "high"}},
             },
         ],

@@ -1,4 +1,6 @@
-"""Results in the terminal. Users' text is never taken for markup."""
+"""Results in the terminal. Users' text is never taken for markup or an escape sequence."""
+
+import re
 
 from rich import box
 from rich.console import Console
@@ -25,21 +27,22 @@ def print_report(results: Results, console: Console) -> None:
     tables = (sheets.pairs, sheets.funnel, sheets.times, sheets.smoothness)
     for sheet in (*(table(results) for table in tables), *details(results)):
         if sheet.rows or sheet.note:
-            console.print(Text(f"\n{sheet.title}", "bold"))
+            console.print()
+            console.print(_text(sheet.title, "bold"))
             _print_sheet(sheet, console)
 
 
 def _print_summary(results: Results, console: Console) -> None:
     console.print()
-    console.print(Text(f"{results.campaign.name}: {results.state}, {results.progress}", "dim"))
-    console.print(Text(results.headline, "bold"))
+    console.print(_text(f"{results.campaign.name}: {results.state}, {results.progress}", "dim"))
+    console.print(_text(results.headline, "bold"))
     if results.explanation:
-        console.print(Text(results.explanation))
+        console.print(_text(results.explanation))
     if results.trials:
         console.print()
         _print_sheet(sheets.standings(results), console)
     for caveat in results.caveats:
-        console.print(Text(caveat, "yellow"))
+        console.print(_text(caveat, "yellow"))
 
 
 def _print_sheet(sheet: Sheet, console: Console) -> None:
@@ -48,16 +51,16 @@ def _print_sheet(sheet: Sheet, console: Console) -> None:
     for figures in _parts(sheet, console.width - WORD_WIDTH * len(words)):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
         for column in words:
-            table.add_column(Text(column), overflow="fold")
+            table.add_column(_text(column), overflow="fold")
         for column, width in figures.items():
-            table.add_column(Text(column), justify="right", overflow="fold", width=width)
+            table.add_column(_text(column), justify="right", overflow="fold", width=width)
         for row in sheet.rows:
-            table.add_row(*(Text(row[column]) for column in (*words, *figures)))
+            table.add_row(*(_text(row[column]) for column in (*words, *figures)))
         console.print(table)
     if sheet.note:
-        console.print(Text(sheet.note, "dim"))
+        console.print(_text(sheet.note, "dim"))
     if sheet.command:
-        console.print(Text(sheet.command), soft_wrap=True)
+        console.print(_text(sheet.command), soft_wrap=True)
 
 
 def _parts(sheet: Sheet, room: int) -> list[dict[str, int]]:
@@ -70,3 +73,7 @@ def _parts(sheet: Sheet, room: int) -> list[dict[str, int]]:
             parts.append({})
         parts[-1][column] = width
     return parts
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", words), style)

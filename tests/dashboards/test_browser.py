@@ -87,7 +87,7 @@ def test_a_deep_link_opens_its_frame_and_four_videos_scrub_together(page, addres
 def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, filmed):
     page.goto(f"{address}/results")
     expect(page).to_have_url(f"{address}/results?campaign={filmed.id}")
-    expect(page.locator('[data-testid="stVegaLiteChart"] .marks')).to_have_count(12)
+    expect(page.locator('[data-testid="stVegaLiteChart"] svg')).to_have_count(12)
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").first.click()
     assert download.value.path().read_text().startswith("Candidate,Success,")
@@ -101,7 +101,7 @@ def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, fi
 @pytest.mark.parametrize(("path", "charts"), [("trial", 2), ("history", 1)])
 def test_the_other_pages_draw_their_charts(page, address, path, charts):
     page.goto(f"{address}/{path}")
-    expect(page.locator('[data-testid="stVegaLiteChart"] .marks')).to_have_count(charts)
+    expect(page.locator('[data-testid="stVegaLiteChart"] svg')).to_have_count(charts)
 
 
 def test_of_the_store_only_videos_are_served(address, filmed):

@@ -89,10 +89,11 @@ def test_long_names_leave_the_figures_whole_at_80_columns(tmp_path):
 
 
 def test_names_stay_text(tmp_path):
-    names = ["<img src=x>", "[bold]:smile:'\"]"]
+    names = ["<img src=x>", "[bold]:smile:'\"]", "\x1b[2J"]
     results = Results(named(tmp_path, names, lambda plan: 3, trials=4))
     assert "<img" not in page(results)
-    assert names[1] in printed(print_report, results)
+    terminal = printed(print_report, results)
+    assert names[1] in terminal and "\x1b" not in terminal
 
 
 def test_no_cell_of_a_csv_is_a_formula():
