@@ -32,7 +32,7 @@ class Player {
     this.fps = Math.max(...lanes.map((lane) => lane.fps));
     this.seconds = Math.max(...lanes.map((lane) => lane.seconds), 1 / this.fps);
     this.last = Math.max(...lanes.map((lane) => this.lastFrame(lane)), 0);
-    this.find(".scrubber").max = this.last;
+    this.find(".scrubber").max = Math.max(Math.round(this.seconds * this.fps), this.last);
     if (this.changed("tiles", tiles)) {
       this.tiles.forEach((tile) => tile.release());
       this.tiles = tiles.map((tile) => new Tile(this, tile));

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -13,7 +14,7 @@ from eva.publish.charts import FITTED, Colours, Spec
 from eva.publish.figures import Contest
 from eva.publish.results import Results
 from eva.publish.sheets import Sheet
-from eva.publish.wording import DRIFT
+from eva.publish.wording import DRIFT, printable
 
 MOST_BANDS = 6
 PAGE_WIDTH = 1000
@@ -141,4 +142,13 @@ def _svg(spec: Spec, across: int) -> Markup:
     from vl_convert import vegalite_to_svg
 
     sized = spec | FITTED | {"width": PAGE_WIDTH // across, "background": None}
-    return Markup(vegalite_to_svg(sized, allowed_base_urls=[]))
+    return Markup(vegalite_to_svg(_drawable(sized), allowed_base_urls=[]))
+
+
+def _drawable(value: Any) -> Any:
+    """A character that XML forbids would make vl-convert abort the process."""
+    if isinstance(value, dict):
+        return {key: _drawable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_drawable(item) for item in value]
+    return printable(value) if isinstance(value, str) else value

@@ -1,7 +1,5 @@
 """Results in the terminal. Users' text is never taken for markup or an escape sequence."""
 
-import re
-
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -11,6 +9,7 @@ from eva.publish import sheets
 from eva.publish.report import details
 from eva.publish.results import Results
 from eva.publish.sheets import Sheet
+from eva.publish.wording import printable
 from eva.store.campaign import Campaign
 
 WORD_WIDTH = 12  # the least room that a column of words is left
@@ -76,4 +75,4 @@ def _parts(sheet: Sheet, room: int) -> list[dict[str, int]]:
 
 
 def _text(words: str, style: str = "") -> Text:
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", words), style)
+    return Text(printable(words), style)
