@@ -23,6 +23,7 @@ from websockets.sync.client import connect
 
 from benchmarks import probes, real_time
 from benchmarks.processes import Watched, program
+from eva.store.store import Store
 
 LATENCY_MS = 100
 STARTS = ("Home the robot", "Start", "Run")
@@ -74,7 +75,8 @@ def measure(name, rate_hz, seconds):
         stop_at.value = span[1] + 0.5
         time.sleep(seconds + 2)
         times, commands = real_time.read(log)
-    assert times[-1] > span[1], "the run ended early"
+        first = Store(scratch).find().ledger.trials[1]
+    assert first.ending in (None, "stopped") and times[-1] > span[1], (first.ending, first.error)
     steady = (span[0] < times) & (times < span[1])
     samples = np.array([row for row in eva.samples if span[0] < row[0] < span[1]])
     figures = real_time.timing(times[steady] - epoch, commands[steady]) | real_time.cost(samples)
