@@ -75,8 +75,8 @@ MEASURES = {
 def main(store):
     figure = Figure(figsize=(10, 12), layout="constrained")
     grid = figure.subplots(len(MEASURES), len(TASKS), sharex=True)
-    for task, column in zip(TASKS, grid.T, strict=True):
-        campaigns = [campaign_of(store, task, latency_ms) for latency_ms in LATENCIES_MS]
+    study = {task: [campaign_of(store, task, ms) for ms in LATENCIES_MS] for task in TASKS}
+    for (task, campaigns), column in zip(study.items(), grid.T, strict=True):
         for (title, measure), axes in zip(MEASURES.items(), column, strict=True):
             print(f"\n{task}: {title} at {LATENCIES_MS} ms")
             for place, (name, colour) in enumerate(STRATEGIES.items()):

@@ -4,10 +4,12 @@ import csv
 import glob
 import io
 import re
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -72,16 +74,17 @@ def write_trials(campaign: Campaign) -> None:
 
 def write_index(store: Store) -> None:
     """Write index.duckdb. It holds only views, so it changes only if the store moves."""
-    with (
-        replacing(store.root / "index.duckdb") as scratch,
-        duckdb.connect(scratch, config=_OFFLINE) as connection,
-    ):
-        pattern = _pattern(store.root, "*/views/trials.parquet")
-        with suppress(duckdb.IOException):  # no file matches yet
-            source = f"read_parquet({pattern}, union_by_name=true, hive_partitioning=false)"
-            connection.execute(f"create view trials as from {source}")
-            for name in SCHEMAS:
-                connection.execute(_stream_view(store, name))
+    trials = _pattern(store.root, "*/views/trials.parquet")
+    # Built elsewhere, because DuckDB takes a `?` in a database's path for the start of options.
+    with TemporaryDirectory() as folder, replacing(store.root / "index.duckdb") as scratch:
+        built = Path(folder, "index.duckdb")
+        with duckdb.connect(built, config=_OFFLINE) as connection:
+            with suppress(duckdb.IOException):  # no file matches yet
+                source = f"read_parquet({trials}, union_by_name=true, hive_partitioning=false)"
+                connection.execute(f"create view trials as from {source}")
+                for name in SCHEMAS:
+                    connection.execute(_stream_view(store, name))
+        shutil.copyfile(built, scratch)
 
 
 def query(store: Store, sql: str, campaigns: list[Campaign] | None = None) -> pa.Table:

@@ -1,0 +1,110 @@
+"""Everything that docs/reference.md and docs/store.md promise is there."""
+
+import importlib
+import re
+import shutil
+from pathlib import Path
+
+import av
+import pytest
+from pydantic import create_model
+from typer.testing import CliRunner
+
+from eva.campaign.design import RecordSettings
+from eva.campaign.job import Options
+from eva.campaign.opening import find_unfinished
+from eva.campaign.station import Station
+from eva.cli.main import app
+from eva.cli.sweep import KEYS
+from eva.publish.results import Results
+from eva.runtime.settings import ControlSettings, GuardSettings, PolicySettings
+from eva.store import index
+from eva.store.store import Store
+from tests.configs import ROOT
+from tests.stores import cli, make_job
+
+# Never make tests/format_1 again: it stands for what users have stored.
+FORMAT_1 = [
+    ("rtc", "scored", 1.0, "折 <b>"),
+    ("sync", "scored", 0.0, None),
+    ("sync", "scored", 0.0, None),
+    ("rtc", "void", None, None),
+]
+
+
+def rows(page, heading):
+    """For each row of the heading's table, the code spans of its first two cells."""
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    section = re.split(r"\n#+ ", text.split(f"# {heading}\n")[1])[0]
+    cells = [line.split("|")[1:3] for line in section.splitlines() if line.startswith("| `")]
+    assert cells
+    return [[re.findall(r"`(.+?)`", cell) for cell in row] for row in cells]
+
+
+@pytest.mark.parametrize(("command", "flags"), rows("reference.md", "Commands"), ids=str)
+def test_commands(command, flags):
+    program, *words = command[0].split()
+    if words:
+        text = CliRunner().invoke(app, [*words, "--help"]).output
+    else:
+        text = cli(program, "--help").stdout
+    assert text.lower().startswith("usage")
+    assert set(flags) <= set(re.findall(r"[\w-]+", text))
+
+
+def test_options():
+    for (group,), options in rows("reference.md", "Groups"):
+        assert set(options) == {path.stem for path in (ROOT / "conf" / group).glob("[!_]*.yaml")}
+
+
+def test_keys():
+    models = {"policy": PolicySettings, "control": ControlSettings}
+    models |= {"guard": GuardSettings, "record": RecordSettings}
+    schema = create_model("Keys", __base__=Options, **models).model_json_schema()
+
+    def below(node, prefix):
+        for part in (node, *node.get("anyOf", ())):
+            part = schema["$defs"][part["$ref"].split("/")[-1]] if "$ref" in part else part
+            for key, inner in part.get("properties", {}).items():
+                yield from list(below(inner, f"{prefix}{key}.")) or [f"{prefix}{key}"]
+
+    nested = set(below(schema, ""))
+    plain = set(KEYS) - {key.split(".")[0] for key in nested} - {"robot", "strategy", "transport"}
+    assert {key for keys, _ in rows("reference.md", "Keys") for key in keys} == nested | plain
+
+
+def test_python_names():
+    for (module,), names in rows("reference.md", "Python"):
+        assert set(names) <= set(dir(importlib.import_module(module)))
+
+
+@pytest.mark.parametrize("view", ["trials", "chunks", "ticks", "commands", "frames"])
+def test_sql_columns(tmp_path, view):
+    promised = {column for columns, _ in rows("store.md", f"`{view}`") for column in columns}
+    columns = index.query(Store(tmp_path), f"from {view}").column_names
+    assert set(columns) == promised | {"campaign", "trial"}
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_a_campaign_of_format_1_opens_whole(tmp_path):
+    store = Store(shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "store"))
+    sql = "select candidate, status, score, note from trials order by trial"
+    assert [tuple(row.values()) for row in index.query(store, sql).to_pylist()] == FORMAT_1
+    campaign = store.find()
+    assert Results(campaign).comparison.pairs[0].blocks == [1]
+    for trial in campaign.ledger.trials.values():
+        for view in ("frames", "ticks", "chunks"):
+            found = index.query(store, f"from {view} where trial = {trial.number}")
+            assert len(found) == trial.metrics[view] > 0
+        with av.open(campaign.trial_path(trial.number) / "cam_high.mp4") as video:
+            assert len(list(video.decode(video=0))) == trial.metrics["frames"]
+    again = make_job(store.root, f"campaign={campaign.path / 'protocol.yaml'}", "blocks=3")
+    assert find_unfinished(store, again.design, None).id == campaign.id
+    assert list(Station(again.design, real_time=False).links) == ["sync", "rtc"]
+    export = CliRunner().invoke(app, ["export", str(tmp_path / "out"), f"--store={store.root}"])
+    assert export.exit_code == 0 and len(list(tmp_path.glob("out/data/*/*.parquet"))) == 3
