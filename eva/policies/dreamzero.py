@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from eva.core.errors import InputError
 from eva.core.interfaces import ActionSpace
-from eva.core.values import PolicyInfo, Reply, Request
+from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.policies.layout import History, Size, Spans, camera_map, check_spans, fit, split
 from eva.policies.remote import Remote
 from eva.policies.websocket import SCHEMES, Link
@@ -88,11 +88,18 @@ class DreamZero:
     def close(self) -> None:
         self._link.close()
 
+    def pictures(self, frame: Frame) -> dict[str, Image]:
+        """As the policy receives them, by its own keys."""
+        return {
+            key: fit(frame.images[name], self._size, "pad") for key, name in self._cameras.items()
+        }
+
     def _message(self, request: Request) -> dict[str, Any]:
         frames = request.history if self._started and request.history else (request.frame,)
         observation: dict[str, Any] = {}
-        for key, name in self._cameras.items():
-            video = [fit(frame.images[name], self._size, "pad") for frame in frames]
+        shots = [self.pictures(frame) for frame in frames]
+        for key in self._cameras:
+            video = [shot[key] for shot in shots]
             observation[key] = np.stack(video) if len(video) > 1 else video[0]
         observation |= split(request.frame.state, self._spans)
         observation["cartesian_position"] = np.zeros(6, np.float32)  # expected, but never read

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from eva.core.errors import InputError
 from eva.core.interfaces import ActionSpace
 from eva.core.limits import MAX_CHUNK_ROWS, MAX_MESSAGE_BYTES
-from eva.core.values import PolicyInfo, Reply, Request
+from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.node.wire import WireError
 from eva.policies.codecs import MNP, NPY
 from eva.policies.layout import History, Resize, Size, Spans, camera_map, check_spans, fit, split
@@ -142,10 +142,17 @@ class Groot:
                     f"has [{self._remote.quote(', '.join(theirs))}]. Use the server's keys."
                 )
 
+    def pictures(self, frame: Frame) -> dict[str, Image]:
+        """As the policy receives them, by its own keys."""
+        return {
+            key: fit(frame.images[self._cameras[key]], self._size, self._resize)
+            for key in self._modalities.names("video")
+        }
+
     def _observation(self, request: Request) -> dict[str, Any]:
         config, now = self._modalities, request.frame
         past = dict(zip(config.history, request.history, strict=False))
-        shots = [past.get(offset, now).images for offset in config.video.delta_indices]
+        shots = [self.pictures(past.get(offset, now)) for offset in config.video.delta_indices]
         moments = [past.get(offset, now) for offset in config.state.delta_indices]
         states = [split(moment.state, self._state_spans) for moment in moments]
 
@@ -153,10 +160,7 @@ class Groot:
             frames = np.stack(list(items))
             return frames if self._dialect == "N1.5" else frames[None]
 
-        video = {
-            key: stack(fit(shot[self._cameras[key]], self._size, self._resize) for shot in shots)
-            for key in config.names("video")
-        }
+        video = {key: stack(shot[key] for shot in shots) for key in config.names("video")}
         state = {key: stack(each[key] for each in states) for key in config.names("state")}
         text = [request.instruction]
         if not self._flat:

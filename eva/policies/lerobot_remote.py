@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from eva.core.errors import InputError, PolicyLost
 from eva.core.interfaces import ActionSpace
-from eva.core.values import Frame, PolicyInfo, Reply, Request
+from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ENVIRONMENT, IMAGES, STATE
 from eva.node.wire import WireError
 from eva.policies.codecs import LEROBOT
@@ -277,13 +277,22 @@ class LeRobotRemote:
                 )
         return None
 
-    def _features(self, frame: Frame) -> dict[str, NDArray[Any]]:
-        features: dict[str, NDArray[Any]] = {}
+    def pictures(self, frame: Frame) -> dict[str, Image]:
+        """As the policy receives them, by its own keys."""
+        pictures = {}
         for feature in self._server.capabilities.features:
             if feature.kind == "rgb":
                 image = frame.images[self._cameras[feature.name.removeprefix(IMAGES)]]
                 size = (feature.shape[0], feature.shape[1])
-                features[feature.name] = fit(image, size, self._resize)
+                pictures[feature.name] = fit(image, size, self._resize)
+        return pictures
+
+    def _features(self, frame: Frame) -> dict[str, NDArray[Any]]:
+        features: dict[str, NDArray[Any]] = {}
+        pictures = self.pictures(frame)
+        for feature in self._server.capabilities.features:
+            if feature.kind == "rgb":
+                features[feature.name] = pictures[feature.name]
             elif (vector := frame.state if feature.name == STATE else frame.environment) is None:
                 raise self._remote.error(f"needs {ENVIRONMENT}, which only a simulator has.")
             else:

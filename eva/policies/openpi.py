@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from eva.core.interfaces import ActionSpace
-from eva.core.values import Frame, PolicyInfo, Reply, Request
+from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.policies.layout import (
     MAX_FRAMES,
     Offset,
@@ -95,11 +95,15 @@ class OpenPi:
     def close(self) -> None:
         self._link.close()
 
-    def _observation(self, frame: Frame) -> dict[str, Any]:
-        images = {
-            key: fit(frame.images[name], self._size, self._resize).transpose(self._axes)
+    def pictures(self, frame: Frame) -> dict[str, Image]:
+        """As the policy receives them, by its own keys."""
+        return {
+            key: fit(frame.images[name], self._size, self._resize)
             for key, name in self._cameras.items()
         }
+
+    def _observation(self, frame: Frame) -> dict[str, Any]:
+        images = {key: image.transpose(self._axes) for key, image in self.pictures(frame).items()}
         observation: dict[str, Any] = {**split(frame.state, self._spans)}
         observation |= {self._images_key: images} if self._images_key else images
         if self._extension.environment_state and frame.environment is not None:

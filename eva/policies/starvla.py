@@ -12,7 +12,7 @@ from pydantic import BaseModel, FiniteFloat, JsonValue, PositiveFloat, TypeAdapt
 from eva.core.errors import InputError, TrialError
 from eva.core.interfaces import ActionSpace
 from eva.core.settings import choices, parse
-from eva.core.values import Floats, PolicyInfo, Reply, Request
+from eva.core.values import Floats, Frame, Image, PolicyInfo, Reply, Request
 from eva.policies.layout import Size, camera_map, fit, is_size
 from eva.policies.remote import Remote
 from eva.policies.websocket import SCHEMES, Link
@@ -131,9 +131,16 @@ class StarVla:
         self._closed.set()
         self._link.close()
 
+    def pictures(self, frame: Frame) -> dict[str, Image]:
+        """As the policy receives them, by its own keys."""
+        return {
+            f"{place} ({name})": fit(frame.images[name], self._size, "stretch")
+            for place, name in enumerate(self._cameras)
+        }
+
     def _example(self, request: Request) -> dict[str, Any]:
         frame = request.frame
-        images = [fit(frame.images[name], self._size, "stretch") for name in self._cameras]
+        images = list(self.pictures(frame).values())
         example: dict[str, Any] = {"image": images, "lang": request.instruction}
         if self._send_state:
             scale = self._ranges.get("state")

@@ -62,6 +62,13 @@ def test_a_chunk_comes_back_in_the_robots_order(client):
     assert not reply.guided
 
 
+def test_it_can_show_the_pictures_that_it_sends(client):
+    pictures = client.policy.pictures(client.frame(shade=100))
+    shades = [int(picture.max()) - 100 for picture in pictures.values()]
+    assert shades and set(shades) <= set(range(len(client.robot.camera_names)))
+    assert all(picture.shape[2:] == (3,) for picture in pictures.values())
+
+
 def test_a_stock_server_never_claims_rtc(client):
     assert not client.info.rtc
     assert not client.ask(prefix=np.zeros((4, 8)), delay_ticks=2).guided

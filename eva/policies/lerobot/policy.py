@@ -11,7 +11,7 @@ from pydantic import PositiveFloat
 
 from eva.core.errors import InputError, PolicyError, PolicyLost
 from eva.core.interfaces import ActionSpace
-from eva.core.values import Frame, PolicyInfo, Reply, Request
+from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
 from eva.episodes.source import Source
 from eva.policies.layout import Resize, camera_map, fit
@@ -107,11 +107,15 @@ class LeRobot:
                 )
         return None
 
-    def _features(self, frame: Frame) -> dict[str, NDArray[Any]]:
-        features: dict[str, NDArray[Any]] = {
+    def pictures(self, frame: Frame) -> dict[str, Image]:
+        """As the policy receives them, by its own keys."""
+        return {
             key: fit(frame.images[self._cameras[camera_of(key)]], size, self._resize)
             for key, size in self._model.sizes.items()
         }
+
+    def _features(self, frame: Frame) -> dict[str, NDArray[Any]]:
+        features: dict[str, NDArray[Any]] = {**self.pictures(frame)}
         features[STATE] = frame.state.astype(np.float32)
         if width := self._model.widths.get(ENVIRONMENT):
             if frame.environment is None or len(frame.environment) != width:
