@@ -1,7 +1,7 @@
 """A planner for the simulated `pick_place` task. From the repository's root:
 
     PYTHONPATH=examples eva-debug campaign=pick_place operator=web \\
-        subgoals.source=planner subgoals.planner._target_=planner.CubePlanner
+        control.subgoals.source=planner control.subgoals.planner._target_=planner.CubePlanner
 
 It reads the simulator's true state. A real one would show `situation.observation.images` to a
 vision-language model; it may take its time, since the robot goes on with the last sub-goal.
@@ -16,7 +16,7 @@ from eva.sim.scenes import Environment
 
 
 class CubePlanner:
-    """Further keys under `subgoals.planner` arrive as arguments, checked by their annotations."""
+    """Further keys beside `_target_` arrive as arguments, checked by their annotations."""
 
     def __init__(self, near_m: PositiveFloat = 0.04) -> None:
         self._near_m = near_m

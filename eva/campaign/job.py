@@ -8,7 +8,6 @@ from pydantic import Field, PositiveInt
 from eva.campaign.design import Design
 from eva.core.errors import InputError
 from eva.core.settings import Settings, target_class
-from eva.runtime.subgoals import SubgoalSettings
 from eva.store.store import Store
 
 OperatorKind = Literal["sim", "terminal", "web", "none"]
@@ -56,7 +55,6 @@ class Options(Settings):
     web: WebSettings = WebSettings()
     operator_name: str | None = None  # for the log; default: the login name
     teleop: TeleopSettings = TeleopSettings()
-    subgoals: SubgoalSettings | None = None
     episodes: PositiveInt | None = None  # eva-collect's target; default: the protocol's blocks
 
 
@@ -75,11 +73,10 @@ class Job:
             raise InputError("operator=sim needs transport=sim. Choose from: terminal, web, none.")
         if self.options.executor == "slurm" and self.real_time:
             raise InputError("executor=slurm needs transport=sim, with operator=sim or none.")
-        if subgoals := self.options.subgoals:
-            if self.operator not in ("terminal", "web"):
-                raise InputError("subgoals needs an operator. Add operator=terminal or web.")
-            if subgoals.planner:
-                subgoals.make_planner(robot)
+        for candidate in self.design.candidates.values():
+            by_key = candidate.control.subgoals and candidate.control.subgoals.source == "operator"
+            if by_key and self.operator not in ("terminal", "web"):
+                raise InputError("control.subgoals.source=operator needs operator=terminal or web.")
         if self.options.teleop.source == "leader" and not self.teleoperable:
             raise InputError("This transport has no leader arm. Use teleop.source=keyboard.")
         if robot.doubts and not (robot.confirmed or simulated or self.design.open_loop):

@@ -35,7 +35,8 @@ def find_unfinished(store: Store, design: Design, name: str | None) -> Campaign 
             and not changes(wanted, stored.dump())
         ):
             budget = max(design.protocol.blocks, stored.protocol.blocks)
-            return campaign if next(Schedule(campaign).upcoming(budget), None) else None
+            unfinished = _awaits_operator(campaign) or any(Schedule(campaign).upcoming(budget))
+            return campaign if unfinished else None
     return None
 
 
@@ -137,6 +138,13 @@ def recover(campaign: Campaign) -> int | None:
         facts |= {"flags": ["recovered"], "duration_s": max(times, default=0.0)}
     campaign.log("trial_ended", trial=trial.number, ending="interrupted", **facts)
     return trial.number
+
+
+def _awaits_operator(campaign: Campaign) -> bool:
+    """Whether the operator left before scoring the newest trial."""
+    ledger = campaign.ledger
+    last = ledger.trials.get(len(ledger.trials))
+    return bool(ledger.of_kind("attended") and last and last.status == "unscored")
 
 
 def _next_block(campaign: Campaign) -> int:

@@ -1,7 +1,5 @@
 """Everything that can be found wrong before the robot moves."""
 
-import gc
-import sys
 from dataclasses import dataclass
 
 from eva.campaign.station import Station
@@ -9,8 +7,7 @@ from eva.core.errors import InputError, TrialError, UnsafeAction
 from eva.core.interfaces import Simulator
 from eva.core.values import STATE
 from eva.runtime.link import PolicyLink
-
-SWITCH_S = 0.0005  # Python's default lets another thread keep the loop waiting for 5 ms
+from eva.runtime.loop import favour_the_loop
 
 
 @dataclass(frozen=True)
@@ -65,8 +62,7 @@ def check_candidates(station: Station) -> list[Finding]:
             )
         findings.append(_timing(name, link, *shapes[link]))
     if not station.clock.virtual:
-        sys.setswitchinterval(SWITCH_S)
-        gc.freeze()  # a full collection of all that has been imported would take several ticks
+        favour_the_loop()
     return findings
 
 

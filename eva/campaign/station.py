@@ -23,6 +23,7 @@ from eva.runtime.guard import Guard
 from eva.runtime.link import PolicyLink, make_policy
 from eva.runtime.loop import Outcome, Run
 from eva.runtime.pilot import Pilot
+from eva.runtime.subgoals import PlannerLink, Subgoals, make_planner
 from eva.store.recorder import TrialRecorder
 
 type Stop = Callable[[], Ending | None]
@@ -61,6 +62,8 @@ class Station:
                     self.policies[shared[key]] = policy
                 self.links[name] = shared[key]
             self._check_rates(name)
+            if (subgoals := candidate.control.subgoals) and subgoals.planner:
+                make_planner(subgoals, robot)
         for task in design.protocol.tasks().values():
             self.start_pose(task)
         self.transport: Transport = build(
@@ -135,7 +138,7 @@ class Station:
         try:
             rows = tap(recorder) if tap else recorder
             run = Run(
-                (pilot or self.autopilot)(plan, rows),
+                self._with_subgoals((pilot or self.autopilot)(plan, rows), plan, judge),
                 judge.watch,
                 plan.task.time_limit_s,
                 conventions["command_hz"],
@@ -154,6 +157,18 @@ class Station:
         facts["error"] = facts["error"] and redact(facts["error"])
         marks_s = list(judge.marks_s)
         return facts | {"marks_s": marks_s, "reached": len(marks_s) if judge.final else None}
+
+    def _with_subgoals(self, pilot: Pilot, plan: Plan, judge: Judge) -> Pilot:
+        """Those that an operator steps through are the console's to give."""
+        settings = self.design.candidates[plan.candidate].control.subgoals
+        if settings is None or settings.source == "operator":
+            return pilot
+        names = tuple(milestone.name for milestone in plan.task.milestones)
+        if settings.source == "planner":
+            link = PlannerLink(settings, self.robot, self.clock, plan.task.instruction, names)
+            return Subgoals(pilot, lambda tick: link.poll(tick, len(judge.marks_s)))
+        texts = settings.texts or names
+        return Subgoals(pilot, lambda _: texts[min(len(judge.marks_s), len(texts) - 1)])
 
     def _conventions(self, plan: Plan) -> Mapping[str, Any]:
         """What a reader needs to make sense of a trial's tables."""

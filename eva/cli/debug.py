@@ -22,7 +22,7 @@ KEYS = """\
 keys (docs/debug-and-collect.md has them all):
   campaign=NAME|PATH  instruction=TEXT  time_limit_s=S  operator=terminal|web  store=DIR
   policy.address=URL  policy.rate_hz=HZ  control.rate_hz=HZ
-  teleop.source=keyboard|leader  subgoals.source=milestones|operator|planner
+  teleop.source=keyboard|leader  control.subgoals.source=milestones|operator|planner
 
 example:
   eva-debug operator=web campaign=pick_place"""

@@ -1,8 +1,8 @@
 """The runtime's config keys."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from eva.core.limits import MAX_RATE_HZ
 from eva.core.settings import Settings
@@ -21,10 +21,27 @@ class GuardSettings(Settings):
     home_tolerance_rad: PositiveFloat = 0.05
 
 
+class SubgoalSettings(Settings):
+    """`control.subgoals.*`."""
+
+    source: Literal["milestones", "operator", "planner"]
+    texts: tuple[str, ...] = ()  # in order; default: the milestones' names
+    planner: dict[str, Any] | None = None  # a `_target_` and its arguments
+    period_s: PositiveFloat = 1
+    timeout_s: PositiveFloat = 5
+
+    @model_validator(mode="after")
+    def _planner_is_used(self) -> Self:
+        if (self.source == "planner") != (self.planner is not None):
+            raise ValueError("source=planner and planner._target_ go together. Set both, or none.")
+        return self
+
+
 class ControlSettings(Settings):
     """`control.*`."""
 
     rate_hz: Rate | None = None
+    subgoals: SubgoalSettings | None = None
 
 
 class Timeouts(Settings):

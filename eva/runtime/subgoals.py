@@ -3,16 +3,15 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, Self
-
-from pydantic import PositiveFloat, model_validator
+from typing import Protocol
 
 from eva.core.clock import Clock
 from eva.core.errors import PolicyError, PolicyLost
-from eva.core.settings import Settings, build
+from eva.core.settings import build
 from eva.core.values import Observation
 from eva.robots.description import Robot
 from eva.runtime.pilot import Move, Pilot, Tick
+from eva.runtime.settings import SubgoalSettings
 from eva.runtime.worker import Worker
 
 MAX_SUBGOAL = 2000  # characters
@@ -37,24 +36,9 @@ class Planner(Protocol):
         """The instruction that the policy is to follow now."""
 
 
-class SubgoalSettings(Settings):
-    """`subgoals.*`."""
-
-    source: Literal["milestones", "operator", "planner"]
-    texts: tuple[str, ...] = ()  # in order; default: the milestones' names
-    planner: dict[str, Any] | None = None  # a `_target_` and its arguments
-    period_s: PositiveFloat = 1
-    timeout_s: PositiveFloat = 5
-
-    @model_validator(mode="after")
-    def _planner_is_used(self) -> Self:
-        if (self.source == "planner") != (self.planner is not None):
-            raise ValueError("source=planner and planner._target_ go together. Set both, or none.")
-        return self
-
-    def make_planner(self, robot: Robot) -> Planner:
-        planner: Planner = build(self.planner or {}, "subgoals.planner", robot=robot)
-        return planner
+def make_planner(settings: SubgoalSettings, robot: Robot) -> Planner:
+    planner: Planner = build(settings.planner or {}, "control.subgoals.planner", robot=robot)
+    return planner
 
 
 class Subgoals:
@@ -84,7 +68,7 @@ class PlannerLink:
         instruction: str,
         milestones: Sequence[str],
     ) -> None:
-        self._planner = settings.make_planner(robot)
+        self._planner = make_planner(settings, robot)
         self._settings = settings
         self._patience_s = settings.timeout_s if clock.virtual else 0
         self._instruction, self._milestones = instruction, tuple(milestones)
@@ -101,7 +85,9 @@ class PlannerLink:
             self._subgoal, self._flight = _checked(self._flight), None
         waited_s = self._patience_s + tick.time_s - self._asked[0]
         if self._flight and waited_s >= (timeout_s := self._settings.timeout_s):
-            raise PolicyLost(f"The planner gave no answer in {timeout_s:g} s (subgoals.timeout_s).")
+            raise PolicyLost(
+                f"The planner gave no answer in {timeout_s:g} s (control.subgoals.timeout_s)."
+            )
         return self._subgoal
 
     def _ask(self, tick: Tick, reached: int) -> None:

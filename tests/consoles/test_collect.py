@@ -37,7 +37,7 @@ def gather(job, script):
 def simulated(tmp_path_factory):
     """Two sittings at the keyboard. Nobody listens at the policy's address."""
     policy = "policy=openpi", "policy.rate_hz=30", "policy.address=ws://127.0.0.1:1"
-    settings = "episodes=1", "record.video=true", "subgoals.source=operator"
+    settings = "episodes=1", "record.video=true", "control.subgoals.source=operator"
     job = job_in(tmp_path_factory.mktemp("sim"), *policy, *settings)
 
     def first(person):

@@ -9,7 +9,7 @@ import pytest
 
 from eva.campaign.attended.evaluate import Evaluator
 from eva.campaign.runner import run_campaign
-from eva.core.errors import InputError, PolicyError
+from eva.core.errors import PolicyError
 from eva.core.values import PolicyInfo, Reply
 from eva.publish.dataset.export import Recipe, write_dataset
 from eva.publish.dataset.selection import usable
@@ -178,7 +178,7 @@ def test_a_takeover_is_smooth_marked_and_no_autonomous_success(attend, rig, pers
     assert moved.any() and by_hand[moved].all()
 
 
-def test_a_campaign_does_not_resume_with_other_subgoals(attend, person):
+def test_subgoals_follow_the_marks(attend, person):
     def script():
         begin(person)
         eventually(lambda: person.fact("Instruction") == "grasp")
@@ -187,7 +187,19 @@ def test_a_campaign_does_not_resume_with_other_subgoals(attend, person):
         for label in ("End", "Confirm", "Quit"):
             person.does(label)
 
-    campaign = attend(script, "subgoals.source=milestones")
+    campaign = attend(script, "control.subgoals.source=milestones")
     assert [*dict.fromkeys(table(campaign, 1, "frames")["instruction"])] == ["grasp", "stack"]
-    with pytest.raises(InputError, match="other subgoals"):
-        attend(lambda: person.does("Yes"))
+
+
+def test_the_last_trials_score_is_asked_for_on_resuming(attend, person):
+    def leave():
+        begin(person)
+        person.does("End")
+        person.does("Quit")
+
+    def come_back():
+        person.does("Yes")
+        person.does("Confirm")
+
+    attend(leave, "blocks=1")
+    assert attend(come_back, "blocks=1").ledger.trials[1].status == "scored"

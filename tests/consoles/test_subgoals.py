@@ -2,20 +2,20 @@ import threading
 
 import pytest
 
-from eva.campaign.schedule import Plan
-from eva.campaign.station import Station, Unwatched
+from eva.campaign.station import Station
 from eva.core.clock import MonotonicClock, VirtualClock
 from eva.core.errors import InputError
 from eva.core.rows import CommandRow, FrameRow
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.loop import Run
-from eva.runtime.subgoals import PlannerLink, Subgoals, SubgoalSettings
+from eva.runtime.settings import SubgoalSettings
+from eva.runtime.subgoals import PlannerLink, Subgoals
 from eva.store.tables import read_table
 from tests.configs import ROOT
 from tests.consoles.people import job_in
 from tests.fakes import Bench, Scripted, make_strategy, piper
 from tests.rollouts import Rows
-from tests.stores import make_design
+from tests.stores import simulate
 
 
 class Delegate:
@@ -49,7 +49,7 @@ def test_a_planner_that_hangs_voids_the_trial_while_the_robot_holds(clock):
     outcome, requests, rows = run(lambda _: freed.wait(60), clock(), seconds=30)
     freed.set()
     assert (outcome.ending, requests) == ("policy_lost", [])
-    assert "subgoals.timeout_s" in outcome.error
+    assert "control.subgoals.timeout_s" in outcome.error
     assert bool(rows[CommandRow]) != clock.virtual  # in real time the loop never waited
 
 
@@ -64,31 +64,26 @@ def test_a_planner_that_fails_ends_the_trial_as_a_failure(plan, words):
 @pytest.mark.parametrize(
     ("overrides", "words"),
     [
-        (["subgoals.source=planner"], "go together"),
-        (["subgoals.source=planner", "subgoals.planner._target_=no.Such"], "installed class"),
-        (["subgoals.source=milestones", "operator=sim"], "needs an operator"),
+        (["control.subgoals.source=planner"], "go together"),
+        (
+            ["control.subgoals.source=planner", "control.subgoals.planner._target_=no.Such"],
+            "installed class",
+        ),
+        (["control.subgoals.source=operator", "operator=sim"], "needs operator=terminal"),
     ],
 )
 def test_wrong_settings_are_refused_before_anything_opens(tmp_path, overrides, words):
     with pytest.raises(InputError, match=words):
-        job_in(tmp_path, *overrides)
+        Station(job_in(tmp_path, *overrides).design, real_time=False)
 
 
 def test_the_example_planner_sees_a_simulated_trial_through(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
-    planner = {"_target_": "planner.CubePlanner"}
-    settings = SubgoalSettings(source="planner", planner=planner, period_s=0.2)
-    design = make_design("campaign=pick_place", "record.video=false", "policy.routes=far")
-    plan = Plan(None, *design.candidates, *design.protocol.tasks().values(), 1, 1)
-    with Station(design, real_time=False) as station:
-        station.warm_up(station.links[plan.candidate], plan.task)
-        station.prepare(plan, lambda: None)
-        link = PlannerLink(settings, station.robot, station.clock, plan.task.instruction, [])
-
-        def pilot(plan, recorder):
-            return Subgoals(station.autopilot(plan, recorder), lambda tick: link.poll(tick, 0))
-
-        facts = station.run(plan, tmp_path, Unwatched(station.transport, lambda: None), pilot)
-    subgoals = dict.fromkeys(read_table(tmp_path, "frames")["instruction"].to_pylist())
-    assert facts["reached"] == 3
+    planner = "{source: planner, planner: {_target_: planner.CubePlanner}, period_s: 0.2}"
+    task = "campaign=pick_place", "blocks=1", "seed=1", "record.video=false", "policy.routes=far"
+    campaign = simulate(tmp_path, *task, f"control.subgoals={planner}")
+    subgoals = dict.fromkeys(
+        read_table(campaign.trial_path(1), "frames")["instruction"].to_pylist()
+    )
+    assert campaign.ledger.trials[1].success
     assert [subgoal.split()[0] for subgoal in subgoals] == ["reach", "carry", "put"]

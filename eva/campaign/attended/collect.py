@@ -23,7 +23,6 @@ from eva.core.interfaces import Recorder
 from eva.core.values import VOIDS
 from eva.runtime.loop import Unrecorded
 from eva.runtime.pilot import Pilot
-from eva.runtime.settings import ControlSettings
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
@@ -149,12 +148,12 @@ class Collector:
 def _without_policies(job: Job) -> Design:
     design = job.design
     source = job.options.teleop.source or ("leader" if job.teleoperable else "keyboard")
-    rate_hz = next(iter(design.candidates.values())).command_hz
+    given = next(iter(design.candidates.values()))
     person = Candidate(
         options={"policy": "teleop", "strategy": source},
-        policy={"rate_hz": rate_hz},
+        policy={"rate_hz": given.command_hz},
         strategy={},
-        control=ControlSettings(rate_hz=rate_hz),
+        control=given.control,
     )
     protocol = design.protocol.model_copy(update={"baseline": None})
     return Design(protocol=protocol, rig=design.rig, candidates={source: person})

@@ -115,7 +115,8 @@ class Debugger:
         def pilot(plan: Plan, recorder: Recorder) -> Pilot:
             options = self._post.options
             takeover = Takeover(self._post.station.autopilot(plan, recorder))
-            rollout.controls += [Pause(takeover, rewords=not options.subgoals), self._selection]
+            subgoals = self._post.station.design.candidates[plan.candidate].control.subgoals
+            rollout.controls += [Pause(takeover, rewords=not subgoals), self._selection]
             rollout.assisted(takeover, options.teleop.source or "keyboard", self._selection)
             return takeover
 

@@ -1,7 +1,6 @@
 """The operator's post: a desk beside a station. It asks, homes and records for every flow."""
 
 import getpass
-import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,12 +9,11 @@ from typing import Any
 
 from eva.campaign.consoles.desk import Desk
 from eva.campaign.consoles.view import NEXT, UNDO, Action, View
-from eva.campaign.design import redact
 from eva.campaign.execution import Paused
 from eva.campaign.job import Job
 from eva.campaign.schedule import Plan
 from eva.campaign.station import Station
-from eva.core.errors import InputError, RigFault
+from eva.core.errors import RigFault
 from eva.core.values import Ending, Floats, Image, Observation
 from eva.runtime.loop import Outcome
 from eva.store.campaign import Campaign
@@ -36,15 +34,7 @@ class Post:
         self.fault = ""  # what is wrong with the rig now
 
     def sign_in(self, campaign: Campaign) -> None:
-        """Log who is here, and the settings that the design does not hold."""
-        settings = json.loads(redact(self.options.model_dump_json(include={"teleop", "subgoals"})))
-        for earlier in campaign.ledger.of_kind("attended")[-1:]:
-            if earlier["subgoals"] != settings["subgoals"]:
-                raise InputError(
-                    f"Campaign {campaign.id} ran with other subgoals. "
-                    "Restore them, or use resume=never for a new campaign."
-                )
-        campaign.log("attended", by=self.operator, **settings)
+        campaign.log("attended", by=self.operator, teleop=self.options.teleop.model_dump())
 
     def pictures(self) -> Mapping[str, Image]:
         return self.observation.images if self.observation else {}

@@ -16,7 +16,7 @@ from eva.core.limits import MAX_TRIAL_S
 from eva.core.values import Ending, Observation
 from eva.runtime.loop import Run
 from eva.runtime.pilot import Pilot
-from eva.runtime.subgoals import PlannerLink, Subgoals
+from eva.runtime.subgoals import Subgoals
 from eva.runtime.takeover import Takeover
 from eva.runtime.teleop import Keyboard, Leader, Teleop
 from eva.store.campaign import Campaign
@@ -45,6 +45,7 @@ class Rollout:
         self._plan = plan
         self._view = view
         self._free = free
+        self._blind = False
         self._pilot: Pilot | None = None
         self._time_s = self._redraw_s = 0.0
         self._refusal = ""
@@ -57,9 +58,11 @@ class Rollout:
     ) -> Trial:
         """Run and log a trial from where the robot stands."""
         post, station = self._post, self._post.station
+        subgoals = {repr(each.control.subgoals) for each in station.design.candidates.values()}
+        self._blind = campaign.kind == "campaign" and len(subgoals) > 1
 
         def begin(plan: Plan, recorder: Recorder) -> Pilot:
-            self._pilot = self._with_subgoals(pilot(plan, recorder))
+            self._pilot = self._prompted(pilot(plan, recorder))
             return self._pilot
 
         self._draw()
@@ -116,6 +119,8 @@ class Rollout:
     def _draw(self) -> None:
         task = self._plan.task
         instruction = self._pilot.instruction if self._pilot else ""
+        if self._blind:  # a sub-goal could tell which candidate this is
+            instruction = task.instruction
         facts = {"Instruction": instruction} if instruction else {}
         facts |= dict(fact for control in self.controls for fact in control.facts())
         actions = {a.id: a for control in self.controls for a in control.actions()}
@@ -147,17 +152,11 @@ class Rollout:
     def _unmark(self) -> None:
         self.marks_s.pop()
 
-    def _with_subgoals(self, pilot: Pilot) -> Pilot:
-        station, task = self._post.station, self._plan.task
-        if not (settings := self._post.options.subgoals):
+    def _prompted(self, pilot: Pilot) -> Pilot:
+        settings = self._post.station.design.candidates[self._plan.candidate].control.subgoals
+        if settings is None or settings.source != "operator":
             return pilot
-        names = tuple(milestone.name for milestone in task.milestones)
-        texts = settings.texts or names
-        if settings.source == "planner":
-            link = PlannerLink(settings, station.robot, station.clock, task.instruction, names)
-            return Subgoals(pilot, lambda tick: link.poll(tick, len(self.marks_s)))
-        if settings.source == "milestones":
-            return Subgoals(pilot, lambda _: texts[min(len(self.marks_s), len(texts) - 1)])
+        texts = settings.texts or tuple(milestone.name for milestone in self._plan.task.milestones)
         self.controls.append(prompter := Prompter(texts))
         return Subgoals(pilot, lambda _: texts[prompter.index])
 
