@@ -1,7 +1,6 @@
 """A campaign's design: one protocol, on one rig, over some candidates. It is locked when saved."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -10,13 +9,10 @@ from pydantic import Field
 
 from eva.campaign.protocol import Protocol
 from eva.core.settings import Settings, check, parse, target_class
+from eva.core.text import redact
 from eva.robots.description import Robot
 from eva.runtime.settings import ControlSettings, GuardSettings, PolicySettings
 from eva.store.campaign import Campaign
-
-_SECRETS = re.compile(
-    r"(?<=://)[^/\s\"']+(?=@)|(?<=[?&])(\w*(?:key|token|secret|pass|auth|sig)\w*=)[^&\s\"']+", re.I
-)
 
 
 class RecordSettings(Settings):
@@ -128,11 +124,6 @@ def changes(wanted: Mapping[str, Any], stored: Mapping[str, Any]) -> list[str]:
     if ours["protocol.seed"] is None:
         ours["protocol.seed"] = theirs["protocol.seed"]
     return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
-
-
-def redact(text: str) -> str:
-    """Hide the passwords and keys that addresses carry."""
-    return _SECRETS.sub(lambda match: f"{match[1] or ''}***", text)
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -8,8 +8,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
-from eva.campaign.design import redact
 from eva.campaign.preflight import Finding
+from eva.core.text import redact
 
 
 class Display:

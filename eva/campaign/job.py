@@ -75,7 +75,7 @@ class Job:
             raise InputError("executor=slurm needs transport=sim, with operator=sim or none.")
         for candidate in self.design.candidates.values():
             by_key = candidate.control.subgoals and candidate.control.subgoals.source == "operator"
-            if by_key and self.operator not in ("terminal", "web"):
+            if by_key and not self.attended:
                 raise InputError("control.subgoals.source=operator needs operator=terminal or web.")
         if self.options.teleop.source == "leader" and not self.teleoperable:
             raise InputError("This transport has no leader arm. Use teleop.source=keyboard.")
@@ -102,9 +102,13 @@ class Job:
         return hasattr(target_class(self.design.rig.transport, "transport"), "engage")
 
     @property
+    def attended(self) -> bool:
+        return self.operator in ("terminal", "web")
+
+    @property
     def judged(self) -> bool:
         return self.operator == "sim"
 
     @property
     def real_time(self) -> bool:
-        return self.operator in ("terminal", "web") or not self.design.rig.simulated
+        return self.attended or not self.design.rig.simulated

@@ -10,13 +10,13 @@ import numpy as np
 from rich.table import Column, Table
 from rich.text import Text
 
-from eva.campaign.design import redact
 from eva.campaign.display import Display
 from eva.campaign.job import Job
 from eva.campaign.preflight import check_candidates
 from eva.campaign.station import Station
 from eva.core.errors import PolicyError, UnsafeAction
 from eva.core.interfaces import Transport
+from eva.core.text import redact
 from eva.core.values import Floats
 from eva.robots.description import Robot
 from eva.runtime.autopilot import Autopilot

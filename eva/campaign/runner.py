@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from eva.campaign import opening
-from eva.campaign.design import Design, redact
+from eva.campaign.design import Design
 from eva.campaign.display import Display
 from eva.campaign.execution import Executor, Operator, Paused, Serial
 from eva.campaign.job import Job
@@ -19,6 +19,7 @@ from eva.campaign.schedule import Schedule
 from eva.campaign.slurm import Slurm, check_slurm
 from eva.campaign.station import Station
 from eva.core.errors import EvaError, InputError, StoreError
+from eva.core.text import redact
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.ledger import Trial

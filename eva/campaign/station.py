@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from eva.campaign.design import Design, redact
+from eva.campaign.design import Design
 from eva.campaign.metrics import summarise
 from eva.campaign.protocol import Task
 from eva.campaign.schedule import Plan
@@ -16,6 +16,7 @@ from eva.core.clock import Clock, MonotonicClock, VirtualClock
 from eva.core.errors import InputError, TrialError
 from eva.core.interfaces import Policy, Recorder, Simulator, Strategy, Transport
 from eva.core.settings import build, choices
+from eva.core.text import redact
 from eva.core.values import Ending, Floats, Observation
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from eva.campaign.job import Job
     from eva.campaign.runner import Session
 
-CONSOLES = ("terminal", "web")
 KEYS = """\
 keys (docs/reference.md has them all):
   campaign=NAME|PATH   the protocol: {protocols}
@@ -78,6 +77,7 @@ def main() -> None:
 
 def _run(job: "Job") -> None:
     from eva.campaign.display import Display
+    from eva.publish.destinations import check_destinations
 
     display = Display()
     if job.design.open_loop:
@@ -85,18 +85,13 @@ def _run(job: "Job") -> None:
 
         check_open_loop(job, display)
         return
-    if job.options.hub.repo_id:
-        from eva.publish.hub import check_destination
-
-        check_destination(job.options.hub)
+    check_destinations(job.options)
     session = _conduct(job, display)
 
     from eva.publish.sync import publish  # only now: these would weigh on a running trial
     from eva.publish.terminal import print_results
 
-    if not (
-        session.paused and job.operator in CONSOLES
-    ):  # an operator who will come back stays blind
+    if not (session.paused and job.attended):  # an operator who will come back stays blind
         print_results(session.campaign, display.console)
     publish(session.campaign, job.options, display)
     if session.paused:
@@ -106,7 +101,7 @@ def _run(job: "Job") -> None:
 def _conduct(job: "Job", display: "Display") -> "Session":
     from eva.campaign.runner import run_campaign
 
-    if job.operator not in CONSOLES:
+    if not job.attended:
         return run_campaign(job, display)
 
     from eva.campaign.consoles import open_operator

@@ -54,7 +54,7 @@ def one_job(overrides: Sequence[str], *, multirun: bool) -> "Job":
     job, *others = plan_jobs(["operator=terminal", *overrides], multirun=multirun, command=typed)
     if others:
         raise InputError(f"{program} has one rig and task. Sweep only policy, strategy or control.")
-    if job.operator not in ("terminal", "web"):
+    if not job.attended:
         raise InputError(f"{program} needs a person. Use operator=terminal or web.")
     return job
 
@@ -63,11 +63,9 @@ def sit(job: "Job", flow: "Callable[[Job, Desk, Display], Campaign]") -> None:
     """Run a flow at the job's console, then publish what it recorded."""
     from eva.campaign.consoles import open_desk
     from eva.campaign.display import Display
+    from eva.publish.destinations import check_destinations
 
-    if job.options.hub.repo_id:
-        from eva.publish.hub import check_destination
-
-        check_destination(job.options.hub)
+    check_destinations(job.options)
     display = Display()
     with open_desk(job, display) as desk:
         campaign = flow(job, desk, display)

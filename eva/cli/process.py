@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from eva.core.errors import EvaError, InputError
+from eva.core.text import printable, redact
 from eva.runtime.interrupts import interruptible
 
 
@@ -20,9 +21,7 @@ def command() -> Iterator[None]:
         with interruptible():
             yield
     except EvaError as error:
-        from eva.campaign.design import redact
-
-        print("Error:", redact(" ".join(str(error).splitlines())), file=sys.stderr)
+        print("Error:", printable(redact(str(error))), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -6,7 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from eva.campaign.design import Candidate, Design, RecordSettings, Rig, redact
+from eva.campaign.design import Candidate, Design, RecordSettings, Rig
 from eva.campaign.job import Job, Options
 from eva.campaign.protocol import Protocol
 from eva.campaign.protocol_file import ProtocolFile, find_protocol, read_protocol
@@ -15,6 +15,7 @@ from eva.cli.overrides import Choice, expand
 from eva.core.errors import InputError
 from eva.core.limits import MAX_CANDIDATES
 from eva.core.settings import choices, parse, target_class
+from eva.core.text import redact
 from eva.robots.description import Robot
 from eva.runtime.settings import ControlSettings, GuardSettings
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from eva.core.errors import InputError, PolicyError, PolicyLost
+from eva.core.text import printable
 from eva.node.wire import WireError
 
 MAX_QUOTED_CHARACTERS = 400
@@ -87,7 +88,7 @@ class Remote:
         """The last line of someone else's text, short, printable and free of our secrets."""
         text = self._scrub(str(message))
         line = text.strip().rpartition("\n")[2].strip()[:MAX_QUOTED_CHARACTERS]
-        return "".join(c if c.isprintable() else " " for c in line)
+        return printable(line)
 
     def field(self, reply: Any, *path: str) -> Any:
         """The value at `path` in a reply's nested maps."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Self
 
-from eva.campaign.design import redact
 from eva.core.settings import Settings
+from eva.core.text import redact
 from eva.publish.dataset.formats import CARD, ORIGIN
 from eva.publish.dataset.layout import Layout
 from eva.publish.dataset.writer import DatasetWriter

@@ -3,15 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-from eva.campaign.design import redact
 from eva.campaign.job import HubSettings, Options
 from eva.core.errors import InputError
+from eva.core.text import redact
 from eva.store.campaign import Campaign
 
 OFF = "none"  # as `mlflow.uri`
 LOCAL = "local"  # as `mlflow.uri`: the store's own database, wherever the store is now
 _SQLITE = "sqlite:///"
 _SCHEMES = ("http://", "https://", _SQLITE, "postgresql", "mysql", "mssql")
+
+
+def check_destinations(options: Options) -> None:
+    """Before the first trial, so that a wrong name or a missing login costs no robot time."""
+    check_mlflow_uri(options.mlflow.uri)
+    if options.hub.repo_id:
+        from eva.publish.hub import check_destination  # loads huggingface_hub
+
+        check_destination(options.hub)
 
 
 def check_mlflow_uri(uri: str | None) -> None:

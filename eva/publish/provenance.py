@@ -4,8 +4,8 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from eva.campaign.design import redact
 from eva.campaign.scoring import compare_raters, second_opinion
+from eva.core.text import redact
 from eva.publish.results import Results
 from eva.publish.sheets import Sheet
 from eva.publish.wording import counted, shown, when

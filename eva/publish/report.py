@@ -9,12 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from eva.campaign.protocol_file import dump_protocol
+from eva.core.text import printable
 from eva.publish import charts, provenance, sheets
 from eva.publish.charts import FITTED, Colours, Spec
 from eva.publish.figures import Contest
 from eva.publish.results import Results
 from eva.publish.sheets import Sheet
-from eva.publish.wording import DRIFT, printable
+from eva.publish.wording import DRIFT
 
 MOST_BANDS = 6
 PAGE_WIDTH = 1000

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from eva.campaign.design import flatten, redact
+from eva.campaign.design import flatten
+from eva.core.text import redact
 from eva.publish import destinations
 from eva.publish.card import describe, plain
 from eva.publish.dataset.formats import EPISODES

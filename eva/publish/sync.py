@@ -6,10 +6,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from eva.campaign.design import redact
 from eva.campaign.display import Display
 from eva.campaign.job import HubSettings, Options
 from eva.core.errors import EvaError
+from eva.core.text import redact
 from eva.publish import destinations
 from eva.publish.dataset.export import Recipe, remove_dataset, write_dataset
 from eva.publish.dataset.selection import usable

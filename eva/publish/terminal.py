@@ -5,11 +5,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from eva.core.text import printable
 from eva.publish import sheets
 from eva.publish.report import details
 from eva.publish.results import Results
 from eva.publish.sheets import Sheet
-from eva.publish.wording import printable
 from eva.store.campaign import Campaign
 
 WORD_WIDTH = 12  # the least room that a column of words is left

@@ -19,10 +19,6 @@ MEANINGS: dict[Endpoint, str] = {
 MOST_CLAUSES = 4
 
 
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eva.core.clock import Clock
+from eva.core.text import printable
 from eva.core.values import STATE, Floats, Image
 from eva.node import wire
 from eva.robots.description import Robot
@@ -170,4 +171,4 @@ def _vector(values: Any, what: str, width: int) -> Floats:
 
 def _line(text: Any) -> str:
     """A node's words, made safe for one line of a terminal."""
-    return "".join(c if c.isprintable() else " " for c in str(text or "")[:500])
+    return printable(str(text or "")[:500])

@@ -2,6 +2,7 @@
 
 import getpass
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
@@ -89,7 +90,8 @@ class Post:
         """Return once the robot is home. Consent covers one attempt."""
 
         def draw() -> View:
-            actions = (*self.if_sound("Home the robot", lambda: True), QUIT)
+            reconnect = [Action("Reconnect to the rig", ("r",), self._reconnect)] * bool(self.fault)
+            actions = (*self.if_sound("Home the robot", lambda: True), *reconnect, QUIT)
             headline = "Stand clear, then home the robot"
             return View("consent", title, headline, actions, notice=notice)
 
@@ -97,6 +99,12 @@ class Post:
             self.ask(draw)
         while notice := self.home(plan, title):
             self.ask(draw)
+
+    def _reconnect(self) -> None:
+        """This also starts a ROS bridge or a camera again."""
+        self.station.transport.close()
+        with suppress(RigFault):  # the screen goes on showing that the link is down
+            self.station.transport.open()
 
     def _dressed(self, view: View) -> View:
         return view if view.pictures else replace(view, pictures=self.pictures)

@@ -16,6 +16,7 @@ from rich.text import Text
 from eva.campaign.consoles.desk import Desk
 from eva.campaign.consoles.keyboard import characters, single_keys
 from eva.campaign.consoles.view import STOP, Action, Plot, Step, View
+from eva.core.text import printable
 
 _NAMES = {" ": STOP, "\n": "enter", "\r": "enter", "\x7f": "backspace", "\b": "backspace"}
 _CLEAR_LINE = "\x15"  # Ctrl-U
@@ -154,4 +155,4 @@ def _grid(*, expand: bool = False) -> Table:
 
 def _text(words: str, style: str = "") -> Text:
     """Users' text holds no markup, and no terminal's control codes either."""
-    return Text("".join(c if c.isprintable() else " " for c in words), style)
+    return Text(printable(words), style)
