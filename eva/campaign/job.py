@@ -73,10 +73,14 @@ class Job:
             raise InputError("operator=sim needs transport=sim. Choose from: terminal, web, none.")
         if self.options.executor == "slurm" and self.real_time:
             raise InputError("executor=slurm needs transport=sim, with operator=sim or none.")
-        for candidate in self.design.candidates.values():
-            by_key = candidate.control.subgoals and candidate.control.subgoals.source == "operator"
-            if by_key and not self.attended:
+        first, *others = (each.control.subgoals for each in self.design.candidates.values())
+        if any(each and each.source == "operator" for each in (first, *others)):
+            if not self.attended:
                 raise InputError("control.subgoals.source=operator needs operator=terminal or web.")
+            if any(each != first for each in others):
+                raise InputError(
+                    "An operator's sub-goals would tell candidates apart. Use one set."
+                )
         if self.options.teleop.source == "leader" and not self.teleoperable:
             raise InputError("This transport has no leader arm. Use teleop.source=keyboard.")
         if robot.doubts and not (robot.confirmed or simulated or self.design.open_loop):

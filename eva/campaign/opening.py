@@ -19,6 +19,17 @@ from eva.store.tables import read_table, seal
 
 def find_unfinished(store: Store, design: Design, name: str | None) -> Campaign | None:
     """The newest campaign of this design, if this command would give it work to do."""
+    campaign = find_newest(store, design, name)
+    return campaign if campaign and has_work(campaign, design) else None
+
+
+def has_work(campaign: Campaign, design: Design) -> bool:
+    budget = max(design.protocol.blocks, Design.of(campaign).protocol.blocks)
+    return _awaits_operator(campaign) or any(Schedule(campaign).upcoming(budget))
+
+
+def find_newest(store: Store, design: Design, name: str | None) -> Campaign | None:
+    """The newest campaign of this design, or of the same with a smaller budget."""
     wanted = design.dump()
     for campaign in store.campaigns():
         try:
@@ -34,15 +45,15 @@ def find_unfinished(store: Store, design: Design, name: str | None) -> Campaign 
             and (stored := Design.of(campaign)).candidates.keys() == design.candidates.keys()
             and not changes(wanted, stored.dump())
         ):
-            budget = max(design.protocol.blocks, stored.protocol.blocks)
-            unfinished = _awaits_operator(campaign) or any(Schedule(campaign).upcoming(budget))
-            return campaign if unfinished else None
+            return campaign
     return None
 
 
 def find_named(store: Store, design: Design, key: str) -> Campaign:
     """The campaign that `resume=` names. The design may add blocks and candidates, and no more."""
     campaign = store.find(key)
+    if campaign.kind != "campaign":
+        raise InputError(f"{campaign.id} was made by eva-{campaign.kind}. Give a campaign's id.")
     if keys := changes(design.dump(), Design.of(campaign).dump()):
         raise InputError(
             f"Campaign {campaign.id} is locked, and this command changes {', '.join(keys[:4])}. "

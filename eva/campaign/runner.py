@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -58,6 +58,15 @@ def run_campaign(job: Job, display: Display, operator: Operator | None = None) -
         with campaign.claim():
             display.say(f"Starting {campaign.name} ({campaign.id}).")
             return _conduct(job, station, campaign, display, operator)
+
+
+def already_over(jobs: Sequence[Job]) -> int:
+    """How many of a sweep's campaigns ended before it was stopped. A whole sweep starts anew."""
+    for index, job in enumerate(jobs):
+        found = opening.find_newest(job.store, job.design, job.given_name)
+        if job.options.resume != "auto" or not found or opening.has_work(found, job.design):
+            return index
+    return 0
 
 
 def drive(
@@ -170,8 +179,8 @@ class _Steward:
 
     def check(self, trial: Trial, *, more: bool) -> None:
         self._refresh_index()
-        if "video_failed" in trial.flags:
-            raise Paused(f"Trial {trial.number} is kept without its video. {trial.error}")
+        if trial.video_error:
+            raise Paused(f"Trial {trial.number} is kept without its video. {trial.video_error}")
         if self._display:
             self._tolerate(trial, self._display, more=more)
         if more:

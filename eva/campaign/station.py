@@ -154,7 +154,7 @@ class Station:
         facts = vars(outcome) | summarise(folder, self.robot, recorder.dropped_frames)
         if recorder.video_error:
             facts["flags"].append("video_failed")
-            facts["error"] = facts["error"] or recorder.video_error
+            facts["video_error"] = recorder.video_error
         facts["error"] = facts["error"] and redact(facts["error"])
         marks_s = list(judge.marks_s)
         return facts | {"marks_s": marks_s, "reached": len(marks_s) if judge.final else None}

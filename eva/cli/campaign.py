@@ -71,6 +71,12 @@ def main() -> None:
             return
         for job in jobs:
             job.design.check()
+        if len(jobs) > 1:
+            from eva.campaign.runner import already_over
+
+            for job in jobs[: (over := already_over(jobs))]:
+                print(f"{job.name} is over already. resume=never runs the whole sweep again.")
+            del jobs[:over]
         for job in jobs:  # a pause ends the whole sweep: after a fault, nothing else may move
             _run(job)
 
@@ -95,7 +101,8 @@ def _run(job: "Job") -> None:
         print_results(session.campaign, display.console)
     publish(session.campaign, job.options, display)
     if session.paused:
-        raise EvaError(f"Paused. {session.paused} Run the same command again to resume.")
+        how = f" with resume={session.campaign.id}" * (job.options.resume == "never")
+        raise EvaError(f"Paused. {session.paused} Run the same command again{how} to resume.")
 
 
 def _conduct(job: "Job", display: "Display") -> "Session":

@@ -3,7 +3,8 @@
 import re
 
 _SECRETS = re.compile(
-    r"(?<=://)[^/\s\"']+(?=@)|(?<=[?&])(\w*(?:key|token|secret|pass|auth|sig)\w*=)[^&\s\"']+", re.I
+    r"(?<=://)[^/\s\"']+(?=@)|(?<=[?&])([\w-]*(?:key|token|secret|pass|auth|sig)[\w-]*=)[^&\s\"']+",
+    re.I,
 )
 
 

@@ -92,7 +92,7 @@ class Repository:
         self, parent: str, message: str, files: Mapping[str, Path], stale: Sequence[str] = ()
     ) -> str:
         """Raises Overtaken unless `parent` is still the head."""
-        operations = [
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationAdd(name, path) for name, path in files.items()),
             *(CommitOperationDelete(name) for name in stale),
         ]

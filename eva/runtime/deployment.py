@@ -91,10 +91,4 @@ class Deployment:
                 self.transport.release()
 
     def _hold(self) -> Floats:
-        """The command that keeps the robot where it is."""
-        measured = self.observe().joints
-        if self._command is None:
-            return measured
-        # A measured pose sags and a measured grip lets go, but someone may have moved the arm.
-        near = abs(self._command - measured) <= self.guard.settings.home_tolerance_rad
-        return np.where(near | self.guard.robot.grippers, self._command, measured)
+        return self.guard.hold(self.observe().joints, self._command)

@@ -78,6 +78,18 @@ class Guard:
             clipped.append("speed")
         return target, tuple(clipped)
 
+    def hold(self, measured: Floats, commanded: Floats | None) -> Floats:
+        """The command that keeps the robot where it is, after a time without eva's commands.
+
+        A measured pose sags and a measured grip lets go, but the arm may have been moved.
+        """
+        self.check_pose(measured)
+        if commanded is None:
+            return measured
+        commanded = commanded.clip(self.robot.lower, self.robot.upper)
+        near = abs(commanded - measured) <= self.settings.home_tolerance_rad
+        return np.where(near | self.robot.grippers, commanded, measured)
+
     def check_pose(self, measured: Floats) -> None:
         """Refuse to start from a pose that the robot's file says is impossible."""
         if excess := self._excess(measured[None]):

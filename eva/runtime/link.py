@@ -146,7 +146,8 @@ class PolicyLink:
 
     def close(self) -> None:
         self._policy.close()
-        self._worker.close()
+        # A daemon thread that frees native objects while Python exits can crash the process.
+        self._worker.close(wait_s=0.5)
 
     def _call[T](self, call: Callable[[], T], deadline_s: float) -> T:
         return _result(self._worker.submit(call), deadline_s, wait_s=deadline_s + GRACE_S)

@@ -98,21 +98,19 @@ class Loop:
             captured_s = self._since(observation.time)
             tick = Tick(number, time_s, captured_s, observation, self.command, lead_s)
             self._tick, self._origin, self._move = number, self.command, run.pilot.step(tick)
-        self._record(due_s, time_s, observation, self._send(due_s))
-        return None
-
-    def _send(self, due_s: float) -> tuple[str, ...]:
-        """Give the slot's command, and return the limits that acted on it."""
         goal = self._move.joints
         clipped: tuple[str, ...] = ()
         if self._move.applied:
-            self.command = self.command if goal is None else goal
-            return clipped
-        if goal is not None:
-            target = self._interpolate(goal, due_s)
-            self.command, clipped = self._guard.limit(target, self.command, 1 / self._run.rate_hz)
-        self._transport.send(self.command)
-        return clipped
+            # The guard never saw this command, so it is recorded but cannot be the next hold.
+            self.command = self._guard.hold(observation.joints, goal)
+            executed = self.command if goal is None else goal
+        else:
+            if goal is not None:
+                target = self._interpolate(goal, due_s)
+                self.command, clipped = self._guard.limit(target, self.command, 1 / run.rate_hz)
+            self._transport.send(executed := self.command)
+        self._record(due_s, time_s, observation, executed, clipped)
+        return None
 
     def _interpolate(self, goal: Floats, due_s: float) -> Floats:
         """The tick's last command is the goal itself. Grippers go there at once."""
@@ -123,10 +121,15 @@ class Loop:
         return np.where(self._guard.robot.grippers, goal, between)
 
     def _record(
-        self, due_s: float, time_s: float, observation: Observation, clipped: tuple[str, ...]
+        self,
+        due_s: float,
+        time_s: float,
+        observation: Observation,
+        executed: Floats,
+        clipped: tuple[str, ...],
     ) -> None:
         run, move, robot = self._run, self._move, self._guard.robot
-        command = robot.to_native(self.command)
+        command = robot.to_native(executed)
         run.recorder.add(CommandRow(time_s, move.chunks, command, clipped, move.intervention))
         # After a stall this fills the gap, so that frame i stays at i / fps.
         while self._frames <= _count(due_s, run.fps):

@@ -20,11 +20,10 @@ class Worker:
         self._calls.put((future, call))
         return future
 
-    def close(self) -> None:
+    def close(self, wait_s: float = 0.0) -> None:
         """End the thread after the calls already submitted."""
         self._calls.put(None)
-        # A daemon thread that frees native objects while Python exits can crash the process.
-        self._thread.join(0.5)
+        self._thread.join(wait_s)
 
     def _serve(self) -> None:
         for future, call in iter(self._calls.get, None):

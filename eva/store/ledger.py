@@ -28,6 +28,7 @@ class Trial:
     ending: Ending | None = None  # None while it runs
     duration_s: float = 0.0
     error: str | None = None
+    video_error: str | None = None
     assisted_s: float | None = None  # when a person first took over
     metrics: Mapping[str, float | None] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)

@@ -8,12 +8,18 @@ from itertools import count
 import numpy as np
 import pytest
 
-from eva.campaign.runner import run_campaign
+from eva.campaign.metrics import summarise
+from eva.campaign.opening import create
+from eva.campaign.runner import already_over, run_campaign
+from eva.cli.sweep import plan_jobs
 from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
+from eva.core.rows import CommandRow, FrameRow
 from eva.core.values import PolicyInfo, Reply
+from eva.store.recorder import TrialRecorder
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
 from tests.configs import ROOT
+from tests.fakes import piper
 from tests.stores import make_job, quiet, simulate
 
 QUICK = ("strategy=sync,rtc", "seed=5", "record.video=false")
@@ -181,3 +187,42 @@ def test_a_changed_handshake_is_reported(moody, monkeypatch):
 def test_with_no_operator_trials_wait_unscored(moody):
     trials = moody("operator=none")[0].campaign.ledger.trials.values()
     assert [(trial.ending, trial.status) for trial in trials] == [("timed_out", "unscored")] * 2
+
+
+def test_a_failed_video_pauses_the_campaign_and_keeps_the_score(tmp_path, monkeypatch):
+    monkeypatch.setattr("eva.store.recorder.VideoWriter.close", lambda writer: 1 / 0)
+    session = run_campaign(make_job(tmp_path, *BRIEF, "record.video=true"), quiet())
+    (trial,) = session.campaign.ledger.trials.values()
+    assert "division by zero" in session.paused
+    assert trial.status == "scored" and "video_failed" in trial.flags
+
+
+def test_a_resumed_sweep_skips_the_campaigns_that_were_over(tmp_path):
+    jobs = plan_jobs(
+        [*BRIEF, "blocks=1", "workers=1", "seed=1,2", f"store={tmp_path}"], multirun=True
+    )
+    assert already_over(jobs) == 0
+    run_campaign(jobs[0], quiet())
+    assert already_over(jobs) == 1
+    run_campaign(jobs[1], quiet())
+    assert already_over(jobs) == 0
+
+
+def test_a_debug_session_cannot_be_resumed_as_a_campaign(tmp_path):
+    job = make_job(tmp_path, *BRIEF, "resume=tried")
+    create(job.store, job.design, "tried", "", "debug")
+    with pytest.raises(InputError, match="made by eva-debug"):
+        run_campaign(job, quiet())
+
+
+def test_a_slow_loop_and_skewed_streams_are_flagged(tmp_path):
+    folder, vector = tmp_path / "trial", np.zeros(14)
+    conventions = {"fps": 30, "command_hz": 30, "cameras": []}
+    recorder = TrialRecorder(folder, conventions, "ultrafast", real_time=False)
+    for i in range(5):
+        recorder.add(CommandRow(i / 20, (), vector, (), False))
+        recorder.add(FrameRow(i, i / 20, i / 20, 0.2, vector, vector, None, False, ""))
+    recorder.close()
+    facts = summarise(folder, piper())
+    assert facts["metrics"]["command_hz"] == 20
+    assert facts["flags"] == ["too_short", "low_rate", "skewed_frames"]

@@ -94,8 +94,8 @@ def sweep(line):
             {"conveyor": ["demo+async_blend"], "pick_place": ["demo+async_blend"]},
         ),
         (
-            "policy=openpi policy.rate_hz=30 policy.address=ws://a:1,ws://u:pw@b:2/?key=k",
-            {"conveyor": ["ws://a:1", "ws://***@b:2/?key=***"]},
+            "policy=openpi policy.rate_hz=30 policy.address=ws://a:1,ws://u:pw@b:2/?api-key=k",
+            {"conveyor": ["ws://a:1", "ws://***@b:2/?api-key=***"]},
         ),
     ],
 )

@@ -120,8 +120,12 @@ def test_a_policys_error_is_kept_from_the_operator_and_a_rigs_is_not(attend, rig
         begin(person)
         rig.state = lambda: np.full(14, np.nan)
         fault = eventually(lambda: person.view.screen == "consent" and person.view)
-        assert fault.tone == "alert" and [a.label for a in fault.actions] == ["Quit"]
+        assert fault.tone == "alert" and [a.label for a in fault.actions] == [
+            "Reconnect to the rig",
+            "Quit",
+        ]
         del rig.state
+        person.press("r")
         eventually(lambda: "Trial 2 is void" in person.view.notice)
         person.does("Quit")
 

@@ -70,6 +70,7 @@ def test_a_planner_that_fails_ends_the_trial_as_a_failure(plan, words):
             "installed class",
         ),
         (["control.subgoals.source=operator", "operator=sim"], "needs operator=terminal"),
+        (["control.subgoals.source=operator,milestones"], "tell candidates apart"),
     ],
 )
 def test_wrong_settings_are_refused_before_anything_opens(tmp_path, overrides, words):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -206,3 +207,12 @@ def test_a_shared_server_that_is_down_or_stops_half_way_is_caught_up_with(
     assert said.count("MLflow is not up to date") == 2
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(b"hunter2" in data for data in [said.encode(), *(p.read_bytes() for p in files)])
+
+
+def test_two_processes_may_meet_on_an_empty_mlflow_database(tmp_path):
+    campaigns = [recorded(tmp_path, SUCCESS) for _ in range(2)]
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(lambda c: cli("eva", "sync", c.id, "--store", tmp_path, check=True), campaigns)
+        )
+    assert [len(runs(campaign)) for campaign in campaigns] == [4, 4]

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ from eva.core.clock import MonotonicClock, VirtualClock
 from eva.core.errors import PolicyLost
 from eva.core.values import PolicyInfo
 from eva.runtime.loop import Run
-from eva.runtime.pilot import Ramp
+from eva.runtime.pilot import Move, Ramp
+from eva.runtime.worker import Worker
 from tests.fakes import Bench, Scripted, make_strategy, piper, rows_of
 
 SLOPE = 0.1  # rad a second
@@ -156,3 +158,26 @@ def test_a_run_holds_the_last_grip_but_follows_an_arm_that_was_moved():
     bench.robot.joints = np.array([0.4, 0.01, *[0] * 4, 0.5, *[0] * 7])
     first = bench.run(make_strategy("sync"), 0.1).commands[0].command
     assert list(first[[0, 1, 6]]) == [0.4, 0, 0]
+
+
+@pytest.mark.parametrize("leader", [None, rows_of([90.0])[0]])
+def test_after_a_node_has_obeyed_its_leader_the_robot_holds_where_it_stands(leader):
+    bench = Bench(Scripted(None))
+
+    def step(tick):
+        bench.robot.joints = rows_of([1.0])[0]
+        return Move(leader, applied=True) if tick.number < 3 else Move(None)
+
+    pilot = SimpleNamespace(rate_hz=30, instruction="", step=step)
+    bench.deployment.stay()
+    bench.deployment.run(Run(pilot, lambda *_: None, 0.2, 30))
+    assert [joints[0] for joints in bench.robot.sent] == [1.0] * 3
+
+
+def test_closing_a_worker_does_not_wait_for_its_call(monkeypatch):
+    release, waits, worker = threading.Event(), [], Worker("slow")
+    monkeypatch.setattr(threading.Thread, "join", lambda thread, timeout: waits.append(timeout))
+    call = worker.submit(release.wait)
+    worker.close()
+    release.set()
+    assert call.result() and not any(waits)

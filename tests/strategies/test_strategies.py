@@ -169,3 +169,19 @@ def test_delayed_ensemble_oracle(oracle):
         target = strategy.target(tick)
         emitted.append(target and target.row[0])
     assert emitted == pytest.approx(section["actions"], abs=section["atol"])
+
+
+def test_a_blend_shrinks_the_sawtooth_of_an_arm_that_trails_its_commands():
+    def pull_back(name):
+        bench = Bench(counting(50), latency_ms=100)
+        obey = bench.robot.send
+
+        def trail(joints):
+            obey(joints)
+            bench.robot.joints = bench.robot.sent[max(0, len(bench.robot.sent) - 5)]
+
+        bench.robot.send = trail
+        return -np.diff(bench.run(make_strategy(name), 3).path).min()
+
+    assert pull_back("naive_async") == pytest.approx(3 * STEP)
+    assert pull_back("async_blend") < STEP / 2

@@ -51,6 +51,8 @@ class Terminal:
         try:
             for character in characters(self._closing):
                 key = _NAMES.get(character, character.lower())
+                if self._typing and self._desk.view.tone == "moving":
+                    self._typing = None  # Space is the stop key again
                 if self._typing:
                     self._edit(self._typing, key, character)
                 elif (action := self._desk.find(key)) and action.text is not None:

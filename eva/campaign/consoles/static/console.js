@@ -122,6 +122,7 @@ function draw(next) {
     $("#others").replaceChildren(...buttons(false));
   }
   if (changed("screen")) clearInterval(repeating);
+  if (next.tone === "moving") $("dialog").close(); // it would cover Stop, and swallow Space
   if (view?.tone === "moving" && changed("tone")) beep(330, 0.35);
   else if (view && changed("heard")) beep(880, 0.08);
   view = next;
