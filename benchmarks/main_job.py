@@ -1,4 +1,4 @@
-"""Wall time and memory of the main job, from a new store, and the gain from a second worker.
+"""The main job, which is the README's first command: its time, memory, and gain from workers.
 
 python -m benchmarks.main_job
 """

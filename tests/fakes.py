@@ -93,7 +93,12 @@ class Bench:
         self.guard = Guard(piper(), GuardSettings(**guard or {}))
         self.deployment = Deployment(self.robot, self.guard, self.clock)
         settings = PolicySettings(**{"rate_hz": 30} | settings)
-        self.link = PolicyLink(policy, joint_space(), settings, self.clock)
+        self.link = PolicyLink(
+            policy,
+            make_space(piper(), settings.actions, settings.state, settings.rate_hz),
+            settings,
+            self.clock,
+        )
         self.link.connect()
 
     def run(self, strategy, seconds, rate_hz=None, watch=lambda time_s, observation: None):

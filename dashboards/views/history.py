@@ -78,7 +78,9 @@ def describe(results: Results, figures: Figures) -> dict[str, str]:
         "Campaign": results.campaign.name,
         "Started": when(results.campaign.header["created"]),
         "Candidate": figures.name,
-        "Checkpoint": policy.get("label") or policy.get("address") or candidate.options["policy"],
+        "Checkpoint": next(
+            filter(None, map(policy.get, ("label", "address", "path"))), candidate.options["policy"]
+        ),
         "Success": f"{figures.successes} of {len(figures.trials)}",
         "Rate": shown(figures.success_rate, ".0%"),
         "95% range": success_range(figures),

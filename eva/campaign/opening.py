@@ -100,7 +100,7 @@ def amend(campaign: Campaign, design: Design) -> list[str]:
 
 def note_policies(campaign: Campaign, infos: Mapping[str, PolicyInfo]) -> list[str]:
     """Log each new handshake, and return the candidates whose handshake has changed."""
-    known = {event["candidate"]: event for event in campaign.ledger.of_kind("connected")}
+    known = campaign.ledger.handshakes
     changed = []
     for name, info in infos.items():
         if name not in known or known[name]["identity"] != info.identity:
@@ -134,7 +134,7 @@ def start_trial(campaign: Campaign, design: Design, plan: Plan) -> int:
 
 def recover(campaign: Campaign) -> int | None:
     """Keep what a trial that was cut short had written, void it, and return its number."""
-    trial = campaign.ledger.trials.get(len(campaign.ledger.trials))
+    trial = campaign.ledger.last
     if trial is None or trial.ending:
         return None
     folder = campaign.trial_path(trial.number)
@@ -154,7 +154,7 @@ def recover(campaign: Campaign) -> int | None:
 def _awaits_operator(campaign: Campaign) -> bool:
     """Whether the operator left before scoring the newest trial."""
     ledger = campaign.ledger
-    last = ledger.trials.get(len(ledger.trials))
+    last = ledger.last
     return bool(ledger.of_kind("attended") and last and last.status == "unscored")
 
 

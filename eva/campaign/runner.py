@@ -149,6 +149,8 @@ def _executor(
     if operator:
         return operator.attend(station, campaign, schedule)
     stateful = any(link.info.stateful for link in station.links.values())
+    if stateful and job.options.executor == "slurm":
+        raise InputError("Slurm jobs cannot share a stateful policy server. Use executor=local.")
     if job.real_time or stateful:  # one robot, or a server that cannot be shared
         return nullcontext(Serial(station, campaign, judged=job.judged))
     if job.options.executor == "slurm":

@@ -17,7 +17,7 @@ from eva.campaign.execution import Paused
 from eva.campaign.job import Job
 from eva.campaign.parallel import Key, Simulation, adopt, key_of, pending
 from eva.campaign.schedule import Plan, Schedule
-from eva.core.errors import EvaError, InputError
+from eva.core.errors import EvaError, InputError, MissingExtra
 from eva.core.settings import Settings, parse
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json, write_json
@@ -106,7 +106,7 @@ class Slurm:
 
 def check_slurm(job: Job) -> SlurmSettings:
     if not find_spec("submitit"):
-        raise InputError('executor=slurm needs the slurm extra: pip install ".[slurm]"')
+        raise MissingExtra("executor=slurm", "slurm")
     if not shutil.which("sbatch"):
         raise InputError("executor=slurm needs sbatch on PATH. Run it on a login node.")
     return parse(SlurmSettings, job.options.slurm, "slurm.")

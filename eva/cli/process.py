@@ -1,7 +1,6 @@
 """What every command shares: exit codes, one-line errors and signals."""
 
 import io
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ from eva.runtime.interrupts import interruptible
 @contextmanager
 def command() -> Iterator[None]:
     """Exit with 2 on bad input, and with 1 on any other error that eva can explain."""
-    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)  # for any locale, and logs
     try:

@@ -13,6 +13,19 @@ class InputError(EvaError):
     """A wrong option, key, value or file. Commands print it and exit with code 2."""
 
 
+class MissingExtra(InputError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, subject: str, extra: str) -> None:
+        super().__init__(subject, extra)  # so that it can come back from a worker process
+
+    def __str__(self) -> str:
+        return (
+            "{0} needs the {1} extra. "
+            'In eva\'s folder, run `pip install ".[{1}]"` or `uv sync --extra {1}`.'
+        ).format(*self.args)
+
+
 class TrialError(EvaError):
     """Ends the running trial, with the robot holding."""
 

@@ -1,6 +1,8 @@
 """Sizes past which input is refused at once. Each lies well above real use."""
 
-MAX_MESSAGE_BYTES = 256 * 2**20
+from eva.node import wire
+
+MAX_MESSAGE_BYTES = wire.MAX_MESSAGE_BYTES  # a node refuses the same
 MAX_IMAGE_SIDE = 8192
 MAX_CHUNK_ROWS = 2000
 MAX_TRIAL_S = 1800.0  # LeRobot's float32 timestamps lose frame accuracy at 2,048 s

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from eva.core.errors import InputError
+from eva.core.errors import MissingExtra
 from eva.core.limits import MAX_MESSAGE_BYTES
 from eva.policies.remote import Remote
 
@@ -32,7 +32,7 @@ class ZenohLink:
         try:
             import zenoh
         except ImportError:
-            raise InputError("policy=lerobot_remote needs Zenoh. Install eva[zenoh].") from None
+            raise MissingExtra("policy=lerobot_remote", "zenoh") from None
         self._zenoh = zenoh
         self._remote = remote
         self._closed = threading.Event()

@@ -17,10 +17,11 @@ from eva.campaign.display import Display
 from eva.campaign.job import HubSettings, Options
 from eva.core.errors import EvaError, InputError
 from eva.publish import destinations
-from eva.publish.dataset.formats import EPISODES, ORIGIN, OWN_FILE, STATS, read_parquet
+from eva.publish.dataset.formats import EPISODES, ORIGIN, OWN_FILE, STATS
 from eva.publish.dataset.merge import Published, merge
 from eva.publish.repository import Head, Overtaken, Repository
 from eva.store.campaign import Campaign
+from eva.store.tables import read_parquet
 
 COMMIT_FILES = 100  # as the Hub advises
 ATTEMPTS = 4  # when other stations push at the same time

@@ -161,7 +161,7 @@ class Results:
 
     @property
     def policy_caveats(self) -> list[str]:
-        latest = {event["candidate"]: event for event in self.ledger.of_kind("connected")}
+        latest = self.ledger.handshakes
         return list(dict.fromkeys(filter(None, (event.get("caveat") for event in latest.values()))))
 
     @property

@@ -65,7 +65,7 @@ def runs_of(campaign: Campaign) -> Iterator[Run]:
     for figures in results.candidates:
         yield _candidate_run(results, figures, inputs)
     episodes = {number: index for index, number in enumerate(dataset_trials(campaign))}
-    said = {e["candidate"]: e.get("caveat") for e in campaign.ledger.of_kind("connected")}
+    said = {name: event.get("caveat") for name, event in campaign.ledger.handshakes.items()}
     for trial in campaign.ledger.trials.values():
         if trial.ending:
             tags = {"episode": episodes.get(trial.number), "caveat": said.get(trial.candidate)}
@@ -104,7 +104,7 @@ def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
 
 def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]) -> Run:
     campaign, name = results.campaign, figures.name
-    known = {e["candidate"]: e["identity"] for e in campaign.ledger.of_kind("connected")}
+    known = {name: event["identity"] for name, event in campaign.ledger.handshakes.items()}
     tags = {
         "candidate": name,
         "beats": ", ".join(str(pair.loser) for pair in results.pairs if pair.winner == name),

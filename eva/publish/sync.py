@@ -20,7 +20,7 @@ from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.store import Store
 
-QUERY = "select candidate, avg(success::int) as rate, count(success) as n from trials group by all"
+QUERY = "select trial, candidate, score, duration_s from trials where campaign = '{}'"
 MAX_REASON = 300
 
 
@@ -93,7 +93,7 @@ def publish(campaign: Campaign, options: Options, display: Display) -> None:
     if (dataset_path(campaign) / "meta").exists():
         places["Dataset"] = _short(dataset_path(campaign))
     commands = [views.command("dashboard"), views.command("report", campaign.id)]
-    commands.append(views.command("sql", QUERY))
+    commands.append(f'{views.command("sql")} "{QUERY.format(campaign.id)}"')
     if "MLflow" not in views.failed and (uri := destinations.mlflow_uri(campaign)) != OFF:
         places["MLflow"] = f'"{experiment_name(campaign)}", under Model training'
         if uri.startswith("http"):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from eva.core.errors import InputError, UnsafeAction
+from eva.core.errors import MissingExtra, UnsafeAction
 from eva.core.values import Floats
 from eva.robots.conventions import ROTATION_COLUMNS, PoseAction, PoseDelta, ToolPose
 from eva.robots.description import Robot
@@ -151,10 +151,7 @@ class PoseSpace:
             frame, tool = self._convention.frame, self._convention.tool
             return {arm: Solver(self._robot, arm, frame, tool) for arm in self._robot.arms}
         except ImportError as error:
-            raise InputError(
-                f"A pose policy needs the ik extra ({error}). In eva's folder, "
-                'run `pip install ".[ik]"` or `uv sync --extra ik`.'
-            ) from None
+            raise MissingExtra(f"A pose policy ({error})", "ik") from None
 
     def _apply(self, deltas: Floats, measured: Floats, convention: PoseDelta) -> Floats:
         """The targets that these deltas lead to."""

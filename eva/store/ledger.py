@@ -104,6 +104,15 @@ class Ledger:
     events: list[Event] = field(default_factory=list)  # those about the campaign as a whole
     corrections: int = 0  # grows when a past result changes, which calls for a new analysis
 
+    @property
+    def last(self) -> Trial | None:
+        return self.trials.get(len(self.trials))
+
+    @property
+    def handshakes(self) -> dict[str, Event]:
+        """Each candidate's latest `connected` event."""
+        return {event["candidate"]: event for event in self.of_kind("connected")}
+
     def of_kind(self, *kinds: str) -> list[Event]:
         return [event for event in self.events if event["event"] in kinds]
 

@@ -76,7 +76,10 @@ def seal(folder: Path) -> None:
 
 def read_table(folder: Path, name: str) -> pa.Table:
     """One of `frames`, `chunks`, `ticks` and `commands`, from a trial's folder."""
-    path = folder / f"{name}.parquet"
+    return read_parquet(folder / f"{name}.parquet")
+
+
+def read_parquet(path: Path) -> pa.Table:
     try:
         with path.open("rb") as file:
             return pq.ParquetFile(file).read(use_threads=False)

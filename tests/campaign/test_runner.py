@@ -226,3 +226,11 @@ def test_a_slow_loop_and_skewed_streams_are_flagged(tmp_path):
     facts = summarise(folder, piper())
     assert facts["metrics"]["command_hz"] == 20
     assert facts["flags"] == ["too_short", "low_rate", "skewed_frames"]
+
+
+def test_a_blind_preflight_keeps_names_and_causes_for_the_store(moody, tmp_path):
+    job = make_job(tmp_path / "store", *BRIEF, "policy=moody")
+    with pytest.raises(InputError, match=r"problems\.log") as error:
+        run_campaign(job, display := quiet(), operator=object())
+    assert "rtc" not in str(error.value).lower() + display.console.file.getvalue()
+    assert "rtc: this policy does not declare RTC" in (job.store.root / "problems.log").read_text()

@@ -4,9 +4,11 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from eva.campaign.slurm import _work
 from eva.store.store import Store
 from tests.campaign.test_runner import QUICK, outcomes
 from tests.stores import simulate
@@ -39,3 +41,10 @@ def test_a_cancelled_job_runs_again_and_the_result_is_the_local_one(tmp_path):
     found = Store(tmp_path / "slurm").find()
     assert outcomes(found) == outcomes(simulate(tmp_path / "local", *overrides))
     assert len(list(found.path.glob("slurm/*_submission.sh"))) == 2
+
+
+def test_a_job_that_was_pre_empted_goes_on_where_it_was(tmp_path):
+    ran, batch = [], [(plan, tmp_path / f"{plan}.json") for plan in "ab"]
+    batch[0][1].write_text("{}")
+    _work(SimpleNamespace(run=lambda plan, folder: ran.append(plan)), batch)
+    assert (ran, batch[0][1].read_text(), batch[1][1].exists()) == (["b"], "{}", True)

@@ -13,7 +13,7 @@ def test_the_guides_policy_and_strategy_work_from_a_package_of_their_own(tmp_pat
         (tmp_path / name).write_text(text)
     command = re.search(r"eva-campaign .*", guide)[0].split()
     quick = ["record.video=false", "mlflow.uri=none", "time_limit_s=1", "store=runs"]
-    done = cli(*command, *quick, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    done = cli(*command, *quick, cwd=tmp_path, env=os.environ | {"PYTHONPATH": "."})
     assert done.returncode == 0, done.stderr
     steps = {
         trial.candidate: trial.metrics["seam_step_rad"]

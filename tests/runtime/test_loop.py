@@ -181,3 +181,14 @@ def test_closing_a_worker_does_not_wait_for_its_call(monkeypatch):
     worker.close()
     release.set()
     assert call.result() and not any(waits)
+
+
+@pytest.mark.parametrize(
+    "kind", [{"kind": "joint_velocity"}, {"kind": "joint_delta", "relative_to": "previous"}]
+)
+def test_a_starved_velocity_or_delta_policy_holds_still(kind):
+    actions = kind | {"units": "radians", "gripper": {"closed": 0, "open": 1}}
+    bench = Bench(Scripted(lambda ask: rows_of([0.01] * 6)), latency_ms=300, actions=actions)
+    result = bench.run(make_strategy("naive_async"), 2)
+    steps, starved = np.diff(result.path), np.array([tick.starved for tick in result.ticks[1:]])
+    assert starved.any() and not steps[starved].any() and steps.min() == 0 < steps.max()

@@ -40,7 +40,7 @@ class Evaluator:
     ) -> Iterator[Executor]:
         post = Post(self._desk, station, self._job)
         post.sign_in(campaign)
-        last = campaign.ledger.trials.get(len(campaign.ledger.trials))
+        last = campaign.ledger.last
         if last and last.status == "unscored":
             Scorecard(post, campaign, last, _title(last.number, last.practice)).settle(
                 then_home=False

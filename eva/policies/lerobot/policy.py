@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PositiveFloat
 
-from eva.core.errors import InputError, PolicyError, PolicyLost
+from eva.core.errors import InputError, MissingExtra, PolicyError, PolicyLost
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
@@ -50,10 +50,7 @@ class LeRobot:
         """Loading is no handshake, so the runtime gives it `timeouts.warmup_s`."""
         self.close()
         if not find_spec("lerobot"):
-            raise InputError(
-                "policy=lerobot needs the lerobot extra. "
-                'In eva\'s folder, run: pip install ".[lerobot]"'
-            )
+            raise MissingExtra("policy=lerobot", "lerobot")
         source = Source(self._path, self._revision, "model", "policy", FILES)
         folder = _checkpoint_in(source)
         self._process = ModelProcess()

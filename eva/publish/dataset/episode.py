@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from eva.core.errors import StoreError
 from eva.core.values import Floats
+from eva.episodes.names import ACTION, ENVIRONMENT, STATE
 from eva.publish.dataset import stats
-from eva.publish.dataset.layout import ACTION, ENVIRONMENT, STATE, Layout, video_key
+from eva.publish.dataset.layout import Layout, video_key
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json
 from eva.store.ledger import Trial

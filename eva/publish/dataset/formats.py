@@ -9,7 +9,6 @@ from typing import Any, Protocol
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from eva.core.errors import StoreError
 from eva.publish.dataset import stats
 from eva.publish.dataset.episode import FACTS
 from eva.publish.dataset.layout import LABELS, POSITIONS, Layout, video_key
@@ -178,14 +177,6 @@ def usable_stats(found: Mapping[str, stats.Stats], layout: Layout) -> dict[str, 
         key: stats.as_lists(key, stats.widened(values, least[key]) if key in least else values)
         for key, values in found.items()
     }
-
-
-def read_parquet(path: Path) -> pa.Table:
-    try:
-        with path.open("rb") as file:
-            return pq.ParquetFile(file).read()
-    except (OSError, pa.ArrowInvalid) as error:
-        raise StoreError(f"Cannot read {path}: {error}") from error
 
 
 def write_parquet(path: Path, table: pa.Table) -> None:

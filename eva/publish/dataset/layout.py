@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from eva.core.settings import Settings
 from eva.core.values import Floats
+from eva.episodes.names import ACTION, ENVIRONMENT, IMAGES, STATE
 from eva.robots.description import PER_RADIAN, Gripper
 
-STATE, ACTION, ENVIRONMENT = "observation.state", "action", "observation.environment_state"
 # LeRobot hands a policy whatever starts with `observation` or `action`, so ours start with `eva`.
 LABELS = {
     "next.reward": "float32",
@@ -27,7 +27,7 @@ LEAST_SPREAD = 0.01  # radians, or of a gripper's travel
 
 
 def video_key(camera: str) -> str:
-    return f"observation.images.{camera}"
+    return f"{IMAGES}{camera}"
 
 
 class Layout(Settings):

@@ -17,14 +17,13 @@ from eva.publish.dataset.formats import (
     ORIGIN,
     TASKS,
     episodes_schema,
-    read_parquet,
 )
 from eva.publish.dataset.layout import LABELS, video_key
 from eva.publish.dataset.selection import usable
 from eva.publish.dataset.writer import DatasetWriter
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
-from eva.store.tables import matrix
+from eva.store.tables import matrix, read_parquet
 
 type Fetch = Callable[[str], Path]  # a file of the dataset, by its name there
 type Row = Mapping[str, Any]

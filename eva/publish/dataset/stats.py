@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eva.core.values import Floats
+from eva.episodes.names import IMAGES
 
 type Stats = dict[str, NDArray[Any]]  # by the statistic's name; a value for each column
 
@@ -55,7 +56,7 @@ def widened(stats: Stats, least: Floats) -> Stats:
 
 def as_lists(key: str, stats: Stats) -> dict[str, Any]:
     """LeRobot wants a picture's statistics as (3, 1, 1)."""
-    shape = (3, 1, 1) if key.startswith("observation.images.") else (-1,)
+    shape = (3, 1, 1) if key.startswith(IMAGES) else (-1,)
     return {name: stats[name].reshape(-1 if name == "count" else shape).tolist() for name in NAMES}
 
 
