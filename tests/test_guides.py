@@ -1,0 +1,80 @@
+"""The commands that the README and the guides show, read from the pages themselves."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from benchmarks.close_the_loop import TRAIN
+from eva.campaign.runner import run_campaign
+from eva.cli.init import init
+from eva.cli.main import app
+from eva.cli.sweep import plan_jobs
+from tests.configs import ROOT
+from tests.publish.recordings import SUCCESS, recorded
+from tests.stores import quiet, simulate
+
+BLOCKS = [
+    block
+    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+    for block in re.findall(r"(?ms)^```\w*\n(.*?)^```", page.read_text(encoding="utf-8"))
+]
+BRIEF = ("blocks=1", "time_limit_s=0.2", "workers=1", "record.video=false")
+
+
+def commands(*programs):
+    """A command goes on over a backslash, and inside quotes."""
+    pattern = rf'(?m)^(?:uv run )?((?:{"|".join(programs)}) (?:"[^"]*"|.)*)'
+    found = re.findall(pattern, "\n".join(BLOCKS).replace("\\\n", ""))
+    assert found
+    return list(dict.fromkeys(shlex.join(shlex.split(line, comments=True)) for line in found))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A reader's folder: what `eva init` writes, and each file that a page gives with its name."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("EVA_STORE", raising=False)
+    init()
+    for block in BLOCKS:
+        if named := re.match(r"# (\S+\.yaml)\n", block):
+            Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
+            Path(named[1]).write_text(block, encoding="utf-8")
+    return tmp_path
+
+
+@pytest.mark.parametrize("line", commands("eva-campaign", "eva-debug", "eva-collect"))
+def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line):
+    overrides = [word for word in shlex.split(line) if "=" in word]
+    jobs = plan_jobs(overrides, multirun=" -m " in line)
+    for job in jobs:
+        job.design.check()
+    if not re.search(r"\b(transport|policy|operator|executor)=", line):
+        job = plan_jobs([*overrides, *BRIEF], multirun=True)[-1]
+        session = run_campaign(job, quiet())
+        assert session.paused is None
+        assert len(session.campaign.ledger.trials) == len(job.design.candidates)
+
+
+@pytest.mark.parametrize("line", commands("eva (?:init|plan|report|sql|export)"))
+def test_commands_on_a_store(folder, line):
+    recorded(folder / "eva-runs", SUCCESS, SUCCESS, name="towels")
+    result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
+    assert result.exit_code == 0 and result.output
+
+
+def test_the_training_command_is_the_one_that_closes_the_loop():
+    (line,) = commands("lerobot-train")
+    assert set(line.split()[1:]) ^ set(TRAIN.split()) == {
+        "--seed=1",
+        "--steps=4000",
+        "--save_freq=100",
+    }
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "campaigns").glob("*.yaml")))
+def test_every_shipped_protocol_runs(tmp_path, name):
+    trials = simulate(tmp_path, f"campaign={name}", "operator=none", *BRIEF).ledger.trials
+    assert {trial.ending for trial in trials.values()} == {"timed_out"}
