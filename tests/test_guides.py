@@ -19,6 +19,7 @@ from tests.stores import quiet, simulate
 BLOCKS = [
     block
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+    if page.name != "extending.md"  # its commands need its package: see cli/test_extending.py
     for block in re.findall(r"(?ms)^```\w*\n(.*?)^```", page.read_text(encoding="utf-8"))
 ]
 BRIEF = ("blocks=1", "time_limit_s=0.2", "workers=1", "record.video=false")

@@ -28,9 +28,9 @@ def test_the_main_job_an_export_and_the_dashboard_run_from_a_wheel(tmp_path, bro
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    run("uv", "build", "--quiet", "--out-dir", tmp_path, ROOT)
-    run("uv", "venv", "--quiet", "--python", sys.executable, tmp_path / "env")
-    run("uv", "pip", "install", "--quiet", "--python", bin_ / "python", *tmp_path.glob("*.whl"))
+    uv("build", "--out-dir", tmp_path)
+    uv("venv", "--python", sys.executable, tmp_path / "env")
+    uv("pip", "install", "--python", bin_ / "python", *tmp_path.glob("*.whl"))
     main_job = ["-m", "strategy=sync,async_blend,ensemble,rtc", "robot=piper", "blocks=2"]
     assert "not up to date" not in run(bin_ / "eva-campaign", *main_job)
     assert len(json.loads(run(bin_ / "eva", "report", "--json"))["pairs"]) == 6
@@ -47,6 +47,10 @@ def test_the_main_job_an_export_and_the_dashboard_run_from_a_wheel(tmp_path, bro
             page.get_by_text("piper, simulated").first.wait_for(timeout=120_000)
         finally:
             dashboard.terminate()
+
+
+def uv(*arguments):
+    subprocess.run(["uv", "--quiet", *arguments], cwd=ROOT, check=True)
 
 
 def answers(port):

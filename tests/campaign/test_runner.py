@@ -48,7 +48,9 @@ def test_workers_change_nothing_even_when_candidates_leave(tmp_path):
 
 
 def test_each_write_may_fail_and_nothing_finished_is_lost(tmp_path, monkeypatch):
-    job, sync = make_job(tmp_path / "s", *BRIEF, "blocks=1", "record.video=true"), os.fsync
+    one_video = ("record.video=true", "robot.cameras.cam_high.enabled=false")
+    one_video += ("robot.cameras.cam_left_wrist.enabled=false",)
+    job, sync = make_job(tmp_path / "s", *BRIEF, "blocks=1", *one_video), os.fsync
     expected = outcomes(run_campaign(job, quiet()).campaign)
     for failing in count(1):
         shutil.rmtree(job.store.root)

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,7 +18,6 @@ from playwright.sync_api import expect
 from tests.stores import cli
 
 expect.set_options(timeout=90_000)
-SETTLED = "videos => videos.every(video => video.readyState > 1 && !video.seeking)"
 
 
 @pytest.fixture(scope="module")
@@ -48,12 +48,16 @@ def page(browser, address):
     assert all(url.startswith((address, "data:", "blob:")) for url in asked)
 
 
+def expect_frames(page, frames):
+    """A browser paints a frame some time after it has finished seeking."""
+    expect(page.locator("video")).to_have_count(4)
+    deadline = time.monotonic() + 30
+    while (shown := frames_on_screen(page)) != frames:
+        assert time.monotonic() < deadline, shown
+
+
 def frames_on_screen(page):
     videos = page.locator("video")
-    expect(videos).to_have_count(4)
-    while not videos.evaluate_all(SETTLED):
-        page.wait_for_timeout(50)
-    page.wait_for_timeout(100)
     screen = Image.open(io.BytesIO(page.screenshot())).convert("L")
     frames = []
     for box in (video.bounding_box() for video in videos.all()):
@@ -65,7 +69,7 @@ def frames_on_screen(page):
 
 def test_a_deep_link_opens_its_frame_and_four_videos_scrub_together(page, address, filmed):
     page.goto(f"{address}/side_by_side?campaign={filmed.id}&block=2&joint=left_arm.joint3&t=0.5")
-    assert frames_on_screen(page) == [15] * 4
+    expect_frames(page, [15] * 4)
     trials = [
         filmed.ledger.blocks[1].counted[n] for n in ("sync", "async_blend", "ensemble", "rtc")
     ]
@@ -73,15 +77,15 @@ def test_a_deep_link_opens_its_frame_and_four_videos_scrub_together(page, addres
     expect(page.get_by_role("combobox", name="Joint")).to_have_value("left_arm.joint3")
 
     page.locator(".scrubber").fill("37")
-    assert frames_on_screen(page) == [37] * 4
+    expect_frames(page, [37] * 4)
     page.locator(".back").click()
-    assert frames_on_screen(page) == [36] * 4
+    expect_frames(page, [36] * 4)
     expect(page).to_have_url(re.compile(r"t=1\.200"))
 
     page.locator(".play").click()
     last = [trial.metrics["frames"] - 1 for trial in trials]
     expect(page.locator(".controls output")).to_contain_text(f"frame {max(last)}")
-    assert frames_on_screen(page) == last  # a short video holds its last frame
+    expect_frames(page, last)  # a short video holds its last frame
 
 
 def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, filmed):
