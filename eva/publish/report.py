@@ -124,10 +124,14 @@ def to_json(results: Results) -> str:
 
 def to_html(results: Results, colours: Colours) -> str:
     """One page with no script, which asks for no other file."""
+    from eva.publish import clips  # it imports FFmpeg
+
     return TEMPLATES.get_template("report.html").render(
         results=results,
         colours=colours,
         sections=findings(results, colours),
+        clips=list(clips.failure_clips(results)),
+        clip_s=clips.LAST_S,
         details=details(results),
         protocol=dump_protocol(results.design.as_protocol()) if results.scheduled else None,
         svg=_svg,

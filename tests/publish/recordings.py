@@ -64,15 +64,17 @@ def record(
     folder, number, *, size=(32, 48), environment=2, frames=FRAMES, changes=(), **conventions
 ):
     """From the frame numbers in `changes` on, rows take the fields that they map to."""
-    recorder = TrialRecorder(folder, CONVENTIONS | conventions, "ultrafast", real_time=False)
+    conventions = CONVENTIONS | conventions
+    recorder = TrialRecorder(folder, conventions, "ultrafast", real_time=False)
     fields = {"intervention": False, "instruction": INSTRUCTION}
     for i in range(frames):
         fields |= dict(changes).get(i, {})
         state = np.array([number + i / 100, 0.25, 0.07])
         scene = np.full(environment, float(i)) if environment else None
         row = FrameRow(i, i / FPS, i / FPS, 0.0, state, np.add(state, [0.5, 0, 0]), scene, **fields)
-        picture = np.full((*size, 3), [20 * i, 10 * number % 256, 0], np.uint8)
-        recorder.add_frame(row, SimpleNamespace(images={"top": picture}))
+        picture = np.full((*size, 3), [20 * i % 256, 10 * number % 256, 0], np.uint8)
+        images = dict.fromkeys(conventions["cameras"], picture)
+        recorder.add_frame(row, SimpleNamespace(images=images))
     recorder.close()
 
 

@@ -16,6 +16,7 @@ from eva.publish.results import Results
 from eva.publish.sheets import Sheet
 from eva.publish.terminal import print_report, print_results
 from eva.store.store import Store
+from tests.publish.recordings import FAILURE, record_more, recorded
 from tests.stores import StandIn, cli, go_on, make_design, stand_in
 
 TWO = "strategy=sync,rtc"
@@ -53,6 +54,21 @@ def test_the_command_prints_json_alone_and_writes_the_page(tmp_path):
     assert html.index("rtc beats sync.") < html.index("<svg")
     assert html.count("<svg") == 5
     assert not re.search(r"<script|\bsrc=|url\((?!#)|href=\"(?!data:)", html)
+
+
+def test_the_page_plays_the_end_of_a_usual_failure(tmp_path, browser):
+    campaign = recorded(tmp_path)
+    # Whichever candidate runs first in a block, each has one rare failure and two usual ones.
+    outcomes = [FAILURE] * 4 + [FAILURE | {"reached": 0}] * 2
+    record_more(campaign, *outcomes, cameras=["cam_high"], frames=200, fps=30)
+    (campaign.trial_path(3) / "cam_high.mp4").write_bytes(b"damaged")
+    tab = browser.new_page()
+    tab.set_content(page(Results(campaign)))
+    (caption,) = tab.locator("video + figcaption").all_inner_texts()
+    assert caption.split("\n")[0] == campaign.ledger.trials[4].candidate
+    assert "trial 4, 1 of 3 milestones" in caption
+    tab.wait_for_function("document.querySelector('video').readyState > 1")
+    assert tab.eval_on_selector("video", "v => [v.duration, v.videoWidth]") == [5, 320]
 
 
 def test_a_page_that_cannot_be_written_is_one_line(tmp_path):
