@@ -12,6 +12,7 @@ from eva.campaign import opening
 from eva.campaign.design import Design
 from eva.campaign.display import Display
 from eva.campaign.execution import Executor, Operator, Paused, Serial
+from eva.campaign.exported import exported_conditions
 from eva.campaign.job import Job
 from eva.campaign.parallel import Pool
 from eva.campaign.preflight import Finding, check_candidates, check_rig
@@ -123,8 +124,13 @@ def _open(
     if changed := opening.note_policies(campaign, infos):
         whose = "a candidate" if operator else ", ".join(changed)
         display.warn(f"The handshake of {whose} has changed since the last run. This is logged.")
-    schedule = Schedule(campaign)
-    comparison, budget = schedule.analysis.comparison, Design.of(campaign).protocol.blocks
+    schedule, design = Schedule(campaign), Design.of(campaign)
+    if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):
+        display.warn(
+            f"Trials from these starts were exported: {', '.join(known):.200}. "
+            "A policy that was trained on them may do better here than on new ones."
+        )
+    comparison, budget = schedule.analysis.comparison, design.protocol.blocks
     if comparison.pairs and budget < (needed := comparison.smallest_budget()):
         display.warn(f"blocks={budget} can never give a verdict: that takes at least {needed}.")
     return schedule

@@ -46,6 +46,7 @@ def export(
     store: StoreOption = None,
 ) -> None:
     """Write trials as a LeRobot dataset. Voids and practice trials stay out."""
+    from eva.campaign.exported import mark_exported
     from eva.publish.dataset.export import Recipe, check_replaceable, write_dataset
     from eva.publish.dataset.selection import Filter, choose, find_campaigns
     from eva.store.store import Store
@@ -56,4 +57,5 @@ def export(
     chosen = choose(source, find_campaigns(source, campaigns or (), every=every), wanted)
     recipe = Recipe(version, cameras, environment_state, copy)
     exported = write_dataset(chosen, out, recipe, lambda text: print(text, file=sys.stderr))
+    mark_exported(source, chosen)
     print(f"Wrote {out} (LeRobot {version}): {exported}.")

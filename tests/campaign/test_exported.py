@@ -1,0 +1,30 @@
+from eva.campaign import opening
+from eva.campaign.exported import exported_conditions, mark_exported
+from eva.campaign.runner import run_campaign
+from eva.campaign.schedule import Schedule
+from eva.store.store import Store
+from tests.stores import StandIn, cli, make_design, make_job, quiet
+
+
+def said(store, seed):
+    display = quiet()
+    run_campaign(make_job(store, "blocks=1", "record.video=false", f"seed={seed}"), display)
+    return display.console.file.getvalue()
+
+
+def test_a_campaign_warns_of_scenes_that_were_exported(tmp_path):
+    store = tmp_path / "store"
+    assert "exported" not in said(store, seed=1)
+    assert cli("eva", "export", tmp_path / "out", "--store", store).returncode == 0
+    assert "exported" not in said(store, seed=2)
+    assert "Trials from these starts were exported" in said(store, seed=1)
+
+
+def test_on_a_robot_only_the_exported_conditions_count_whatever_the_seed(tmp_path):
+    store, design = Store(tmp_path), make_design("campaign=fold_cloth", "transport=zmq")
+    campaign = opening.create(store, design, "cloth", "eva-campaign", "campaign")
+    trial = StandIn(campaign, design, lambda plan: 1).run(Schedule(campaign).next())
+    mark_exported(store, [(campaign, trial)])
+    assert len(design.protocol.conditions) > 1
+    assert exported_conditions(store, design.with_protocol(seed=5)) == [trial.condition]
+    assert not exported_conditions(store, design.with_protocol(instruction="unfold it"))
