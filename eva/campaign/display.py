@@ -9,7 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from eva.campaign.preflight import Finding
-from eva.core.text import redact
+from eva.core.text import printable, redact
+
+
+def plain(words: str, style: str = "") -> Text:
+    """One line that holds no markup, and no control code for a terminal to obey."""
+    return Text(printable(words), style)
 
 
 class Display:

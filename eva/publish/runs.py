@@ -175,7 +175,7 @@ def _texts(values: Mapping[str, Any]) -> dict[str, str]:
 
 def _span(campaign: Campaign) -> tuple[int, int]:
     start_ms = _milliseconds(campaign.header["created"])
-    last = next(reversed(campaign.ledger.trials.values()), None)
+    last = campaign.ledger.last
     return start_ms, _times(last)[1] if last else start_ms
 
 

@@ -3,9 +3,8 @@
 from rich import box
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
-from eva.core.text import printable
+from eva.campaign.display import plain
 from eva.publish import sheets
 from eva.publish.report import details
 from eva.publish.results import Results
@@ -27,21 +26,21 @@ def print_report(results: Results, console: Console) -> None:
     for sheet in (*(table(results) for table in tables), *details(results)):
         if sheet.rows or sheet.note:
             console.print()
-            console.print(_text(sheet.title, "bold"))
+            console.print(plain(sheet.title, "bold"))
             _print_sheet(sheet, console)
 
 
 def _print_summary(results: Results, console: Console) -> None:
     console.print()
-    console.print(_text(f"{results.campaign.name}: {results.state}, {results.progress}", "dim"))
-    console.print(_text(results.headline, "bold"))
+    console.print(plain(f"{results.campaign.name}: {results.state}, {results.progress}", "dim"))
+    console.print(plain(results.headline, "bold"))
     if results.explanation:
-        console.print(_text(results.explanation))
+        console.print(plain(results.explanation))
     if results.trials:
         console.print()
         _print_sheet(sheets.standings(results), console)
     for caveat in results.caveats:
-        console.print(_text(caveat, "yellow"))
+        console.print(plain(caveat, "yellow"))
 
 
 def _print_sheet(sheet: Sheet, console: Console) -> None:
@@ -50,16 +49,16 @@ def _print_sheet(sheet: Sheet, console: Console) -> None:
     for figures in _parts(sheet, console.width - WORD_WIDTH * len(words)):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
         for column in words:
-            table.add_column(_text(column), overflow="fold")
+            table.add_column(plain(column), overflow="fold")
         for column, width in figures.items():
-            table.add_column(_text(column), justify="right", overflow="fold", width=width)
+            table.add_column(plain(column), justify="right", overflow="fold", width=width)
         for row in sheet.rows:
-            table.add_row(*(_text(row[column]) for column in (*words, *figures)))
+            table.add_row(*(plain(row[column]) for column in (*words, *figures)))
         console.print(table)
     if sheet.note:
-        console.print(_text(sheet.note, "dim"))
+        console.print(plain(sheet.note, "dim"))
     if sheet.command:
-        console.print(_text(sheet.command), soft_wrap=True)
+        console.print(plain(sheet.command), soft_wrap=True)
 
 
 def _parts(sheet: Sheet, room: int) -> list[dict[str, int]]:
@@ -72,7 +71,3 @@ def _parts(sheet: Sheet, room: int) -> list[dict[str, int]]:
             parts.append({})
         parts[-1][column] = width
     return parts
-
-
-def _text(words: str, style: str = "") -> Text:
-    return Text(printable(words), style)

@@ -70,12 +70,11 @@ def serve_simulator(
     host: str = "127.0.0.1",
     observation_port: int = 5555,
     command_port: int = 5556,
-    rate_hz: float = 30.0,
 ) -> Node:
     """A node that listens already: `run` serves until `stop`. The simulator needs a real clock."""
     simulator.open()
     driver = SimulatedDriver(simulator, robot, scene, seed)
     try:
-        return Node(driver, host, observation_port, command_port, rate_hz)
+        return Node(driver, host, observation_port, command_port)
     except OSError as error:
         raise EvaError(str(error)) from None

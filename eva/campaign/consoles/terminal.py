@@ -16,7 +16,7 @@ from rich.text import Text
 from eva.campaign.consoles.desk import Desk
 from eva.campaign.consoles.keyboard import characters, single_keys
 from eva.campaign.consoles.view import STOP, Action, Plot, Step, View
-from eva.core.text import printable
+from eva.campaign.display import plain
 
 _NAMES = {" ": STOP, "\n": "enter", "\r": "enter", "\x7f": "backspace", "\b": "backspace"}
 _CLEAR_LINE = "\x15"  # Ctrl-U
@@ -97,27 +97,27 @@ def _page(view: View, armed: bool, heard: str, typing: Action | None, height: in
     banner = _grid(expand=True)
     banner.add_column(ratio=1)
     banner.add_row(
-        _text(f" {view.title}: {view.headline}"),
-        _text(f"{clock} "),
+        plain(f" {view.title}: {view.headline}"),
+        plain(f"{clock} "),
         style=_BANNERS.get(view.tone, "bold white on red"),
     )
     facts = _grid()
     for label, value in view.facts:
-        facts.add_row(_text(f" {label}", "dim"), _text(value, "bold"))
+        facts.add_row(plain(f" {label}", "dim"), plain(value, "bold"))
     for plot in view.plots() if view.plots else ():
-        facts.add_row(_text(f" {plot.title}", "dim"), _text(_sparkline(plot)))
+        facts.add_row(plain(f" {plot.title}", "dim"), plain(_sparkline(plot)))
     sections: list[RenderableType | None] = [
-        _text(view.notice, "bold red") if view.notice else None,
+        plain(view.notice, "bold red") if view.notice else None,
         facts if facts.row_count else None,
         Group(*map(_step, view.steps)) if view.steps else None,
     ]
     gap = [Text()] * (height > 30 or not view.plots)
     body = [part for section in sections if section for part in (section, *gap)]
     if typing:
-        prompt = _text(f" {typing.label} (Enter ends, Ctrl-U clears): {typing.text}█", "bold")
+        prompt = plain(f" {typing.label} (Enter ends, Ctrl-U clears): {typing.text}█", "bold")
         return Group(banner, *gap, *body, prompt)
     footer = Text.assemble((" space ", "bold white on red"), " Stop the robot   ")
-    footer += _text(heard and f"Heard: {heard}", "green")
+    footer += plain(heard and f"Heard: {heard}", "green")
     return Group(banner, *gap, *body, *_keys(view.actions, armed), footer)
 
 
@@ -125,7 +125,7 @@ def _keys(actions: tuple[Action, ...], armed: bool) -> list[RenderableType]:
     def draw(action: Action) -> Text:
         keys = Text(f" {'/'.join(action.keys)} ", "reverse" if armed else "dim")
         style = {"main": "bold", "chosen": "bold green"}.get(action.role, "")
-        return keys + _text(f" {'✓ ' * (action.role == 'chosen')}{action.label}", style)
+        return keys + plain(f" {'✓ ' * (action.role == 'chosen')}{action.label}", style)
 
     pedals = sorted((a for a in actions if a.role == "main"), key=lambda a: a.keys[1])
     main = [draw(action) for action in pedals]
@@ -137,7 +137,7 @@ def _step(step: Step) -> Text:
     mark, style = ("[x]", "bold green") if step.reached else ("[ ]", "bold")
     when = "" if step.time_s is None else f" at {step.time_s:.1f} s"
     return Text.assemble(
-        _text(f" {mark} {step.name}{when}", style), _text(f"  {step.criterion}", "dim")
+        plain(f" {mark} {step.name}{when}", style), plain(f"  {step.criterion}", "dim")
     )
 
 
@@ -153,8 +153,3 @@ def _sparkline(plot: Plot) -> str:
 
 def _grid(*, expand: bool = False) -> Table:
     return Table.grid(padding=(0, 2), expand=expand)
-
-
-def _text(words: str, style: str = "") -> Text:
-    """Users' text holds no markup, and no terminal's control codes either."""
-    return Text(printable(words), style)
