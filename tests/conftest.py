@@ -11,6 +11,11 @@ os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
+def pytest_xdist_auto_num_workers(config):
+    """One more than the cores, since many tests wait on real time. Each may load torch."""
+    return min(os.cpu_count() + 1, 6)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside test data that lies beside the checkout."""
