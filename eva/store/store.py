@@ -20,6 +20,11 @@ class Store:
 
     def __init__(self, root: Path | str | None = None) -> None:
         self.root = Path(root or os.environ.get("EVA_STORE") or "eva-runs").expanduser().resolve()
+        if os.fsencode(self.root) != str(self.root).encode(errors="replace"):  # DuckDB needs that
+            raise InputError(
+                f"The store's path, {self.root}, is not UTF-8 in this locale. "
+                "Set PYTHONUTF8=1, or choose another folder for the store."
+            )
 
     def campaigns(self) -> list[Campaign]:
         """Newest first. Nothing in them is read until it is asked for."""

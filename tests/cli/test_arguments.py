@@ -1,9 +1,11 @@
+import os
 import sys
 
 import pytest
 
 from eva.cli import campaign
 from eva.cli.sweep import plan_jobs
+from tests.stores import cli
 
 
 @pytest.fixture
@@ -120,3 +122,10 @@ def test_a_secret_from_the_environment_is_used_and_never_stored(monkeypatch):
     monkeypatch.setenv("SERVER", "wss://me:hunter2@host")
     (job,) = plan_jobs(["policy=openpi", "policy.rate_hz=30", "policy.address=${oc.env:SERVER}"])
     assert "hunter2" in repr(job.design.candidates) and "hunter2" not in repr(job.design.dump())
+
+
+def test_a_store_that_the_locale_cannot_name_is_refused_before_any_trial(tmp_path):
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = cli("eva-campaign", f"store={tmp_path / 'café'}", env=ascii_only)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert "PYTHONUTF8=1" in done.stderr and not any(tmp_path.iterdir())
