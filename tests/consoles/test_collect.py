@@ -2,6 +2,7 @@ import importlib.util
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -34,9 +35,16 @@ def gather(job, script):
 
 
 @pytest.fixture(scope="module")
-def simulated(tmp_path_factory):
+def unanswered():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"ws://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory, unanswered):
     """Two sittings at the keyboard. Nobody listens at the policy's address."""
-    policy = "policy=openpi", "policy.rate_hz=30", "policy.address=ws://127.0.0.1:1"
+    policy = "policy=openpi", "policy.rate_hz=30", f"policy.address={unanswered}"
     settings = "episodes=1", "record.video=true", "control.subgoals.source=operator"
     job = job_in(tmp_path_factory.mktemp("sim"), *policy, *settings)
 

@@ -88,6 +88,25 @@ def test_a_deep_link_opens_its_frame_and_four_videos_scrub_together(page, addres
     expect_frames(page, last)  # a short video holds its last frame
 
 
+def test_speed_reaches_every_video_and_another_camera_keeps_the_place(page, address, filmed):
+    page.goto(f"{address}/side_by_side?campaign={filmed.id}&block=2&t=0.5")
+    expect_frames(page, [15] * 4)
+    page.locator(".speed").select_option("0.1")
+    page.locator(".play").click()
+    for video in page.locator("video").all():
+        expect(video).to_have_js_property("playbackRate", 0.1)
+    page.locator(".scrubber").fill("21")
+
+    def choose(camera):
+        page.get_by_role("combobox", name="Camera").click()
+        page.get_by_role("option", name=camera).click()
+
+    choose("cam_left_wrist")
+    expect(page.get_by_text("No video from this camera.")).to_have_count(4)
+    choose("cam_high")
+    expect_frames(page, [21] * 4)
+
+
 def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, filmed):
     page.goto(f"{address}/results")
     expect(page).to_have_url(f"{address}/results?campaign={filmed.id}")

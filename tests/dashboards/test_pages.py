@@ -92,6 +92,17 @@ def test_the_streams_are_in_one_unit_and_on_one_clock(visit, campaign, joint):
     assert np.interp(first[-1, 0], *commands.T) == pytest.approx(first[-1, 1], abs=1e-3)
 
 
+def test_clipped_commands_are_marked_where_they_were_sent(visit, campaign):
+    folder = campaign.trial_path(1)
+    table = read_table(folder, "commands").to_pydict()
+    times = table["time_s"]
+    table["clipped"] = [["speed"] * (row in (3, 4, 9)) for row in range(len(times))]
+    pq.write_table(pa.table(table, SCHEMAS["commands"]), folder / "commands.parquet")
+    (lane,) = player(visit("trial", trial="1"))["lanes"]
+    expected = [[times[3], times[5]], [times[9], times[10]]]
+    assert np.array(lane["spans"]["guard"]) == pytest.approx(np.array(expected), abs=1e-4)
+
+
 def test_trials_of_two_campaigns_share_a_scrubber(visit, campaign, tmp_path):
     other = simulate(tmp_path, "robot=ur5e", "strategy=rtc,sync", "blocks=1", "record.video=false")
     rtc, theirs = (c.ledger.blocks[0].counted["rtc"].number for c in (campaign, other))

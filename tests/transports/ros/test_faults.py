@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 
 import numpy as np
 import psutil
@@ -144,6 +145,32 @@ def test_each_stream_has_its_own_age_and_a_killed_bridge_is_a_fault(world):
     transport.send(POSE * 2)
     transport.open()
     assert len(world.heard["/joint_states"]) == 1  # nothing was kept for the new bridge
+
+
+@pytest.mark.parametrize("version", [1])
+def test_a_slow_consumer_never_works_through_old_pictures(world):
+    def show(number, **options):
+        size = {"width": 640, "height": 480, "step": 1920}
+        fields = {"encoding": "rgb8", "data": bytes([number]) * (1920 * 480), **size}
+        world.publish("/cam_high/color/image_raw", fields, kind=IMAGE, **options)
+
+    def look():
+        time.sleep(1 / 8)
+        seen.append(transport.observe().images["cam_high"][0, 0, 0])
+        return seen[-1] == 60
+
+    world.publish("/joint_states_single", STILL)
+    world.listen("/joint_states")
+    show(0)
+    transport = world.open(piper("robot.cameras.cam_wrist.enabled=false"), max_skew_s=0)
+    world.publish("/cam_high/color/image_raw", kind=IMAGE)
+    for number in range(1, 60):
+        show(number, repeat=False)
+        time.sleep(1 / 24)
+    show(60)
+    seen = []
+    eventually(look)
+    assert seen == sorted(seen) and len(set(seen)) < 30
 
 
 @pytest.mark.parametrize("version", [1])
