@@ -77,9 +77,14 @@ def check(
 
 
 def target_class(config: Mapping[str, Any], group: str) -> Any:
+    if "_target_" not in config:
+        raise InputError(
+            f"{group} does not say what kind it is. Name a class in its _target_, or start its "
+            "file in conf/ with `defaults: [NAME, _self_]` to build on a shipped one."
+        )
     try:
         return pkgutil.resolve_name(config["_target_"])
-    except (KeyError, ImportError, AttributeError, TypeError, ValueError) as error:
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"{group}._target_ must name an installed class: {error}") from None
 
 

@@ -66,6 +66,13 @@ def test_a_broken_file_of_the_users_is_named(refusal, tmp_path):
     assert "mine.yaml" in refusal("policy=mine")
 
 
+@pytest.mark.parametrize("group", ["policy", "strategy", "transport"])
+def test_an_empty_file_of_the_users_gets_a_way_to_start(refusal, tmp_path, group):
+    (tmp_path / "conf" / group).mkdir(parents=True)
+    (tmp_path / "conf" / group / "mine.yaml").touch()
+    assert "with `defaults: [NAME, _self_]`" in refusal(f"{group}=mine")
+
+
 def sweep(line):
     return {job.name: list(job.design.candidates) for job in plan_jobs(line.split(), multirun=True)}
 
