@@ -97,9 +97,10 @@ def _run(job: "Job") -> None:
     from eva.publish.sync import publish  # only now: these would weigh on a running trial
     from eva.publish.terminal import print_results
 
-    if not (session.paused and job.attended):  # an operator who will come back stays blind
+    blind = bool(session.paused) and job.attended  # the operator will come back
+    if not blind:
         print_results(session.campaign, display.console)
-    publish(session.campaign, job.options, display)
+    publish(session.campaign, job.options, display, blind)
     if session.paused:
         how = f" with resume={session.campaign.id}" * (job.options.resume == "never")
         raise EvaError(f"Paused. {session.paused} Run the same command again{how} to resume.")

@@ -85,10 +85,13 @@ class Views:
             self._display.warn(f"{view} is not up to date: {reason} No trial is lost. Try: {retry}")
 
 
-def publish(campaign: Campaign, options: Options, display: Display) -> None:
-    """When a campaign ends or pauses. It shows no candidate, so a blind operator may see it."""
+def publish(campaign: Campaign, options: Options, display: Display, blind: bool = False) -> None:
+    """When a campaign ends or pauses. A blind operator is pointed to nothing that would unblind."""
     views = Views(campaign, display)
     views.refresh(options)
+    if blind:
+        display.say(f"\nEvery trial is saved, in campaign {campaign.id}.")
+        return
     places = {"Results": _short(campaign.path)}
     if (dataset_path(campaign) / "meta").exists():
         places["Dataset"] = _short(dataset_path(campaign))

@@ -60,6 +60,7 @@ def test_a_day_at_the_terminal(tmp_path):
     assert (trials[4].block, trials[4].ending) == (2, "interrupted")
 
     shown = first.text + second.text
+    assert "Every trial is saved" in shown and "eva report" not in shown
     assert "stack [red]them[/red], <script>alert(1)</script>" in shown
     assert b"\x1b[2J" not in first.output
     assert b"\a" in first.output
