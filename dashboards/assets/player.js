@@ -192,7 +192,11 @@ class Tile {
       part("p").textContent = text;
     };
     this.video = part("video");
-    this.video.onloadedmetadata = () => player.draw();
+    // Chromium may paint the first frame over that of an earlier seek, and leave it there.
+    this.video.requestVideoFrameCallback(() => {
+      this.painted = true;
+      player.draw();
+    });
     this.video.onerror = () => spoil("This video cannot be played.");
     if (tile.source) this.video.src = tile.source;
     else spoil("No video from this camera.");
@@ -209,11 +213,11 @@ class Tile {
     if (speed && frame < last) {
       video.playbackRate = speed;
       const adrift = Math.abs(video.currentTime - middle) > MOST_DRIFT_S * Math.max(speed, 1);
-      if (adrift && !video.seeking) video.currentTime = middle;
+      if (this.painted && adrift && !video.seeking) video.currentTime = middle;
       if (video.paused && !video.ended) video.play().catch(() => {}); // a pause cuts it short
     } else {
       video.pause();
-      if (Math.abs(video.currentTime - middle) > 1e-4) video.currentTime = middle;
+      if (this.painted && Math.abs(video.currentTime - middle) > 1e-4) video.currentTime = middle;
     }
   }
 
