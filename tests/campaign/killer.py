@@ -18,14 +18,17 @@ if __name__ == "__main__":
     def log():
         return b"".join(campaign.log_path.read_bytes() for campaign in job.store.campaigns())
 
-    for _ in range(50):
+    for turn in range(50):
         before = log()
         if (child := os.fork()) == 0:
             run_campaign(job, quiet())
             os._exit(0)
         while len(log()) <= len(before):
             time.sleep(0.002)
-        time.sleep(chance.uniform(0, 0.06))
+        # However slow the machine, some kills come after a trial has begun.
+        while turn % 5 == 0 and b'"trial_started"' not in log()[len(before) :]:
+            time.sleep(0.002)
+        time.sleep(chance.uniform(0, 0.06) * (turn % 10 > 0))
         os.kill(child, signal.SIGKILL)
         kills += os.WIFSIGNALED(os.waitpid(child, 0)[1])
         assert log().startswith(before[: before.rfind(b"\n") + 1])

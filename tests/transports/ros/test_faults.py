@@ -180,7 +180,7 @@ def test_a_killed_master_ends_the_bridge(world):
     (bridge,) = bridges()
     world.master.kill()
     eventually(lambda: ended(bridge))
-    assert "No ROS master answers" in fault_of(transport)
+    eventually(lambda: "No ROS master answers" in fault_of(transport))  # once its threads are gone
     assert_refused(transport, "No ROS master answers at http://127.0.0.1.*Start roscore")
     assert not world.heard["/joint_states"]
 
