@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from eva.campaign import opening
-from eva.campaign.design import Design
 from eva.campaign.display import Display
 from eva.campaign.execution import Executor, Operator, Paused, Serial
 from eva.campaign.exported import exported_conditions
@@ -124,7 +123,8 @@ def _open(
     if changed := opening.note_policies(campaign, infos):
         whose = "a candidate" if operator else ", ".join(changed)
         display.warn(f"The handshake of {whose} has changed since the last run. This is logged.")
-    schedule, design = Schedule(campaign), Design.of(campaign)
+    schedule = Schedule(campaign)
+    design = schedule.analysis.design
     if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):
         display.warn(
             f"Trials from these starts were exported: {', '.join(known):.200}. "
