@@ -43,7 +43,7 @@ def failure_clips(results: Results) -> Iterator[Clip]:
 
 
 def _ending(path: Path, fps: int) -> bytes:
-    with av.open(f"file:{path}") as video:
+    with av.open(f"file:{path}", format="mp4") as video:
         video.seek(max(0, (video.duration or 0) - LAST_S * av.time_base))
         small = (
             frame.reformat(WIDTH, WIDTH * frame.height // frame.width, "rgb24")
