@@ -14,8 +14,9 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from eva.campaign import opening
+from eva.campaign import resuming
 from eva.campaign.schedule import Schedule
+from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.store import Store
 
@@ -26,14 +27,14 @@ FACTS = ("ending", "duration_s", "reached", "marks_s", "metrics")
 
 def repeated(sample: Campaign, store: Store, episodes: int) -> Campaign:
     design = Schedule(sample).analysis.design.with_protocol(blocks=episodes, stop_early=False)
-    campaign = opening.create(store, design, "repeated", "", "campaign")
+    campaign = resuming.create(store, design, "repeated", "", "campaign")
     schedule = Schedule(campaign)
     for trial in islice(cycle(sample.ledger.trials.values()), episodes):
         plan = schedule.next()
         assert plan
-        number = opening.start_trial(campaign, design, plan)
+        number = resuming.start_trial(campaign, design, plan)
         shutil.copytree(sample.trial_path(trial.number), campaign.trial_path(number))
-        campaign.log("trial_ended", trial=number, **{key: getattr(trial, key) for key in FACTS})
+        campaign.log(events.TrialEnded(trial=number, **{key: getattr(trial, key) for key in FACTS}))
     return campaign
 
 

@@ -17,9 +17,9 @@ from rich.console import Console
 
 from benchmarks.processes import program
 from eva.campaign.display import Display
-from eva.campaign.runner import run_campaign
-from eva.campaign.station import Station
-from eva.cli.sweep import plan_jobs
+from eva.campaign.run import run_campaign
+from eva.campaign.trial import TrialRunner
+from eva.design.sweep import plan_jobs
 from eva.runtime.loop import Outcome
 from eva.store.index import COUNTS, MEASURES, write_trials
 
@@ -38,7 +38,7 @@ def run_without_trials(store, trials):
 
     overrides = ["strategy=sync,rtc", f"blocks={trials // 2}", "stop_early=false", "workers=1"]
     (job,) = plan_jobs([*overrides, f"store={store}"], multirun=True)
-    with patch.multiple(Station, run=trial, prepare=lambda *_: Outcome("finished", 0)):
+    with patch.multiple(TrialRunner, run=trial, prepare=lambda *_: Outcome("finished", 0)):
         campaign = run_campaign(job, Display(Console(quiet=True))).campaign
     return campaign, began, megabytes
 

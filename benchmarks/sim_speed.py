@@ -16,9 +16,9 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from eva.campaign.schedule import Plan
-from eva.campaign.station import Station, Unwatched
-from eva.cli.sweep import plan_jobs
+from eva.campaign.schedule import PlannedTrial
+from eva.campaign.trial import TrialRunner, Unwatched
+from eva.design.sweep import plan_jobs
 from eva.sim.raycast import pixel_rays
 from eva.sim.shapes import Layer, pose
 from eva.sim.world import STEPS_PER_S
@@ -54,24 +54,24 @@ def trials(name, *overrides):
     sweep = ["strategy=sync,async_blend,ensemble,rtc", *overrides, *sys.argv[1:]]
     design = plan_jobs(sweep, multirun=True)[0].design
     tasks = list(design.protocol.tasks().values())
-    with Station(design, real_time=False) as station:
-        for link in set(station.links.values()):
-            station.warm_up(link, tasks[0])
+    with TrialRunner(design, real_time=False) as runner:
+        for link in set(runner.links.values()):
+            runner.warm_up(link, tasks[0])
         for block in range(BLOCKS):
             for candidate in design.candidates:
-                plan = Plan(block, candidate, tasks[block % len(tasks)], block, block)
+                plan = PlannedTrial(block, candidate, tasks[block % len(tasks)], block, block)
                 with tempfile.TemporaryDirectory() as folder:
                     with timed(name):
-                        station.prepare(plan, stop=lambda: None)
-                        witness = Witness(station.transport)
-                        facts = station.run(plan, Path(folder), witness)
+                        runner.prepare(plan, stop=lambda: None)
+                        witness = Witness(runner.transport)
+                        facts = runner.run(plan, Path(folder), witness)
                     spent[f"{name}: simulated"] += facts["duration_s"]
-                    yield station, plan, witness, Path(folder)
+                    yield runner, plan, witness, Path(folder)
 
 
-def floor(station, plan, witness, folder):
-    station.prepare(plan, stop=lambda: None)
-    world, fps = station.transport.world, station.design.fps
+def floor(runner, plan, witness, folder):
+    runner.prepare(plan, stop=lambda: None)
+    world, fps = runner.transport.world, runner.design.fps
     model, data, seen = world.model, world.data, mujoco.MjData(world.model)
     for command in witness.commands[1:]:
         data.ctrl = command
@@ -80,7 +80,7 @@ def floor(station, plan, witness, folder):
         pose(model, seen, data.qpos)
         for camera in range(model.ncam):
             cast(model, seen, camera)
-    for camera in station.robot.camera_names:
+    for camera in runner.robot.camera_names:
         frames = [pictures[camera] for pictures in witness.pictures[:-1]]
         with timed("encoding"):
             writer = VideoWriter(folder / "floor.mp4", frames[0], fps, "ultrafast")

@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from benchmarks.processes import program
-from eva.campaign.analysis import Analysis
+from eva.results.analysis import Analysis
 from eva.stats.descriptive import wilson_interval
+from eva.store import events
 from eva.store.store import Store
 
 TASKS = ("conveyor", "pick_place")
@@ -34,7 +35,7 @@ PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "strategies.
 def campaign_of(store, task, latency_ms):
     name = f"{task} at {latency_ms} ms"
     found = next((campaign for campaign in store.campaigns() if campaign.name == name), None)
-    if found and found.ledger.of_kind("finished"):
+    if found and found.ledger.of_kind(events.Finished):
         return found
     argv = [program("eva-campaign"), "-m", f"strategy={','.join(STRATEGIES)}", *FIXED]
     argv += [f"campaign={task}", f"policy.latency_ms={latency_ms}", f"name={name}"]

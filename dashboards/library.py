@@ -7,11 +7,11 @@ from pathlib import Path
 import streamlit as st
 
 from eva.core.errors import EvaError, StoreError
-from eva.publish.colours import Palette
-from eva.publish.report import Section, details, findings
-from eva.publish.results import Results
-from eva.publish.sheets import Sheet
-from eva.publish.wording import when
+from eva.publish.report.colours import Palette
+from eva.publish.report.outline import Section, details, findings
+from eva.publish.report.tables import TextTable
+from eva.results.results import Results
+from eva.results.wording import when
 from eva.store.campaign import Campaign
 from eva.store.store import Store
 
@@ -78,7 +78,7 @@ def _catalogue(root: Path, ids: tuple[str, ...]) -> tuple[dict[str, str], Palett
 @lru_cache(maxsize=8)
 def outline(
     results: Results, colours: tuple[tuple[str, str], ...]
-) -> tuple[list[Section], list[Sheet]]:
+) -> tuple[list[Section], list[TextTable]]:
     """The report's sections and its further tables."""
     return list(findings(results, dict(colours))), details(results)
 

@@ -15,11 +15,11 @@ from jinja2 import ChoiceLoader, FileSystemLoader
 from dashboards.library import Library
 from dashboards.links import choose, link, one_page, pin
 from eva.core.errors import StoreError
-from eva.publish.charts import FITTED, Colours, Spec
-from eva.publish.report import TEMPLATES
-from eva.publish.results import Results
-from eva.publish.sheets import Sheet
-from eva.publish.wording import outcome
+from eva.publish.report.charts import FITTED, Colours, Spec
+from eva.publish.report.outline import TEMPLATES
+from eva.publish.report.tables import TextTable
+from eva.results.results import Results
+from eva.results.wording import outcome
 
 ASSETS = Path(__file__).with_name("assets")
 POLL_S = 5
@@ -42,17 +42,17 @@ def give_up(reason: str) -> NoReturn:
     st.stop()
 
 
-def table(sheet: Sheet, colours: Colours | None = None, links: Sequence[str] = ()) -> None:
+def show_table(table: TextTable, colours: Colours | None = None, links: Sequence[str] = ()) -> None:
     """A page of its rows, and all of them as CSV. Each link is opened by its row's first cell."""
-    name = sheet.title.lower().replace(" ", "-")
+    name = table.title.lower().replace(" ", "-")
     with st.container(gap=None):
         body = st.container()
         with st.container(horizontal=True, horizontal_alignment="right"):
-            part = one_page(len(sheet.rows), ROWS, f"{name}-page")
-            if sheet.rows:
+            part = one_page(len(table.rows), ROWS, f"{name}-page")
+            if table.rows:
                 st.download_button(
                     "CSV",
-                    sheet.csv,
+                    table.csv,
                     f"{name}.csv",
                     "text/csv",
                     key=f"csv.{name}",
@@ -61,13 +61,13 @@ def table(sheet: Sheet, colours: Colours | None = None, links: Sequence[str] = (
                     icon=":material/download:",
                 )
     with body:
-        page = replace(sheet, rows=sheet.rows[part])
-        show("table", sheet=page, colours=colours or {}, links=links[part])
+        page = replace(table, rows=table.rows[part])
+        show("table", table=page, colours=colours or {}, links=links[part])
 
 
-def titled_table(sheet: Sheet, colours: Colours | None = None) -> None:
-    show("heading", text=sheet.title)
-    table(sheet, colours)
+def titled_table(table: TextTable, colours: Colours | None = None) -> None:
+    show("heading", text=table.title)
+    show_table(table, colours)
 
 
 def chart(spec: Spec) -> None:

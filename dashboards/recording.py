@@ -6,7 +6,7 @@ import numpy as np
 
 from eva.core.errors import EvaError, StoreError
 from eva.core.values import Floats
-from eva.publish.results import Results
+from eva.results.results import Results
 from eva.robots.spaces import make_space
 from eva.store.disk import read_json
 from eva.store.ledger import Trial

@@ -13,8 +13,8 @@ from eva.robots.spaces import make_space
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
 from eva.runtime.guard import Guard
-from eva.runtime.link import PolicyLink
-from eva.runtime.loop import Run
+from eva.runtime.loop import Motion
+from eva.runtime.policy_client import PolicyClient
 from eva.runtime.settings import GuardSettings, PolicySettings
 from tests.configs import load_robot, option
 from tests.rollouts import Rows
@@ -93,7 +93,7 @@ class Bench:
         self.guard = Guard(piper(), GuardSettings(**guard or {}))
         self.deployment = Deployment(self.robot, self.guard, self.clock)
         settings = PolicySettings(**{"rate_hz": 30} | settings)
-        self.link = PolicyLink(
+        self.link = PolicyClient(
             policy,
             make_space(piper(), settings.actions, settings.state, settings.rate_hz),
             settings,
@@ -107,7 +107,7 @@ class Bench:
         pilot = Autopilot(self.link, strategy, self.guard, recorder, "move")
         self.deployment.stay()
         outcome = self.deployment.run(
-            Run(pilot, watch, seconds, rate_hz or pilot.rate_hz, recorder)
+            Motion(pilot, watch, seconds, rate_hz or pilot.rate_hz, recorder)
         )
         rows = recorder.rows
         return SimpleNamespace(

@@ -8,8 +8,8 @@ from eva.core.settings import build
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
 from eva.runtime.guard import Guard
-from eva.runtime.link import PolicyLink, make_policy
-from eva.runtime.loop import Run
+from eva.runtime.loop import Motion
+from eva.runtime.policy_client import PolicyClient, make_policy
 from eva.runtime.settings import GuardSettings
 from tests.configs import option
 
@@ -32,7 +32,7 @@ def rollout(robot, policy, strategy, scene, seed, time_limit_s=15, transport=Non
     """`policy`, `strategy` and `transport` are configs, as `tests.configs.option` gives them."""
     clock, guard, recorder = VirtualClock(), Guard(robot, GuardSettings()), Rows()
     sim = build(transport or option("transport", "sim"), "transport", robot=robot, clock=clock)
-    link = PolicyLink(*make_policy(policy, robot), clock)
+    link = PolicyClient(*make_policy(policy, robot), clock)
     deployment = Deployment(sim, guard, clock)
     try:
         sim.open()
@@ -45,7 +45,7 @@ def rollout(robot, policy, strategy, scene, seed, time_limit_s=15, transport=Non
         def watch(time_s, observation):
             return "finished" if sim.progress().over else None
 
-        outcome = deployment.run(Run(pilot, watch, time_limit_s, pilot.rate_hz, recorder))
+        outcome = deployment.run(Motion(pilot, watch, time_limit_s, pilot.rate_hz, recorder))
         reached = sim.progress().milestones
         return SimpleNamespace(
             outcome=outcome,

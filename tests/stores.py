@@ -8,11 +8,12 @@ from pathlib import Path
 
 from rich.console import Console
 
-from eva.campaign import opening
+from eva.campaign import resuming
 from eva.campaign.display import Display
-from eva.campaign.runner import drive, run_campaign
+from eva.campaign.run import drive, run_campaign
 from eva.campaign.schedule import Schedule
-from eva.cli.sweep import plan_jobs
+from eva.design.sweep import plan_jobs
+from eva.store import events
 from eva.store.store import Store
 
 
@@ -50,9 +51,9 @@ class StandIn:
     def run(self, plan):
         facts = self.outcome(plan)
         facts = facts if isinstance(facts, dict) else {"reached": facts}
-        number = opening.start_trial(self.campaign, self.design, plan)
+        number = resuming.start_trial(self.campaign, self.design, plan)
         defaults = {"ending": "finished", "duration_s": 2.0}
-        self.campaign.log("trial_ended", trial=number, **defaults | facts)
+        self.campaign.log(events.TrialEnded(trial=number, **defaults | facts))
         return self.campaign.ledger.trials[number]
 
 
@@ -64,12 +65,12 @@ def make_design(*overrides):
 def stand_in(store, outcome, *overrides, **protocol):
     """A finished campaign with no trial files. The default protocol has three milestones."""
     design = make_design(*overrides).with_protocol(**protocol)
-    campaign = opening.create(Store(store), design, "stand-in", "eva-campaign", "campaign")
+    campaign = resuming.create(Store(store), design, "stand-in", "eva-campaign", "campaign")
     go_on(campaign, design, outcome)
     return campaign
 
 
 def go_on(campaign, design, outcome):
     """Amend a campaign to `design`, and run what is left of it."""
-    opening.amend(campaign, design)
+    resuming.amend(campaign, design)
     drive(campaign, Schedule(campaign), StandIn(campaign, design, outcome), lambda trial: None)

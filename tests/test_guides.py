@@ -8,10 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.close_the_loop import TRAIN
-from eva.campaign.runner import run_campaign
+from eva.campaign.run import run_campaign
 from eva.cli.init import init
 from eva.cli.main import app
-from eva.cli.sweep import plan_jobs
+from eva.design.sweep import plan_jobs
 from tests.configs import ROOT
 from tests.publish.recordings import SUCCESS, recorded
 from tests.stores import quiet, simulate

@@ -10,13 +10,13 @@ import pytest
 from pydantic import create_model
 from typer.testing import CliRunner
 
-from eva.campaign.design import RecordSettings
-from eva.campaign.job import Options
-from eva.campaign.opening import find_unfinished
-from eva.campaign.station import Station
+from eva.campaign.resuming import find_unfinished
+from eva.campaign.trial import TrialRunner
 from eva.cli.main import app
-from eva.cli.sweep import KEYS
-from eva.publish.results import Results
+from eva.design.job import Options
+from eva.design.locked import RecordSettings
+from eva.design.sweep import KEYS
+from eva.results.results import Results
 from eva.runtime.settings import ControlSettings, GuardSettings, PolicySettings
 from eva.store import index
 from eva.store.store import Store
@@ -105,6 +105,6 @@ def test_a_campaign_of_format_1_opens_whole(tmp_path):
             assert len(list(video.decode(video=0))) == trial.metrics["frames"]
     again = make_job(store.root, f"campaign={campaign.path / 'protocol.yaml'}", "blocks=3")
     assert find_unfinished(store, again.design, None).id == campaign.id
-    assert list(Station(again.design, real_time=False).links) == ["sync", "rtc"]
+    assert list(TrialRunner(again.design, real_time=False).links) == ["sync", "rtc"]
     export = CliRunner().invoke(app, ["export", str(tmp_path / "out"), f"--store={store.root}"])
     assert export.exit_code == 0 and len(list(tmp_path.glob("out/data/*/*.parquet"))) == 3

@@ -4,10 +4,10 @@ import streamlit as st
 
 from dashboards.library import Library
 from dashboards.links import bound, choose, link
-from dashboards.parts import hidden, keep_current, show, table
-from eva.publish.results import Results
-from eva.publish.sheets import Sheet
-from eva.publish.wording import when
+from dashboards.parts import hidden, keep_current, show, show_table
+from eva.publish.report.tables import TextTable
+from eva.results.results import Results
+from eva.results.wording import when
 
 FILTERS = {"State": "Any state", "Rig": "Any rig", "Kind": "Any kind"}
 
@@ -60,7 +60,7 @@ found = [
 ]
 notes = [f"{len(found)} of {len(rows)} match."] * (len(found) < len(rows))
 notes += dict.fromkeys(text for r in found if not hidden(r) for text in r.policy_caveats)
-sheet = Sheet("Campaigns", [rows[results] for results in found], " ".join(notes), words=8)
-table(sheet, links=[link("results", campaign=results.campaign.id) for results in found])
+table = TextTable("Campaigns", [rows[results] for results in found], " ".join(notes), words=8)
+show_table(table, links=[link("results", campaign=results.campaign.id) for results in found])
 for problem in damaged:
     show("notice", text=problem)

@@ -8,11 +8,11 @@ import streamlit as st
 from dashboards import parts
 from dashboards.library import Library
 from dashboards.links import choose, link, pin
-from eva.publish.charts import Colours, Spec, by_candidate, number
-from eva.publish.figures import Figures
-from eva.publish.results import Results
-from eva.publish.sheets import Sheet
-from eva.publish.wording import counted, shown, success_range, when
+from eva.publish.report.charts import Colours, Spec, by_candidate, number
+from eva.publish.report.tables import TextTable
+from eva.results.figures import Figures
+from eva.results.results import Results
+from eva.results.wording import counted, shown, success_range, when
 
 CHARTED = 30
 UNPAIRED = (
@@ -117,5 +117,5 @@ parts.chart(timeline(newest, {f.name: colours[f.name] for each in newest.values(
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]
 notes = [f"The chart shows the newest {CHARTED} campaigns."] * (len(campaigns) > CHARTED)
 notes += dict.fromkeys(text for results in campaigns for text in results.origins)
-sheet = Sheet("History", [describe(*entry) for entry in entries], " ".join(notes), words=4)
-parts.table(sheet, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])
+table = TextTable("History", [describe(*entry) for entry in entries], " ".join(notes), words=4)
+parts.show_table(table, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])

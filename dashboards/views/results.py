@@ -8,11 +8,11 @@ from dashboards import parts
 from dashboards.library import Library, outline
 from dashboards.links import link, one_page
 from dashboards.parts import show
-from eva.publish.charts import Colours
-from eva.publish.report import Section
-from eva.publish.results import Results
-from eva.publish.sheets import Sheet
-from eva.publish.wording import outcome, when
+from eva.publish.report.charts import Colours
+from eva.publish.report.outline import Section
+from eva.publish.report.tables import TextTable
+from eva.results.results import Results
+from eva.results.wording import outcome, when
 
 BLOCKS = 50
 
@@ -24,11 +24,11 @@ def draw(section: Section, colours: Colours) -> None:
                 if chart.caption:
                     show("caption", text=chart.caption)
                 parts.chart(chart.spec)
-    for place, sheet in zip(
-        st.columns(len(section.sheets), gap="large"), section.sheets, strict=True
+    for place, table in zip(
+        st.columns(len(section.tables), gap="large"), section.tables, strict=True
     ):
         with place:
-            parts.table(sheet, colours)
+            parts.show_table(table, colours)
 
 
 def draw_trials(results: Results, colours: Colours) -> None:
@@ -52,7 +52,7 @@ def draw_trials(results: Results, colours: Colours) -> None:
         ]
         links = [link("trial", campaign=results.campaign.id, trial=t.number) for t in trials]
         show("heading", text="Every trial")
-        parts.table(Sheet("Trials", rows, words=6), colours, links)
+        parts.show_table(TextTable("Trials", rows, words=6), colours, links)
 
 
 library = Library()
@@ -74,5 +74,5 @@ draw_trials(results, colours)
 for section in sections[1:]:
     show("heading", text=section.title)
     draw(section, colours)
-for sheet in details:
-    parts.titled_table(sheet, colours)
+for table in details:
+    parts.titled_table(table, colours)

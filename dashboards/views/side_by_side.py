@@ -7,8 +7,8 @@ from dashboards.library import Library
 from dashboards.links import bound, choose, go, steps
 from dashboards.player import Take, choose_channel, play
 from eva.core.errors import StoreError
-from eva.publish.results import Results
-from eva.publish.wording import outcome
+from eva.results.results import Results
+from eva.results.wording import outcome
 from eva.store.ledger import Block, Trial
 
 MOST_TRIALS = 4

@@ -12,14 +12,14 @@ from dashboards.links import choose, steps
 from dashboards.parts import show, titled_table
 from dashboards.player import Take, choose_channel, play
 from dashboards.recording import Recording
-from eva.campaign.design import flatten
-from eva.campaign.protocol_file import dump_protocol
-from eva.publish.charts import Spec, number
+from eva.design.locked import flatten
+from eva.design.protocol_file import dump_protocol
 from eva.publish.pointers import pointers
-from eva.publish.provenance import judgement
-from eva.publish.results import Results
-from eva.publish.sheets import Sheet
-from eva.publish.wording import outcome, shown, when
+from eva.publish.report.charts import Spec, number
+from eva.publish.report.provenance import judgement
+from eva.publish.report.tables import TextTable
+from eva.results.results import Results
+from eva.results.wording import outcome, shown, when
 from eva.store.ledger import Trial
 
 MOST_POINTS = 600
@@ -35,9 +35,9 @@ FIGURES = {
 }
 
 
-def facts(title: str, values: dict[str, object]) -> Sheet:
+def facts(title: str, values: dict[str, object]) -> TextTable:
     rows = [{"Item": item, "Value": str(value)} for item, value in values.items() if value]
-    return Sheet(title, rows, words=2)
+    return TextTable(title, rows, words=2)
 
 
 def timing_charts(recording: Recording, seconds: float, colour: str) -> list[Spec]:
@@ -68,7 +68,7 @@ def timing_charts(recording: Recording, seconds: float, colour: str) -> list[Spe
     return specs
 
 
-def quality(trial: Trial, recording: Recording | None) -> Sheet:
+def quality(trial: Trial, recording: Recording | None) -> TextTable:
     commands = recording.commands["clipped"].to_pylist() if recording else []
     limits = Counter(limit for clipped in commands for limit in clipped)
     values: dict[str, object] = {
@@ -85,13 +85,13 @@ def quality(trial: Trial, recording: Recording | None) -> Sheet:
     return facts("Quality", values)
 
 
-def history(trial: Trial) -> Sheet:
-    rows = [{"When": when(event["at"]), "What": judgement(event)} for event in trial.history]
+def history(trial: Trial) -> TextTable:
+    rows = [{"When": when(event.at), "What": judgement(event)} for event in trial.history]
     note = f"As it stands: {outcome(trial)}." + " Nothing has changed since it ended." * (not rows)
-    return Sheet("History of the score", rows, note, words=2)
+    return TextTable("History of the score", rows, note, words=2)
 
 
-def differences(results: Results, name: str) -> Sheet:
+def differences(results: Results, name: str) -> TextTable:
     """Every key in which the candidates are not all alike, with this one first."""
     candidates = results.design.candidates
     names = sorted(candidates, key=lambda other: other != name)
@@ -104,10 +104,10 @@ def differences(results: Results, name: str) -> Sheet:
         }
         if len(set(cells.values())) > 1 and not key.endswith("._target_"):
             rows.append({"Key": key, **cells})
-    return Sheet("How the candidates differ", rows, words=1 + len(names))
+    return TextTable("How the candidates differ", rows, words=1 + len(names))
 
 
-def whereabouts(results: Results, trial: Trial) -> Sheet:
+def whereabouts(results: Results, trial: Trial) -> TextTable:
     found = pointers(results.campaign, trial.number)
     run, episode = found.mlflow_run, found.episode
     values: dict[str, object] = {
@@ -147,15 +147,15 @@ if take.recording:
         with place:
             parts.chart(spec)
 row = {label: shown(trial.metrics.get(name), spec) for name, (label, spec) in FIGURES.items()}
-parts.table(Sheet("Timing", [row], words=0))
+parts.show_table(TextTable("Timing", [row], words=0))
 left, right = st.columns(2, gap="large")
 with left:
     titled_table(quality(trial, take.recording))
 with right:
     titled_table(history(trial))
 titled_table(whereabouts(results, trial))
-if (sheet := differences(results, trial.candidate)).rows:
-    titled_table(sheet, colours)
+if (table := differences(results, trial.candidate)).rows:
+    titled_table(table, colours)
 with st.expander("The whole config"):
     design = results.design.dump()
     design["candidate"] = design.pop("candidates").get(trial.candidate)

@@ -1,1 +1,1 @@
-"""Protocols, the schedule, the runner and the operator's consoles."""
+"""Running a campaign: its schedule, one trial, resuming and the executors."""

@@ -4,13 +4,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
-from eva.campaign.opening import start_trial
-from eva.campaign.schedule import Plan, Schedule
-from eva.campaign.station import Station, Stop, Unwatched
+from eva.campaign.resuming import start_trial
+from eva.campaign.schedule import PlannedTrial, Schedule
+from eva.campaign.trial import StopCheck, TrialRunner, Unwatched
 from eva.core.errors import EvaError
 from eva.core.interfaces import Simulator
 from eva.core.values import Ending
 from eva.runtime.interrupts import deferred
+from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
@@ -22,7 +23,7 @@ class Paused(EvaError):
 class Executor(Protocol):
     """Runs trials in the order in which it is given them."""
 
-    def run(self, plan: Plan) -> Trial:
+    def run(self, plan: PlannedTrial) -> Trial:
         """Return once the trial is durable and in the log."""
 
 
@@ -32,41 +33,41 @@ class Operator(Protocol):
     def confirm(self, question: str) -> bool: ...
 
     def attend(
-        self, station: Station, campaign: Campaign, schedule: Schedule
+        self, runner: TrialRunner, campaign: Campaign, schedule: Schedule
     ) -> AbstractContextManager[Executor]: ...
 
 
 class Serial:
     """One trial after another, in this process."""
 
-    def __init__(self, station: Station, campaign: Campaign, *, judged: bool) -> None:
-        self._station = station
+    def __init__(self, runner: TrialRunner, campaign: Campaign, *, judged: bool) -> None:
+        self._runner = runner
         self._campaign = campaign
         self._judged = judged
 
-    def run(self, plan: Plan) -> Trial:
-        station, campaign = self._station, self._campaign
-        prepare(station, plan, lambda: None)
+    def run(self, plan: PlannedTrial) -> Trial:
+        runner, campaign = self._runner, self._campaign
+        prepare(runner, plan, lambda: None)
         with deferred() as asked:
 
             def stop() -> Ending | None:
                 return "interrupted" if asked.is_set() else None
 
-            number = start_trial(campaign, station.design, plan)
-            facts = record(station, plan, campaign.trial_path(number), stop, judged=self._judged)
-            campaign.log("trial_ended", trial=number, **facts)
+            number = start_trial(campaign, runner.design, plan)
+            facts = record(runner, plan, campaign.trial_path(number), stop, judged=self._judged)
+            campaign.log(events.TrialEnded(trial=number, **facts))
         return campaign.ledger.trials[number]
 
 
-def prepare(station: Station, plan: Plan, stop: Stop) -> None:
-    outcome = station.prepare(plan, stop)
+def prepare(runner: TrialRunner, plan: PlannedTrial, stop: StopCheck) -> None:
+    outcome = runner.prepare(plan, stop)
     if outcome.ending != "finished":
         raise Paused(outcome.error or "Homing was stopped.")
 
 
 def record(
-    station: Station, plan: Plan, folder: Path, stop: Stop, *, judged: bool
+    runner: TrialRunner, plan: PlannedTrial, folder: Path, stop: StopCheck, *, judged: bool
 ) -> dict[str, Any]:
-    transport = station.transport
+    transport = runner.transport
     simulator = transport if judged and isinstance(transport, Simulator) else None
-    return station.run(plan, folder, Unwatched(simulator, stop))
+    return runner.run(plan, folder, Unwatched(simulator, stop))

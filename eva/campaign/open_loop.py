@@ -11,13 +11,13 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from eva.campaign.display import Display
-from eva.campaign.job import Job
 from eva.campaign.preflight import check_candidates
-from eva.campaign.station import Station
+from eva.campaign.trial import TrialRunner
 from eva.core.errors import PolicyError, UnsafeAction
 from eva.core.interfaces import Transport
 from eva.core.text import redact
 from eva.core.values import Floats
+from eva.design.job import Job
 from eva.robots.description import Robot
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.guard import Guard
@@ -74,12 +74,12 @@ class _Observer(Guard):
 
 def check_open_loop(job: Job, display: Display) -> Path:
     """Report each candidate's error for each joint, and return the folder of the results."""
-    station = Station(job.design, real_time=False)
-    recording, robot = cast(Recording, station.transport), station.robot
+    runner = TrialRunner(job.design, real_time=False)
+    recording, robot = cast(Recording, runner.transport), runner.robot
     job.store.check_room()
-    with station:
-        display.findings(check_candidates(station))
-        traces = {name: _follow(station, recording, name) for name in job.design.candidates}
+    with runner:
+        display.findings(check_candidates(runner))
+        traces = {name: _follow(runner, recording, name) for name in job.design.candidates}
     results = {
         "command": job.command,
         "transport": job.design.dump()["rig"]["transport"],
@@ -89,7 +89,7 @@ def check_open_loop(job: Job, display: Display) -> Path:
         "standing_still": _errors(robot, recording.recorded_states, recording.recorded_actions),
         "candidates": {
             name: {
-                "identity": station.links[name].info.identity,
+                "identity": runner.clients[name].info.identity,
                 "ticks": len(trace.frames),
                 "errors": _errors(robot, trace.joints, recording.recorded_actions[trace.frames]),
                 "refusals": trace.refusals,
@@ -106,11 +106,11 @@ def check_open_loop(job: Job, display: Display) -> Path:
     return folder
 
 
-def _follow(station: Station, recording: Recording, name: str) -> Trace:
+def _follow(runner: TrialRunner, recording: Recording, name: str) -> Trace:
     """The recording advances only while the candidate moves, just as a robot would."""
-    link, guard, clock = station.links[name], _Observer(station.guard), station.clock
-    link.reset(station.design.protocol.seed or 0)
-    pilot = Autopilot(link, station.strategies[name], guard, Unrecorded(), recording.instruction)
+    client, guard, clock = runner.clients[name], _Observer(runner.guard), runner.clock
+    client.reset(runner.design.protocol.seed or 0)
+    pilot = Autopilot(client, runner.strategies[name], guard, Unrecorded(), recording.instruction)
     frames: list[int] = []
     joints, ended = [], None
     start, number, moved_s = clock.now(), 0, 0.0

@@ -18,12 +18,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from eva.campaign.design import Design
 from eva.campaign.execution import Paused, prepare, record
-from eva.campaign.opening import start_trial
-from eva.campaign.schedule import Plan, Schedule
-from eva.campaign.station import Station
+from eva.campaign.resuming import start_trial
+from eva.campaign.schedule import PlannedTrial, Schedule
+from eva.campaign.trial import TrialRunner
+from eva.design.locked import Design
 from eva.runtime.interrupts import SIGNALS, deferred
+from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.disk import move, writing
 from eva.store.ledger import Trial
@@ -37,29 +38,33 @@ class Simulation:
     def __init__(self, design: Design, *, judged: bool) -> None:
         self._design = design
         self._judged = judged
-        self._station: Station | None = None
+        self._runner: TrialRunner | None = None
 
-    def run(self, plan: Plan, folder: Path) -> dict[str, Any]:
-        if self._station is None:
-            station = Station(self._design, real_time=False).__enter__()  # for the process's life
-            for link in set(station.links.values()):
-                station.warm_up(link, plan.task)
-            self._station = station
-        prepare(self._station, plan, lambda: None)
-        return record(self._station, plan, folder, lambda: None, judged=self._judged)
+    def run(self, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
+        if self._runner is None:
+            runner = TrialRunner(
+                self._design, real_time=False
+            ).__enter__()  # for the process's life
+            for client in set(runner.clients.values()):
+                runner.warm_up(client, plan.task)
+            self._runner = runner
+        prepare(self._runner, plan, lambda: None)
+        return record(self._runner, plan, folder, lambda: None, judged=self._judged)
 
 
-def key_of(plan: Plan) -> Key:
+def key_of(plan: PlannedTrial) -> Key:
     return plan.block, plan.candidate, plan.seed
 
 
-def adopt(campaign: Campaign, design: Design, plan: Plan, folder: Path, facts: Any) -> Trial:
+def adopt(
+    campaign: Campaign, design: Design, plan: PlannedTrial, folder: Path, facts: Any
+) -> Trial:
     """Enter a trial that has already run."""
     with deferred():
         number = start_trial(campaign, design, plan)
         with writing(folder):
             move(folder, campaign.trial_path(number))
-        campaign.log("trial_ended", trial=number, **facts)
+        campaign.log(events.TrialEnded(trial=number, **facts))
     return campaign.ledger.trials[number]
 
 
@@ -96,7 +101,7 @@ class Pool:
             finally:
                 self._pool.shutdown(cancel_futures=True)
 
-    def run(self, plan: Plan) -> Trial:
+    def run(self, plan: PlannedTrial) -> Trial:
         wanted = {key_of(p): p for p in islice(self._schedule.upcoming(), 3 * self._workers)}
         for key in self._ahead.keys() - wanted.keys():
             self._ahead.pop(key)[0].cancel()
@@ -131,5 +136,5 @@ def _follow_runner() -> None:
     os._exit(1)
 
 
-def _run(plan: Plan, folder: Path) -> dict[str, Any]:
+def _run(plan: PlannedTrial, folder: Path) -> dict[str, Any]:
     return _simulation.run(plan, folder)

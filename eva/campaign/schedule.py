@@ -1,16 +1,17 @@
 """What runs next. Each draw depends only on the seed and the block, so a restart repeats it."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from eva.campaign.analysis import Analysis
-from eva.campaign.protocol import Task
+from eva.core.draws import draw
+from eva.design.protocol import Task
+from eva.results.analysis import Analysis
+from eva.store import events
 from eva.store.campaign import Campaign
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedTrial:
     """One trial, before it runs."""
 
     block: int | None  # None for practice
@@ -18,11 +19,6 @@ class Plan:
     task: Task
     scene_seed: int  # shared by the block
     seed: int  # the policy's
-
-
-def draw(*keys: object) -> int:
-    """31 random bits that depend on the keys alone, in any version of any library."""
-    return int.from_bytes(hashlib.sha256(repr(keys).encode()).digest()[:4]) >> 1
 
 
 class Schedule:
@@ -34,22 +30,23 @@ class Schedule:
         self._protocol = self.analysis.design.protocol
         self._tasks = self._protocol.tasks()
 
-    def next(self) -> Plan | None:
+    def next(self) -> PlannedTrial | None:
         """The trial to run now, or None if the campaign is over."""
         blocks = self._campaign.refresh().blocks
         self.analysis.update()
         plan = next(self.upcoming(), None)
         if plan and plan.block and plan.block > len(blocks):
             self._campaign.log(
-                "block_started",
-                block=plan.block,
-                condition=plan.task.condition,
-                candidates=self._order(plan.block),
-                budget=self._protocol.blocks,
+                events.BlockStarted(
+                    block=plan.block,
+                    condition=plan.task.condition,
+                    candidates=self._order(plan.block),
+                    budget=self._protocol.blocks,
+                )
             )
         return plan
 
-    def upcoming(self, budget: int | None = None) -> Iterator[Plan]:
+    def upcoming(self, budget: int | None = None) -> Iterator[PlannedTrial]:
         """The trials still to run, in order, if no further verdict comes."""
         blocks, budget = self._campaign.ledger.blocks, budget or self._protocol.blocks
         if blocks:
@@ -60,24 +57,20 @@ class Schedule:
             for block in range(len(blocks) + 1, budget + 1):
                 yield from (self._plan(block, name) for name in self._order(block))
 
-    def remaining(self) -> int:
-        """At most how many trials are left, practice aside."""
-        blocks, budget = self._campaign.ledger.blocks, self._protocol.blocks
-        later = 0 if self.analysis.stop(budget) else budget - len(blocks)
-        return later * len(self.analysis.roster) + (len(blocks[-1].missing) if blocks else 0)
-
-    def _practice(self) -> Iterator[Plan]:
+    def _practice(self) -> Iterator[PlannedTrial]:
         done = sum(trial.status != "void" for trial in self._campaign.ledger.trials.values())
         names = self._order(0)
         for index in range(done, self._protocol.practice):
             task = self._task(index, "practice")
             seed = draw(self._protocol.seed, "practice", index)
-            yield Plan(None, names[index % len(names)], task, seed, seed)
+            yield PlannedTrial(None, names[index % len(names)], task, seed, seed)
 
-    def _plan(self, block: int, name: str) -> Plan:
+    def _plan(self, block: int, name: str) -> PlannedTrial:
         seed = self._protocol.seed
         task = self._task(block - 1, "conditions")
-        return Plan(block, name, task, draw(seed, "scene", block), draw(seed, "noise", block, name))
+        return PlannedTrial(
+            block, name, task, draw(seed, "scene", block), draw(seed, "noise", block, name)
+        )
 
     def _order(self, block: int) -> list[str]:
         return self._shuffled(self.analysis.roster, "order", block)

@@ -14,11 +14,11 @@ from typing import Any
 from pydantic import PositiveInt
 
 from eva.campaign.execution import Paused
-from eva.campaign.job import Job
 from eva.campaign.parallel import Key, Simulation, adopt, key_of, pending
-from eva.campaign.schedule import Plan, Schedule
+from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.core.errors import EvaError, InputError, MissingExtra
 from eva.core.settings import Settings, parse
+from eva.design.job import Job
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json, write_json
 from eva.store.ledger import Trial
@@ -59,7 +59,7 @@ class Slurm:
                     _ask("scancel", "--signal=KILL", "--full", *self._arrays)
                     _ask("scancel", *self._arrays)
 
-    def run(self, plan: Plan) -> Trial:
+    def run(self, plan: PlannedTrial) -> Trial:
         for _ in range(ATTEMPTS):
             if key_of(plan) not in self._sent:
                 self._submit()
@@ -130,7 +130,7 @@ def _ask(*command: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def _work(simulation: Simulation, batch: list[tuple[Plan, Path]]) -> None:
+def _work(simulation: Simulation, batch: list[tuple[PlannedTrial, Path]]) -> None:
     for plan, path in batch:
         if path.exists():  # from before this job was pre-empted and queued again
             continue

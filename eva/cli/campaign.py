@@ -11,8 +11,8 @@ from eva.core.shipped import shipped
 
 if TYPE_CHECKING:
     from eva.campaign.display import Display
-    from eva.campaign.job import Job
-    from eva.campaign.runner import Session
+    from eva.campaign.run import RunEnd
+    from eva.design.job import Job
 
 KEYS = """\
 keys (docs/reference.md has them all):
@@ -61,8 +61,8 @@ def main() -> None:
         parser.add_argument("--show", action="store_true", help="print the design, and run nothing")
         arguments = parser.read()
 
-        from eva.campaign.protocol_file import dump_protocol
-        from eva.cli.sweep import plan_jobs
+        from eva.design.protocol_file import dump_protocol
+        from eva.design.sweep import plan_jobs
 
         typed = shlex.join(["eva-campaign", *sys.argv[1:]])
         jobs = plan_jobs(arguments.overrides, multirun=arguments.multirun, command=typed)
@@ -72,7 +72,7 @@ def main() -> None:
         for job in jobs:
             job.design.check()
         if len(jobs) > 1:
-            from eva.campaign.runner import already_over
+            from eva.campaign.run import already_over
 
             for job in jobs[: (over := already_over(jobs))]:
                 print(f"{job.name} is over already. resume=never runs the whole sweep again.")
@@ -83,7 +83,7 @@ def main() -> None:
 
 def _run(job: "Job") -> None:
     from eva.campaign.display import Display
-    from eva.publish.destinations import check_destinations
+    from eva.publish.preflight import check_destinations
 
     display = Display()
     if job.design.open_loop:
@@ -94,8 +94,8 @@ def _run(job: "Job") -> None:
     check_destinations(job.options)
     session = _conduct(job, display)
 
+    from eva.publish.report.terminal import print_results
     from eva.publish.sync import publish  # only now: these would weigh on a running trial
-    from eva.publish.terminal import print_results
 
     blind = bool(session.paused) and job.attended  # the operator will come back
     if not blind:
@@ -106,13 +106,13 @@ def _run(job: "Job") -> None:
         raise EvaError(f"Paused. {session.paused} Run the same command again{how} to resume.")
 
 
-def _conduct(job: "Job", display: "Display") -> "Session":
-    from eva.campaign.runner import run_campaign
+def _conduct(job: "Job", display: "Display") -> "RunEnd":
+    from eva.campaign.run import run_campaign
 
     if not job.attended:
         return run_campaign(job, display)
 
-    from eva.campaign.consoles import open_operator
+    from eva.operator.opened import open_operator
 
     with open_operator(job, display) as operator:
         return run_campaign(job, display, operator)

@@ -21,6 +21,6 @@ def main() -> None:
         arguments = OverrideParser(str(main.__doc__), KEYS).read()
         job = one_job([*DEFAULTS, *arguments.overrides], multirun=False)
 
-        from eva.campaign.attended.collect import collect
+        from eva.operator.collect import collect
 
         sit(job, collect)

@@ -12,9 +12,9 @@ from eva.cli.process import command
 from eva.core.errors import InputError
 
 if TYPE_CHECKING:
-    from eva.campaign.consoles.desk import Desk
     from eva.campaign.display import Display
-    from eva.campaign.job import Job
+    from eva.design.job import Job
+    from eva.operator.consoles.channel import Channel
     from eva.store.campaign import Campaign
 
 
@@ -40,14 +40,17 @@ def main() -> None:
         job = _with_every_strategy(one_job(arguments.overrides, multirun=arguments.multirun))
         job.design.check()
 
-        from eva.campaign.attended.debug import debug
+        from eva.operator.debug import debug
 
-        sit(job, lambda job, desk, display: debug(job, desk, display, preview=arguments.preview))
+        sit(
+            job,
+            lambda job, channel, display: debug(job, channel, display, preview=arguments.preview),
+        )
 
 
 def one_job(overrides: Sequence[str], *, multirun: bool) -> "Job":
     """The job that the overrides describe, with a person at a console."""
-    from eva.cli.sweep import plan_jobs
+    from eva.design.sweep import plan_jobs
 
     program = Path(sys.argv[0]).name
     typed = shlex.join([program, *sys.argv[1:]])
@@ -59,16 +62,16 @@ def one_job(overrides: Sequence[str], *, multirun: bool) -> "Job":
     return job
 
 
-def sit(job: "Job", flow: "Callable[[Job, Desk, Display], Campaign]") -> None:
+def sit(job: "Job", flow: "Callable[[Job, Channel, Display], Campaign]") -> None:
     """Run a flow at the job's console, then publish what it recorded."""
-    from eva.campaign.consoles import open_desk
     from eva.campaign.display import Display
-    from eva.publish.destinations import check_destinations
+    from eva.operator.opened import open_channel
+    from eva.publish.preflight import check_destinations
 
     check_destinations(job.options)
     display = Display()
-    with open_desk(job, display) as desk:
-        campaign = flow(job, desk, display)
+    with open_channel(job, display) as channel:
+        campaign = flow(job, channel, display)
     if campaign.ledger.trials:
         from eva.publish.sync import publish
 
@@ -77,7 +80,7 @@ def sit(job: "Job", flow: "Callable[[Job, Desk, Display], Campaign]") -> None:
 
 def _with_every_strategy(job: "Job") -> "Job":
     """A lone candidate comes first, followed by its policy under each other strategy."""
-    from eva.cli.compose import composer, resolve
+    from eva.design.compose import composer, resolve
 
     first, *others = job.design.candidates.values()
     if others:

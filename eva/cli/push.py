@@ -23,9 +23,10 @@ def push(
 ) -> None:
     """Add a campaign's trials to a LeRobot dataset on the Hugging Face Hub. Safe to repeat."""
     from eva.campaign.display import Display
-    from eva.campaign.job import HubSettings
-    from eva.publish import destinations, hub
+    from eva.design.job import HubSettings
+    from eva.publish import destinations
     from eva.publish.dataset.selection import find_campaigns
+    from eva.publish.hub import upload
     from eva.publish.sync import Views
     from eva.store.store import Store
 
@@ -39,7 +40,7 @@ def push(
         plans.append((campaign, known.model_copy(update={"private": False} if public else {})))
     for campaign, settings in plans:
         try:
-            hub.push(campaign, settings, display)
+            upload.push(campaign, settings, display)
         except InputError:
             raise
         except EvaError as error:

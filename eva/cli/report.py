@@ -21,10 +21,10 @@ def report(
     """Say what a campaign found, how sure that is, and how to repeat it."""
     from rich.console import Console
 
-    from eva.publish.colours import Palette
-    from eva.publish.report import to_html, to_json
-    from eva.publish.results import Results
-    from eva.publish.terminal import print_report
+    from eva.publish.report.colours import Palette
+    from eva.publish.report.outline import to_html, to_json
+    from eva.publish.report.terminal import print_report
+    from eva.results.results import Results
     from eva.store.store import Store
 
     results = Results(Store(store).find(campaign))

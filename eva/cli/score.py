@@ -33,7 +33,7 @@ def score(
     store: StoreOption = None,
 ) -> None:
     """Score the waiting trials from their videos, amend or void one, or audit a sample."""
-    from eva.campaign import scoring
+    from eva.campaign import scores
     from eva.campaign.display import Display
     from eva.publish.sync import follow
     from eva.store.store import Store
@@ -47,21 +47,21 @@ def score(
     if trial is not None:
         if verdicts != 1 or audit is not None:
             raise InputError("--trial takes exactly one of --reached N, --pass, --fail and --void.")
-        one = scoring.find_trial(found, trial)
+        one = scores.find_trial(found, trial)
         if void is not None:
-            scoring.void_trial(found, one, void, rater, reason=reason, note=note)
+            scores.void_trial(found, one, void, rater, reason=reason, note=note)
         else:
             count = len(one.milestones) * bool(passed) if reached is None else reached
-            scoring.score_trial(
+            scores.score_trial(
                 found, one, count, rater, reason=reason, marks_s=at, tag=tag, note=note
             )
         print(_state(found, one))
     elif audit is not None:
         _audit(found, audit, rater)
     else:
-        for one, count in _ask_each(found, scoring.waiting(found)):
-            scoring.score_trial(found, one, count, rater)
-        print(f"Trials that wait for a score: {len(scoring.waiting(found))}.")
+        for one, count in _ask_each(found, scores.waiting(found)):
+            scores.score_trial(found, one, count, rater)
+        print(f"Trials that wait for a score: {len(scores.waiting(found))}.")
     if found.log_size > logged:
         follow(found, Display())
 
@@ -78,11 +78,12 @@ def _state(campaign: "Campaign", trial: "Trial") -> str:
 
 
 def _audit(campaign: "Campaign", share: float, rater: str) -> None:
-    from eva.campaign.scoring import audit_sample, compare_raters, second_opinion
+    from eva.campaign.scores import audit_trial
+    from eva.results.raters import audit_sample, compare_raters, second_opinion
 
     unrated = [trial for trial in audit_sample(campaign, share) if second_opinion(trial) is None]
     for trial, count in _ask_each(campaign, unrated):
-        campaign.log("audited", trial=trial.number, reached=count, by=rater)
+        audit_trial(campaign, trial, count, rater)
     if left := sum(second_opinion(trial) is None for trial in unrated):
         print(f"{left} trials are still to be rated. The same command goes on from here.")
         return
@@ -105,7 +106,7 @@ def _audit(campaign: "Campaign", share: float, rater: str) -> None:
 
 def _ask_each(campaign: "Campaign", trials: list["Trial"]) -> Iterator[tuple["Trial", int]]:
     """Each answer as it is given. The end of input only ends the questions."""
-    from eva.campaign.design import Design
+    from eva.design.locked import Design
 
     tasks = Design.of(campaign).protocol.tasks()
     for index, trial in enumerate(trials, 1):

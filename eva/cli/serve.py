@@ -9,7 +9,7 @@ from eva.cli.campaign import OverrideParser
 from eva.cli.process import command
 
 if TYPE_CHECKING:
-    from eva.campaign.design import Design
+    from eva.design.locked import Design
 
 EXAMPLE = """\
 example, in three terminals:
@@ -31,7 +31,7 @@ def main() -> None:
         )
         arguments = parser.read()
 
-        from eva.cli.sweep import plan_jobs
+        from eva.design.sweep import plan_jobs
 
         robot = arguments.what == "robot"
         (job,) = plan_jobs([NOISE, *arguments.overrides, "transport=sim"])
@@ -64,7 +64,7 @@ def _serve_robot(design: "Design", host: str, port: int) -> None:
 
 def _serve_policy(design: "Design", host: str, port: int) -> None:
     from eva.policies.server import serve_policy
-    from eva.runtime.link import make_policy
+    from eva.runtime.policy_client import make_policy
 
     candidate = next(iter(design.candidates.values()))
     settings = make_policy(candidate.policy, design.robot)[2]

@@ -21,7 +21,7 @@ def sync(
 ) -> None:
     """Rebuild every view from the store: the SQL index, datasets, MLflow and the Hub."""
     from eva.campaign.display import Display
-    from eva.campaign.job import HubSettings, MlflowSettings, Options
+    from eva.design.job import HubSettings, MlflowSettings, Options
     from eva.publish.destinations import check_mlflow_uri, hub_settings
     from eva.publish.sync import Views
     from eva.store.store import Store

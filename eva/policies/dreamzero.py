@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from eva.core.errors import InputError
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
-from eva.policies.layout import History, Size, Spans, camera_map, check_spans, fit, split
+from eva.policies.inputs import History, Size, Spans, camera_map, check_spans, fit, split
 from eva.policies.remote import Remote
-from eva.policies.websocket import SCHEMES, Link
+from eva.policies.websocket import SCHEMES, WebsocketConnection
 from eva.robots.description import Robot
 
 PREFIX = "observation/"
@@ -44,7 +44,7 @@ class DreamZero:
         api_key_env: str | None = None,
     ) -> None:
         self._remote = Remote(address, SCHEMES, api_key_env)
-        self._link = Link(self._remote)
+        self._link = WebsocketConnection(self._remote)
         self._cameras = camera_map(cameras, robot)
         check_spans(state_keys, len(space.state(robot.home)), "state_keys")
         if {key: stop - start for key, (start, stop) in state_keys.items()} != STATE_WIDTHS:

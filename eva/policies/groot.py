@@ -17,7 +17,7 @@ from eva.core.limits import MAX_CHUNK_ROWS, MAX_MESSAGE_BYTES
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.node.wire import WireError
 from eva.policies.codecs import MNP, NPY
-from eva.policies.layout import History, Resize, Size, Spans, camera_map, check_spans, fit, split
+from eva.policies.inputs import History, Resize, Size, Spans, camera_map, check_spans, fit, split
 from eva.policies.remote import Remote
 from eva.robots.description import Robot
 

@@ -17,9 +17,9 @@ from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ENVIRONMENT, IMAGES, STATE
 from eva.node.wire import WireError
 from eva.policies.codecs import LEROBOT
-from eva.policies.layout import Resize, camera_map, fit, is_size
+from eva.policies.inputs import Resize, camera_map, fit, is_size
 from eva.policies.remote import Remote
-from eva.policies.zenoh_link import Deadline, ZenohLink
+from eva.policies.zenoh_link import Deadline, ZenohConnection
 from eva.robots.description import Robot
 
 Segment = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$")]  # of a Zenoh key
@@ -65,7 +65,7 @@ class _Session:
 
     def __init__(self, remote: Remote, deployment: str, deadline: Deadline) -> None:
         self._remote = remote
-        self._link = ZenohLink(remote, deadline)
+        self._link = ZenohConnection(remote, deadline)
         self._key = f"{ROOT}/{deployment}"
         self._ids = {"instance_id": "", "session_id": ""}
         self._receive: Callable[[Deadline], bytes]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
-from eva.policies.layout import (
+from eva.policies.inputs import (
     MAX_FRAMES,
     Offset,
     Resize,
@@ -19,7 +19,7 @@ from eva.policies.layout import (
     split,
 )
 from eva.policies.remote import Remote
-from eva.policies.websocket import SCHEMES, Link
+from eva.policies.websocket import SCHEMES, WebsocketConnection
 from eva.robots.description import Robot
 
 EXTENSION = "eva"  # the extension's key in the handshake, in requests and in replies
@@ -53,7 +53,7 @@ class OpenPi:
         state_keys: Spans | None = None,
     ) -> None:
         self._remote = Remote(address, SCHEMES, api_key_env)
-        self._link = Link(self._remote)
+        self._link = WebsocketConnection(self._remote)
         self._cameras = camera_map(cameras, robot)
         self._images_key = images_key
         self._axes = (2, 0, 1) if image_layout == "chw" else (0, 1, 2)

@@ -13,9 +13,9 @@ from eva.core.errors import InputError, TrialError
 from eva.core.interfaces import ActionSpace
 from eva.core.settings import choices, parse
 from eva.core.values import Floats, Frame, Image, PolicyInfo, Reply, Request
-from eva.policies.layout import Size, camera_map, fit, is_size
+from eva.policies.inputs import Size, camera_map, fit, is_size
 from eva.policies.remote import Remote
-from eva.policies.websocket import SCHEMES, Link
+from eva.policies.websocket import SCHEMES, WebsocketConnection
 from eva.robots.description import Robot
 
 Bounds = Literal["min_max", "q01_q99"]
@@ -81,7 +81,7 @@ class StarVla:
         if state_bounds and not send_state:
             raise InputError("policy.state_bounds is set, but no state is sent. Set send_state.")
         self._remote = Remote(address, SCHEMES, api_key_env)
-        self._link = Link(self._remote)
+        self._link = WebsocketConnection(self._remote)
         places = None if cameras is None else {f"image {n}": c for n, c in enumerate(cameras, 1)}
         self._cameras = list(camera_map(places, robot).values())
         self._chosen_size = self._size = image_size
@@ -190,7 +190,10 @@ class StarVla:
     def _keep_alive(self, closed: threading.Event) -> None:
         """The server exits after 30 idle minutes. A second connection never delays a request."""
         while not closed.wait(self._keep_alive_s):
-            with contextlib.suppress(TrialError), contextlib.closing(Link(self._remote)) as link:
+            with (
+                contextlib.suppress(TrialError),
+                contextlib.closing(WebsocketConnection(self._remote)) as link,
+            ):
                 link.open(PING_TIMEOUT_S)
                 link.ask({"type": "ping", "request_id": "keep-alive"}, PING_TIMEOUT_S)
 

@@ -22,7 +22,7 @@ SCHEMES = ("ws", "wss")
 QUIET = logging.Logger("websockets", logging.CRITICAL + 1)
 
 
-class Link:
+class WebsocketConnection:
     """Replies carry no id, so every failure drops the connection: a late one is never read."""
 
     def __init__(self, remote: Remote) -> None:

@@ -25,7 +25,7 @@ class Deadline:
         return max(0.0, self._end - time.monotonic())
 
 
-class ZenohLink:
+class ZenohConnection:
     """It polls, because Zenoh's callbacks run on threads that keep the process from exiting."""
 
     def __init__(self, remote: Remote, deadline: Deadline) -> None:

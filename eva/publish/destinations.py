@@ -3,24 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from eva.campaign.job import HubSettings, Options
 from eva.core.errors import InputError
 from eva.core.text import redact
+from eva.design.job import HubSettings, Options
+from eva.store import events
 from eva.store.campaign import Campaign
 
 OFF = "none"  # as `mlflow.uri`
 LOCAL = "local"  # as `mlflow.uri`: the store's own database, wherever the store is now
 _SQLITE = "sqlite:///"
 _SCHEMES = ("http://", "https://", _SQLITE, "postgresql", "mysql", "mssql")
-
-
-def check_destinations(options: Options) -> None:
-    """Before the first trial, so that a wrong name or a missing login costs no robot time."""
-    check_mlflow_uri(options.mlflow.uri)
-    if options.hub.repo_id:
-        from eva.publish.hub import check_destination  # loads huggingface_hub
-
-        check_destination(options.hub)
 
 
 def check_mlflow_uri(uri: str | None) -> None:
@@ -35,33 +27,33 @@ def check_mlflow_uri(uri: str | None) -> None:
 def remember(campaign: Campaign, options: Options) -> None:
     """Log the destinations that the options name, without their secrets."""
     if options.hub.repo_id:
-        note(campaign, "hub_chosen", **dict(options.hub))
+        note(campaign, events.HubChosen(**dict(options.hub)))
     if uri := options.mlflow.uri:
         check_mlflow_uri(uri)
         if uri.startswith(_SQLITE):  # a relative path would mean another file from another folder
             uri = f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}"
-        note(campaign, "mlflow_chosen", uri=without_secrets(uri))
+        note(campaign, events.MlflowChosen(uri=without_secrets(uri)))
 
 
 def mlflow_uri(campaign: Campaign) -> str:
     """The address that was last named for this campaign, or LOCAL."""
-    return str(_last(campaign, "mlflow_chosen").get("uri", LOCAL))
+    return str(_last(campaign, events.MlflowChosen).get("uri", LOCAL))
 
 
 def hub_settings(campaign: Campaign) -> HubSettings:
     """The repository that was last named for this campaign, if any."""
-    return HubSettings(**_last(campaign, "hub_chosen"))
+    return HubSettings(**_last(campaign, events.HubChosen))
 
 
 def last_push(campaign: Campaign) -> dict[str, Any]:
     """The `repo_id` and `commit` of the last push that completed; empty if none has."""
-    return _last(campaign, "pushed")
+    return _last(campaign, events.Pushed)
 
 
-def note(campaign: Campaign, event: str, **facts: Any) -> None:
+def note(campaign: Campaign, event: events.Event) -> None:
     """Log an event, unless it would only repeat the last of its kind."""
-    if _last(campaign, event) != facts:
-        campaign.log(event, **facts)
+    if _last(campaign, type(event)) != event.facts:
+        campaign.log(event)
 
 
 def without_secrets(uri: str) -> str:
@@ -69,6 +61,6 @@ def without_secrets(uri: str) -> str:
     return redact(uri).replace("://***@", "://")
 
 
-def _last(campaign: Campaign, kind: str) -> dict[str, Any]:
-    events = [{}, *campaign.ledger.of_kind(kind)]
-    return {key: value for key, value in events[-1].items() if key not in ("event", "at")}
+def _last(campaign: Campaign, kind: type[events.Event]) -> dict[str, Any]:
+    found = campaign.ledger.of_kind(kind)
+    return found[-1].facts if found else {}

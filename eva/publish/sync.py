@@ -7,15 +7,15 @@ from pathlib import Path
 from filelock import FileLock
 
 from eva.campaign.display import Display
-from eva.campaign.job import HubSettings, Options
 from eva.core.errors import EvaError
 from eva.core.text import redact
+from eva.design.job import HubSettings, Options
 from eva.publish import destinations
 from eva.publish.dataset.export import Recipe, remove_dataset, write_dataset
 from eva.publish.dataset.selection import usable
 from eva.publish.destinations import LOCAL, OFF
+from eva.publish.mlflow.tracking import experiment_name, track
 from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri
-from eva.publish.tracking import experiment_name, track
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.store import Store
@@ -66,7 +66,7 @@ class Views:
                 remove_dataset(folder)
 
     def _push(self, settings: HubSettings) -> None:
-        from eva.publish.hub import push  # loads huggingface_hub
+        from eva.publish.hub.upload import push  # loads huggingface_hub
 
         push(self._campaign, settings, self._display)
 

@@ -10,10 +10,10 @@ from scipy.spatial.transform import Rotation
 
 from eva.core.errors import MissingExtra, UnsafeAction
 from eva.core.values import Floats
+from eva.robots.columns import ColumnMap
 from eva.robots.conventions import ROTATION_COLUMNS, PoseAction, PoseDelta, ToolPose
 from eva.robots.description import Robot
 from eva.robots.kinematics import Pose, in_frame
-from eva.robots.layout import Layout
 from eva.robots.mixing import mix_columns
 from eva.robots.rotations import (
     continuing,
@@ -88,7 +88,7 @@ class PoseSpace:
         self,
         robot: Robot,
         convention: PoseAction,
-        layout: Layout,
+        layout: ColumnMap,
         observe: Callable[[Floats], Floats],
     ) -> None:
         self._robot, self._convention, self._layout = robot, convention, layout

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Floats
+from eva.robots.columns import ColumnMap, joint_columns, pose_columns
 from eva.robots.conventions import (
     ACTIONS,
     STATES,
@@ -19,7 +20,6 @@ from eva.robots.conventions import (
     parse_convention,
 )
 from eva.robots.description import Robot
-from eva.robots.layout import Layout, joint_columns, pose_columns
 from eva.robots.mixing import mix_columns
 
 
@@ -32,7 +32,7 @@ def make_space(
         columns = pose_columns(robot, convention, key)
     else:
         columns = joint_columns(robot, convention, key, _step(convention, rate_hz))
-    layout = Layout(columns, convention, key)
+    layout = ColumnMap(columns, convention, key)
     layout.require_each_once()
     observe = _observer(robot, state)
     if isinstance(convention, PoseAction):
@@ -49,7 +49,7 @@ class JointSpace:
         self,
         robot: Robot,
         convention: Convention,
-        layout: Layout,
+        layout: ColumnMap,
         observe: Callable[[Floats], Floats],
     ) -> None:
         self.names, self.columns = robot.names, layout.columns
@@ -98,10 +98,10 @@ def _observer(robot: Robot, state: Mapping[str, Any]) -> Callable[[Floats], Floa
     convention = parse_convention(STATES, state, key := "policy.state")
     joints = joint_columns(robot, convention, key)
     if not isinstance(convention, ToolPose):
-        return Layout(joints, convention, key).write
+        return ColumnMap(joints, convention, key).write
     of_arms = [i for i, c in enumerate(joints) if c.part == "joints" and c.group in robot.arms]
     extras = [joints[index] for index in of_arms]
-    layout = Layout(pose_columns(robot, convention, key), convention, key, extras)
+    layout = ColumnMap(pose_columns(robot, convention, key), convention, key, extras)
     from eva.robots.poses import Tools  # loads scipy
 
     tools = Tools(robot, convention)

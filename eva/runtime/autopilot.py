@@ -9,8 +9,8 @@ from eva.core.interfaces import ActionSpace, Recorder, Strategy
 from eva.core.rows import ChunkRow, TickRow
 from eva.core.values import Chunk, Floats, Observation, Request, Target
 from eva.runtime.guard import Guard
-from eva.runtime.link import Answer, PolicyLink
 from eva.runtime.pilot import Move, Tick
+from eva.runtime.policy_client import Answer, PolicyClient
 
 
 @dataclass(frozen=True)
@@ -26,46 +26,46 @@ class Autopilot:
 
     def __init__(
         self,
-        link: PolicyLink,
+        client: PolicyClient,
         strategy: Strategy,
         guard: Guard,
         recorder: Recorder,
         instruction: str,
     ) -> None:
-        self.rate_hz = link.settings.rate_hz
+        self.rate_hz = client.settings.rate_hz
         self.instruction = instruction
-        self._link = link
+        self._client = client
         self._strategy = strategy
         self._guard = guard
         self._recorder = recorder
-        self._past: deque[Observation] = deque(maxlen=1 - min(link.info.history, default=0))
+        self._past: deque[Observation] = deque(maxlen=1 - min(client.info.history, default=0))
         self._chunks = 0
         self.restart()
 
     def restart(self) -> None:
         """Drop the queue and any request in flight. The next tick asks from where the robot is."""
-        self._link.abandon()
+        self._client.abandon()
         self._past.clear()
         self._cursor = 0  # the strategy's tick: it stands still while the robot holds
         self._moved_at: int | None = None  # the last tick, if it moved the robot
         self._previous: tuple[Target, Floats] | None = None  # the last target, and its joints
 
     def step(self, tick: Tick) -> Move:
-        space = self._link.space
+        space = self._client.space
         if not self._past:
             hold = space.from_joints(tick.command)
-            self._strategy.start(space, hold, self._link.warm_delay_ticks)
+            self._strategy.start(space, hold, self._client.warm_delay_ticks)
         self._past.append(tick.observation)
         if self._moved_at is not None:
             self._cursor += tick.number - self._moved_at
         self._receive(tick)
-        if not self._link.busy and self._strategy.wants_chunk(self._cursor):
+        if not self._client.busy and self._strategy.wants_chunk(self._cursor):
             self._ask(tick)
             self._receive(tick)  # with no latency, the reply is in time for this tick
         return self._emit(tick, self._strategy.target(self._cursor))
 
     def _ask(self, tick: Tick) -> None:
-        link, observation = self._link, tick.observation
+        client, observation = self._client, tick.observation
         age = 0.0
         if self._strategy.target(self._cursor) is not None:
             due_s = tick.number / self.rate_hz + tick.lead_s
@@ -73,28 +73,29 @@ class Autopilot:
         anchor = self._cursor - age
         rows = None
         if prefix := self._strategy.prefix(round(anchor)):
-            aligned = _shift(link.space, prefix.targets, anchor - round(anchor))
-            rows = link.space.encode(aligned, observation.joints)
+            aligned = _shift(client.space, prefix.targets, anchor - round(anchor))
+            rows = client.space.encode(aligned, observation.joints)
         request = Request(
             self.instruction,
-            link.frame(observation),
-            link.settings.timeouts.reply_s,
+            client.frame(observation),
+            client.settings.timeouts.reply_s,
             tuple(
-                link.frame(self._past[max(at - 1, -len(self._past))]) for at in link.info.history
+                client.frame(self._past[max(at - 1, -len(self._past))])
+                for at in client.info.history
             ),
             rows,
             prefix.delay_ticks if prefix else 0,
             anchor,
         )
-        link.ask(request, observation.joints, tick.command, self._guard)
+        client.ask(request, observation.joints, tick.command, self._guard)
         self._asked = _Asked(tick, age, anchor, prefix.delay_ticks if prefix else None)
 
     def _receive(self, tick: Tick) -> None:
-        if answer := self._link.poll():
+        if answer := self._client.poll():
             self._chunks += 1
             asked = self._asked
             first = round(asked.anchor)
-            targets = _shift(self._link.space, answer.targets, first - asked.anchor)
+            targets = _shift(self._client.space, answer.targets, first - asked.anchor)
             delay = tick.number - asked.tick.number + round(asked.age)
             chunk = Chunk(self._chunks, first, targets, delay)
             self._strategy.merge(chunk, self._cursor)
@@ -122,7 +123,7 @@ class Autopilot:
             starved = self._previous is not None
             self._recorder.add(TickRow(tick.number, tick.time_s, (), None, starved, False, 0.0))
             return Move(None)
-        joints = self._link.space.to_joints(target.row[None], tick.command)[0]
+        joints = self._client.space.to_joints(target.row[None], tick.command)[0]
         before, joints_before = self._previous or (target, tick.command)
         step_rad = float(abs(joints - joints_before)[~self._guard.robot.grippers].max())
         seam = target.chunks != before.chunks

@@ -10,7 +10,7 @@ from eva.core.errors import RigFault
 from eva.core.interfaces import Simulator, Teleoperable, Transport
 from eva.core.values import Ending, Floats, Observation
 from eva.runtime.guard import Guard
-from eva.runtime.loop import Loop, Outcome, Run
+from eva.runtime.loop import Loop, Motion, Outcome
 from eva.runtime.pilot import Ramp
 
 State = Literal["idle", "ready", "running"]
@@ -69,12 +69,12 @@ class Deployment:
             return stop()
 
         self.stay()
-        outcome = self.run(Run(ramp, watch, np.inf, rate_hz))
+        outcome = self.run(Motion(ramp, watch, np.inf, rate_hz))
         if outcome.ending == "finished":
             self.stay()
         return outcome
 
-    def run(self, run: Run) -> Outcome:
+    def run(self, run: Motion) -> Outcome:
         """Drive the loop once. Raises RigFault, having sent nothing, if it cannot begin."""
         if self.state != "ready":
             raise RuntimeError(f"A run starts from ready, not from {self.state}.")

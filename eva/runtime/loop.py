@@ -38,7 +38,7 @@ class Unrecorded:
 
 
 @dataclass(frozen=True)
-class Run:
+class Motion:
     """One stretch of motion."""
 
     pilot: Pilot
@@ -61,7 +61,7 @@ class Outcome:
 class Loop:
     """Commands lie on a fixed grid. A slot that has been missed is skipped, never made up for."""
 
-    def __init__(self, transport: Transport, guard: Guard, clock: Clock, run: Run, hold: Floats):
+    def __init__(self, transport: Transport, guard: Guard, clock: Clock, run: Motion, hold: Floats):
         self.command = hold  # the last one sent
         self._transport = transport
         self._guard = guard

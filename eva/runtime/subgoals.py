@@ -57,7 +57,7 @@ class Subgoals:
         return self._pilot.step(tick)
 
 
-class PlannerLink:
+class PlannerClient:
     """Asks each period, and as soon as a milestone is marked. Simulated time waits for it."""
 
     def __init__(

@@ -36,7 +36,7 @@ class Facts:
     post_touched: bool
 
 
-class Task(ABC):
+class Scenario(ABC):
     """Making one adds its props to the model."""
 
     milestones: ClassVar[tuple[str, ...]]
@@ -60,7 +60,7 @@ class Task(ABC):
 class Referee:
     """Follows one trial of a task by one arm."""
 
-    def __init__(self, task: Task, model: Any, data: Any, arm: str) -> None:
+    def __init__(self, task: Scenario, model: Any, data: Any, arm: str) -> None:
         self.task = task
         self.progress = Progress(0, over=False)
         self._data, self._bodies = data, model.geom_bodyid
@@ -94,7 +94,7 @@ class Referee:
         )
 
 
-class Conveyor(Task):
+class Conveyor(Scenario):
     """Pick a cube off a moving belt. The belt starts once the hand is near."""
 
     milestones = ("reach", "grasp", "lift")
@@ -149,7 +149,7 @@ class Conveyor(Task):
         return Environment(conveyor=1, belt_speed=self._speed * self._running)
 
 
-class PickPlace(Task):
+class PickPlace(Scenario):
     """Carry a cube to a tray, on either side of a post that nothing may touch."""
 
     milestones = ("grasp", "pass", "place")
@@ -181,7 +181,7 @@ class PickPlace(Task):
         return Environment(pick_place=1, post_x=post_x, post_y=post_y, tray_x=tray_x, tray_y=tray_y)
 
 
-TASKS: dict[str, Callable[[Any, Scene, np.random.Generator], Task]] = {
+TASKS: dict[str, Callable[[Any, Scene, np.random.Generator], Scenario]] = {
     "conveyor": Conveyor,
     "pick_place": PickPlace,
 }

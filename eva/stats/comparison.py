@@ -13,7 +13,7 @@ from eva.stats.letters import letters
 
 Endpoint = Literal["success", "progress", "progress_then_time", "mean_score"]
 Goal = Literal["best", "rank"]
-Stop = Literal["decided", "futile"]
+StopReason = Literal["decided", "futile"]
 
 TIME_MARGIN = 0.05  # two times that differ by no more than this share of the longer are a tie
 
@@ -138,11 +138,11 @@ class Comparison:
         return tuple(name for name in self.candidates if name not in self.left)
 
     @property
-    def stop(self) -> Stop | None:
+    def stop(self) -> StopReason | None:
         """Why no further block is needed, as of the last one. A spent budget is no such reason."""
         return self.stop_at(self._budget)
 
-    def stop_at(self, budget: int) -> Stop | None:
+    def stop_at(self, budget: int) -> StopReason | None:
         """The same, if the next block would run under `budget`: an extension lifts futility."""
         if not self._stop_early or not self.pairs:
             return None

@@ -5,22 +5,20 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
+from pydantic import ValidationError
+
 from eva.core.errors import EvaError, StoreError
 from eva.store.disk import read_json, writing
+from eva.store.events import Event, parse_event
 from eva.store.ledger import Ledger
 
-FORMAT = 1
+FORMAT = 2  # it adds to format 1, which is read as it is
 HEADER = "campaign.json"
 Kind = Literal["campaign", "debug", "collect"]
-
-
-def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 class Campaign:
@@ -71,19 +69,19 @@ class Campaign:
                 file.seek(self.log_size)
                 # A last line with no end is being written, or was torn by a crash.
                 for line in filter(lambda line: line.endswith(b"\n"), file):
-                    ledger.apply(json.loads(line))
+                    ledger.apply(parse_event(line))
                     self.log_size += len(line)
                     self._lines += 1
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise StoreError(
-                f"Cannot read line {self._lines + 1} of {self.log_path}: {error!r}. "
+                f"Cannot read line {self._lines + 1} of {self.log_path}: {_cause(error)}. "
                 "Restore the file from a copy."
             ) from error
         return ledger
 
-    def log(self, event: str, **facts: Any) -> None:
+    def log(self, event: Event) -> None:
         """Append an event. It is on the disk when this returns."""
-        line = json.dumps({"event": event, "at": timestamp(), **facts}, allow_nan=False)
+        line = json.dumps({"event": event.event, "at": event.at, **event.facts}, allow_nan=False)
         with writing(self.log_path), self.log_path.open("ab") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             self.refresh()
@@ -122,3 +120,10 @@ def _lock(file: BinaryIO, mode: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))} {first['msg']:.80}".strip()
+    return repr(error)

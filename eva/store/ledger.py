@@ -5,9 +5,20 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from eva.core.values import FAILURES, VOIDS, Ending
+from eva.store.events import (
+    Audited,
+    BlockStarted,
+    Connected,
+    Event,
+    Rating,
+    Scored,
+    TrialEnded,
+    TrialStarted,
+    Voided,
+)
 
-type Event = dict[str, Any]
 Status = Literal["scored", "unscored", "void"]
+_AMENDABLE = ("reached", "marks_s", "tag", "note")
 
 
 @dataclass
@@ -37,7 +48,7 @@ class Trial:
     tag: str | None = None
     note: str | None = None
     void_cause: str | None = None
-    history: list[Event] = field(default_factory=list)  # its scores, voids and audits
+    history: list[Rating] = field(default_factory=list)  # its scores, voids and audits
 
     @property
     def status(self) -> Status:
@@ -109,38 +120,38 @@ class Ledger:
         return self.trials.get(len(self.trials))
 
     @property
-    def handshakes(self) -> dict[str, Event]:
-        """Each candidate's latest `connected` event."""
-        return {event["candidate"]: event for event in self.of_kind("connected")}
+    def handshakes(self) -> dict[str, Connected]:
+        """Each candidate's latest."""
+        return {event.candidate: event for event in self.of_kind(Connected)}
 
-    def of_kind(self, *kinds: str) -> list[Event]:
-        return [event for event in self.events if event["event"] in kinds]
+    def of_kind[T: Event](self, kind: type[T]) -> list[T]:
+        return [event for event in self.events if isinstance(event, kind)]
 
     def apply(self, event: Event) -> None:
-        facts = {key: value for key, value in event.items() if key not in ("event", "at", "trial")}
-        match event["event"]:
-            case "block_started":
-                self.blocks.append(Block(facts.pop("block"), **facts))
-            case "trial_started":
-                trial = self.trials[event["trial"]] = Trial(event["trial"], event["at"], **facts)
+        match event:
+            case BlockStarted():
+                block = Block(event.block, event.condition, event.candidates, event.budget)
+                self.blocks.append(block)
+            case TrialStarted():
+                trial = self.trials[event.trial] = Trial(event.trial, event.at, **_facts(event))
                 if trial.block is not None:
                     self.blocks[trial.block - 1].trials.append(trial)
-            case "trial_ended":
-                vars(self.trials[event["trial"]]).update(facts)
-            case "scored" | "voided" | "audited":
-                self._judge(self.trials[event["trial"]], event)
+            case TrialEnded():
+                vars(self.trials[event.trial]).update(_facts(event))
+            case Scored() | Voided() | Audited():
+                self._rate(self.trials[event.trial], event)
             case _:
                 self.events.append(event)
 
-    def _judge(self, trial: Trial, event: Event) -> None:
+    def _rate(self, trial: Trial, event: Rating) -> None:
         trial.history.append(event)
-        if event["event"] == "audited":  # a second opinion changes nothing by itself
+        if isinstance(event, Audited):  # a second opinion changes nothing by itself
             return
         self.corrections += trial.status != "unscored"
-        trial.note = event.get("note", trial.note)
-        if event["event"] == "voided":
-            trial.void_cause = event["cause"]
-        else:
-            trial.reached, trial.void_cause = event["reached"], None
-            trial.marks_s = event.get("marks_s", trial.marks_s)
-            trial.tag = event.get("tag", trial.tag)
+        trial.void_cause = event.cause if isinstance(event, Voided) else None
+        given = event.facts
+        vars(trial).update({key: given[key] for key in _AMENDABLE if key in given})
+
+
+def _facts(event: Event) -> dict[str, Any]:
+    return {key: value for key, value in event.facts.items() if key != "trial"}

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from eva.core.errors import InputError, StoreError
-from eva.store.campaign import FORMAT, HEADER, Campaign, Kind, timestamp
+from eva.store.campaign import FORMAT, HEADER, Campaign, Kind
 from eva.store.disk import sync, write_json, writing
+from eva.store.events import timestamp
 
 MIN_FREE_BYTES = 256 * 2**20
 

@@ -15,7 +15,7 @@ from eva.node.port import SILENCE_S
 from eva.robots.description import Robot
 from eva.transports.cameras import CameraReader, CameraSource
 from eva.transports.handover import Handover
-from eva.transports.link import Link
+from eva.transports.sockets import NodeSockets
 from eva.transports.streams import Streams
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _PROBLEMS_SHOWN = 3
 class ZmqTransport:
     """A thread receives and decodes, so no method but `open` and `close` waits."""
 
-    _link: Link
+    _link: NodeSockets
     _inbox: "Inbox"
     _streams: Streams
 
@@ -124,7 +124,7 @@ class ZmqTransport:
             self._ask()
 
     def _connect(self, stack: ExitStack) -> None:
-        self._link = Link(*self._addresses, self._inbox.receive)
+        self._link = NodeSockets(*self._addresses, self._inbox.receive)
         stack.callback(self._link.close)
 
     def _wait(self, problems: Callable[[], list[str]], timeout_s: float) -> None:

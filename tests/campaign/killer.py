@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 
-from eva.campaign.runner import run_campaign
+from eva.campaign.run import run_campaign
 from tests.stores import make_job, quiet
 
 if __name__ == "__main__":

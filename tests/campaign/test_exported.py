@@ -1,6 +1,6 @@
-from eva.campaign import opening
+from eva.campaign import resuming
 from eva.campaign.exported import exported_conditions, mark_exported
-from eva.campaign.runner import run_campaign
+from eva.campaign.run import run_campaign
 from eva.campaign.schedule import Schedule
 from eva.store.store import Store
 from tests.stores import StandIn, cli, make_design, make_job, quiet
@@ -22,7 +22,7 @@ def test_a_campaign_warns_of_scenes_that_were_exported(tmp_path):
 
 def test_on_a_robot_only_the_exported_conditions_count_whatever_the_seed(tmp_path):
     store, design = Store(tmp_path), make_design("campaign=fold_cloth", "transport=zmq")
-    campaign = opening.create(store, design, "cloth", "eva-campaign", "campaign")
+    campaign = resuming.create(store, design, "cloth", "eva-campaign", "campaign")
     trial = StandIn(campaign, design, lambda plan: 1).run(Schedule(campaign).next())
     mark_exported(store, [(campaign, trial)])
     assert len(design.protocol.conditions) > 1

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 
 from eva.campaign.metrics import summarise
-from eva.campaign.opening import create
-from eva.campaign.runner import already_over, run_campaign
-from eva.cli.sweep import plan_jobs
+from eva.campaign.resuming import create
+from eva.campaign.run import already_over, run_campaign
 from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
 from eva.core.rows import CommandRow, FrameRow
 from eva.core.values import PolicyInfo, Reply
+from eva.design.sweep import plan_jobs
+from eva.store import events
 from eva.store.recorder import TrialRecorder
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
@@ -183,7 +184,7 @@ def test_a_changed_handshake_is_reported(moody, monkeypatch):
     monkeypatch.setattr(Moody, "version", 2)
     session, said = moody("blocks=3")
     assert "Resuming" in said and "handshake of moody+sync has changed" in said
-    assert len(session.campaign.ledger.of_kind("connected")) == 2
+    assert len(session.campaign.ledger.of_kind(events.Connected)) == 2
 
 
 def test_with_no_operator_trials_wait_unscored(moody):

@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from eva.campaign import opening, scoring
-from eva.campaign.analysis import Analysis
-from eva.campaign.design import Design, changes
+from eva.campaign import resuming, scores
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError
+from eva.design.locked import Design, changes
+from eva.results.analysis import Analysis
 from eva.store.store import Store
 from tests.stores import go_on, make_design, stand_in
 
@@ -78,22 +78,22 @@ def test_an_unscored_trial_holds_the_analysis_but_not_the_robot(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: None if plan.block == 3 else rtc_wins(plan), TWO)
     analysis = Analysis(campaign)
     assert (len(campaign.ledger.blocks), analysis.comparison.blocks) == (20, 2)
-    for trial in scoring.waiting(campaign):
-        scoring.score_trial(campaign, trial, rtc_wins(trial), "me")
+    for trial in scores.waiting(campaign):
+        scores.score_trial(campaign, trial, rtc_wins(trial), "me")
     analysis.update()
     assert (analysis.waiting, analysis.comparison.pairs[0].winner) == (False, "rtc")
 
 
 def test_an_amended_score_removes_a_verdict_and_the_campaign_resumes(tmp_path):
     campaign, design = stand_in(tmp_path, rtc_wins, TWO), make_design(TWO)
-    assert (winners(campaign), opening.find_unfinished(Store(tmp_path), design, None)) == (
+    assert (winners(campaign), resuming.find_unfinished(Store(tmp_path), design, None)) == (
         ["rtc"],
         None,
     )
     blocks = len(campaign.ledger.blocks)
-    scoring.score_trial(campaign, campaign.ledger.blocks[2].counted["rtc"], 0, "me", reason="slip")
+    scores.score_trial(campaign, campaign.ledger.blocks[2].counted["rtc"], 0, "me", reason="slip")
     assert winners(campaign) == [None]
-    assert opening.find_unfinished(Store(tmp_path), design, None).id == campaign.id
+    assert resuming.find_unfinished(Store(tmp_path), design, None).id == campaign.id
     go_on(campaign, design, rtc_wins)
     assert winners(campaign) == ["rtc"] and len(campaign.ledger.blocks) > blocks
 
@@ -101,7 +101,7 @@ def test_an_amended_score_removes_a_verdict_and_the_campaign_resumes(tmp_path):
 def test_old_blocks_keep_the_budget_that_they_ran_under(tmp_path):
     campaign = stand_in(tmp_path, rtc_wins, TWO, blocks=4)
     larger = make_design(TWO).with_protocol(blocks=30)
-    assert opening.find_unfinished(Store(tmp_path), larger, None).id == campaign.id
+    assert resuming.find_unfinished(Store(tmp_path), larger, None).id == campaign.id
     go_on(campaign, larger, rtc_wins)
     assert Analysis(campaign).comparison.pairs[0].horizons[:5] == [4, 4, 4, 4, 30]
     assert Design.of(campaign).protocol.blocks == 30
@@ -110,8 +110,8 @@ def test_old_blocks_keep_the_budget_that_they_ran_under(tmp_path):
 def test_a_late_candidate_is_compared_only_on_blocks_that_it_shares(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=3, reserve=1)
     wider = make_design(THREE).with_protocol(blocks=5, reserve=1)
-    assert opening.find_unfinished(Store(tmp_path), wider, None) is None  # never unasked
-    go_on(opening.find_named(Store(tmp_path), wider, campaign.id), wider, lambda plan: 1)
+    assert resuming.find_unfinished(Store(tmp_path), wider, None) is None  # never unasked
+    go_on(resuming.find_named(Store(tmp_path), wider, campaign.id), wider, lambda plan: 1)
     campaign.refresh()
     pairs = Analysis(campaign).comparison.pairs
     assert [(pair.blocks[0], pair.family) for pair in pairs] == [(1, 0), (4, 0), (4, 0)]
@@ -120,9 +120,9 @@ def test_a_late_candidate_is_compared_only_on_blocks_that_it_shares(tmp_path):
 def test_any_other_change_is_a_new_campaign(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=2)
     changed = make_design(TWO, "policy.latency_ms=10")
-    assert opening.find_unfinished(Store(tmp_path), changed, None) is None
+    assert resuming.find_unfinished(Store(tmp_path), changed, None) is None
     with pytest.raises(InputError, match=r"locked.*candidates\.sync\.policy\.latency_ms"):
-        opening.find_named(Store(tmp_path), changed, campaign.id)
+        resuming.find_named(Store(tmp_path), changed, campaign.id)
 
 
 @pytest.mark.parametrize(("label", "same"), [("null", False), ("v1", True)])
@@ -139,7 +139,7 @@ def test_only_a_labelled_server_may_move(label, same):
 def test_voiding_the_last_block_runs_it_again_and_an_older_one_counts_without(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=3)
     for number in (1, 6):
-        scoring.void_trial(campaign, campaign.ledger.trials[number], "power loss", "me")
+        scores.void_trial(campaign, campaign.ledger.trials[number], "power loss", "me")
     assert [plan.block for plan in Schedule(campaign).upcoming()] == [3]
     assert Analysis(campaign).comparison.pairs[0].blocks == [2]
 

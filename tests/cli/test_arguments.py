@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from eva.cli import campaign
-from eva.cli.sweep import plan_jobs
+from eva.design.sweep import plan_jobs
 from tests.stores import cli
 
 

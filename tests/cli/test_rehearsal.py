@@ -11,7 +11,7 @@ import av
 import pytest
 
 from benchmarks.real_time import free_ports
-from eva.campaign.opening import recover
+from eva.campaign.resuming import recover
 from eva.core.errors import InputError
 from eva.store.store import Store
 from eva.store.tables import matrix, read_table

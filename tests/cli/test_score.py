@@ -36,8 +36,8 @@ def test_an_amendment_says_who_when_and_why_and_keeps_the_old_score(tmp_path, sc
     score("--trial=2", "--pass", "--reason=seen on video", "--note=[red] <b>", *["--at=1.5"] * 3)
     trial = campaign.refresh().trials[2]
     assert (trial.success_s, trial.note) == (1.5, "[red] <b>")
-    assert {"by": "ada", "reason": "seen on video"}.items() < trial.history[0].items()
-    assert campaign.log_path.read_bytes().startswith(before) and trial.history[0]["at"]
+    assert {"by": "ada", "reason": "seen on video"}.items() < trial.history[0].facts.items()
+    assert campaign.log_path.read_bytes().startswith(before) and trial.history[0].at
 
 
 def test_a_void_can_be_lifted(tmp_path, score):

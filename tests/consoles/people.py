@@ -17,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-from eva.campaign.consoles.desk import BOUNCE_S, Desk
-from eva.campaign.consoles.view import View
+from eva.operator.consoles.channel import BOUNCE_S, Channel
+from eva.operator.consoles.view import View
 from eva.store.store import Store
 from eva.store.tables import matrix, read_table
 from tests.configs import load_robot
@@ -84,7 +84,7 @@ class Rig(Arms):
         return self.lead
 
 
-class Person(Desk):
+class Person(Channel):
     """Presses by label, and is never too quick for a screen. `seen` holds every view."""
 
     def __init__(self):
@@ -148,7 +148,7 @@ def click(page, label):
     page.get_by_role("button", name=re.compile(f"^{label}")).click(timeout=60_000)
 
 
-class Session:
+class RunEnd:
     """A command on a pseudo-terminal of its own, as over SSH."""
 
     def __init__(self, program, *arguments):

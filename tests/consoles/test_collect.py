@@ -9,9 +9,10 @@ import sys
 import numpy as np
 import pytest
 
-from eva.campaign.attended.collect import collect, kept
+from eva.operator.collect import collect, kept
 from eva.publish.dataset.export import Recipe, write_dataset
 from eva.publish.dataset.selection import usable
+from eva.store import events
 from eva.store.campaign import Campaign
 from tests.consoles.people import Person, Rig, job_in, table, through
 from tests.stores import cli, quiet
@@ -109,7 +110,7 @@ def test_the_robot_joins_a_leader_with_no_jump_and_follows_it(led):
 
 def test_eva_score_can_fail_a_demonstration(led, tmp_path):
     shutil.copytree(led.path, tmp_path / led.id)
-    Campaign(tmp_path / led.id).log("mlflow_chosen", uri="none")
+    Campaign(tmp_path / led.id).log(events.MlflowChosen(uri="none"))
     done = cli("eva", "score", "--store", tmp_path, "--trial", 1, "--fail", "--reason", "jerky")
     assert done.returncode == 0, done.stderr
     assert kept(Campaign(tmp_path / led.id)) == 0

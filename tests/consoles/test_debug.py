@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from eva.campaign.attended.debug import debug
-from eva.campaign.attended.feasibility import waiting_share
-from eva.campaign.attended.twin import Twin
+from eva.operator.debug import debug
+from eva.operator.feasibility import waiting_share
+from eva.operator.twin import Twin
 from tests.consoles.people import Person, Rig, click, job_in, newest, served, table, through
 from tests.fakes import joint_space, make_strategy, piper
 from tests.stores import quiet

@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from eva.campaign.attended.evaluate import Evaluator
-from eva.campaign.runner import run_campaign
+from eva.campaign.run import run_campaign
 from eva.core.errors import PolicyError
 from eva.core.values import PolicyInfo, Reply
+from eva.operator.evaluate import Evaluator
 from eva.publish.dataset.export import Recipe, write_dataset
 from eva.publish.dataset.selection import usable
+from eva.store import events
 from tests.consoles.people import Person, Rig, job_in, table, through
 from tests.stores import quiet
 from tests.transports.nodes import eventually, serving
@@ -103,9 +104,9 @@ def test_it_homes_only_when_asked_and_a_score_can_be_corrected(attend, rig, pers
 
     campaign = attend(script)
     one, two = campaign.ledger.trials.values()
-    assert [event["reached"] for event in one.history] == [2, 1]
+    assert [event.reached for event in one.history] == [2, 1]
     assert (one.score, two.ending, two.status, two.success) == (0.5, "stopped", "scored", False)
-    assert [event["by"] for event in campaign.ledger.of_kind("attended")] == ["ada"]
+    assert [event.by for event in campaign.ledger.of_kind(events.Attended)] == ["ada"]
 
 
 def test_a_policys_error_is_kept_from_the_operator_and_a_rigs_is_not(attend, rig, person):

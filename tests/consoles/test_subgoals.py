@@ -2,14 +2,14 @@ import threading
 
 import pytest
 
-from eva.campaign.station import Station
+from eva.campaign.trial import TrialRunner
 from eva.core.clock import MonotonicClock, VirtualClock
 from eva.core.errors import InputError
 from eva.core.rows import CommandRow, FrameRow
 from eva.runtime.autopilot import Autopilot
-from eva.runtime.loop import Run
+from eva.runtime.loop import Motion
 from eva.runtime.settings import SubgoalSettings
-from eva.runtime.subgoals import PlannerLink, Subgoals
+from eva.runtime.subgoals import PlannerClient, Subgoals
 from eva.store.tables import read_table
 from tests.configs import ROOT
 from tests.consoles.people import job_in
@@ -27,11 +27,11 @@ def run(plan, clock, seconds=3):
     planner = {"_target_": f"{__name__}.Delegate", "plan": plan}
     settings = SubgoalSettings(source="planner", planner=planner, period_s=1, timeout_s=0.3)
     bench, rows = Bench(Scripted(lambda _: [piper().home] * 10), clock), Rows()
-    link = PlannerLink(settings, piper(), clock, "tidy up", ["first", "second"])
+    link = PlannerClient(settings, piper(), clock, "tidy up", ["first", "second"])
     autopilot = Autopilot(bench.link, make_strategy("sync"), bench.guard, rows, "tidy up")
     pilot = Subgoals(autopilot, lambda tick: link.poll(tick, reached=int(tick.time_s >= 1.5)))
     bench.deployment.stay()
-    outcome = bench.deployment.run(Run(pilot, lambda *_: None, seconds, 30, rows))
+    outcome = bench.deployment.run(Motion(pilot, lambda *_: None, seconds, 30, rows))
     return outcome, bench.policy.requests, rows.rows
 
 
@@ -75,7 +75,7 @@ def test_a_planner_that_fails_ends_the_trial_as_a_failure(plan, words):
 )
 def test_wrong_settings_are_refused_before_anything_opens(tmp_path, overrides, words):
     with pytest.raises(InputError, match=words):
-        Station(job_in(tmp_path, *overrides).design, real_time=False)
+        TrialRunner(job_in(tmp_path, *overrides).design, real_time=False)
 
 
 def test_the_example_planner_sees_a_simulated_trial_through(tmp_path, monkeypatch):

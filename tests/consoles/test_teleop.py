@@ -10,7 +10,7 @@ from eva.core.rows import CommandRow
 from eva.robots.kinematics import tool_poses
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.guard import Guard
-from eva.runtime.loop import Run
+from eva.runtime.loop import Motion
 from eva.runtime.pilot import Tick
 from eva.runtime.settings import GuardSettings
 from eva.runtime.takeover import Takeover
@@ -50,7 +50,7 @@ def take_over(leader, *, drives=False, mode="absolute", back_s=3):
             pilot.resume()
 
     bench.deployment.stay()
-    outcome = bench.deployment.run(Run(pilot, watch, 4, 90, rows))
+    outcome = bench.deployment.run(Motion(pilot, watch, 4, 90, rows))
     return outcome, robot, rows.rows[CommandRow]
 
 

@@ -1,8 +1,8 @@
 import signal
 import termios
 
-from eva.campaign.attended.scoring import SURPRISE_S
-from tests.consoles.people import Session, newest, protocol
+from eva.operator.scorecard import SURPRISE_S
+from tests.consoles.people import RunEnd, newest, protocol
 from tests.stores import cli
 
 
@@ -18,7 +18,7 @@ def start(session):
 
 
 def test_a_day_at_the_terminal(tmp_path):
-    with Session("eva-campaign", *arguments(tmp_path)) as first:
+    with RunEnd("eva-campaign", *arguments(tmp_path)) as first:
         start(first)
         first.type("b", "Mark stack")
         first.type("\n", "Undo stack")
@@ -41,12 +41,12 @@ def test_a_day_at_the_terminal(tmp_path):
         assert termios.tcgetattr(first.slave) == first.mode
     one, two, three = newest(tmp_path).ledger.trials.values()
     assert (one.reached, len(one.marks_s), one.tag, one.note) == (1, 1, "dropped", "滑了 a bit")
-    assert one.history[0]["by"] == "ada"
+    assert one.history[0].by == "ada"
     assert (two.ending, two.void_cause) == ("stopped", "person in the workspace")
     assert (three.block, three.candidate) == (two.block, two.candidate)
     assert (three.ending, three.status, three.success) == ("stopped", "unscored", False)
 
-    with Session("eva-campaign", *arguments(tmp_path)) as second:
+    with RunEnd("eva-campaign", *arguments(tmp_path)) as second:
         second.expect("Resume stack after 3 trials?")
         second.type("y", "Trial 3: Stopped. Why?")
         second.type("c", "Confirm 1 of 2", SURPRISE_S)

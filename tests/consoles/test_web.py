@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from eva.campaign.consoles.desk import Desk
-from eva.campaign.consoles.web import TOKEN_VARIABLE, Web
-from eva.campaign.job import WebSettings
 from eva.core.errors import InputError
+from eva.design.job import WebSettings
+from eva.operator.consoles.channel import Channel
+from eva.operator.consoles.web import TOKEN_VARIABLE, Web
 from tests.consoles.people import click, newest, protocol, served, table
 from tests.transports.nodes import eventually
 
@@ -25,7 +25,7 @@ def control(address, origin=None):
 
 
 def test_it_listens_on_loopback_for_its_own_page_alone():
-    with Web(Desk(), WebSettings()).opened() as address:
+    with Web(Channel(), WebSettings()).opened() as address:
         assert address.startswith("http://127.0.0.1:")
         assert b"STOP" in get(address).read()
         root = address.rsplit("/", 2)[0]
@@ -38,25 +38,25 @@ def test_it_listens_on_loopback_for_its_own_page_alone():
 
 
 def test_a_page_is_present_only_while_it_is_open_and_in_view():
-    desk = Desk()
-    with Web(desk, WebSettings()).opened() as address:
-        assert desk.absent
+    channel = Channel()
+    with Web(channel, WebSettings()).opened() as address:
+        assert channel.absent
         with control(address) as page:
             for message, absent in (("here", False), ("hidden", True), ("here", False)):
                 page.send("no JSON")
                 page.send(json.dumps(message))
-                eventually(lambda absent=absent: desk.absent == absent)
-        eventually(lambda: desk.present_until == 0)
+                eventually(lambda absent=absent: channel.absent == absent)
+        eventually(lambda: channel.present_until == 0)
 
 
 def test_a_busy_port_or_a_weak_token_is_refused(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        web = Web(Desk(), WebSettings(port=taken.getsockname()[1]))
+        web = Web(Channel(), WebSettings(port=taken.getsockname()[1]))
         with pytest.raises(InputError, match=r"web\.port"), web.opened():
             pass
     monkeypatch.setenv(TOKEN_VARIABLE, "abc")
     with pytest.raises(InputError, match=TOKEN_VARIABLE):
-        Web(Desk(), WebSettings())
+        Web(Channel(), WebSettings())
 
 
 def test_a_day_in_chromium(tmp_path, browser):

@@ -11,11 +11,12 @@ from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from dashboards.links import PAGES, script_of
-from eva.campaign import opening
-from eva.campaign.design import Design
-from eva.campaign.schedule import Plan
+from eva.campaign import resuming
+from eva.campaign.schedule import PlannedTrial
 from eva.core.shipped import shipped
+from eva.design.locked import Design
 from eva.robots.spaces import make_space
+from eva.store import events
 from eva.store.disk import read_json, write_json
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
@@ -67,13 +68,13 @@ def test_results_lead_with_the_verdict_and_follow_a_correction(visit, campaign):
     assert text(app).index("not separated after 2 blocks") < text(app).index("<table")
     assert f"side_by_side?campaign={campaign.id}&amp;block=2" in text(app)
     assert len(app.get("vega_lite_chart")) == 12
-    campaign.log("voided", trial=1, cause="power loss")
+    campaign.log(events.Voided(trial=1, cause="power loss"))
     assert "power loss (1)" in text(app.run())
 
 
 def test_the_toggle_keeps_the_blocks_where_candidates_disagreed(visit, campaign):
     for number in campaign.ledger.trials:
-        campaign.log("scored", trial=number, reached=0 if number == 8 else 3)
+        campaign.log(events.Scored(trial=number, reached=0 if number == 8 else 3))
     app = visit("side_by_side")
     assert [tile["name"] for tile in player(app)["tiles"]] == NAMES
     app.toggle(key="view.disagreed").set_value(True).run()
@@ -128,7 +129,7 @@ def test_damage_spoils_only_its_own_tile(visit, campaign, tmp_path):
 
 
 def test_a_trial_shows_its_differences_history_and_pointers(visit, campaign):
-    campaign.log("scored", trial=2, reached=1, by="ana", reason="<b>slipped")
+    campaign.log(events.Scored(trial=2, reached=1, by="ana", reason="<b>slipped"))
     runs = {"uri": "http://tracker", "runs": {"trial/2": "abc123"}}
     (campaign.views / "mlflow.json").write_text(json.dumps(runs))
     app = visit("trial", trial="2")
@@ -151,8 +152,8 @@ def test_history_is_labelled_unpaired(visit, campaign, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_a_blind_campaign_hides_names_until_asked(visit, campaign, page):
-    campaign.log("opened", blind=True)
-    campaign.log("extended", blocks=3, block=3)
+    campaign.log(events.Opened(blind=True))
+    campaign.log(events.Extended(blocks=3, block=3))
     app = visit(page, trials=f"{campaign.id}:1")
     everything = text(app) + str([box.options for box in (*app.selectbox, *app.multiselect)])
     assert "blind" in everything
@@ -166,8 +167,8 @@ def test_a_blind_campaign_hides_names_until_asked(visit, campaign, page):
 @pytest.mark.parametrize(("kind", "trials"), [("campaign", 0), ("debug", 1), ("collect", 2)])
 def test_every_page_shows_a_campaign_that_has_no_blocks(visit, tmp_path, kind, trials):
     design = make_design("strategy=sync,async_blend")
-    campaign = opening.create(Store(tmp_path), design, "bare", "eva", kind)
-    plan = Plan(None, "async_blend", design.protocol.tasks()["slow belt"], 0, 0)
+    campaign = resuming.create(Store(tmp_path), design, "bare", "eva", kind)
+    plan = PlannedTrial(None, "async_blend", design.protocol.tasks()["slow belt"], 0, 0)
     for _ in range(trials):
         StandIn(campaign, design, lambda plan: 3).run(plan)
     apps = {page: visit(page) for page in PAGES}

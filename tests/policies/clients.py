@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from eva.core.values import Frame, Request
-from eva.runtime.link import make_policy
+from eva.runtime.policy_client import make_policy
 from tests.configs import load_robot, option
 
 PATIENCE_S = 30  # for what is not meant to time out, however loaded the machine

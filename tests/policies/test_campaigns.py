@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from eva.policies.server import serve_policy
-from eva.runtime.link import make_policy
+from eva.runtime.policy_client import make_policy
 from tests.configs import load_robot, option
 from tests.policies import servers
 

@@ -3,7 +3,7 @@ import pytest
 
 from eva.core.errors import InputError, PolicyError
 from eva.core.values import Frame, Request
-from eva.runtime.link import make_policy
+from eva.runtime.policy_client import make_policy
 from eva.sim.scenes import Environment
 from tests.sim.helpers import demo_trial, load_robot, option
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from eva.core.errors import InputError, PolicyError
-from eva.runtime.link import make_policy
+from eva.runtime.policy_client import make_policy
 from tests.configs import load_robot, option
 from tests.policies import servers
 from tests.policies.clients import Client

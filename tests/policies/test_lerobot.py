@@ -14,7 +14,8 @@ from eva.core.errors import InputError, PolicyError, PolicyLost
 from eva.core.values import Frame, Request
 from eva.episodes.dataset import Episode
 from eva.policies.lerobot import policy as module
-from eva.runtime.link import make_policy
+from eva.runtime.policy_client import make_policy
+from eva.store import events
 from eva.store.store import Store
 from eva.store.tables import read_table
 from tests.configs import load_robot, option
@@ -176,9 +177,9 @@ def test_a_flow_policy_from_the_hub_runs_a_campaign_under_rtc(flow, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "VLM" not in done.stdout + done.stderr  # LeRobot's own chatter names the policy
     campaign = Store(tmp_path).find()
-    (event,) = campaign.ledger.of_kind("connected")
+    (event,) = campaign.ledger.of_kind(events.Connected)
     first, *later = read_table(campaign.trial_path(1), "chunks")["guided"].to_pylist()
-    assert (first, set(later), event["identity"]["revision"]) == (False, {True}, commit)
+    assert (first, set(later), event.identity["revision"]) == (False, {True}, commit)
 
 
 def test_the_process_survives_an_error_and_a_late_answer_and_its_end_is_a_loss(act):

@@ -4,7 +4,7 @@ import pytest
 
 from eva.core.errors import InputError
 from eva.core.values import Frame, Request
-from eva.runtime.link import make_policy
+from eva.runtime.policy_client import make_policy
 from eva.store.tables import read_table
 from tests.configs import load_robot, option
 from tests.episodes.datasets import actions, write

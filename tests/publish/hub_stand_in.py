@@ -90,9 +90,9 @@ def _push(argv, environment, output, commit_files):
     os.environ.clear()
     os.environ.update(environment)
     from eva.cli.main import main
-    from eva.publish import hub
+    from eva.publish.hub import upload
 
-    sys.argv, hub.COMMIT_FILES = argv, commit_files
+    sys.argv, upload.COMMIT_FILES = argv, commit_files
     sys.stdout = sys.stderr = output.open("w", buffering=1)
     main()
 

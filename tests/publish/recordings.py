@@ -9,12 +9,13 @@ from types import SimpleNamespace
 import numpy as np
 import pyarrow.parquet as pq
 
-from eva.campaign import opening
-from eva.campaign.job import MlflowSettings, Options
+from eva.campaign import resuming
 from eva.campaign.schedule import Schedule
 from eva.core.rows import FrameRow
 from eva.core.values import PolicyInfo
+from eva.design.job import MlflowSettings, Options
 from eva.publish.destinations import remember
+from eva.store import events
 from eva.store.recorder import TrialRecorder
 from eva.store.store import Store
 from tests.stores import make_design
@@ -43,8 +44,8 @@ def recorded(
     design = make_design("strategy=sync,rtc").with_protocol(
         seed=1, blocks=500, stop_early=False, practice=practice
     )
-    campaign = opening.create(Store(store), design, name, "eva-campaign", kind)
-    opening.note_policies(campaign, dict.fromkeys(design.candidates, PolicyInfo(caveat="A toy.")))
+    campaign = resuming.create(Store(store), design, name, "eva-campaign", kind)
+    resuming.note_policies(campaign, dict.fromkeys(design.candidates, PolicyInfo(caveat="A toy.")))
     remember(campaign, Options(mlflow=MlflowSettings(uri=mlflow)))
     record_more(campaign, *outcomes, **recording)
     return campaign
@@ -53,10 +54,10 @@ def recorded(
 def record_more(campaign, *outcomes, **recording):
     schedule = Schedule(campaign)
     for outcome in outcomes:
-        number = opening.start_trial(campaign, schedule.analysis.design, schedule.next())
+        number = resuming.start_trial(campaign, schedule.analysis.design, schedule.next())
         record(campaign.trial_path(number), number, **recording)
         campaign.log(
-            "trial_ended", trial=number, **{"ending": "finished", "duration_s": 1.0} | outcome
+            events.TrialEnded(trial=number, **{"ending": "finished", "duration_s": 1.0} | outcome)
         )
 
 

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from eva.cli.export import export
 from eva.core.errors import EvaError, InputError
 from eva.publish.dataset import formats
+from eva.store import events
 from eva.store.store import Store
 from tests.publish.recordings import (
     FAILURE,
@@ -99,9 +100,9 @@ def test_an_unscored_trial_is_not_called_a_failure(run, out):
 
 
 def test_corrections_count(run, out, campaign):
-    campaign.log("scored", trial=3, reached=1)
-    campaign.log("scored", trial=5, reached=3)
-    campaign.log("voided", trial=7, cause="wrong set-up")
+    campaign.log(events.Scored(trial=3, reached=1))
+    campaign.log(events.Scored(trial=5, reached=3))
+    campaign.log(events.Voided(trial=7, cause="wrong set-up"))
     run()
     assert [(row["trial"], row["success"]) for row in episodes(out)] == [
         (3, False),

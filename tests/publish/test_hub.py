@@ -14,6 +14,7 @@ from eva.core.errors import InputError
 from eva.publish.dataset.formats import EPISODES
 from eva.publish.dataset.merge import Published, merge
 from eva.publish.destinations import hub_settings, last_push
+from eva.store import events
 from eva.store.store import Store
 from tests.publish.hub_stand_in import READ_TOKEN, Hub, Refusal
 from tests.publish.recordings import FAILURE, SUCCESS, episodes, frames, record_more, recorded
@@ -94,9 +95,9 @@ def test_a_failed_push_spares_the_campaign_and_sync_catches_up(hub, tmp_path):
 
 CHECK = """
 import os, sys
-from eva.campaign.job import HubSettings
+from eva.design.job import HubSettings
 from eva.core.errors import InputError
-from eva.publish.hub import check_destination
+from eva.publish.hub.upload import check_destination
 for case in sys.argv[1:]:
     repo_id, os.environ["HF_TOKEN"] = case.split(",")
     try:
@@ -157,7 +158,7 @@ def shelf(tmp_path):
 def test_a_merge_reads_no_frames_that_it_need_not_change(shelf, tmp_path):
     first, second = (recorded(tmp_path / name, SUCCESS, FAILURE) for name in "ab")
     assert [shelf.merge(first), shelf.merge(second)] == ["2 added", "2 added"]
-    first.log("scored", trial=2, reached=3)
+    first.log(events.Scored(trial=2, reached=3))
     assert shelf.merge(first) == "1 relabelled"
     assert [name for name in shelf.fetched if "data/" in name] == [
         "data/chunk-000/file-001.parquet"
@@ -172,10 +173,10 @@ def test_a_void_is_withdrawn_and_can_come_back(shelf, tmp_path):
     campaign = recorded(tmp_path / "a", SUCCESS, FAILURE)
     shelf.merge(campaign)
     for number in (1, 2):
-        campaign.log("voided", trial=number, cause="wrong set-up")
+        campaign.log(events.Voided(trial=number, cause="wrong set-up"))
         assert shelf.merge(campaign) == "1 withdrawn"
     assert episodes(shelf.root) == frames(shelf.root) == []
-    campaign.log("scored", trial=2, reached=0)
+    campaign.log(events.Scored(trial=2, reached=0))
     assert shelf.merge(campaign) == "1 added"
     assert frames(shelf.root)[0]["index"] == list(range(10))
 

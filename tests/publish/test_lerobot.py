@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from eva.store import events
 from tests.publish.hub_stand_in import Hub, Refusal
 from tests.publish.recordings import FAILURE, FRAMES, INSTRUCTION, SUCCESS, record_more, recorded
 from tests.stores import cli, simulate
@@ -67,8 +68,8 @@ def test_lerobot_reads_an_export_and_every_state_of_a_repository(hub, read, tmp_
     assert "answered 429. Trying again in 1 s" in said and "answered 503" in said
     assert read(tmp_path / "second campaign") == [(1, True), (2, False), (1, False)]
 
-    first.log("voided", trial=1, cause="wrong set-up")
-    first.log("scored", trial=2, reached=3)
+    first.log(events.Voided(trial=1, cause="wrong set-up"))
+    first.log(events.Scored(trial=2, reached=3))
     hub.push(first)
     amended = [(2, True), (1, False)]
     assert read(tmp_path / "amended") == amended

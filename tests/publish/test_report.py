@@ -7,14 +7,15 @@ import re
 import pytest
 from rich.console import Console
 
-from eva.campaign import opening
+from eva.campaign import resuming
 from eva.campaign.schedule import Schedule
-from eva.publish import provenance
-from eva.publish.colours import Palette
-from eva.publish.report import to_html, to_json
-from eva.publish.results import Results
-from eva.publish.sheets import Sheet
-from eva.publish.terminal import print_report, print_results
+from eva.publish.report import provenance
+from eva.publish.report.colours import Palette
+from eva.publish.report.outline import to_html, to_json
+from eva.publish.report.tables import TextTable
+from eva.publish.report.terminal import print_report, print_results
+from eva.results.results import Results
+from eva.store import events
 from eva.store.store import Store
 from tests.publish.recordings import FAILURE, record_more, recorded
 from tests.stores import StandIn, cli, go_on, make_design, stand_in
@@ -37,7 +38,7 @@ def named(store, names, outcome, trials):
     design = make_design(TWO)
     candidates = dict.fromkeys(names, design.candidates["rtc"])
     design = design.model_copy(update={"candidates": candidates})
-    campaign = opening.create(Store(store), design, names[0], "eva-campaign", "campaign")
+    campaign = resuming.create(Store(store), design, names[0], "eva-campaign", "campaign")
     schedule = Schedule(campaign)
     for _ in range(trials):
         StandIn(campaign, design, outcome).run(schedule.next())
@@ -114,19 +115,19 @@ def test_names_stay_text(tmp_path):
 
 def test_no_cell_of_a_csv_is_a_formula():
     rows = [{"=name": text} for text in ("=1+1", "@x", "-2+3", "-4.50", "-")]
-    lines = Sheet("any", rows).csv().split()
+    lines = TextTable("any", rows).csv().split()
     assert lines == ["'=name", "'=1+1", "'@x", "'-2+3", "-4.5", '""']
 
 
 def test_amendments_and_a_second_rating_are_listed(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: None, TWO, blocks=1)
     for identity in ("old", "new"):
-        campaign.log("connected", candidate="rtc", identity=identity, caveat=None)
-    campaign.log("scored", trial=1, reached=3, by="ana")
-    campaign.log("scored", trial=2, reached=3, by="ana")
-    campaign.log("scored", trial=2, reached=1, by="bo", reason="it slipped")
-    campaign.log("audited", trial=1, reached=3, by="bo")
-    campaign.log("audited", trial=2, reached=2, by="bo")
+        campaign.log(events.Connected(candidate="rtc", identity={"v": identity}, caveat=None))
+    campaign.log(events.Scored(trial=1, reached=3, by="ana"))
+    campaign.log(events.Scored(trial=2, reached=3, by="ana"))
+    campaign.log(events.Scored(trial=2, reached=1, by="bo", reason="it slipped"))
+    campaign.log(events.Audited(trial=1, reached=3, by="bo"))
+    campaign.log(events.Audited(trial=2, reached=2, by="bo"))
     go_on(campaign, make_design("strategy=sync,rtc,ensemble").with_protocol(blocks=2), lambda _: 3)
     results, name = Results(campaign), campaign.ledger.trials[2].candidate
     assert {row["What"] for row in provenance.amendments(results).rows} == {

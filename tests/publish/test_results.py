@@ -2,10 +2,11 @@
 
 import pytest
 
-from eva.campaign import opening
-from eva.campaign.schedule import Plan, Schedule
-from eva.publish.colours import COLOURS, Palette
-from eva.publish.results import Results
+from eva.campaign import resuming
+from eva.campaign.schedule import PlannedTrial, Schedule
+from eva.publish.report.colours import COLOURS, Palette
+from eva.results.results import Results
+from eva.store import events
 from eva.store.store import Store
 from tests.stores import StandIn, go_on, make_design, stand_in
 
@@ -18,12 +19,12 @@ def rtc_wins(plan):
 
 def begun(store, *overrides, kind="campaign", **protocol):
     design = make_design(*overrides).with_protocol(**protocol)
-    return opening.create(Store(store), design, "begun", "eva-campaign", kind), design
+    return resuming.create(Store(store), design, "begun", "eva-campaign", kind), design
 
 
 def test_a_verdict_comes_with_its_meaning_and_its_caveats(tmp_path):
     campaign = stand_in(tmp_path, rtc_wins, TWO)
-    campaign.log("connected", candidate="rtc", identity={}, caveat="It is a toy.")
+    campaign.log(events.Connected(candidate="rtc", identity={}, caveat="It is a toy."))
     results = Results(campaign)
     assert (results.state, results.headline) == ("over", "rtc beats sync.")
     assert results.verdict.endswith("Difference in success: rtc v sync +100 points.")
@@ -77,20 +78,20 @@ def test_practice_never_counts(tmp_path):
 
 def test_states_and_blindness(tmp_path):
     campaign, design = begun(tmp_path, TWO, blocks=1)
-    campaign.log("opened", blind=True)
+    campaign.log(events.Opened(blind=True))
     assert (Results(campaign).state, Results(campaign).blind) == ("paused", True)
     with campaign.claim():
         assert Results(campaign).state == "running"
     go_on(campaign, design, lambda plan: None)
     assert (Results(campaign).state, Results(campaign).blind) == ("waiting for scores", True)
     for trial in (1, 2):
-        campaign.log("scored", trial=trial, reached=3)
+        campaign.log(events.Scored(trial=trial, reached=3))
     assert (Results(campaign).state, Results(campaign).blind) == ("over", False)
 
 
 def test_a_correction_removes_the_verdict(tmp_path):
     campaign = stand_in(tmp_path, rtc_wins, TWO)
-    campaign.log("scored", trial=campaign.ledger.blocks[0].counted["rtc"].number, reached=0)
+    campaign.log(events.Scored(trial=campaign.ledger.blocks[0].counted["rtc"].number, reached=0))
     results = Results(campaign)
     assert "not separated" in results.headline
     assert results.state == "paused"
@@ -128,7 +129,7 @@ def test_a_late_candidate_raises_the_stated_error_rate(tmp_path):
 def test_a_session_has_figures_and_no_verdict(tmp_path):
     campaign, design = begun(tmp_path, TWO, kind="debug")
     task = next(Schedule(campaign).upcoming()).task
-    StandIn(campaign, design, lambda plan: 3).run(Plan(None, "rtc", task, 0, 0))
+    StandIn(campaign, design, lambda plan: 3).run(PlannedTrial(None, "rtc", task, 0, 0))
     results = Results(campaign)
     assert (results.state, results.progress, results.pairs) == ("over", "1 debugging trial", [])
     assert results.verdict.startswith("rtc succeeded in 1 of 1 trial. These trials were not run")

@@ -13,12 +13,13 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from eva.campaign.job import MlflowSettings, Options
 from eva.cli.sync import sync
 from eva.core.errors import EvaError, InputError
+from eva.design.job import MlflowSettings, Options
 from eva.publish.destinations import mlflow_uri
 from eva.publish.pointers import Pointers, pointers, sqlite_uri
 from eva.publish.sync import Views, follow, publish
+from eva.store import events
 from eva.store.store import Store
 from tests.publish.recordings import FAILURE, SUCCESS, VOID, episodes, record_more, recorded
 from tests.stores import cli, quiet
@@ -89,8 +90,8 @@ def test_every_view_follows_a_correction(store):
     campaign = recorded(store, SUCCESS, SUCCESS, SUCCESS)
     published(campaign)
     before = {name: run.info.run_id for name, run in runs(campaign).items()}
-    campaign.log("voided", trial=1, cause="wrong set-up")
-    campaign.log("scored", trial=2, reached=0)
+    campaign.log(events.Voided(trial=1, cause="wrong set-up"))
+    campaign.log(events.Scored(trial=2, reached=0))
     follow(campaign, quiet())
     found = runs(campaign)
     assert {name: run.info.run_id for name, run in found.items()} == before

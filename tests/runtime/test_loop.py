@@ -7,7 +7,7 @@ import pytest
 from eva.core.clock import MonotonicClock, VirtualClock
 from eva.core.errors import PolicyLost
 from eva.core.values import PolicyInfo
-from eva.runtime.loop import Run
+from eva.runtime.loop import Motion
 from eva.runtime.pilot import Move, Ramp
 from eva.runtime.worker import Worker
 from tests.fakes import Bench, Scripted, make_strategy, piper, rows_of
@@ -97,7 +97,7 @@ def test_the_loop_goes_on_and_stops_while_a_policy_hangs():
 
 @pytest.mark.parametrize("clock", [VirtualClock, MonotonicClock])
 def test_a_policy_that_never_answers_is_lost(clock, monkeypatch):
-    monkeypatch.setattr("eva.runtime.link.GRACE_S", 0)
+    monkeypatch.setattr("eva.runtime.policy_client.GRACE_S", 0)
     release = threading.Event()
     bench = Bench(Scripted(lambda ask: release.wait()), clock(), timeouts={"reply_s": 0.05})
     assert bench.run(make_strategy("sync"), 30).ending == "policy_lost"
@@ -149,7 +149,7 @@ def test_nothing_runs_from_idle():
     bench.run(make_strategy("sync"), 1)
     ramp = Ramp(piper(), piper().home, piper().home, 1, 30)
     with pytest.raises(RuntimeError, match="idle"):
-        bench.deployment.run(Run(ramp, lambda *_: None, 1, 30))
+        bench.deployment.run(Motion(ramp, lambda *_: None, 1, 30))
 
 
 def test_a_run_holds_the_last_grip_but_follows_an_arm_that_was_moved():
@@ -170,7 +170,7 @@ def test_after_a_node_has_obeyed_its_leader_the_robot_holds_where_it_stands(lead
 
     pilot = SimpleNamespace(rate_hz=30, instruction="", step=step)
     bench.deployment.stay()
-    bench.deployment.run(Run(pilot, lambda *_: None, 0.2, 30))
+    bench.deployment.run(Motion(pilot, lambda *_: None, 0.2, 30))
     assert [joints[0] for joints in bench.robot.sent] == [1.0] * 3
 
 

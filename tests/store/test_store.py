@@ -11,7 +11,7 @@ import pytest
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.rows import CommandRow, FrameRow
 from eva.core.values import Observation
-from eva.store import index, recorder
+from eva.store import events, index, recorder
 from eva.store.campaign import Campaign
 from eva.store.recorder import TrialRecorder
 from eva.store.store import Store
@@ -92,7 +92,7 @@ def test_a_torn_last_line_is_ignored_and_then_replaced(tmp_path):
         file.write(b'{"event": "sco')
     reader = Campaign(campaign.path)
     assert reader.ledger.trials[1].success
-    reader.log("scored", trial=1, reached=1, by="me")
+    reader.log(events.Scored(trial=1, reached=1, by="me"))
     assert campaign.refresh().trials[1].score == pytest.approx(1 / 3)
 
 
@@ -166,7 +166,7 @@ def test_any_duckdb_client_can_hold_the_index_open_during_a_campaign(store, tmp_
 
 def test_a_copied_campaign_just_appears_and_sql_follows_a_correction(store, tmp_path):
     copy = Campaign(shutil.copytree(store.find().path, tmp_path / store.find().id))
-    copy.log("scored", trial=1, reached=3, by="me", note="=1+1")
+    copy.log(events.Scored(trial=1, reached=3, by="me", note="=1+1"))
     row = index.query(Store(tmp_path), "select success, note from trials where trial = 1")
     assert row.to_pylist() == [{"success": True, "note": "=1+1"}]
     assert index.to_csv(["note"], row.to_pylist()).split() == ["note", "'=1+1"]

@@ -38,7 +38,7 @@ _AMBIVALENCE = 0.015  # metres: a route that is longer by this is e times less l
 
 
 @dataclass(frozen=True)
-class Plan:
+class Route:
     """One way to do the job, tick by tick."""
 
     points: Floats  # (ticks, 3): where the fingers should be after each tick
@@ -53,7 +53,7 @@ def plans(
     sides: tuple[int, ...],
     ticks: int,
     dt: float,
-) -> list[Plan]:
+) -> list[Route]:
     """A plan for each way round the post that is still open. Side 1 is away from the robot."""
     if scene.conveyor or scene.cube_y > scene.post_y + _CLEAR:
         sides = sides[:1]
@@ -69,11 +69,11 @@ class _Rollout:
         self._cube = scene.cube_x, scene.cube_y, scene.cube_z
         self._lane_x = scene.post_x + side * _DETOUR
 
-    def run(self, ticks: int) -> Plan:
+    def run(self, ticks: int) -> Route:
         x, y, _ = self._cube
         length = math.hypot(self._lane_x - x, max(0, self._scene.post_y - y))
         rows = np.array([self._tick() for _ in range(ticks)])
-        return Plan(rows[:, :3], rows[:, 3], -length / _AMBIVALENCE)
+        return Route(rows[:, :3], rows[:, 3], -length / _AMBIVALENCE)
 
     def _tick(self) -> tuple[float, ...]:
         scene, dt = self._scene, self._dt

@@ -10,7 +10,7 @@ from eva.core.errors import InputError, PolicyError
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Floats, Frame, PolicyInfo, Reply, Request
 from eva.policies.demo.motion import IdleMotion, TaskMotion
-from eva.policies.demo.sampler import FlowSampler, Guide, Mixture, Schedule, prefix_weights
+from eva.policies.demo.sampler import FlowSampler, Guide, Mask, Mixture, prefix_weights
 from eva.robots.description import Robot
 from eva.sim.scenes import Environment
 
@@ -35,7 +35,7 @@ class DemoPolicy:
         routes: Literal["both", "far", "near"] = "both",
         horizon: Annotated[int, Field(ge=2, le=500)] = 50,
         spread: Annotated[float, Field(ge=0, le=1)] = 0.03,
-        mask: Schedule = "exp",
+        mask: Mask = "exp",
         max_guidance: PositiveFloat = 5,
     ) -> None:
         probe = robot.home + np.linspace(0.01, 0.1, robot.width)

@@ -12,7 +12,7 @@ import numpy as np
 
 from eva.core.values import Floats
 
-Schedule = Literal["exp", "linear", "ones", "zeros"]
+Mask = Literal["exp", "linear", "ones", "zeros"]
 
 _JITTER = 0.001  # white noise that keeps the covariance invertible
 
@@ -34,7 +34,7 @@ class Guide:
     max_gain: float
 
 
-def prefix_weights(delay: int, end: int, horizon: int, schedule: Schedule) -> Floats:
+def prefix_weights(delay: int, end: int, horizon: int, schedule: Mask) -> Floats:
     """How much each row must agree with a prefix: fully before `delay`, not at all from `end`."""
     delay = min(delay, end)
     row = np.arange(horizon)

@@ -14,7 +14,7 @@ from eva.core.interfaces import ActionSpace
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
 from eva.episodes.source import Source
-from eva.policies.layout import Resize, camera_map, fit
+from eva.policies.inputs import Resize, camera_map, fit
 from eva.policies.lerobot.process import Description, ModelProcess
 from eva.robots.description import Robot
 

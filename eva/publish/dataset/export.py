@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eva.core.errors import EvaError, InputError, StoreError
-from eva.publish.card import Origin
+from eva.publish.dataset.card import Origin
 from eva.publish.dataset.episode import Episode, read_episode
 from eva.publish.dataset.formats import CARD, ORIGIN, OWN_FILE
 from eva.publish.dataset.selection import Choice

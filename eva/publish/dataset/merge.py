@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from eva.core.errors import EvaError, InputError
-from eva.publish.card import Origin, revision
 from eva.publish.dataset import stats
+from eva.publish.dataset.card import Origin, revision
 from eva.publish.dataset.episode import FACTS, Episode, facts, outcome_labels
 from eva.publish.dataset.export import Recipe, read_episodes
 from eva.publish.dataset.formats import (

@@ -1,1 +1,0 @@
-"""The flows that have a person at the robot: evaluating, debugging and collecting."""

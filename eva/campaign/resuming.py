@@ -1,0 +1,167 @@
+"""Finding, starting and amending a campaign, and entering trials in its log."""
+
+import secrets
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from eva.campaign.metrics import summarise
+from eva.campaign.schedule import PlannedTrial, Schedule
+from eva.core.draws import draw
+from eva.core.errors import InputError, StoreError
+from eva.core.values import PolicyInfo
+from eva.design.locked import Design, changes
+from eva.design.protocol_file import dump_protocol
+from eva.store import events
+from eva.store.campaign import Campaign, Kind
+from eva.store.disk import move, replacing, sync, writing
+from eva.store.store import Store
+from eva.store.tables import read_table, seal
+
+
+def find_unfinished(store: Store, design: Design, name: str | None) -> Campaign | None:
+    """The newest campaign of this design, if this command would give it work to do."""
+    campaign = find_newest(store, design, name)
+    return campaign if campaign and has_work(campaign, design) else None
+
+
+def has_work(campaign: Campaign, design: Design) -> bool:
+    budget = max(design.protocol.blocks, Design.of(campaign).protocol.blocks)
+    return _awaits_operator(campaign) or any(Schedule(campaign).upcoming(budget))
+
+
+def find_newest(store: Store, design: Design, name: str | None) -> Campaign | None:
+    """The newest campaign of this design, or of the same with a smaller budget."""
+    wanted = design.dump()
+    for campaign in store.campaigns():
+        try:
+            first = campaign.header["design"]
+        except StoreError:
+            continue  # another campaign's damage is no reason not to start this one
+        if (
+            campaign.kind == "campaign"
+            and name in (None, campaign.name)
+            and first["protocol"]["instruction"] == design.protocol.instruction  # a quick look
+            and first["protocol"]["blocks"] <= design.protocol.blocks
+            and not changes(wanted, first)
+            and (stored := Design.of(campaign)).candidates.keys() == design.candidates.keys()
+            and not changes(wanted, stored.dump())
+        ):
+            return campaign
+    return None
+
+
+def find_named(store: Store, design: Design, key: str) -> Campaign:
+    """The campaign that `resume=` names. The design may add blocks and candidates, and no more."""
+    campaign = store.find(key)
+    if campaign.kind != "campaign":
+        raise InputError(f"{campaign.id} was made by eva-{campaign.kind}. Give a campaign's id.")
+    if keys := changes(design.dump(), Design.of(campaign).dump()):
+        raise InputError(
+            f"Campaign {campaign.id} is locked, and this command changes {', '.join(keys[:4])}. "
+            f"Use campaign={campaign.path / 'protocol.yaml'}, or resume=never for a new campaign."
+        )
+    return campaign
+
+
+def create(store: Store, design: Design, name: str, command: str, kind: Kind) -> Campaign:
+    if design.protocol.seed is None:
+        design = design.with_protocol(seed=secrets.randbits(31))
+    campaign = store.create(name, kind, design.dump(), command)
+    for condition in design.protocol.conditions:
+        if condition.picture:
+            with replacing(reference_path(campaign, condition.name)) as scratch:
+                shutil.copyfile(condition.picture, scratch)
+    return campaign
+
+
+def reference_path(campaign: Campaign, condition: str) -> Path:
+    """A condition's reference picture, in whatever format it came. Its name is never a path."""
+    return campaign.path / "references" / f"{draw(condition):08x}.picture"
+
+
+def amend(campaign: Campaign, design: Design) -> list[str]:
+    """Log what `design` adds, save the campaign as a protocol, and say what changed."""
+    stored, news = Design.of(campaign), []
+    if design.protocol.blocks > stored.protocol.blocks:
+        campaign.log(events.Extended(blocks=design.protocol.blocks, block=_next_block(campaign)))
+        news.append(f"The budget grows from {stored.protocol.blocks} to {design.protocol.blocks}.")
+    for name, config in design.dump()["candidates"].items():
+        if name not in stored.candidates:
+            campaign.log(events.Joined(candidate=name, config=config, block=_next_block(campaign)))
+            news.append(f"A candidate joins from block {_next_block(campaign)}.")
+    contents = Design.of(campaign).as_protocol()
+    for condition in contents.get("conditions", ()):
+        if "picture" in condition:
+            path = reference_path(campaign, condition["name"])
+            condition["picture"] = str(path.relative_to(campaign.path))
+    with replacing(campaign.path / "protocol.yaml") as scratch:
+        scratch.write_text(dump_protocol(contents), encoding="utf-8")
+    return news
+
+
+def note_policies(campaign: Campaign, infos: Mapping[str, PolicyInfo]) -> list[str]:
+    """Log each new handshake, and return the candidates whose handshake has changed."""
+    known = campaign.ledger.handshakes
+    changed = []
+    for name, info in infos.items():
+        if name not in known or known[name].identity != info.identity:
+            campaign.log(
+                events.Connected(candidate=name, identity=dict(info.identity), caveat=info.caveat)
+            )
+            changed += [name] * (name in known)
+    return changed
+
+
+def start_trial(campaign: Campaign, design: Design, plan: PlannedTrial) -> int:
+    """Give a trial its number. From here on, a crash leaves a void and not a gap."""
+    number, task = len(campaign.ledger.trials) + 1, plan.task
+    if (folder := campaign.trial_path(number)).exists():  # the log has lost its end
+        with writing(folder):
+            (campaign.path / "set-aside").mkdir(exist_ok=True)
+            move(folder, campaign.path / "set-aside" / f"{folder.name}-{secrets.token_hex(4)}")
+    campaign.log(
+        events.TrialStarted(
+            trial=number,
+            block=plan.block,
+            candidate=plan.candidate,
+            options=design.rig.options | design.candidates[plan.candidate].options,
+            condition=task.condition,
+            instruction=task.instruction,
+            milestones=[milestone.name for milestone in task.milestones],
+            time_limit_s=task.time_limit_s,
+            seed=plan.seed,
+            practice=plan.block is None and campaign.kind == "campaign",
+        )
+    )
+    return number
+
+
+def recover(campaign: Campaign) -> int | None:
+    """Keep what a trial that was cut short had written, void it, and return its number."""
+    trial = campaign.ledger.last
+    if trial is None or trial.ending:
+        return None
+    folder = campaign.trial_path(trial.number)
+    facts: dict[str, object] = {"flags": ["recovered"]}
+    if (folder / "trial.json").exists():
+        seal(folder)
+        with writing(folder):
+            for video in folder.glob("*.mp4"):
+                sync(video)
+        facts = summarise(folder, Design.of(campaign).robot)
+        times = read_table(folder, "commands")["time_s"].to_pylist()
+        facts |= {"flags": ["recovered"], "duration_s": max(times, default=0.0)}
+    campaign.log(events.TrialEnded(trial=trial.number, ending="interrupted", **facts))
+    return trial.number
+
+
+def _awaits_operator(campaign: Campaign) -> bool:
+    """Whether the operator left before scoring the newest trial."""
+    ledger = campaign.ledger
+    last = ledger.last
+    return bool(ledger.of_kind(events.Attended) and last and last.status == "unscored")
+
+
+def _next_block(campaign: Campaign) -> int:
+    return len(campaign.ledger.blocks) + 1

@@ -1,0 +1,101 @@
+"""The one writer of scores, voids and audits. Each is a new line in the log."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from eva.core.errors import InputError
+from eva.core.settings import choices
+from eva.core.values import VOIDS
+from eva.design.locked import Design
+from eva.store import events
+from eva.store.campaign import Campaign
+from eva.store.ledger import Trial
+
+
+def find_trial(campaign: Campaign, number: int) -> Trial:
+    trial = campaign.ledger.trials.get(number)
+    if trial is None or trial.ending is None:
+        last = sum(bool(trial.ending) for trial in campaign.ledger.trials.values())
+        raise InputError(f"Campaign {campaign.id} has no finished trial {number}. It has {last}.")
+    if trial.ending in VOIDS:
+        raise InputError(f"Trial {number} ended as {trial.ending}, so it is void for good.")
+    return trial
+
+
+def score_trial(
+    campaign: Campaign,
+    trial: Trial,
+    reached: int,
+    by: str,
+    *,
+    reason: str | None = None,
+    marks_s: Sequence[float] | None = None,
+    tag: str | None = None,
+    note: str | None = None,
+) -> None:
+    """Give or amend a score. This also lifts a void, unless the trial has been run again.
+
+    A tag or a note that is None stays as it was, and an empty one is removed. The times of
+    milestones past `reached` are kept, in case a later score brings them back.
+    """
+    if not 0 <= reached <= len(trial.milestones):
+        raise InputError(f"Trial {trial.number} can have 0 to {len(trial.milestones)} milestones.")
+    if trial.status != "unscored" and not reason:
+        raise InputError(f"Trial {trial.number} is {trial.status} already. Say why with --reason.")
+    if trial.status == "void" and _was_run_again(campaign, trial):
+        raise InputError(f"Trial {trial.number} has been run again, so it stays void.")
+    if marks_s and not _are_times(marks_s, reached, trial.duration_s):
+        raise InputError(f"--at needs {reached} rising times, from 0 to {trial.duration_s:g} s.")
+    tags = list(Design.of(campaign).protocol.failure_tags)
+    if tag and tag not in tags:
+        raise InputError(f"{tag!r} is not among the protocol's failure_tags. {choices(tag, tags)}")
+    if marks_s and (later := trial.marks_s[reached:]) and later[0] >= marks_s[-1]:
+        marks_s = [*marks_s, *later]
+    extras = _given(reason=reason, marks_s=marks_s or None, tag=tag, note=note)
+    campaign.log(events.Scored(trial=trial.number, reached=reached, by=by, **extras))
+
+
+def void_trial(
+    campaign: Campaign,
+    trial: Trial,
+    cause: str,
+    by: str,
+    *,
+    reason: str | None = None,
+    note: str | None = None,
+    also: Sequence[str] = (),
+) -> None:
+    """Only for a cause that was listed in advance: voiding at will would pick the winner.
+
+    `also` has the causes that eva itself has seen.
+    """
+    causes = [*Design.of(campaign).protocol.void_causes, *also]
+    if cause not in causes:
+        raise InputError(f"{cause!r} is not among the void_causes. {choices(cause, causes)}")
+    campaign.log(
+        events.Voided(trial=trial.number, cause=cause, by=by, **_given(reason=reason, note=note))
+    )
+
+
+def audit_trial(campaign: Campaign, trial: Trial, reached: int, by: str) -> None:
+    """Give a second rater's score."""
+    campaign.log(events.Audited(trial=trial.number, reached=reached, by=by))
+
+
+def waiting(campaign: Campaign) -> list[Trial]:
+    trials = campaign.ledger.trials.values()
+    return [t for t in trials if t.ending and t.status == "unscored" and not t.practice]
+
+
+def _was_run_again(campaign: Campaign, trial: Trial) -> bool:
+    block = campaign.ledger.blocks[trial.block - 1] if trial.block else None
+    return block is not None and trial.candidate in block.counted
+
+
+def _are_times(marks_s: Sequence[float], count: int, duration_s: float) -> bool:
+    inside = all(0 <= mark <= duration_s for mark in marks_s)
+    return inside and len(marks_s) == count and list(marks_s) == sorted(marks_s)
+
+
+def _given(**facts: Any) -> dict[str, Any]:
+    return {key: value or None for key, value in facts.items() if value is not None}

@@ -1,0 +1,1 @@
+"""A person's work at the robot: evaluating, debugging and collecting."""

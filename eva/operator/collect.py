@@ -1,0 +1,184 @@
+"""`eva-collect`: demonstrations, recorded by the same loop as trials."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from eva.campaign import resuming
+from eva.campaign.display import Display
+from eva.campaign.schedule import PlannedTrial
+from eva.campaign.scores import score_trial, void_trial
+from eva.campaign.trial import TrialRunner
+from eva.core.draws import draw
+from eva.core.errors import InputError, StoreError
+from eva.core.interfaces import Recorder
+from eva.core.values import VOIDS
+from eva.design.job import Job
+from eva.design.locked import Candidate, Design, changes
+from eva.operator.consoles.channel import Channel
+from eva.operator.consoles.view import NEXT, UNDO, Action, View
+from eva.operator.controls import Selection, keys_of
+from eva.operator.dialog import QUIT, Dialog
+from eva.operator.evaluate import confirm
+from eva.operator.judge import OperatorJudge, make_teleop, set_up, steps
+from eva.operator.scorecard import ENDINGS, SURPRISE_S, is_calm
+from eva.operator.unscheduled import show_rig, unscheduled_campaign
+from eva.runtime.loop import Unrecorded
+from eva.runtime.pilot import Pilot
+from eva.store import events
+from eva.store.campaign import Campaign
+from eva.store.ledger import Trial
+
+DISCARDED = "discarded"  # a void cause
+
+
+def collect(job: Job, channel: Channel, display: Display) -> Campaign:
+    """Record until the target is met or the operator quits. The same command goes on from there."""
+    job.store.check_room()
+    job = replace(job, design=_without_policies(job))
+    target = job.options.episodes or job.design.protocol.blocks
+    campaign = _resumable(job, channel, target)
+    with TrialRunner(job.design, real_time=True, manual=True) as runner:
+        show_rig(runner, display)
+        dialog = Dialog(channel, runner, job)
+        campaign = campaign or resuming.create(
+            job.store, job.design, job.name, job.command, "collect"
+        )
+        with unscheduled_campaign(dialog, campaign, display):
+            Collector(dialog, campaign, target).work()
+    display.say(f"{kept(campaign)} of {target} demonstrations are kept.")
+    return campaign
+
+
+def kept(campaign: Campaign) -> int:
+    """Those that have since been failed with `eva score` do not count."""
+    return sum(bool(trial.success) for trial in campaign.refresh().trials.values())
+
+
+class Collector:
+    """A demonstration is a trial whose candidate is the teleoperation source."""
+
+    def __init__(self, dialog: Dialog, campaign: Campaign, target: int) -> None:
+        self._dialog = dialog
+        self._campaign = campaign
+        self._target = target
+        self._protocol = Design.of(campaign).protocol
+        ((self._source, candidate),) = dialog.runner.design.candidates.items()
+        self._teleop = make_teleop(dialog, self._source, "collect", candidate.command_hz)
+        self._keys = keys_of(self._teleop, Selection(dialog.runner.robot))
+        self._notice = ""
+
+    def work(self) -> None:
+        dialog, trials = self._dialog, self._campaign.ledger.trials
+        if (last := trials.get(len(trials))) and last.status == "unscored":
+            self._review(last, then_home=False)
+        last = None
+        while (count := kept(self._campaign)) < self._target:
+            dialog.store.check_room()
+            plan, title = self._plan(count), self._title()
+            agreed = last is not None and is_calm(last)
+            notice = last.error or "" if last and last.ending in VOIDS else ""
+            dialog.home_with_consent(plan, title, given=agreed, notice=notice)
+            dialog.ask(partial(self._draw_set_up, plan, title))
+            judge = OperatorJudge(dialog, plan, View("run", title, "Recording", tone="moving"))
+            judge.controls += self._keys
+            last = judge.record(self._campaign, self._pilot)
+            if last.status == "unscored":
+                self._review(last, then_home=is_calm(last))
+        self._campaign.log(events.Finished())
+
+    def _title(self) -> str:
+        number = len(self._campaign.ledger.trials) + 1
+        return f"Episode {number} ({kept(self._campaign)} of {self._target} kept)"
+
+    def _plan(self, count: int) -> PlannedTrial:
+        """Conditions take turns, so that each gets its share of what is kept."""
+        tasks = list(self._protocol.tasks().values())
+        seed = draw(self._protocol.seed, "demonstration", len(self._campaign.ledger.trials))
+        return PlannedTrial(None, self._source, tasks[count % len(tasks)], seed, seed)
+
+    def _pilot(self, plan: PlannedTrial, recorder: Recorder) -> Pilot:
+        self._teleop.instruction = plan.task.instruction
+        self._teleop.engage()
+        return self._teleop
+
+    def _draw_set_up(self, plan: PlannedTrial, title: str) -> View:
+        actions = (
+            *self._dialog.if_sound("Record", lambda: True),
+            Action("Move without recording", ("f",), partial(self._drive, plan, title)),
+            QUIT,
+        )
+        return replace(set_up(plan.task, title), actions=actions, notice=self._notice)
+
+    def _drive(self, plan: PlannedTrial, title: str) -> None:
+        view = View("jog", title, "You are driving, unrecorded", tone="moving")
+        judge = OperatorJudge(self._dialog, plan, view, free=True)
+        judge.controls += self._keys
+        self._notice = judge.drive(self._teleop, Unrecorded())
+
+    def _review(self, trial: Trial, *, then_home: bool) -> None:
+        """To keep an episode is to pass it. One that was stopped or refused cannot pass."""
+        notes, home = [trial.note or ""], ", and home" * then_home
+        flags = ", ".join(trial.flags).replace("_", " ")
+
+        def draw_review() -> View:
+            keep = Action(f"Keep{home}", NEXT, lambda: True, "main")
+            actions = (
+                Action(f"Discard{home}", UNDO, lambda: False, "main"),
+                *[keep] * is_calm(trial),
+                Action("Note", ("n",), notes.append, text=notes[-1]),
+                QUIT,
+            )
+            return View(
+                "review",
+                f"Episode {trial.number}",
+                f"{ENDINGS[trial.ending]} after {trial.duration_s:.1f} s",
+                actions,
+                notice=trial.error or (flags and f"Quality flags: {flags}."),
+                facts=(("Note", notes[-1]),) * bool(notes[-1]),
+                steps=steps(
+                    self._protocol.tasks()[trial.condition], len(trial.marks_s), trial.marks_s
+                ),
+                settle_s=View.settle_s if trial.ending == "finished" else SURPRISE_S,
+            )
+
+        keep, by = self._dialog.ask(draw_review), self._dialog.operator
+        if keep:
+            score_trial(self._campaign, trial, len(trial.milestones), by, note=notes[-1])
+        else:
+            void_trial(self._campaign, trial, DISCARDED, by, note=notes[-1], also=[DISCARDED])
+
+
+def _without_policies(job: Job) -> Design:
+    design = job.design
+    source = job.options.teleop.source or ("leader" if job.teleoperable else "keyboard")
+    given = next(iter(design.candidates.values()))
+    person = Candidate(
+        options={"policy": "teleop", "strategy": source},
+        policy={"rate_hz": given.command_hz},
+        strategy={},
+        control=given.control,
+    )
+    protocol = design.protocol.model_copy(update={"baseline": None})
+    return Design(protocol=protocol, rig=design.rig, candidates={source: person})
+
+
+def _resumable(job: Job, channel: Channel, target: int) -> Campaign | None:
+    if (resume := job.options.resume) == "never":
+        return None
+    if resume != "auto":
+        if not _continues(job, campaign := job.store.find(resume)):
+            raise InputError(f"{campaign.id} is not this command's collection. Use resume=never.")
+        return campaign
+    found = next((c for c in job.store.campaigns() if _continues(job, c)), None)
+    if found is None or (count := kept(found)) >= target:
+        return None
+    question = f"Go on with {found.name}, {count} of {target} kept? No starts a new collection."
+    return found if confirm(channel, question) else None
+
+
+def _continues(job: Job, campaign: Campaign) -> bool:
+    with suppress(StoreError):  # another campaign's damage is no reason not to collect
+        named = campaign.kind == "collect" and job.given_name in (None, campaign.name)
+        return named and not changes(job.design.dump(), campaign.header["design"])
+    return False

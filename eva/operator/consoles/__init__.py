@@ -1,0 +1,1 @@
+"""The terminal and web consoles: two thin views of one channel."""

@@ -1,0 +1,165 @@
+"""The groups of keys that work while the robot moves. A run offers those that it is given."""
+
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from eva.operator.consoles.view import Action
+from eva.robots.description import Robot
+from eva.runtime.takeover import Takeover
+from eva.runtime.teleop import Keyboard, Teleop
+
+SHIFT_M = 0.01
+TURN_RAD = 0.03
+STROKE = 0.1
+_SHIFTS = {
+    "i": ("Forward", (1, 0, 0)),
+    "k": ("Backward", (-1, 0, 0)),
+    "j": ("Left", (0, 1, 0)),
+    "l": ("Right", (0, -1, 0)),
+    "u": ("Down", (0, 0, -1)),
+    "o": ("Up", (0, 0, 1)),
+}
+
+type Facts = tuple[tuple[str, str], ...]
+
+
+class Control(Protocol):
+    """An effect may return an ending for the run. A TrialError from it is only shown."""
+
+    def actions(self) -> tuple[Action, ...]: ...
+
+    def facts(self) -> Facts: ...
+
+
+class Selection:
+    """One column of the robot, for jogging and plotting."""
+
+    def __init__(self, robot: Robot) -> None:
+        self.robot = robot
+        self.column = 0
+
+    @property
+    def name(self) -> str:
+        return self.robot.names[self.column]
+
+    @property
+    def group(self) -> str:
+        return next(name for name, span in self.robot.spans.items() if self.column < span.stop)
+
+    def actions(self) -> tuple[Action, ...]:
+        return (
+            Action("Previous joint", ("[",), partial(self._move, -1), "nudge"),
+            Action("Next joint", ("]",), partial(self._move, 1), "nudge"),
+            *[Action("Next arm", ("w",), self._next_group)] * (len(self.robot.spans) > 1),
+        )
+
+    def facts(self) -> Facts:
+        return (("Joint", self.name),)
+
+    def _move(self, by: int) -> None:
+        self.column = (self.column + by) % self.robot.width
+
+    def _next_group(self) -> None:
+        self.column = self.robot.spans[self.group].stop % self.robot.width
+
+
+class Jog:
+    """Drives a keyboard: the selected joint, and the tool and gripper of its arm."""
+
+    def __init__(self, keyboard: Keyboard, selection: Selection) -> None:
+        self._keyboard = keyboard
+        self._selection = selection
+
+    def actions(self) -> tuple[Action, ...]:
+        keyboard, robot, arm = self._keyboard, self._selection.robot, self._selection.group
+        column = self._selection.column
+        step = STROKE if robot.grippers[column] else TURN_RAD
+        actions = [
+            Action(label, (key,), partial(keyboard.shift, arm, SHIFT_M * np.array(way)), "nudge")
+            for key, (label, way) in _SHIFTS.items()
+            if arm in robot.arms
+        ]
+        if robot.groups[arm].gripper:
+            actions.append(Action("Grip or let go", ("g",), partial(self._grip, arm)))
+        return (
+            *actions,
+            Action("Joint down", ("-",), partial(keyboard.turn, column, -step), "nudge"),
+            Action("Joint up", ("=", "+"), partial(keyboard.turn, column, step), "nudge"),
+            *self._selection.actions(),
+        )
+
+    def facts(self) -> Facts:
+        selection, goal = self._selection, self._keyboard.goal
+        if goal is None:
+            return selection.facts()
+        value = selection.robot.to_native(goal)[selection.column]
+        return (("Joint", f"{selection.name} at {value:.3f}"),)
+
+    def _grip(self, arm: str) -> None:
+        column, goal = self._selection.robot.spans[arm].stop - 1, self._keyboard.goal
+        self._keyboard.turn(column, -1 if goal is not None and goal[column] > 0.5 else 1)
+
+
+class Assist:
+    """Takes over from the policy, and hands back."""
+
+    def __init__(self, takeover: Takeover, teleop: Teleop, selection: Selection) -> None:
+        self._takeover = takeover
+        self._teleop = teleop
+        self._keys = keys_of(teleop, selection)
+
+    def actions(self) -> tuple[Action, ...]:
+        if not self._takeover.teleop:
+            return (Action("Take over", ("t",), partial(self._takeover.take, self._teleop)),)
+        back = Action("Hand back", ("t",), self._takeover.resume, "chosen")
+        return (back, *(action for keys in self._keys for action in keys.actions()))
+
+    def facts(self) -> Facts:
+        if not self._takeover.teleop:
+            return ()
+        return (("Driver", "you"), *(fact for keys in self._keys for fact in keys.facts()))
+
+
+class Pause:
+    """Holds the robot within a run. Only then is there typing, in which Space stops nothing."""
+
+    def __init__(self, takeover: Takeover, *, rewords: bool) -> None:
+        self._takeover = takeover
+        self._rewords = rewords
+
+    def actions(self) -> tuple[Action, ...]:
+        takeover = self._takeover
+        if not takeover.paused:
+            return (Action("Pause", ("p",), takeover.pause),)
+        reword = Action("Instruction", ("n",), self._reword, text=takeover.instruction)
+        return (Action("Continue", ("p",), takeover.resume, "chosen"), *[reword] * self._rewords)
+
+    def facts(self) -> Facts:
+        return (("Driver", "nobody: paused"),) * self._takeover.paused
+
+    def _reword(self, text: str) -> None:
+        self._takeover.instruction = text or self._takeover.instruction
+
+
+class Prompter:
+    """Steps through a list of sub-goals."""
+
+    def __init__(self, texts: tuple[str, ...]) -> None:
+        self.index = 0
+        self._texts = texts
+
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("Next sub-goal", ("s",), self._advance),)
+
+    def facts(self) -> Facts:
+        return (("Next sub-goal", self._texts[(self.index + 1) % len(self._texts)]),)
+
+    def _advance(self) -> None:
+        self.index = (self.index + 1) % len(self._texts)
+
+
+def keys_of(teleop: Teleop, selection: Selection) -> list[Control]:
+    """The keys that a source needs. A leader arm needs none."""
+    return [Jog(teleop, selection)] if isinstance(teleop, Keyboard) else []

@@ -1,0 +1,195 @@
+"""One stretch of motion under an operator's eye."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from eva.campaign.resuming import start_trial
+from eva.campaign.schedule import PlannedTrial
+from eva.core.errors import TrialError
+from eva.core.interfaces import Recorder, Teleoperable
+from eva.core.limits import MAX_TRIAL_S
+from eva.core.values import Ending, Observation
+from eva.design.protocol import Task
+from eva.operator.consoles.view import END, NEXT, UNDO, Action, Step, View
+from eva.operator.controls import Assist, Control, Prompter, Selection
+from eva.operator.dialog import Dialog
+from eva.runtime.loop import Motion
+from eva.runtime.pilot import Pilot
+from eva.runtime.subgoals import Subgoals
+from eva.runtime.takeover import Takeover
+from eva.runtime.teleop import Keyboard, Leader, Teleop
+from eva.store import events
+from eva.store.campaign import Campaign
+from eva.store.ledger import Trial
+
+REDRAW_S = 0.25
+CONSOLE_LOST = "console_lost"  # a flag
+
+
+class OperatorJudge:
+    """A run's judge. It takes presses between commands, and never waits for one.
+
+    A `free` run is no attempt at the task: it has no marks, and all the time there is.
+    """
+
+    final = False
+
+    def __init__(
+        self, dialog: Dialog, plan: PlannedTrial, view: View, *, free: bool = False
+    ) -> None:
+        if free:
+            plan = replace(plan, task=plan.task.model_copy(update={"time_limit_s": MAX_TRIAL_S}))
+        self.marks_s: list[float] = []
+        self.controls: list[Control] = []
+        self.metrics: dict[str, float | None] = {}  # to add to the trial's
+        self.flags: list[str] = []  # likewise
+        self._dialog = dialog
+        self._plan = plan
+        self._view = view
+        self._free = free
+        self._blind = False
+        self._pilot: Pilot | None = None
+        self._time_s = self._redraw_s = 0.0
+        self._refusal = ""
+
+    def record(
+        self,
+        campaign: Campaign,
+        pilot: Callable[[PlannedTrial, Recorder], Pilot],
+        tap: Callable[[Recorder], Recorder] | None = None,
+    ) -> Trial:
+        """Run and log a trial from where the robot stands."""
+        dialog, runner = self._dialog, self._dialog.runner
+        subgoals = {repr(each.control.subgoals) for each in runner.design.candidates.values()}
+        self._blind = campaign.kind == "campaign" and len(subgoals) > 1
+
+        def begin(plan: PlannedTrial, recorder: Recorder) -> Pilot:
+            self._pilot = self._prompted(pilot(plan, recorder))
+            return self._pilot
+
+        self._draw()
+        runner.deployment.stay()
+        with dialog.channel.moving():
+            number = start_trial(campaign, runner.design, self._plan)
+            facts = runner.run(self._plan, campaign.trial_path(number), self, begin, tap)
+            facts["flags"] += self.flags
+            facts["metrics"] |= self.metrics
+            campaign.log(events.TrialEnded(trial=number, **facts))
+        return campaign.ledger.trials[number]
+
+    def drive(self, teleop: Teleop, tap: Recorder) -> str:
+        """Let the operator move the robot, keeping nothing. Return what went wrong, if anything."""
+        deployment = self._dialog.runner.deployment
+        run = Motion(teleop, self.watch, self._plan.task.time_limit_s, teleop.rate_hz, tap)
+        self._draw()
+        deployment.stay()
+        with self._dialog.channel.moving():
+            try:
+                teleop.engage()
+                return deployment.run(run).error or ""
+            except TrialError as error:
+                return str(error)
+
+    def assisted(self, takeover: Takeover, source: str, selection: Selection) -> None:
+        """Offer a takeover."""
+        mode = self._dialog.options.teleop.mode
+        teleop = make_teleop(self._dialog, source, mode, takeover.rate_hz)
+        self.controls.append(Assist(takeover, teleop, selection))
+
+    def watch(self, time_s: float, observation: Observation) -> Ending | None:
+        channel = self._dialog.channel
+        self._dialog.observation, self._time_s = observation, time_s
+        ending, effect = channel.halt(), channel.poll()
+        if effect and not ending:
+            ending = self._obey(effect)
+        if ending:
+            self.flags += [CONSOLE_LOST] * (ending == "stopped" and channel.absent)
+            self._dialog.show(replace(channel.view, headline="Holding", tone="still", actions=()))
+        elif effect or time_s >= self._redraw_s:
+            self._redraw_s = time_s + REDRAW_S
+            self._draw()
+        return ending
+
+    def _obey(self, effect: Callable[[], Any]) -> Ending | None:
+        try:
+            self._refusal = ""
+            ending: Ending | None = effect()
+        except TrialError as error:
+            self._refusal, ending = str(error), None
+        return ending
+
+    def _draw(self) -> None:
+        task = self._plan.task
+        instruction = self._pilot.instruction if self._pilot else ""
+        if self._blind:  # a sub-goal could tell which candidate this is
+            instruction = task.instruction
+        facts = {"Instruction": instruction} if instruction else {}
+        facts |= dict(fact for control in self.controls for fact in control.facts())
+        actions = {a.id: a for control in self.controls for a in control.actions()}
+        view = replace(
+            self._view,
+            notice=self._refusal,
+            facts=tuple(facts.items()),
+            actions=(Action("End", END, _finish, "main"), *actions.values()),
+        )
+        if not self._free:
+            view = replace(
+                view,
+                steps=steps(task, len(self.marks_s), self.marks_s),
+                actions=(*self._pedals(), *view.actions),
+                clock_s=(int(self._time_s), task.time_limit_s),
+            )
+        self._dialog.show(view)
+
+    def _pedals(self) -> list[Action]:
+        """With every milestone marked, the middle pedal ends the run too."""
+        names, reached = [m.name for m in self._plan.task.milestones], len(self.marks_s)
+        undo = [Action(f"Undo {name}", UNDO, self._unmark, "main") for name in names[:reached]]
+        mark = [Action(f"Mark {name}", NEXT, self._mark, "main") for name in names[reached:]]
+        return undo[-1:] + (mark[:1] or [Action("Finish", NEXT, _finish, "main")])
+
+    def _mark(self) -> None:
+        self.marks_s.append(self._time_s)
+
+    def _unmark(self) -> None:
+        self.marks_s.pop()
+
+    def _prompted(self, pilot: Pilot) -> Pilot:
+        settings = self._dialog.runner.design.candidates[self._plan.candidate].control.subgoals
+        if settings is None or settings.source != "operator":
+            return pilot
+        texts = settings.texts or tuple(milestone.name for milestone in self._plan.task.milestones)
+        self.controls.append(prompter := Prompter(texts))
+        return Subgoals(pilot, lambda _: texts[prompter.index])
+
+
+def make_teleop(dialog: Dialog, source: str, mode: str, rate_hz: float) -> Teleop:
+    transport, guard = dialog.runner.deployment.transport, dialog.runner.guard
+    if source == "leader" and isinstance(transport, Teleoperable):
+        return Leader(transport, guard, mode, rate_hz)
+    return Keyboard(guard, rate_hz)
+
+
+def set_up(task: Task, title: str) -> View:
+    """The screen before a run, less its actions."""
+    facts = {"Condition": task.condition, "Set-up": task.setup, "Instruction": task.instruction}
+    return View(
+        "setup",
+        title,
+        "Set up the scene, then start",
+        facts=tuple(fact for fact in facts.items() if fact[1]),
+        steps=steps(task, 0, []),
+    )
+
+
+def steps(task: Task, reached: int, marks_s: list[float]) -> tuple[Step, ...]:
+    times = dict(enumerate(marks_s[:reached]))
+    return tuple(
+        Step(milestone.name, milestone.criterion, index < reached, times.get(index))
+        for index, milestone in enumerate(task.milestones)
+    )
+
+
+def _finish() -> Ending:
+    return "finished"

@@ -1,0 +1,35 @@
+"""Opens the console that a job asks for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from eva.campaign.display import Display
+from eva.campaign.execution import Operator
+from eva.design.job import Job
+from eva.operator.consoles.channel import Channel
+
+
+@contextmanager
+def open_channel(job: Job, display: Display) -> Iterator[Channel]:
+    """A channel, with the job's console drawing it."""
+    channel = Channel()
+    if job.operator == "web":
+        from eva.operator.consoles.web import Web
+
+        with Web(channel, job.options.web).opened() as address:
+            display.say(f"The console is at {address}")
+            yield channel
+    else:
+        from eva.operator.consoles.terminal import Terminal
+
+        with Terminal(channel, display.console).opened():
+            yield channel
+
+
+@contextmanager
+def open_operator(job: Job, display: Display) -> Iterator[Operator]:
+    """The person who runs a campaign's trials."""
+    from eva.operator.evaluate import Evaluator
+
+    with open_channel(job, display) as channel:
+        yield Evaluator(channel, job)

@@ -1,0 +1,80 @@
+"""Step mode: a strategy that asks, and moves, only when the operator says so."""
+
+import time
+from collections.abc import Callable
+
+from eva.core.interfaces import ActionSpace
+from eva.core.values import Chunk, Floats, Target
+from eva.operator.consoles.view import NEXT, UNDO, Action
+from eva.operator.controls import Facts
+from eva.robots.description import Robot
+
+REST_S = 0.5  # the preview lingers on the last row before it plays again
+
+
+class Stepper:
+    """Both the strategy and its keys. The robot holds between chunks, so each starts at row 0."""
+
+    guided = False
+
+    def __init__(self, robot: Robot, rate_hz: float, measured: Callable[[], Floats]) -> None:
+        self._robot = robot
+        self._rate_hz = rate_hz
+        self._measured = measured
+        self._wanted = False
+        self._offered: tuple[Chunk, Floats, float] | None = None  # with its joints, and since when
+        self._sending: Chunk | None = None
+
+    def start(self, space: ActionSpace, hold: Floats, delay_ticks: int) -> None:
+        self._space = space
+
+    def wants_chunk(self, tick: int) -> bool:
+        return self._wanted
+
+    def prefix(self, tick: int) -> None:
+        return None
+
+    def merge(self, chunk: Chunk, tick: int) -> None:
+        path = self._space.to_joints(chunk.targets, self._measured())
+        self._wanted, self._offered = False, (chunk, path, time.monotonic())
+
+    def target(self, tick: int) -> Target | None:
+        if (chunk := self._sending) and tick < chunk.end_tick:
+            return Target(chunk.targets[tick - chunk.first_tick], (chunk.number,))
+        self._sending = None
+        return None
+
+    def pose(self) -> Floats | None:
+        """Where the preview is now, if a chunk is on offer."""
+        if not (offered := self._offered):
+            return None
+        _, path, since = offered
+        time_s = (time.monotonic() - since) % (len(path) / self._rate_hz + REST_S)
+        pose: Floats = path[min(int(time_s * self._rate_hz), len(path) - 1)]
+        return pose
+
+    def actions(self) -> tuple[Action, ...]:
+        if self._offered:
+            discard = Action("Discard", UNDO, self._discard, "main")
+            return discard, Action("Send the chunk", NEXT, self._send, "main")
+        idle = not (self._wanted or self._sending)
+        return (Action("Fetch a chunk", NEXT, self._fetch, "main"),) * idle
+
+    def facts(self) -> Facts:
+        if not self._offered:
+            state = "being fetched" if self._wanted else "being sent" if self._sending else "none"
+            return (("Chunk", state),)
+        chunk, path, _ = self._offered
+        travel = abs(path - self._measured()).max(axis=0) * ~self._robot.grippers
+        most = f"{self._robot.names[travel.argmax()]} goes furthest, {travel.max():.2f} rad"
+        return (("Chunk", f"number {chunk.number}, {len(path)} rows: {most}"),)
+
+    def _fetch(self) -> None:
+        self._wanted = True
+
+    def _send(self) -> None:
+        assert self._offered
+        self._sending, self._offered = self._offered[0], None
+
+    def _discard(self) -> None:
+        self._offered = None

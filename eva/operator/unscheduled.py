@@ -1,0 +1,38 @@
+"""Opening and closing the record of work that has no schedule: debugging or collecting."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+from eva.campaign import resuming
+from eva.campaign.display import Display
+from eva.campaign.execution import Paused
+from eva.campaign.preflight import check_rig
+from eva.campaign.trial import TrialRunner
+from eva.operator.dialog import Dialog
+from eva.runtime.loop import favour_the_loop
+from eva.store import events
+from eva.store.campaign import Campaign
+
+
+def show_rig(runner: TrialRunner, display: Display) -> None:
+    """Check the rig. A simulator gives nothing to show."""
+    if findings := check_rig(runner, judged=False):
+        display.findings(findings)
+
+
+@contextmanager
+def unscheduled_campaign(dialog: Dialog, campaign: Campaign, display: Display) -> Iterator[None]:
+    """Quitting, Ctrl-C and the end of input all just end it."""
+    with campaign.claim():
+        resuming.recover(campaign)
+        console = dialog.options.operator
+        campaign.log(events.Opened(operator=console, blind=False, eva_version=version("eva")))
+        dialog.sign_in(campaign)
+        display.say(f"Recording into {campaign.name} ({campaign.id}).")
+        favour_the_loop()
+        try:
+            yield
+        except (Paused, KeyboardInterrupt) as reason:
+            resuming.recover(campaign)
+            display.say(str(reason) or "Interrupted.")

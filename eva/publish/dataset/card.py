@@ -1,0 +1,122 @@
+"""Where a dataset came from: meta/eva.json for programs, and the card for people."""
+
+import re
+from collections.abc import Iterable
+from typing import Self
+
+from eva.core.settings import Settings
+from eva.core.text import redact
+from eva.publish.dataset.formats import CARD, ORIGIN
+from eva.publish.dataset.layout import Layout
+from eva.publish.dataset.writer import DatasetWriter
+from eva.publish.report.tables import standings
+from eva.results.results import Results
+from eva.store.campaign import Campaign
+
+MOST_CONDITIONS = 30
+_HEAD = """\
+---
+task_categories: [robotics]
+tags: [LeRobot, eva]
+configs:
+- config_name: default
+  data_files: data/*/*.parquet
+---
+
+# Rollouts of {robot}
+
+A LeRobot {version} dataset, written by eva. Episodes: {episodes}. Frames: {frames}, at {fps} fps.
+State and actions are in the robot's own units ({units}).
+
+Failures are included unless the export left them out. Each episode has its `success`, `score`,
+`candidate`, `condition`, `campaign` and `trial`. Frames have `next.reward`, `next.success`,
+`next.done`, `intervention` and `eva.progress`. Where `eva.scored` is false, nobody has judged
+the trial yet, and a reward of 0 does not mean failure.
+"""
+_TRAINING = """
+## Training
+
+```sh
+lerobot-train {source} \\
+  --policy.type=act --policy.push_to_hub=false --trackio.enable=false --output_dir=checkpoints
+```
+"""
+
+
+class Source(Settings):
+    """One campaign's part in a dataset."""
+
+    revision: int
+    text: str  # its section of the card
+
+
+class Origin(Settings):
+    """The contents of meta/eva.json, from which any store can rewrite the whole card."""
+
+    layout: Layout
+    campaigns: dict[str, Source] = {}
+
+    def including(self, campaigns: Iterable[Campaign]) -> Self:
+        added = {c.id: Source(revision=revision(c), text=describe(Results(c))) for c in campaigns}
+        return self.model_copy(update={"campaigns": self.campaigns | added})
+
+    def write(self, writer: DatasetWriter, version: str, repo_id: str | None = None) -> None:
+        """Write both files into a finished dataset."""
+        card = _HEAD.format(
+            robot=plain(self.layout.robot),
+            version=version,
+            episodes=writer.episodes,
+            frames=writer.frames,
+            fps=self.layout.fps,
+            units=self.layout.units,
+        )
+        if version == "v3.0":  # lerobot-train reads no other
+            source = repo_id or "local/rollouts --dataset.root=THIS_FOLDER"
+            card += _TRAINING.format(source=f"--dataset.repo_id={source}")
+        sections = (
+            f"\n## Campaign {plain(key)}\n\n{s.text}\n" for key, s in self.campaigns.items()
+        )
+        (writer.root / CARD).write_text("".join([card, *sections]), encoding="utf-8")
+        (writer.root / ORIGIN).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
+def revision(campaign: Campaign) -> int:
+    """Grows with every trial and correction, so it tells an old copy from a newer one."""
+    return sum(1 + len(t.history) for t in campaign.ledger.trials.values() if t.ending)
+
+
+def describe(results: Results) -> str:
+    """A campaign's results and protocol, in Markdown."""
+    parts = [
+        f"**{plain(results.campaign.name)}**: {results.progress}. {plain(results.verdict)}",
+        *(f"> {plain(caveat)}" for caveat in results.caveats),
+    ]
+    if results.trials:
+        table = standings(results)
+        parts += [_table(table.rows), table.note]
+    tasks = list(results.design.protocol.tasks().values())
+    conditions = [
+        {
+            "Condition": task.condition,
+            "Instruction": task.instruction,
+            "Milestones": "; ".join(
+                f"{m.name}: {m.criterion}".removesuffix(": ") for m in task.milestones
+            ),
+            "Time limit (s)": f"{task.time_limit_s:g}",
+        }
+        for task in tasks[:MOST_CONDITIONS]
+    ]
+    parts.append(_table(conditions))
+    if len(tasks) > MOST_CONDITIONS:
+        parts.append(f"Those are the first {MOST_CONDITIONS} of {len(tasks)} conditions.")
+    return "\n\n".join(parts)
+
+
+def plain(text: str) -> str:
+    """Text that Markdown shows as it is, on one line."""
+    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(redact(text).split()))
+
+
+def _table(rows: list[dict[str, str]]) -> str:
+    lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    return "\n".join(f"| {' | '.join(map(plain, cells))} |" for cells in lines)

@@ -1,0 +1,188 @@
+"""A campaign as MLflow runs: one for itself, one for each candidate, and one for each trial."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from eva.core.text import redact
+from eva.design.locked import flatten
+from eva.publish import destinations
+from eva.publish.dataset.card import describe, plain
+from eva.publish.dataset.formats import EPISODES
+from eva.publish.pointers import dataset_path, dataset_trials
+from eva.results.figures import Figures
+from eva.results.results import Results
+from eva.store.campaign import Campaign
+from eva.store.ledger import Trial
+
+NOTE = "mlflow.note.content"  # Markdown, shown at the top of a run's page
+MAX_TEXT = 5000  # MLflow refuses values not much longer
+MAX_KEY = 250
+# What a correction can take away again.
+TRANSIENT_TAGS = {"beats", "group", "caveat", "episode", "tag", "note", "void_cause"}
+TRANSIENT_METRICS = {
+    *("success", "success_s", "success_rate", "success_low", "success_high", "successes_per_hour"),
+    *("score", "mean_score", "score_low", "score_high", "mean_time_s", "median_time_s"),
+    *("starved_ticks", "seam_step_rad"),
+}
+# A robot's kinematic chain and topic maps would bury every other parameter.
+_BULK = tuple(f"robot.{key}" for key in ("chain", "topics", "sim", "groups", "doubts"))
+
+
+@dataclass(frozen=True)
+class Input:
+    """A dataset, in MLflow's terms."""
+
+    name: str
+    digest: str  # at most 36 characters
+    source_type: str
+    source: str  # JSON
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a run should hold. MLflow fixes a parameter for good, so what can change is a tag."""
+
+    key: str  # unique within its campaign
+    parent: str | None
+    name: str
+    start_ms: int
+    end_ms: int
+    params: Mapping[str, str]
+    metrics: Mapping[str, float]
+    tags: Mapping[str, str]
+    inputs: tuple[Input, ...] = ()
+    status: str = "FINISHED"
+
+
+def runs_of(campaign: Campaign) -> Iterator[Run]:
+    """Parents come before their children."""
+    results, inputs = Results(campaign), _inputs(campaign)
+    yield _campaign_run(results, inputs)
+    for figures in results.candidates:
+        yield _candidate_run(results, figures, inputs)
+    episodes = {number: index for index, number in enumerate(dataset_trials(campaign))}
+    said = {name: event.caveat for name, event in campaign.ledger.handshakes.items()}
+    for trial in campaign.ledger.trials.values():
+        if trial.ending:
+            tags = {"episode": episodes.get(trial.number), "caveat": said.get(trial.candidate)}
+            yield _trial_run(trial, _shared_tags(results, "trial") | tags)
+
+
+def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
+    campaign, dump = results.campaign, results.design.dump()
+    budget, pushed = dump["protocol"].pop("blocks"), destinations.last_push(campaign)
+    del dump["rig"]["simulated"]
+    tags = {
+        "verdict": results.headline,
+        "caveat": " ".join(results.caveats),
+        "command": campaign.header["command"],
+        "eva_version": campaign.header["eva_version"],
+        "hub.repo_id": pushed.get("repo_id"),
+        "hub.commit": pushed.get("commit"),
+        NOTE: describe(results),
+    }
+    return Run(
+        "campaign",
+        None,
+        campaign.name,
+        *_span(campaign),
+        params=_params({**dump["protocol"], **dump["rig"]}),
+        metrics={
+            "budget": budget,
+            "blocks": len(campaign.ledger.blocks),
+            "trials": len(results.trials),
+            "voids": sum(len(figures.voids) for figures in results.candidates),
+        },
+        tags=_texts(_shared_tags(results, "campaign") | tags),
+        inputs=inputs,
+    )
+
+
+def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]) -> Run:
+    campaign, name = results.campaign, figures.name
+    known = {name: event.identity for name, event in campaign.ledger.handshakes.items()}
+    tags = {
+        "candidate": name,
+        "beats": ", ".join(str(pair.loser) for pair in results.pairs if pair.winner == name),
+        "group": figures.letters,
+        "identity": known.get(name),
+        "caveat": " ".join(results.caveats),
+        NOTE: plain(" ".join([results.verdict, *results.caveats])),
+    }
+    return Run(
+        f"candidate/{name}",
+        "campaign",
+        name,
+        *_span(campaign),
+        params=_params(results.design.dump()["candidates"].get(name, {})),
+        metrics=figures.summary(),
+        tags=_texts(_shared_tags(results, "candidate") | tags),
+        inputs=inputs,
+    )
+
+
+def _trial_run(trial: Trial, tags: Mapping[str, Any]) -> Run:
+    fixed = ("block", "candidate", "condition", "instruction", "seed")
+    said = ("ending", "status", "tag", "note", "void_cause", "error")
+    outcome = {key: getattr(trial, key) for key in ("success", "score", "success_s", "duration_s")}
+    marked = {"practice": trial.practice or None, "flags": ", ".join(trial.flags)}
+    return Run(
+        f"trial/{trial.number}",
+        f"candidate/{trial.candidate}",
+        str(trial.number),
+        *_times(trial),
+        params=_texts({**{key: getattr(trial, key) for key in fixed}, **trial.options}),
+        metrics={k: float(v) for k, v in {**trial.metrics, **outcome}.items() if v is not None},
+        tags=_texts({**tags, **marked, **{key: getattr(trial, key) for key in said}}),
+        status="KILLED" if trial.status == "void" else "FINISHED",
+    )
+
+
+def _shared_tags(results: Results, level: str) -> dict[str, Any]:
+    return {"level": level, "simulated": results.design.rig.simulated}
+
+
+def _inputs(campaign: Campaign) -> tuple[Input, ...]:
+    inputs, folder = [], dataset_path(campaign)
+    if (folder / EPISODES).exists():
+        digest = hashlib.sha256((folder / EPISODES).read_bytes()).hexdigest()[:12]
+        inputs.append(Input(campaign.id, digest, "local", json.dumps({"uri": folder.as_uri()})))
+    if pushed := destinations.last_push(campaign):
+        source = json.dumps({"path": pushed["repo_id"], "revision": pushed["commit"]})
+        inputs.append(Input(pushed["repo_id"], pushed["commit"][:12], "hugging_face", source))
+    return tuple(inputs)
+
+
+def _params(config: Mapping[str, Any]) -> dict[str, str]:
+    values = {key.removeprefix("options."): value for key, value in flatten(config)}
+    return _texts({key: value for key, value in values.items() if not key.startswith(_BULK)})
+
+
+def _texts(values: Mapping[str, Any]) -> dict[str, str]:
+    """As MLflow takes them: short strings, under keys of few kinds of character."""
+    texts = {}
+    for key, value in values.items():
+        if value not in (None, "", []):
+            name = "".join(c if c.isalnum() or c in "_-. " else "_" for c in key)
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            texts[name[:MAX_KEY]] = redact(text)[:MAX_TEXT]
+    return texts
+
+
+def _span(campaign: Campaign) -> tuple[int, int]:
+    start_ms = _milliseconds(campaign.header["created"])
+    last = campaign.ledger.last
+    return start_ms, _times(last)[1] if last else start_ms
+
+
+def _times(trial: Trial) -> tuple[int, int]:
+    start_ms = _milliseconds(trial.started_at)
+    return start_ms, start_ms + round(1000 * trial.duration_s)
+
+
+def _milliseconds(moment: str) -> int:
+    return round(1000 * datetime.fromisoformat(moment).timestamp())

@@ -1,0 +1,213 @@
+"""The charts of the report and the dashboard, as Vega-Lite. Users' text is only ever data."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from eva.publish.report.tables import SMOOTHNESS, quartiles
+from eva.results.figures import Contest
+from eva.results.results import Results
+from eva.stats.descriptive import wilson_interval
+
+type Spec = dict[str, Any]
+type Colours = Mapping[str, str]
+
+GREY = "#8c8c8c"
+LEGEND_WIDTH = 60  # characters
+MOST_POINTS = 100  # of one line
+DASHES = ([1, 0], [8, 3], [3, 3], [8, 3, 2, 3])  # lines differ by more than their colour
+FITTED: Spec = {
+    "autosize": {"type": "fit", "contains": "padding"},
+    "padding": dict.fromkeys(("left", "right", "top", "bottom"), 6),
+    "config": {
+        "view": {"stroke": None},
+        "axis": {"domain": False, "ticks": False, "gridColor": GREY, "gridOpacity": 0.25}
+        | {"labelFontSize": 13, "labelPadding": 8, "labelFlush": False}
+        | {"titleFontSize": 13, "titlePadding": 8, "titleFontWeight": "normal"},
+        "legend": {
+            "labelFontSize": 13,
+            "labelLimit": 420,
+            "symbolOpacity": 1,
+            "offset": 12,
+            "padding": 0,
+        },
+    },
+}
+
+
+def number(field: str, title: str | None, domain: Sequence[float] = (), **axis: Any) -> Spec:
+    """A quantitative channel."""
+    scale = {"domain": list(domain), "nice": False} if domain else {"zero": False, "padding": 12}
+    return {
+        "field": field,
+        "type": "quantitative",
+        "title": title,
+        "scale": scale,
+        "axis": {"tickCount": 5, **axis},
+    }
+
+
+def by_candidate(colours: Colours, *, legend: bool = True) -> Spec:
+    columns = min(4, max(1, LEGEND_WIDTH // max(map(len, colours))))
+    return {
+        "field": "candidate",
+        "scale": {"domain": list(colours), "range": list(colours.values())},
+        "legend": {"orient": "bottom", "title": None, "columns": columns} if legend else None,
+    }
+
+
+def tooltip(spec: str, *numbers: str) -> list[Spec]:
+    return [{"field": "candidate"}, *({"field": field, "format": spec} for field in numbers)]
+
+
+def success(results: Results, colours: Colours) -> Spec:
+    spans = {
+        f.name: (f.success_interval[0], f.success_rate, f.success_interval[1])
+        for f in results.candidates
+        if f.trials
+    }
+    axis = number("value", "Success rate, with its 95% interval", (0, 1), format=".0%")
+    return _intervals(spans, axis, colours)
+
+
+def score(results: Results, colours: Colours) -> Spec:
+    spans = {
+        f.name: (f.score_interval[0], f.mean_score, f.score_interval[1])
+        for f in results.candidates
+        if f.trials
+    }
+    axis = number("value", "Mean score, with its 95% band", (0, 1), format=".2~f")
+    return _intervals(spans, axis, colours)
+
+
+def smoothness(results: Results, colours: Colours) -> list[Spec]:
+    charts = []
+    for key, label in SMOOTHNESS.items():
+        if spans := {f.name: found for f in results.candidates if (found := quartiles(f, key))}:
+            axis = number("value", f"{label}: median and quartiles", format=".2~f")
+            charts.append(_intervals(spans, axis, colours))
+    return charts
+
+
+def band(pair: Contest, colours: Colours, last_block: int) -> Spec:
+    """The first candidate's lead, block by block. The verdict comes as the band leaves zero."""
+    means = pair.means
+    rows = [{"block": pair.blocks[0] - 1, "low": -1.0, "high": 1.0}] + [
+        {
+            "block": pair.blocks[i],
+            "low": pair.bands[i, 0],
+            "high": pair.bands[i, 1],
+            "lead": means[i],
+        }
+        for i in _thinned(len(means))
+    ]
+    colour = colours[pair.winner] if pair.winner else GREY
+    lead = number("lead", "Lead", (-1, 1), format="+.1~f", values=[-1, -0.5, 0, 0.5, 1])
+    x = number("block", "Block", (0, last_block), tickMinStep=1, format="d", grid=False)
+    layers = [
+        {
+            "mark": {"type": "area", "color": colour, "opacity": 0.3},
+            "encoding": {"x": x, "y": lead | {"field": "low"}, "y2": {"field": "high"}},
+        },
+        {
+            "transform": [{"filter": {"field": "lead", "valid": True}}],
+            "mark": {"type": "line", "color": colour, "tooltip": True},
+            "encoding": {"x": x, "y": lead},
+        },
+        _rule("y", lead, 0),
+    ]
+    if pair.block:
+        layers.append(_rule("x", x, pair.block, strokeDash=[4, 3]))
+    return {"data": {"values": rows}, "height": 190, "layer": layers}
+
+
+def funnel(results: Results, colours: Colours) -> Spec:
+    rows = [
+        {"milestone": label, "candidate": name, "reached": k / n}
+        | dict(zip(("low", "high"), wilson_interval(k, n), strict=True))
+        for label, counts in results.milestones.items()
+        for name, (k, n) in counts.items()
+    ]
+    share = number("reached", "Trials that reached it", (0, 1), format=".0%")
+    return {
+        "data": {"values": rows},
+        "height": 300,
+        "encoding": {
+            "x": {"field": "milestone", "sort": None, "title": None, "axis": {"labelAngle": 0}},
+            "xOffset": {"field": "candidate", "sort": None, "scale": {"paddingInner": 0.1}},
+            "color": by_candidate(colours),
+            "tooltip": tooltip(".0%", "reached", "low", "high"),
+        },
+        "layer": [
+            {
+                "mark": {"type": "bar", "opacity": 0.5, "width": {"band": 1}},
+                "encoding": {"y": share},
+            },
+            {
+                "mark": {"type": "rule", "strokeWidth": 3},
+                "encoding": {"y": share | {"field": "low"}, "y2": {"field": "high"}},
+            },
+        ],
+    }
+
+
+def time_to_success(results: Results, colours: Colours) -> Spec:
+    end_s = max(t.time_limit_s for figures in results.candidates for t in figures.trials)
+    rows = []
+    for figures in results.candidates:
+        if time := figures.time:
+            steps = [(0, 0), *((time.times_s[i], time.share[i]) for i in _thinned(len(time.share)))]
+            steps.append((end_s, steps[-1][1]))
+            rows += [{"candidate": figures.name, "seconds": x, "done": y} for x, y in steps]
+    colour = by_candidate(colours)
+    dashes = {"domain": list(colours), "range": list(DASHES)}
+    return {
+        "data": {"values": rows},
+        "height": 300,
+        "mark": {"type": "line", "interpolate": "step-after", "strokeWidth": 2.5},
+        "encoding": {
+            "x": number("seconds", "Seconds", (0, end_s)),
+            "y": number("done", "Trials that had succeeded", (0, 1), format=".0%"),
+            "color": colour,
+            "strokeDash": colour | {"scale": dashes},
+            "tooltip": tooltip(".2f", "seconds", "done"),
+        },
+    }
+
+
+def _intervals(spans: Mapping[str, Sequence[float | None]], axis: Spec, colours: Colours) -> Spec:
+    rows = [
+        {"candidate": name, "low": low, "value": value, "high": high}
+        for name, (low, value, high) in spans.items()
+    ]
+    return {
+        "data": {"values": rows},
+        "height": 60 + 28 * len(rows),
+        "encoding": {
+            "y": {"field": "candidate", "sort": None, "title": None, "axis": {"labelLimit": 280}},
+            "color": by_candidate(colours, legend=False),
+            "tooltip": tooltip(axis["axis"]["format"], "value", "low", "high"),
+        },
+        "layer": [
+            {
+                "mark": {"type": "rule", "strokeWidth": 3, "opacity": 0.6},
+                "encoding": {"x": axis | {"field": "low"}, "x2": {"field": "high"}},
+            },
+            {"mark": {"type": "circle", "size": 130, "opacity": 1}, "encoding": {"x": axis}},
+        ],
+    }
+
+
+def _rule(channel: str, axis: Spec, at: float, **style: Any) -> Spec:
+    return {
+        "data": {"values": [{axis["field"]: at}]},
+        "mark": {"type": "rule", "color": GREY, "strokeWidth": 1.5, **style},
+        "encoding": {channel: axis},
+    }
+
+
+def _thinned(length: int) -> list[int]:
+    """Evenly spread indices, with the first and the last."""
+    indices: list[int] = np.linspace(0, length - 1, min(length, MOST_POINTS), dtype=int).tolist()
+    return indices

@@ -1,0 +1,159 @@
+"""A campaign's report: one outline, which the terminal, a page and the dashboard each lay out."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from eva.core.text import printable
+from eva.design.protocol_file import dump_protocol
+from eva.publish.report import charts, provenance, tables
+from eva.publish.report.charts import FITTED, Colours, Spec
+from eva.publish.report.tables import TextTable
+from eva.results.figures import Contest
+from eva.results.results import Results
+from eva.results.wording import DRIFT
+
+MOST_BANDS = 6
+PAGE_WIDTH = 1000
+TEMPLATES = Environment(
+    loader=PackageLoader("eva.publish.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+@dataclass(frozen=True)
+class Chart:
+    spec: Spec
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """Charts side by side, with the tables behind them."""
+
+    title: str
+    tables: list[TextTable]
+    charts: list[Chart] = field(default_factory=list)
+
+    @property
+    def across(self) -> int:
+        """How many charts share a row."""
+        return min(len(self.charts), 3)
+
+
+def findings(results: Results, colours: Colours) -> Iterator[Section]:
+    """What was found, the most important first. Demonstrations are no finding."""
+    if results.campaign.kind == "collect" or not any(f.trials for f in results.candidates):
+        return
+    colours = {figures.name: colours[figures.name] for figures in results.candidates}
+
+    def drawn(*draws: Callable[[Results, Colours], Spec]) -> list[Chart]:
+        return [Chart(draw(results, colours)) for draw in draws]
+
+    yield Section("Candidates", [tables.standings(results)], drawn(charts.success, charts.score))
+    if tested := [pair for pair in results.pairs if pair.blocks]:
+        last = results.comparison.blocks
+        bands = [Chart(charts.band(p, colours, last), _caption(p)) for p in tested[:MOST_BANDS]]
+        yield Section("The band, block by block", [tables.pairs(results)], bands)
+    progress = drawn(charts.funnel, charts.time_to_success)
+    yield Section("Milestones and time", [tables.funnel(results), tables.times(results)], progress)
+    if smooth := [Chart(spec) for spec in charts.smoothness(results, colours)]:
+        yield Section("Smoothness", [tables.smoothness(results)], smooth)
+
+
+def details(results: Results) -> list[TextTable]:
+    """The tables that have no chart."""
+    found = [
+        *tables.splits(results),
+        tables.failures(results),
+        provenance.voids(results),
+        provenance.audit(results),
+        provenance.amendments(results),
+        provenance.repeat(results),
+    ]
+    return [table for table in found if table.rows or table.note]
+
+
+def to_json(results: Results) -> str:
+    campaign, protocol = results.campaign, results.design.protocol
+    worst = dict(results.changed_by_voids)
+    report = {
+        "campaign": campaign.id,
+        "name": campaign.name,
+        "kind": campaign.kind,
+        "state": results.state,
+        "simulated": results.design.rig.simulated,
+        "verdict": results.verdict,
+        "caveats": results.caveats,
+        **protocol.model_dump(include={"endpoint", "alpha", "goal", "seed"}),
+        "budget": protocol.blocks,
+        "blocks": results.comparison.blocks,
+        "candidates": [
+            {"name": f.name, "letters": f.letters, "left_at": f.left_at, **f.summary()}
+            for f in results.candidates
+        ],
+        "pairs": [
+            {"a": p.a, "b": p.b, "winner": p.winner, "block": p.block} for p in results.pairs
+        ],
+        "leads": [
+            {
+                "of": pair.first,
+                "over": pair.second,
+                "blocks": len(pair.blocks),
+                "band": pair.band,
+                "success_difference": pair.success_difference,
+                "evidence": pair.evidence,
+                "winner_if_voids_fail": worst.get(pair, pair.winner),
+            }
+            for pair in results.pairs
+        ],
+        "tables": {
+            table.title: table.rows
+            for table in (tables.funnel(results), tables.smoothness(results), *details(results))
+        },
+    }
+    return json.dumps(report, indent=2, allow_nan=False)
+
+
+def to_html(results: Results, colours: Colours) -> str:
+    """One page with no script, which asks for no other file."""
+    from eva.publish.report import clips  # it imports FFmpeg
+
+    return TEMPLATES.get_template("report.html").render(
+        results=results,
+        colours=colours,
+        sections=findings(results, colours),
+        clips=list(clips.failure_clips(results)),
+        clip_s=clips.LAST_S,
+        details=details(results),
+        protocol=dump_protocol(results.design.as_protocol()) if results.scheduled else None,
+        svg=_svg,
+    )
+
+
+def _caption(pair: Contest) -> str:
+    verdict = f"verdict at block {pair.block}" if pair.winner else "not separated"
+    return f"{pair.name}: {DRIFT if pair.inconsistent else verdict}"
+
+
+def _svg(spec: Spec, across: int) -> Markup:
+    from vl_convert import vegalite_to_svg
+
+    sized = spec | FITTED | {"width": PAGE_WIDTH // across, "background": None}
+    return Markup(vegalite_to_svg(_drawable(sized), allowed_base_urls=[]))
+
+
+def _drawable(value: Any) -> Any:
+    """A character that XML forbids would make vl-convert abort the process."""
+    if isinstance(value, dict):
+        return {key: _drawable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_drawable(item) for item in value]
+    return printable(value) if isinstance(value, str) else value

@@ -1,0 +1,107 @@
+"""The tables that say how far a campaign can be trusted, and how to repeat it."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+
+from eva.core.text import redact
+from eva.publish.report.tables import TextTable
+from eva.results.raters import compare_raters, second_opinion
+from eva.results.results import Results
+from eva.results.wording import counted, shown, when
+from eva.store import events
+from eva.store.ledger import Trial
+
+
+def voids(results: Results) -> TextTable:
+    def causes(trials: list[Trial]) -> str:
+        counts = Counter(trial.void_cause or trial.ending for trial in trials).most_common()
+        return ", ".join(f"{cause} ({count})" for cause, count in counts) or "-"
+
+    if not any(figures.voids for figures in results.candidates):
+        return TextTable("Voids", [], "No trial is void.")
+    rows = [
+        {
+            "Candidate": figures.name,
+            "Causes": causes(figures.voids),
+            "Voids": str(len(figures.voids)),
+        }
+        for figures in results.candidates
+    ]
+    changes = [
+        f"{pair.name} becomes {f'a verdict for {winner}' if winner else 'not separated'}"
+        for pair, winner in results.changed_by_voids
+    ]
+    note = f"With each voided first attempt scored 0, {'; '.join(changes) or 'no result changes'}."
+    return TextTable("Voids", rows, note * bool(results.pairs), words=2)
+
+
+def audit(results: Results) -> TextTable:
+    if all(second_opinion(t) is None for f in results.candidates for t in f.trials):
+        return TextTable("Second rating", [])
+    found = compare_raters(results.campaign)
+    row = {
+        "Rated twice": str(found.rated),
+        "Differ on success": f"{found.success_conflicts / found.rated:.0%}",
+        "Differ on score": str(len(found.conflicts)),
+        "Cohen's kappa": shown(found.kappa, ".2f"),
+    }
+    note = f"With the second scores, the result {'holds' if found.verdict_holds else 'changes'}."
+    return TextTable("Second rating", [row], note, words=0)
+
+
+def amendments(results: Results) -> TextTable:
+    changes = sorted([*_design_changes(results), *_corrections(results)])
+    rows = [{"When": when(at), "What": text} for at, text in changes]
+    return TextTable("Amendments", rows, "" if rows else "Nothing was amended.", words=2)
+
+
+def repeat(results: Results) -> TextTable:
+    campaign, protocol = results.campaign, results.design.protocol
+    facts = {
+        "Campaign": campaign.id,
+        "Started": when(campaign.header["created"]),
+        "eva": campaign.header["eva_version"],
+        "Seed": str(protocol.seed),
+        "Run as": redact(campaign.header["command"]),
+    }
+    rows = [{"Item": item, "Value": value} for item, value in facts.items()]
+    argument = shlex.quote(f"campaign={campaign.path / 'protocol.yaml'}")
+    command = f"eva-campaign {argument} resume=never" if results.scheduled else ""
+    return TextTable("To repeat it", rows, words=2, command=command)
+
+
+def judgement(event: events.Rating) -> str:
+    """One entry of a trial's history."""
+    match event:
+        case events.Scored():
+            what, reason = f"scored {event.reached}", event.reason
+        case events.Voided():
+            what, reason = f"voided ({event.cause})", event.reason
+        case events.Audited():
+            what, reason = f"rated {event.reached} in an audit", None
+    details = {" by ": event.by, ": ": reason}
+    return what + "".join(f"{joint}{text}" for joint, text in details.items() if text)
+
+
+def _design_changes(results: Results) -> Iterator[tuple[str, str]]:
+    seen = set()
+    for event in results.ledger.events:
+        match event:
+            case events.Extended(blocks=budget, block=block):
+                yield event.at, f"The budget grew to {counted(budget, 'block')} at block {block}."
+            case events.Joined(candidate=name, block=block):
+                yield event.at, f"{name} joined at block {block}."
+            case events.Connected(candidate=name) if name in seen:
+                yield event.at, f"The handshake of {name} changed."
+            case events.Connected(candidate=name):
+                seen.add(name)
+
+
+def _corrections(results: Results) -> Iterator[tuple[str, str]]:
+    """A trial's first score is no correction, and only a correction needs a reason."""
+    for trial in results.trials:
+        binding = (event for event in trial.history if not isinstance(event, events.Audited))
+        for place, event in enumerate(binding):
+            if place or event.reason or isinstance(event, events.Voided):
+                yield event.at, f"Trial {trial.number} ({trial.candidate}) was {judgement(event)}"

@@ -1,0 +1,58 @@
+"""How a second rater's scores compare with those that count."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from eva.core.draws import draw
+from eva.results.analysis import Analysis, results
+from eva.stats.descriptive import cohen_kappa
+from eva.store.campaign import Campaign
+from eva.store.events import Audited
+from eva.store.ledger import Trial
+
+
+@dataclass(frozen=True)
+class Audit:
+    """How a second rater's scores compare with those that count."""
+
+    rated: int
+    conflicts: list[tuple[Trial, int]]  # and the milestones that the second rater saw
+    success_conflicts: int
+    kappa: float | None  # on success; None when chance alone would give full agreement
+    verdict_holds: bool  # with the second rater's scores in place of the first's
+
+
+def audit_sample(campaign: Campaign, share: float) -> list[Trial]:
+    """Scored trials in a random order that ignores candidates and scores, and never changes."""
+    scored = [t for t in campaign.ledger.trials.values() if t.status == "scored" and not t.practice]
+    seed = campaign.header["design"]["protocol"]["seed"]
+    scored.sort(key=lambda trial: draw(seed, "audit", trial.number))
+    return scored[: math.ceil(share * len(scored))]
+
+
+def second_opinion(trial: Trial) -> int | None:
+    opinions = [event.reached for event in trial.history if isinstance(event, Audited)]
+    return opinions[-1] if opinions else None
+
+
+def compare_raters(campaign: Campaign) -> Audit:
+    pairs = {
+        trial.number: (trial, replace(trial, reached=seen))
+        for trial in campaign.ledger.trials.values()
+        if trial.status == "scored" and (seen := second_opinion(trial)) is not None
+    }
+
+    def as_second_rater(block: Any) -> Any:
+        trials = [pairs.get(trial.number, (trial, trial))[1] for trial in block.trials]
+        return results(replace(block, trials=trials))
+
+    first, second = ([bool(pair[side].success) for pair in pairs.values()] for side in (0, 1))
+    before, after = (Analysis(campaign, read).comparison for read in (results, as_second_rater))
+    return Audit(
+        rated=len(pairs),
+        conflicts=[(a, b.reached or 0) for a, b in pairs.values() if a.reached != b.reached],
+        success_conflicts=sum(a != b for a, b in zip(first, second, strict=True)),
+        kappa=cohen_kappa(first, second) if pairs else None,
+        verdict_holds=[p.winner for p in before.pairs] == [p.winner for p in after.pairs],
+    )

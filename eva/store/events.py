@@ -1,0 +1,176 @@
+"""The lines of a campaign's log. `docs/store.md` describes each."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from eva.core.values import Ending
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class Event(BaseModel):
+    """A line holds only the fields that were given. One added later needs a default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    event: str
+    at: str = Field(default_factory=timestamp)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The fields that were given, less the kind and the time."""
+        given = self.model_fields_set - {"event", "at"}
+        return {name: value for name, value in self if name in given}
+
+
+class Opened(Event):
+    event: Literal["opened"] = "opened"
+    operator: str | None = None
+    blind: bool = False
+    eva_version: str = ""
+
+
+class Attended(Event):
+    event: Literal["attended"] = "attended"
+    by: str
+    teleop: dict[str, Any]
+
+
+class Connected(Event):
+    event: Literal["connected"] = "connected"
+    candidate: str
+    identity: dict[str, Any]
+    caveat: str | None
+
+
+class BlockStarted(Event):
+    event: Literal["block_started"] = "block_started"
+    block: int
+    condition: str
+    candidates: list[str]
+    budget: int
+
+
+class TrialStarted(Event):
+    event: Literal["trial_started"] = "trial_started"
+    trial: int
+    block: int | None
+    candidate: str
+    options: dict[str, str]
+    condition: str
+    instruction: str
+    milestones: list[str]
+    time_limit_s: float
+    seed: int
+    practice: bool
+
+
+class TrialEnded(Event):
+    event: Literal["trial_ended"] = "trial_ended"
+    trial: int
+    ending: Ending
+    duration_s: float = 0.0
+    error: str | None = None
+    video_error: str | None = None
+    marks_s: list[float] = []
+    reached: int | None = None
+    assisted_s: float | None = None
+    metrics: dict[str, int | float | None] = {}
+    flags: list[str] = []
+
+
+class Scored(Event):
+    """What it leaves out stays as it was."""
+
+    event: Literal["scored"] = "scored"
+    trial: int
+    reached: int
+    by: str = ""
+    reason: str | None = None
+    marks_s: list[float] = []
+    tag: str | None = None
+    note: str | None = None
+
+
+class Voided(Event):
+    event: Literal["voided"] = "voided"
+    trial: int
+    cause: str
+    by: str = ""
+    reason: str | None = None
+    note: str | None = None
+
+
+class Audited(Event):
+    event: Literal["audited"] = "audited"
+    trial: int
+    reached: int
+    by: str = ""
+
+
+class Extended(Event):
+    event: Literal["extended"] = "extended"
+    blocks: int
+    block: int
+
+
+class Joined(Event):
+    event: Literal["joined"] = "joined"
+    candidate: str
+    config: dict[str, Any]
+    block: int
+
+
+class ReferenceCaptured(Event):
+    event: Literal["reference_captured"] = "reference_captured"
+    condition: str
+    by: str
+
+
+class Paused(Event):
+    event: Literal["paused"] = "paused"
+    reason: str
+
+
+class Finished(Event):
+    event: Literal["finished"] = "finished"
+
+
+class MlflowChosen(Event):
+    event: Literal["mlflow_chosen"] = "mlflow_chosen"
+    uri: str
+
+
+class HubChosen(Event):
+    event: Literal["hub_chosen"] = "hub_chosen"
+    repo_id: str
+    private: bool
+
+
+class Pushed(Event):
+    event: Literal["pushed"] = "pushed"
+    repo_id: str
+    commit: str | None
+
+
+type Rating = Scored | Voided | Audited
+
+
+def parse_event(line: bytes) -> Event:
+    """Raises ValueError on a line that is no event."""
+    return _LINE.validate_json(line)
+
+
+def _any_event() -> Any:
+    first, *others = Event.__subclasses__()
+    union: Any = first
+    for kind in others:
+        union |= kind
+    return Annotated[union, Field(discriminator="event")]
+
+
+_LINE: TypeAdapter[Event] = TypeAdapter(_any_event())

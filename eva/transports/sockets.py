@@ -1,0 +1,75 @@
+"""eva's two sockets to a node."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import zmq
+
+from eva.core.errors import InputError
+from eva.core.limits import MAX_MESSAGE_BYTES
+from eva.node import wire
+
+_QUEUED_MESSAGES = 8
+_POLL_MS = 50
+_LINGER_MS = 200
+
+
+class NodeSockets:
+    """Hands each message to `receive` on a thread, with whether another is already waiting."""
+
+    def __init__(
+        self, observations: str, commands: str, receive: Callable[[memoryview, bool], None]
+    ) -> None:
+        self._context = zmq.Context()
+        self._in = self._context.socket(zmq.SUB)
+        self._in.rcvhwm = _QUEUED_MESSAGES
+        self._in.maxmsgsize = MAX_MESSAGE_BYTES
+        self._in.subscribe(b"")
+        # To the node an XPUB is a PUB, but it also tells us when the node has subscribed.
+        self._out = self._context.socket(zmq.XPUB)
+        # Or commands would queue while the node is away, and all run when it returns.
+        self._out.immediate = True
+        try:
+            self._in.connect(observations)
+            self._out.connect(commands)
+        except zmq.ZMQError as error:
+            self._context.destroy(linger=0)
+            raise InputError(f"transport.host is no host name or address: {error}.") from None
+        self._subscribed = False
+        self._sending = threading.Lock()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(
+            target=self._listen, args=(receive,), name="eva-link", daemon=True
+        )
+        self._thread.start()
+
+    def listening(self) -> bool:
+        """Whether a command sent now would reach the node."""
+        with self._sending:
+            while not self._out.closed and _readable(self._out):
+                self._subscribed = self._out.recv() == b"\x01"
+            return self._subscribed
+
+    def send(self, message: dict[str, Any]) -> None:
+        data = wire.pack(message)
+        with self._sending:
+            if not self._out.closed:
+                self._out.send(data, zmq.NOBLOCK)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        with self._sending:
+            self._in.close(linger=0)
+            self._context.destroy(linger=_LINGER_MS)
+
+    def _listen(self, receive: Callable[[memoryview, bool], None]) -> None:
+        while not self._closing.is_set():
+            if self._in.poll(_POLL_MS):
+                receive(self._in.recv(copy=False).buffer, _readable(self._in))
+
+
+def _readable(socket: zmq.Socket[bytes]) -> bool:
+    # Unlike `poll`, this keeps the GIL, which the control thread might wait 5 ms to get back.
+    return bool(int(socket.getsockopt(zmq.EVENTS)) & zmq.POLLIN)
