@@ -37,7 +37,7 @@ def draw_trials(results: Results, colours: Colours) -> None:
         show("heading", text="Every block")
         part = one_page(len(blocks), BLOCKS, "page")
         show("grid", results=results, blocks=blocks[part], colours=colours)
-    elif trials := results.trials:
+    elif trials := results.ended:
         rows = [
             {
                 "Trial": str(trial.number),

@@ -48,7 +48,7 @@ def find(library: Library, key: str) -> tuple[Results, Trial] | None:
 
 def choose_trials(library: Library, results: Results) -> list[tuple[Results, Trial]]:
     """Those in the address, to which any of this campaign's can be added."""
-    here = {f"{results.campaign.id}:{t.number}": (results, t) for t in results.trials}
+    here = {f"{results.campaign.id}:{t.number}": (results, t) for t in results.ended}
     keys = st.query_params.get("trials", ",".join(list(here)[-2:])).split(",")
     keys = [key for key in dict.fromkeys(keys) if key != "none"][:MOST_TRIALS]
     chosen = {key: found for key in keys if (found := find(library, key))}
@@ -80,7 +80,7 @@ def switch_mode(results: Results) -> bool:
         shown = st.session_state.get("shown", [])[:MOST_TRIALS]
         go("trials", (",".join(shown) or "none") if st.session_state["free"] else None)
 
-    blocked = any(trial.block for trial in results.trials)
+    blocked = any(trial.block for trial in results.ended)
     st.session_state["free"] = "trials" in st.query_params or not blocked
     return switches.toggle("Pick any trials", key="free", on_change=switched, disabled=not blocked)
 
@@ -93,7 +93,7 @@ switches = right.container(gap=None)
 with left:
     results = parts.read(library, parts.choose_campaign(library))
 parts.stop_if_hidden(results)
-if not results.trials and "trials" not in st.query_params:
+if not results.ended and "trials" not in st.query_params:
     parts.give_up("No trial of this campaign has ended yet.")
 if switch_mode(results):
     shown = choose_trials(library, results)

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Literal
+from html import escape
+from typing import TYPE_CHECKING, Any, Literal
 
 from eva.results import wording
 from eva.results.analysis import Analysis, results
@@ -13,7 +14,14 @@ from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Block, Trial
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 State = Literal["running", "paused", "waiting for scores", "over"]
+NOTEBOOK_COLUMNS = (
+    *("trials", "successes", "success_rate", "success_low", "success_high"),
+    *("mean_score", "mean_time_s", "voids"),
+)
 SESSIONS = {"debug": "debugging trial", "collect": "demonstration"}
 
 
@@ -30,17 +38,44 @@ class Results:
         self._analysis = analysis = Analysis(campaign)
         self.design = analysis.design
         self.comparison = comparison = analysis.comparison
-        self.trials = [t for t in ledger.trials.values() if t.ending and not t.practice]
+        self.ended = [t for t in ledger.trials.values() if t.ending and not t.practice]
         self.trials_left = analysis.remaining() if self.scheduled else 0  # at most
         self._ranking = ranking = comparison.ranking() if self.scheduled else []
         pairs = comparison.pairs if self.scheduled else []
-        self.pairs = sorted(
+        self.contests = sorted(
             (Contest(pair, comparison, ledger.blocks, ranking) for pair in pairs),
             key=lambda pair: (ranking.index(pair.first), ranking.index(pair.second)),
         )
         # In the design's order, which a later amendment only adds to.
         planned = list(self.design.candidates) if self.scheduled else []
         self.names = list(dict.fromkeys([*planned, *(t.candidate for t in ledger.trials.values())]))
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.campaign.name} ({self.state}, {self.progress}): {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        import pandas as pd
+
+        table = pd.DataFrame({figures.name: figures.summary() for figures in self.candidates}).T
+        shown = [key for key in NOTEBOOK_COLUMNS if key in table]
+        return (
+            f"<p><b>{escape(self.headline)}</b> {escape(self.explanation)}</p>"
+            + table[shown].to_html(float_format="{:.3g}".format, na_rep="-")
+            + f"<p><small>{escape(' '.join(self.caveats))}</small></p>"
+        )
+
+    @property
+    def pairs(self) -> list[dict[str, Any]]:
+        """Each pair's `a`, `b`, `winner` and `block`, as in `eva report --json`."""
+        return [{"a": p.a, "b": p.b, "winner": p.winner, "block": p.block} for p in self.contests]
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        """This campaign's rows of the SQL view `trials`."""
+        from eva.store.index import trials_table  # loads DuckDB
+
+        return trials_table(Campaign(self.campaign.path)).to_pandas()
 
     @property
     def state(self) -> State:
@@ -58,7 +93,7 @@ class Results:
     def instructions(self) -> list[str]:
         """Of the protocol. In a session, a person may have typed others."""
         planned = (task.instruction for task in self.design.protocol.tasks().values())
-        ran = [trial.instruction for trial in self.trials if not self.scheduled]
+        ran = [trial.instruction for trial in self.ended if not self.scheduled]
         return list(dict.fromkeys(ran or planned))
 
     @property
@@ -77,19 +112,21 @@ class Results:
     def progress(self) -> str:
         """How far it has come. This gives away no standings."""
         if not self.scheduled:
-            return counted(len(self.trials), SESSIONS[self.campaign.kind])
+            return counted(len(self.ended), SESSIONS[self.campaign.kind])
         budget = self.design.protocol.blocks
         blocks = f"{len(self.ledger.blocks):,} of {counted(budget, 'block')}"
         early = ", stopped early" * (not self.trials_left and len(self.ledger.blocks) < budget)
-        return f"{blocks}, {counted(len(self.trials), 'trial')}{early}"
+        return f"{blocks}, {counted(len(self.ended), 'trial')}{early}"
 
     @cached_property
     def candidates(self) -> list[Figures]:
         """Best first. The order is no verdict."""
-        letters = (self.comparison.letters() if self.pairs and self.comparison.blocks else {}) or {}
+        letters = (
+            self.comparison.letters() if self.contests and self.comparison.blocks else {}
+        ) or {}
         counting = {t.number for block in self.ledger.blocks for t in block.counted.values()}
         trials = defaultdict(list)
-        for trial in self.trials:
+        for trial in self.ended:
             if trial.status == "void" or trial.number in counting or not self.scheduled:
                 trials[trial.candidate].append(trial)
         return [
@@ -124,13 +161,13 @@ class Results:
             return f"Kept: {sum(figures.successes for figures in scored)} of {self.progress}."
         if not scored:
             return self._nothing()
-        if not self.pairs:
+        if not self.contests:
             return " ".join(
                 f"{f.name} succeeded in {f.successes} of {counted(len(f.trials), 'trial')}."
                 for f in scored
             )
-        wins = wording.wins(self._ranking, self.pairs)
-        draws = wording.draws(self._ranking, self.pairs, self.comparison.baseline)
+        wins = wording.wins(self._ranking, self.contests)
+        draws = wording.draws(self._ranking, self.contests, self.comparison.baseline)
         if wins:
             return " ".join(f"{clause}." for clause in (wins, draws) if clause)
         return f"{draws} after {counted(self.comparison.blocks, 'block')}."
@@ -142,12 +179,12 @@ class Results:
             return ""
         if not self.scheduled:
             return "These trials were not run in blocks, so they give no verdict."
-        if not self.pairs:
+        if not self.contests:
             return "With one candidate there is nothing to compare."
         protocol, sentences = self.design.protocol, []
         if not any(figures.successes for figures in self.candidates):
             sentences.append("No trial succeeded.")
-        if not any(pair.winner for pair in self.pairs):
+        if not any(pair.winner for pair in self.contests):
             return " ".join([*sentences, self._outlook()])
         sentences.append(f"To beat another is {wording.MEANINGS[protocol.endpoint]}.")
         return " ".join([*sentences, self.success_leads])
@@ -155,7 +192,7 @@ class Results:
     @property
     def success_leads(self) -> str:
         """To go beside the headline wherever that is shown alone: speed can win a verdict."""
-        leads = wording.success_leads(self.pairs)
+        leads = wording.success_leads(self.contests)
         return f"Difference in success: {leads}." if leads else ""
 
     @property
@@ -174,16 +211,16 @@ class Results:
         caveats = self.origins
         if unscored := sum(figures.unscored for figures in self.candidates):
             caveats.append(f"Left out until scored (eva score): {counted(unscored, 'trial')}.")
-        if self.design.protocol.stop_early and any(pair.winner for pair in self.pairs):
+        if self.design.protocol.stop_early and any(pair.winner for pair in self.contests):
             caveats.append(
                 "Stopping early inflates the observed gaps. To measure one, set stop_early=false."
             )
-        if families := len({pair.family for pair in self.pairs if pair.family}):
+        if families := len({pair.family for pair in self.contests if pair.family}):
             risk = min((families + 1) * self.design.protocol.alpha, 1)
             caveats.append(
                 f"Candidates joined late, so the chance of a false verdict is up to {risk:.0%}."
             )
-        if drifting := [pair.name for pair in self.pairs if pair.inconsistent]:
+        if drifting := [pair.name for pair in self.contests if pair.inconsistent]:
             caveats.append(f"{listed(drifting)}: {wording.DRIFT}.")
         if fragile := [pair.name for pair, _ in self.changed_by_voids]:
             caveats.append(f"If voids are scored 0, the result changes for {listed(fragile)}.")
@@ -192,11 +229,11 @@ class Results:
     @cached_property
     def changed_by_voids(self) -> list[tuple[Contest, str | None]]:
         """Each pair whose result differs if voided first attempts score 0, and its winner then."""
-        if not self.pairs or not any(figures.voids for figures in self.candidates):
+        if not self.contests or not any(figures.voids for figures in self.candidates):
             return []
         worst = Analysis(self.campaign, _voids_as_failures).comparison
         winners = {(pair.a, pair.b): pair.winner for pair in worst.pairs}
-        rerun = [(pair, winners.get((pair.a, pair.b))) for pair in self.pairs]
+        rerun = [(pair, winners.get((pair.a, pair.b))) for pair in self.contests]
         return [(pair, winner) for pair, winner in rerun if winner != pair.winner]
 
     def _figures(self, name: str, trials: list[Trial], letters: str | None) -> Figures:
@@ -218,9 +255,9 @@ class Results:
         )
 
     def _nothing(self) -> str:
-        if not self.trials:
+        if not self.ended:
             return "No trials have run, so there is no result."
-        if all(trial.status == "void" for trial in self.trials):
+        if all(trial.status == "void" for trial in self.ended):
             return "Every trial is void, so there is no result."
         return "No trial has a score yet, so there is no result."
 

@@ -31,7 +31,7 @@ def test_a_verdict_comes_with_its_meaning_and_its_caveats(tmp_path):
     assert results.caveats[:2] == ["These results are simulated.", "It is a toy."]
     assert "inflates" in results.caveats[2]
     assert [(f.name, f.letters) for f in results.candidates] == [("rtc", "a"), ("sync", "b")]
-    assert results.pairs[0].band[0] >= 0
+    assert results.contests[0].band[0] >= 0
 
 
 def test_a_winner_by_speed_is_shown_to_succeed_less_often(tmp_path):
@@ -43,7 +43,7 @@ def test_a_winner_by_speed_is_shown_to_succeed_less_often(tmp_path):
     results = Results(stand_in(tmp_path, outcome, TWO, blocks=40, stop_early=False))
     assert results.headline == "sync beats rtc."
     assert "sync v rtc -10 points" in results.verdict
-    assert results.pairs[0].band[0] > 0
+    assert results.contests[0].band[0] > 0
     assert not any("inflates" in caveat for caveat in results.caveats)
     # 36 successes of 1 s, and 4 failures at the limit of 6 s.
     assert results.candidates[0].mean_time_s == pytest.approx(1.5)
@@ -131,7 +131,7 @@ def test_a_session_has_figures_and_no_verdict(tmp_path):
     task = next(Schedule(campaign).upcoming()).task
     StandIn(campaign, design, lambda plan: 3).run(PlannedTrial(None, "rtc", task, 0, 0))
     results = Results(campaign)
-    assert (results.state, results.progress, results.pairs) == ("over", "1 debugging trial", [])
+    assert (results.state, results.progress, results.contests) == ("over", "1 debugging trial", [])
     assert results.verdict.startswith("rtc succeeded in 1 of 1 trial. These trials were not run")
 
 
@@ -143,3 +143,14 @@ def test_a_candidate_keeps_its_colour_and_rivals_differ(tmp_path):
     after = Palette(Store(tmp_path).campaigns()).of(names)
     assert before.items() <= after.items()
     assert set(after.values()) == set(COLOURS[:5])
+
+
+def test_python_gets_the_pairs_the_trials_and_a_table_for_a_notebook(tmp_path):
+    campaign = stand_in(tmp_path, rtc_wins, TWO)
+    campaign.log(events.Connected(candidate="rtc", identity={}, caveat="<script>"))
+    results, blocks = Results(campaign), len(campaign.ledger.blocks)
+    assert results.pairs == [{"a": "sync", "b": "rtc", "winner": "rtc", "block": blocks}]
+    assert results.trials.groupby("candidate").success.sum().to_dict() == {"rtc": blocks, "sync": 0}
+    page = results._repr_html_()
+    assert "rtc beats sync" in repr(results) and "rtc beats sync" in page
+    assert "<table" in page and "<script>" not in page

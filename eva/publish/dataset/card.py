@@ -91,7 +91,7 @@ def describe(results: Results) -> str:
         f"**{plain(results.campaign.name)}**: {results.progress}. {plain(results.verdict)}",
         *(f"> {plain(caveat)}" for caveat in results.caveats),
     ]
-    if results.trials:
+    if results.ended:
         table = standings(results)
         parts += [_table(table.rows), table.note]
     tasks = list(results.design.protocol.tasks().values())

@@ -94,7 +94,7 @@ def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
         metrics={
             "budget": budget,
             "blocks": len(campaign.ledger.blocks),
-            "trials": len(results.trials),
+            "trials": len(results.ended),
             "voids": sum(len(figures.voids) for figures in results.candidates),
         },
         tags=_texts(_shared_tags(results, "campaign") | tags),
@@ -107,7 +107,7 @@ def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]
     known = {name: event.identity for name, event in campaign.ledger.handshakes.items()}
     tags = {
         "candidate": name,
-        "beats": ", ".join(str(pair.loser) for pair in results.pairs if pair.winner == name),
+        "beats": ", ".join(str(pair.loser) for pair in results.contests if pair.winner == name),
         "group": figures.letters,
         "identity": known.get(name),
         "caveat": " ".join(results.caveats),

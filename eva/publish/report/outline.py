@@ -58,7 +58,7 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
         return [Chart(draw(results, colours)) for draw in draws]
 
     yield Section("Candidates", [tables.standings(results)], drawn(charts.success, charts.score))
-    if tested := [pair for pair in results.pairs if pair.blocks]:
+    if tested := [pair for pair in results.contests if pair.blocks]:
         last = results.comparison.blocks
         bands = [Chart(charts.band(p, colours, last), _caption(p)) for p in tested[:MOST_BANDS]]
         yield Section("The band, block by block", [tables.pairs(results)], bands)
@@ -99,9 +99,7 @@ def to_json(results: Results) -> str:
             {"name": f.name, "letters": f.letters, "left_at": f.left_at, **f.summary()}
             for f in results.candidates
         ],
-        "pairs": [
-            {"a": p.a, "b": p.b, "winner": p.winner, "block": p.block} for p in results.pairs
-        ],
+        "pairs": results.pairs,
         "leads": [
             {
                 "of": pair.first,
@@ -112,7 +110,7 @@ def to_json(results: Results) -> str:
                 "evidence": pair.evidence,
                 "winner_if_voids_fail": worst.get(pair, pair.winner),
             }
-            for pair in results.pairs
+            for pair in results.contests
         ],
         "tables": {
             table.title: table.rows

@@ -33,7 +33,7 @@ def voids(results: Results) -> TextTable:
         for pair, winner in results.changed_by_voids
     ]
     note = f"With each voided first attempt scored 0, {'; '.join(changes) or 'no result changes'}."
-    return TextTable("Voids", rows, note * bool(results.pairs), words=2)
+    return TextTable("Voids", rows, note * bool(results.contests), words=2)
 
 
 def audit(results: Results) -> TextTable:
@@ -100,7 +100,7 @@ def _design_changes(results: Results) -> Iterator[tuple[str, str]]:
 
 def _corrections(results: Results) -> Iterator[tuple[str, str]]:
     """A trial's first score is no correction, and only a correction needs a reason."""
-    for trial in results.trials:
+    for trial in results.ended:
         binding = (event for event in trial.history if not isinstance(event, events.Audited))
         for place, event in enumerate(binding):
             if place or event.reason or isinstance(event, events.Voided):

@@ -75,7 +75,7 @@ def pairs(results: Results) -> TextTable:
             "Blocks": str(len(pair.blocks)),
             "Evidence": f"{pair.evidence:.0%}",
         }
-        for pair in results.pairs
+        for pair in results.contests
     ]
     protocol = results.design.protocol
     note = (

@@ -36,7 +36,7 @@ def _print_summary(results: Results, console: Console) -> None:
     console.print(plain(results.headline, "bold"))
     if results.explanation:
         console.print(plain(results.explanation))
-    if results.trials:
+    if results.ended:
         console.print()
         _print_table(tables.standings(results), console)
     for caveat in results.caveats:
