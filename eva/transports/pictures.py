@@ -26,15 +26,19 @@ _RAW = {
     **{f"bayer_{tile}8": (f"bayer_{tile}8", 1) for tile in ("rggb", "bggr", "gbrg", "grbg")},
 }
 _COMPRESSED = {"jpeg": "mjpeg", "png": "png"}
+_CHANNEL_AXES = ((), (1,), (3,), (4,))  # grey in two forms, colour, and colour with alpha
 
 
 def from_array(pixels: Any, channels: str) -> Image:
-    """A (height, width, 3) array whose channels are `bgr` or `rgb`. Raises ValueError."""
-    if not isinstance(pixels, np.ndarray) or pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
-        found = f"{pixels.dtype} {pixels.shape}" if isinstance(pixels, np.ndarray) else "no array"
-        raise ValueError(f"it is {found}, not uint8 (height, width, 3)")
+    """A grey array, or one whose first channels are `bgr` or `rgb`. Raises ValueError."""
+    if not isinstance(pixels, np.ndarray):
+        raise ValueError("it is no array, not uint8 (height, width, 3)")
+    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in _CHANNEL_AXES:
+        raise ValueError(f"it is {pixels.dtype} {pixels.shape}, not uint8 (height, width, 3)")
     _check_size(*pixels.shape[:2])
-    packed: Image = np.ascontiguousarray(pixels)
+    if pixels.shape[2:] in ((), (1,)):
+        return np.atleast_3d(pixels).repeat(3, axis=2)
+    packed: Image = np.ascontiguousarray(pixels[..., :3])
     if channels == "rgb":
         return packed
     return from_frame(av.VideoFrame.from_numpy_buffer(packed, format="bgr24"))

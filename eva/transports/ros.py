@@ -12,6 +12,7 @@ from typing import Any, Literal
 import eva
 from eva.core.clock import Clock
 from eva.core.errors import RigFault
+from eva.core.values import Observation
 from eva.node.ros.bridge import PLAN_VERSION
 from eva.robots.description import Robot
 from eva.transports.cameras import CameraSource
@@ -103,11 +104,23 @@ class RosTransport(ZmqTransport):
         self._name = f"ros{version}"
         self._launch = None if host else (python, setup)
         self._bridge: BridgeProcess | None = None
+        self._warnings: tuple[str, ...] = ()
 
     def open(self) -> None:
         super().open()
-        for warning in self._status().warnings:
-            _log.warning(warning)
+        self._warn()
+
+    def observe(self) -> Observation:
+        observation = super().observe()
+        self._warn()
+        return observation
+
+    def _warn(self) -> None:
+        """Say what the bridge has newly warned of."""
+        before, self._warnings = self._warnings, self._status().warnings
+        for warning in self._warnings:
+            if warning not in before:
+                _log.warning(warning)
 
     def _connect(self, stack: ExitStack) -> None:
         self._inbox.plan = uuid.uuid4().hex

@@ -25,6 +25,8 @@ _KNOWN: dict[str, tuple[dict[str, _Part], str | None]] = {
     "std_msgs/Float64": ({"data": "gripper"}, None),
     "trajectory_msgs/JointTrajectory": ({"positions": "all"}, "joint_names"),
     "control_msgs/GripperCommand": ({"command.position": "gripper"}, None),
+    "franka_msgs/Grasp": ({"width": "gripper"}, None),
+    "franka_msgs/Move": ({"width": "gripper"}, None),
 }
 _GRIPPER_GRACE_S = 0.1  # a gripper's own topic is often slow, and must not age the arm's state
 _GRIPPER_DEADBAND = 0.05  # of its travel, for an action
@@ -43,6 +45,7 @@ class Source(Settings):
     type: _TypeName = _JOINT_STATE
     field: _FieldPath = "position"
     names: list[str] | None = None  # with none, the field's first values are taken in order
+    or_names: list[str] | None = None  # what another release of the driver calls the same joints
     qos: _ReaderQos = "auto"
 
 
@@ -70,15 +73,27 @@ class Sink(Settings):
         return self
 
 
+class GripperSink(Sink):
+    gripper: Gripper | None = None  # its ends in a command, where they differ from the state's
+
+
 class GroupTopics(Settings):
     """`state` and `command` carry the gripper last, unless it has topics of its own."""
 
     state: Source
     command: Sink
     gripper_state: Source | None = None
-    gripper_command: Sink | None = None
+    gripper_command: GripperSink | None = None
+    gripper_grasp: GripperSink | None = None  # for a hand that grips through an action of its own
     gripper: Gripper | None = None  # its ends on ROS, where they differ from the robot file's
     leader: Source | None = None
+
+    @model_validator(mode="after")
+    def _grasp_has_a_move(self) -> Self:
+        move, grasp = self.gripper_command, self.gripper_grasp
+        if grasp and not (grasp.action and move and move.action):
+            raise ValueError("gripper_grasp needs gripper_command, and both need action: true.")
+        return self
 
 
 class TopicMap(Settings):
@@ -153,15 +168,31 @@ def _plan_group(
     with_arm = [] if topics.gripper_command else gripper
     plan["commands"].append(_sink(f"{key}.command", topics.command, joints, with_arm))
     if topics.gripper_command and group.gripper:
-        spec = _sink(f"{key}.gripper_command", topics.gripper_command, [], gripper)
-        travel = abs(group.gripper.open - group.gripper.closed)
-        plan["commands"].append(spec | {"deadband": _GRIPPER_DEADBAND * travel})
+        ends = group.gripper
+        spec = _gripper_sink(f"{key}.gripper_command", topics.gripper_command, ends, gripper)
+        if grasp := topics.gripper_grasp:
+            spec["grasp"] = _gripper_sink(f"{key}.gripper_grasp", grasp, ends, gripper)
+        plan["commands"].append(spec)
+
+
+def _gripper_sink(key: str, sink: GripperSink, ends: Gripper, column: list[int]) -> dict[str, Any]:
+    travel, own = ends.open - ends.closed, sink.gripper or ends
+    scale = (own.open - own.closed) / travel
+    return _sink(key, sink, [], column) | {
+        "closed": ends.closed,
+        "open": ends.open,
+        "deadband": _GRIPPER_DEADBAND * abs(travel),
+        "rescale": (scale, own.closed - scale * ends.closed),
+    }
 
 
 def _spec(key: str, end: Source | Sink, columns: list[int]) -> dict[str, Any]:
-    if end.names is not None and not len(set(end.names)) == len(end.names) == len(columns):
-        raise InputError(f"{key}.names needs {len(columns)} different names, not {end.names}.")
-    return end.model_dump() | {"key": key, "columns": columns}
+    spec = end.model_dump() | {"key": key, "columns": columns}
+    for field in ("names", "or_names"):
+        names = spec.get(field)
+        if names is not None and not len(set(names)) == len(names) == len(columns):
+            raise InputError(f"{key}.{field} needs {len(columns)} different names, not {names}.")
+    return spec
 
 
 def _source(key: str, source: Source, columns: list[int]) -> dict[str, Any]:
@@ -181,6 +212,7 @@ def _sink(key: str, sink: Sink, joints: list[int], gripper: list[int]) -> dict[s
         "constants": ({name_field: sink.names} if name_field and sink.names else {})
         | sink.constants,
         "deadband": 0.0,
+        "rescale": (1.0, 0.0),
     }
 
 

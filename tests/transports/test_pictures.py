@@ -66,6 +66,18 @@ def test_grey_is_grey(encoded):
     np.testing.assert_allclose(pictures.from_encoded(encoded), picture(64), atol=1)
 
 
+@pytest.mark.parametrize("shape", [(6, 8), (6, 8, 1)])
+def test_a_grey_array_is_grey(shape):
+    grey = np.arange(48, dtype=np.uint8)
+    image = pictures.from_array(grey.reshape(shape), "bgr")
+    np.testing.assert_array_equal(image, np.dstack([grey.reshape(6, 8)] * 3))
+
+
+def test_an_arrays_alpha_is_dropped():
+    bgra = np.full((6, 8, 4), (1, 2, 3, 255), np.uint8)
+    assert (pictures.from_array(bgra, "bgr") == [3, 2, 1]).all()
+
+
 def test_every_pixel_of_an_odd_sized_picture_survives():
     bgr = np.random.default_rng(0).integers(0, 256, (33, 47, 3), np.uint8)
     image = pictures.from_array(bgr, "bgr")

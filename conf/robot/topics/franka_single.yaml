@@ -13,10 +13,17 @@ franka_ros2:
         names: *names
       gripper_state: {topic: /franka_gripper/joint_states, names: [fr3_finger_joint1]}
       gripper_command:
-        topic: /franka_gripper/gripper_action
-        type: control_msgs/GripperCommand
+        topic: /franka_gripper/move
+        type: franka_msgs/Move
         action: true
-        constants: {command.max_effort: 20}  # newtons
+        gripper: {closed: 0, open: 0.078}  # the whole width; a homed hand may fall short of 0.08
+        constants: {speed: 0.1}
+      gripper_grasp:
+        topic: /franka_gripper/grasp
+        type: franka_msgs/Grasp
+        action: true
+        # Metres a second and newtons. The hand lets go of what lies outside epsilon of the width.
+        constants: {speed: 0.1, force: 20, epsilon.inner: 0.1, epsilon.outer: 0.1}
       gripper: {closed: 0, open: 0.04}  # metres for each finger
   cameras:
     cam_high: {topic: /cam_high/color/image_raw}

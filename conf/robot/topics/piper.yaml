@@ -26,6 +26,7 @@ agilex:
       state:
         topic: /left/joint_states_single
         names: &names [joint1, joint2, joint3, joint4, joint5, joint6, gripper]
+        or_names: *puppet_names  # the 2024 driver's
       command:
         topic: /left/joint_ctrl_single
         names: *names
@@ -33,6 +34,6 @@ agilex:
           velocity: [0, 0, 0, 0, 0, 0, 100]  # the last is the whole arm's speed, in percent
           effort: [0, 0, 0, 0, 0, 0, 1]  # the last is the grip, from 0.5 to 3
     right_arm:
-      state: {topic: /right/joint_states_single, names: *names}
+      state: {topic: /right/joint_states_single, names: *names, or_names: *puppet_names}
       command: {topic: /right/joint_ctrl_single, names: *names, constants: *constants}
   cameras: *cameras

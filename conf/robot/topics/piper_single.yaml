@@ -6,6 +6,7 @@ agilex:
       state:
         topic: /joint_states_single
         names: &names [joint1, joint2, joint3, joint4, joint5, joint6, gripper]
+        or_names: [joint0, joint1, joint2, joint3, joint4, joint5, joint6]  # the 2024 driver's
       command:
         topic: /joint_states  # the launch file remaps /joint_ctrl_single to this
         names: *names

@@ -14,7 +14,7 @@ from ..port import Port
 from .layer import Ros
 from .wiring import MAX_SPAN_S, Wiring
 
-PLAN_VERSION = 1
+PLAN_VERSION = 2
 
 _REPORT_PERIOD_S = 0.01  # of the state; a picture goes out the moment that it comes
 _SURVEY_PERIOD_S = 0.5

@@ -23,11 +23,23 @@ class Topic(NamedTuple):
     subscribers: list[Peer]  # an action's servers count as its subscribers
 
 
+class Goal:
+    """What has become of a goal. ROS's thread fills it in."""
+
+    def __init__(self) -> None:
+        self.failure: str | None = None  # such as `aborted (the driver's reason)`
+        self.ended = False
+
+    def end(self, failure: str | None = None, reason: str = "") -> None:
+        self.failure = f"{failure} ({reason:.200})" if failure and reason else failure
+        self.ended = True
+
+
 class Outlet(NamedTuple):
     """Our end of a command topic or an action."""
 
     new: Callable[[], Any]  # makes an empty message or goal
-    send: Callable[[Any], Any]
+    send: Callable[[Any], Goal | None]  # a topic gives None
     connected: Callable[[], bool]
 
 

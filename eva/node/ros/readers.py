@@ -87,6 +87,9 @@ class JointReader(Reader):
         except (AttributeError, TypeError, ValueError) as error:
             raise RosError(f"{self.topic}: {error}. Set {key}.field and {key}.names.") from None
         if names:
+            other_names = self._spec["or_names"]
+            if other_names and by_name.keys() >= set(other_names):
+                names = other_names
             missing = [name for name in names[:needed] if name not in by_name]
             if len(missing) == needed and self.captured is not None:
                 return  # Several drivers share /joint_states, each with its own joints.

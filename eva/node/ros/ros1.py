@@ -5,16 +5,19 @@
 from __future__ import annotations
 
 import io
+import uuid
+import weakref
 import xmlrpc.client
 from typing import Any, Callable
 
 import rospy
 from rosgraph import get_master_uri
 
-from .layer import Outlet, Peer, RosError, Topic, load
+from .layer import Goal, Outlet, Peer, RosError, Topic, load
 
 _MASTER_TIMEOUT_S = 3.0
 _BUFFER_BYTES = 2**24  # with less than a whole picture, rospy hands over ever older ones
+_FAILURES = {4: "aborted", 5: "rejected"}  # of actionlib_msgs/GoalStatus
 
 
 class _Impatient(xmlrpc.client.Transport):
@@ -65,11 +68,30 @@ class Ros1:
         return Outlet(kind, publisher.publish, lambda: bool(publisher.get_num_connections()))
 
     def action(self, name: str, kind: str) -> Outlet:
-        """An action server needs only its goal topic: it gives a goal without an id its own."""
+        """An action's goal and result topics, which is all of it that the bridge needs."""
         envelope = load(f"{kind}ActionGoal")
         topic = self.advertise(f"{name}/goal", envelope, True)
+        awaited: weakref.WeakValueDictionary[str, Goal] = weakref.WeakValueDictionary()
+
+        def send(body: Any) -> Goal:
+            message = envelope(goal=body)
+            message.goal_id.id = f"eva-{uuid.uuid4().hex}"
+            goal = awaited[message.goal_id.id] = Goal()
+            topic.send(message)
+            return goal
+
+        def hear(message: Any) -> None:
+            status = message.status
+            if goal := awaited.get(status.goal_id.id):
+                reason = getattr(message.result, "error", "") or status.text
+                goal.end(_FAILURES.get(status.status), str(reason))
+
+        results = rospy.Subscriber(f"{name}/result", load(f"{kind}ActionResult"), hear)
+        self._ends.append(results)
         return Outlet(
-            lambda: envelope().goal, lambda goal: topic.send(envelope(goal=goal)), topic.connected
+            lambda: envelope().goal,
+            send,
+            lambda: topic.connected() and bool(results.get_num_connections()),
         )
 
     def check(self, message: Any) -> None:

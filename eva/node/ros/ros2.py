@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, Callable
 
 import rclpy
+from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidHandle
@@ -18,7 +19,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import serialize_message
 from rclpy.signals import SignalHandlerOptions
 
-from .layer import Outlet, Peer, RosError, Topic, load
+from .layer import Goal, Outlet, Peer, RosError, Topic, load
 
 _FEEDBACK = "/_action/feedback"  # an action's server publishes this topic
 
@@ -65,7 +66,7 @@ class Ros2:
         action = load(kind, "action")
         client = ActionClient(self._node, action, name)
         self._ends.callback(client.destroy)
-        return Outlet(action.Goal, client.send_goal_async, client.server_is_ready)
+        return Outlet(action.Goal, lambda body: _send_goal(client, body), client.server_is_ready)
 
     def check(self, message: Any) -> None:
         serialize_message(message)
@@ -107,6 +108,27 @@ class Ros2:
             for end in ends
             if end.node_name != self._node.get_name()
         ]
+
+
+def _send_goal(client: Any, body: Any) -> Goal:
+    goal = Goal()
+
+    def on_answer(answer: Any) -> None:
+        handle = answer.result()
+        if handle and handle.accepted:
+            handle.get_result_async().add_done_callback(on_result)
+        else:
+            goal.end("rejected")
+
+    def on_result(answer: Any) -> None:
+        response = answer.result()
+        if response and response.status == GoalStatus.STATUS_ABORTED:
+            goal.end("aborted", str(getattr(response.result, "error", "")))
+        else:
+            goal.end()
+
+    client.send_goal_async(body).add_done_callback(on_answer)
+    return goal
 
 
 def _qos(reliable: bool) -> Any:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, Callable
 
 from ..port import SILENCE_S, Command
+from .hand import Hand
 from .layer import Ros, Topic
 from .readers import CameraReader, JointReader
 from .writers import Writer
@@ -27,13 +28,16 @@ class Wiring:
     ) -> None:
         self._groups: dict[str, int] = plan["groups"]
         self.width = sum(self._groups.values())
-        self.problems = ["The bridge has not yet looked at ROS."]
-        self.warnings: list[str] = []
+        self._problems = ["The bridge has not yet looked at ROS."]
+        self._warnings: list[str] = []
         self.leader_problem: str | None = None
         self._states = [JointReader(ros, spec) for spec in plan["state"]]
         self._leaders = [JointReader(ros, spec) for spec in plan["leader"]]
         self._cameras = [CameraReader(ros, spec, forward) for spec in plan["cameras"]]
-        self._writers = [Writer(ros, spec, self.width) for spec in plan["commands"]]
+        commands = plan["commands"]
+        self._hands = [Hand(ros, spec, self.width) for spec in commands if "grasp" in spec]
+        others = [Writer(ros, spec, self.width) for spec in commands if "grasp" not in spec]
+        self._writers: list[Writer | Hand] = [*others, *self._hands]
         self.has_leader = bool(self._leaders)
         self._led = {leader.topic for leader in self._leaders}
         # A leader that publishes on a command topic moves the robot without us.
@@ -42,6 +46,15 @@ class Wiring:
         self._intervals: deque[float] = deque([_FIRST_SPAN_S], maxlen=5)
         self._unled: list[float] | None = None
 
+    @property
+    def problems(self) -> list[str]:
+        return self._problems + [fault for hand in self._hands if (fault := hand.fault)]
+
+    @property
+    def warnings(self) -> list[str]:
+        """A failed goal is no fault in itself: many grippers abort when they meet the object."""
+        return self._warnings + [failure for end in self._writers if (failure := end.failure)]
+
     def survey(self, graph: dict[str, Topic]) -> None:
         readers = [*self._states, *self._cameras]
         found = [reader.survey(graph) for reader in readers]
@@ -49,12 +62,12 @@ class Wiring:
         self.leader_problem = " ".join(filter(None, (end.survey(graph) for end in self._leaders)))
         allowed = {end.topic: 0 for end in self._writers if end.topic not in self._led}
         allowed.update((reader.topic, 1) for reader in readers)
-        self.warnings = [
+        self._warnings = [
             f"{topic} has more than one publisher, and they may contradict each other."
             for topic, count in allowed.items()
             if topic in graph and len(graph[topic].publishers) > count
         ]
-        self.problems = [problem for problem in found if problem]
+        self._problems = [problem for problem in found if problem]
 
     def state(self) -> tuple[dict[str, list[float]], float] | None:
         """Each group's joints and when the oldest was captured, once all have been heard."""

@@ -8,7 +8,7 @@ from collections import deque
 from functools import reduce
 from typing import Any
 
-from .layer import Outlet, Ros, RosError, Topic, load, similar
+from .layer import Goal, Outlet, Ros, RosError, Topic, load, similar
 
 _TRAJECTORY = "trajectory_msgs/JointTrajectory"
 
@@ -24,6 +24,13 @@ class Writer:
         self._ramp: deque[list[float]] = deque()
         self._span_s = 0.0
         self._sent: list[float] | None = None
+        self.goal: Goal | None = None  # an action's newest; older ones end by being replaced
+
+    @property
+    def failure(self) -> str | None:
+        """What became of the newest goal, if it failed."""
+        goal = self.goal
+        return f"A goal for {self.topic} was {goal.failure}." if goal and goal.failure else None
 
     def survey(self, graph: dict[str, Topic]) -> str | None:
         """Advertise if that is now possible, and say what is wrong, if anything."""
@@ -61,8 +68,12 @@ class Writer:
     def step(self, now: float) -> None:
         joints = self._ramp.popleft()
         self.due = max(self.due, now - self._span_s / 2) + self._span_s if self._ramp else math.inf
-        if self._outlet and self._worth_sending(joints):
-            self._outlet.send(self._fill(self._outlet.new(), joints))
+        if self._worth_sending(joints):
+            self.send(joints)
+
+    def send(self, joints: list[float]) -> None:
+        if self._outlet:
+            self.goal = self._outlet.send(self._fill(self._outlet.new(), joints))
             self._sent = joints
 
     def _worth_sending(self, joints: list[float]) -> bool:
@@ -91,6 +102,8 @@ class Writer:
             ) from None
 
     def _fill(self, message: Any, joints: list[float]) -> Any:
+        scale, offset = self._spec["rescale"]
+        joints = [scale * value + offset for value in joints]
         body = message
         if self._spec["type"] == _TRAJECTORY:
             # Left unstamped, it starts on arrival, whatever the controller's clock says.
@@ -115,4 +128,6 @@ def _assign(message: Any, path: str, value: Any) -> None:
         value = float(value)
     elif isinstance(default, array.array):
         value = array.array(default.typecode, value)
+    elif isinstance(default, list) and isinstance(value, list):
+        value = [*value, *default[len(value) :]]  # an array of fixed size may have spare places
     setattr(owner, leaf, value)

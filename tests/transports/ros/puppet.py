@@ -48,7 +48,10 @@ class One:
         import actionlib
 
         def accept():
-            callback(server.accept_new_goal())
+            if callback(server.accept_new_goal()):
+                server.set_succeeded()
+            else:
+                server.set_aborted(text="jammed")
 
         server = actionlib.SimpleActionServer(topic, load(f"{kind}Action"), auto_start=False)
         server.register_goal_callback(accept)
@@ -84,8 +87,10 @@ class Two:
         from rclpy.action import ActionServer
 
         def execute(handle):
-            callback(handle.request)
-            handle.succeed()
+            if callback(handle.request):
+                handle.succeed()
+            else:
+                handle.abort()
             return load(kind, "action").Result()
 
         ActionServer(self.node, load(kind, "action"), topic, execute)
@@ -94,6 +99,7 @@ class Two:
 class Puppet:
     def __init__(self, ros):
         self.ros, self.publishers, self.repeating = ros, {}, {}
+        self.jammed = set()
         self.out, self.lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
         os.dup2(2, 1)
         threading.Thread(target=self.repeat, daemon=True).start()
@@ -110,7 +116,16 @@ class Puppet:
         self.ros.listen(topic, kind, reliable, self.reporter(topic))
 
     def serve(self, topic, kind):
-        self.ros.serve(topic, kind, self.reporter(topic))
+        def succeeds(goal):
+            jammed = topic in self.jammed
+            self.reporter(topic)(goal)
+            return not jammed
+
+        self.ros.serve(topic, kind, succeeds)
+
+    def jam(self, topic):
+        self.jammed.add(topic)
+        self.reporter("jammed")(topic)
 
     def publish(self, topic, kind, reliable, messages, age_s, repeat):
         if topic not in self.publishers:

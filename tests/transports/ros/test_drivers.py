@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from tests.configs import load_robot
-from tests.transports.nodes import RED, eventually, picture
+from tests.transports.nodes import RED, eventually, fault_of, picture
 from tests.transports.test_pictures import compressed, raw
 
 SIDES = ("left", "right")
@@ -15,6 +15,10 @@ SIX = [0.1, 0.2, -0.3, 0.4, 0.5, 0.6]
 GOAL = [0.125, 0.25, -0.25, 0.375, 0.5, 0.625]
 UR = ["shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3"]
 UR = [f"{name}_joint" for name in UR]
+FR3, SEVEN = [f"fr3_joint{i}" for i in range(1, 8)], [*SIX, 0.7]
+FRANKA = "robot.topics.franka_ros2.groups.arm"
+TRAJECTORY = "/fr3_arm_controller/joint_trajectory"
+MOVE, GRASP = "/franka_gripper/move", "/franka_gripper/grasp"
 
 
 def show_red(world, *topics, reliable=True):
@@ -65,9 +69,12 @@ def test_the_puppet_piper_rig_and_its_leader(world):
     assert len(world.heard["/puppet/master_joint_right"]) == 1  # the bridge relays nothing
 
 
-@pytest.mark.parametrize(("version", "name"), [(1, "piper_single"), (2, "piper")])
-def test_agilexs_piper_driver(world, name):
+@pytest.mark.parametrize(
+    ("version", "name", "year"), [(1, "piper_single", 2024), (2, "piper", 2025)]
+)
+def test_agilexs_piper_driver(world, name, year):
     robot, names = load_robot(name), [*(f"joint{i}" for i in range(1, 7)), "gripper"]
+    reported = [f"joint{i}" for i in range(7)] if year == 2024 else names
     if name == "piper":
         show_red(world, *(f"/camera_{c}/color/image_raw" for c in "flr"))
         ends = [(f"/{side}/joint_states_single", f"/{side}/joint_ctrl_single") for side in SIDES]
@@ -75,7 +82,7 @@ def test_agilexs_piper_driver(world, name):
         show_by_name(world, robot)
         ends = [("/joint_states_single", "/joint_states")]
     for state, command in ends:
-        world.publish(state, {"name": names, "position": [*SIX, 0.07], "velocity": [0.0] * 6})
+        world.publish(state, {"name": reported, "position": [*SIX, 0.07], "velocity": [0.0] * 6})
         world.listen(command, reliable=True)
     transport = world.open(robot)
     assert_sees(transport, [*SIX, 1] * len(ends), cameras=len(robot.cameras))
@@ -148,39 +155,90 @@ def test_universal_robots_driver(world):
     assert steps.min() > 0 and np.median(steps) == approx(0.1 / 17, rel=1e-3)
 
 
-@pytest.mark.parametrize(("version", "name"), [(1, "franka"), (2, "franka_single")])
-def test_frankas_driver_gets_gripper_goals_on_change_only(world, name):
-    names, seven = [f"fr3_joint{i}" for i in range(1, 8)], [*SIX, 0.7]
-    spaces, kind, overrides = ["/left", "/right"], "control_msgs/GripperCommand", []
-    if world.version == 2:
-        # No wheel holds control_msgs, so another action stands in, through a field map.
-        spaces, kind = [""], "test_msgs/NestedMessage"
-        key = "robot.topics.franka_ros2.groups.arm.gripper_command"
-        fields = "{nested_field.float64_value:gripper}"
-        overrides = [f"{key}.type={kind}", f"+{key}.fields={fields}", f"~{key}.constants"]
-    robot = load_robot(name, *overrides)
+def start_franka(world, robot, spaces, kinds=("franka_msgs/Move", "franka_msgs/Grasp")):
     show_by_name(world, robot)
     for space in spaces:
-        world.publish(f"{space}/franka/joint_states", shuffled(names, seven, [0, 2, 5, 6, 1, 3, 4]))
+        world.publish(f"{space}/franka/joint_states", shuffled(FR3, SEVEN, [0, 2, 5, 6, 1, 3, 4]))
         fingers = {"name": ["fr3_finger_joint1", "fr3_finger_joint2"], "position": [0.01] * 2}
         world.publish(f"{space}/franka_gripper/joint_states", fingers)
-        trajectory = f"{space}/fr3_arm_controller/joint_trajectory"
-        world.listen(trajectory, "trajectory_msgs/JointTrajectory")
-        world.serve(action := f"{space}/franka_gripper/gripper_action", kind)
-    transport = world.open(robot, topics="franka_ros2")
-    assert_sees(transport, [*seven, 0.25] * len(spaces), cameras=len(robot.camera_names))
-    for count, grip in enumerate([1, 1, 0.99, 0, 0], start=1):
-        transport.send(np.array([*seven, grip] * len(spaces)))
-        eventually(lambda count=count: len(world.heard[trajectory]) == count)
-    assert world.last(trajectory)["joint_names"] == names
-    assert world.last(trajectory)["points"][0]["positions"] == approx(seven)
-    eventually(lambda: len(world.heard[action]) > 1)
-    if world.version == 1:
-        goals = [goal["command"]["position"] for goal in world.heard[action]]
-        assert world.last(action)["command"]["max_effort"] == 20
-    else:
-        goals = [goal["nested_field"]["float64_value"] for goal in world.heard[action]]
-    assert goals == approx([0.04, 0])
+        world.listen(f"{space}{TRAJECTORY}", "trajectory_msgs/JointTrajectory")
+        for action, kind in zip((MOVE, GRASP), kinds, strict=True):
+            world.serve(f"{space}{action}", kind)
+    return world.open(robot, topics="franka_ros2")
+
+
+def grip(world, transport, *shares, spaces=("",)):
+    """Command each opening in turn, and wait until the bridge has passed it on."""
+    heard = world.heard[f"{spaces[-1]}{TRAJECTORY}"]
+    for count, share in enumerate(shares, start=len(heard) + 1):
+        transport.send(np.array([*SEVEN, share] * len(spaces)))
+        eventually(lambda count=count: len(heard) == count)
+
+
+@pytest.mark.parametrize("version", [1])
+def test_frankas_hand_grasps_whatever_is_between_its_fingers(world):
+    spaces = ["/left", "/right"]
+    transport = start_franka(world, load_robot("franka"), spaces)
+    moves, grasps = world.heard[f"/right{MOVE}"], world.heard[f"/right{GRASP}"]
+    assert_sees(transport, [*SEVEN, 0.25] * 2, cameras=3)
+    # To hold it, or to start opening it, must not close it.
+    grip(world, transport, 0.25, 0.4, 1, 1, 0.99, spaces=spaces)
+    eventually(lambda: moves)
+    grip(world, transport, 0.4, spaces=spaces)
+    eventually(lambda: grasps)
+    grip(world, transport, 0, 0.52, 0.75, spaces=spaces)
+    eventually(lambda: len(moves) == 2)
+    assert moves == [approx({"width": width, "speed": 0.1}) for width in (0.078, 0.0585)]
+    (grasp,) = grasps
+    assert (grasp["width"], grasp["force"]) == (0, 20)
+    assert grasp["width"] + grasp["epsilon"]["outer"] > 0.081  # wider than the hand opens
+    message = world.last(f"/right{TRAJECTORY}")
+    assert (message["joint_names"], message["points"][0]["positions"]) == (FR3, approx(SEVEN))
+
+
+@pytest.mark.parametrize(("version", "action", "share"), [(1, MOVE, 1), (2, GRASP, 0)])
+def test_a_hand_that_aborts_a_goal_is_a_rig_fault(world, action, share):
+    kinds, overrides = ["franka_msgs/Move", "franka_msgs/Grasp"], []
+    if world.version == 2:  # no wheel holds franka_msgs, so another action stands in
+        kinds = ["test_msgs/NestedMessage"] * 2
+        for key in (f"{FRANKA}.gripper_command", f"{FRANKA}.gripper_grasp"):
+            fields = "{nested_field.float64_value:gripper}"
+            overrides += [f"{key}.type={kinds[0]}", f"+{key}.fields={fields}", f"~{key}.constants"]
+    transport = start_franka(world, load_robot("franka_single", *overrides), [""], kinds)
+    world.jam(action)
+    grip(world, transport, 1 - share)
+    eventually(lambda: world.heard[MOVE] or world.heard[GRASP])
+    grip(world, transport, share)
+    assert f"A goal for {action} was aborted" in fault_of(transport)
+
+
+@pytest.mark.parametrize("version", [1])
+def test_another_grippers_action_gets_goals_on_change_and_may_abort_them(world, caplog):
+    key, kind = f"{FRANKA}.gripper_command", "control_msgs/GripperCommand"
+    overrides = [f"{key}.type={kind}", f"~{key}.gripper", f"~{key}.constants"]
+    robot = load_robot("franka_single", *overrides, f"~{FRANKA}.gripper_grasp")
+    transport = start_franka(world, robot, [""], [kind] * 2)
+    grip(world, transport, 1, 1, 0.99)
+    eventually(lambda: world.heard[MOVE])
+    world.jam(MOVE)
+    grip(world, transport, 0, 0)
+    eventually(lambda: transport.observe() and caplog.messages)
+    assert caplog.messages == [f"A goal for {MOVE} was aborted (jammed)."]
+    assert [goal["command"]["position"] for goal in world.heard[MOVE]] == approx([0.04, 0])
+
+
+@pytest.mark.parametrize("version", [1])
+def test_arxs_ros1_driver_as_its_own_launch_file_starts_it(world):
+    robot = load_robot("arx_r5")
+    show_by_name(world, robot)
+    for suffix, opening in (("", 2.5), ("2", 5)):
+        status = {"joint_pos": [*SIX, opening, 0]}
+        world.publish(f"/joint_information{suffix}", status, kind="arm_control/JointInformation")
+        world.listen(f"/joint_control{suffix}", "arm_control/JointControl")
+    transport = world.open(robot)
+    assert_sees(transport, [*SIX, 0.5, *SIX, 1], cameras=3)
+    transport.send(np.array([*SIX, 0, *GOAL, 1]))
+    assert world.last("/joint_control2")["joint_pos"] == [*GOAL, 5, 0]
 
 
 @pytest.mark.parametrize("version", [1])
@@ -191,7 +249,7 @@ def test_arxs_own_messages(world):
         status = {"joint_pos": [*SIX, 2.5]}
         world.publish(f"/{side}/arm_status", status, kind="arx5_arm_msg/RobotStatus")
         world.listen(f"/{side}/arm_cmd", "arx5_arm_msg/RobotCmd")
-    transport = world.open(robot)
+    transport = world.open(robot, topics="arx")
     assert_sees(transport, [*SIX, 0.5] * 2, cameras=3)
     transport.send(np.array([*SIX, 0, *GOAL, 1]))
     command = world.last("/right/arm_cmd")

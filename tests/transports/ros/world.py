@@ -86,6 +86,11 @@ class World(ExitStack):
     def serve(self, action, kind):
         self._order("serve", action, kind)
 
+    def jam(self, action):
+        """Have an action abort every goal from now on."""
+        self._order("jam", action)
+        eventually(lambda: action in self.heard["jammed"])
+
     def last(self, topic):
         return eventually(lambda: self.heard[topic])[-1]
 

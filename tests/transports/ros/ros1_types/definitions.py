@@ -15,3 +15,18 @@ def generate(package, **definitions):
     text = "".join(f"\n{'=' * 80}\nMSG: {kind}\n{fields}" for kind, fields in kinds.items())
     classes = generate_dynamic(f"{package}/Unused", "bool unused" + text.replace("; ", "\n"))
     return {name: classes[f"{package}/{name}"] for name in definitions}
+
+
+def action(name, goal, result, feedback):
+    """The definitions that make up an action."""
+    status = "Header header; actionlib_msgs/GoalStatus status"
+    return {
+        f"{name}Goal": goal,
+        f"{name}Result": result,
+        f"{name}Feedback": feedback,
+        f"{name}ActionGoal": f"Header header; actionlib_msgs/GoalID goal_id; {name}Goal goal",
+        f"{name}ActionResult": f"{status}; {name}Result result",
+        f"{name}ActionFeedback": f"{status}; {name}Feedback feedback",
+        f"{name}Action": f"{name}ActionGoal action_goal; {name}ActionResult action_result; "
+        f"{name}ActionFeedback action_feedback",
+    }
