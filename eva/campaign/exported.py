@@ -12,12 +12,12 @@ from eva.store.ledger import Trial
 from eva.store.store import Store
 
 
-def mark_exported(store: Store, trials: Iterable[tuple[Campaign, Trial]]) -> None:
+def mark_exported(trials: Iterable[tuple[Campaign, Trial]]) -> None:
     conditions: dict[Campaign, set[str]] = {}
     for campaign, trial in trials:
         conditions.setdefault(campaign, set()).add(trial.condition)
     for campaign, names in conditions.items():
-        for task, mark in _marks(store, Design.of(campaign)):
+        for task, mark in _marks(Store(campaign.path.parent), Design.of(campaign)):
             if task.condition in names:
                 with suppress(OSError):  # a read-only store can be exported
                     mark.parent.mkdir(exist_ok=True)

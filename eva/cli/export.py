@@ -22,7 +22,9 @@ def export(
         str | None, typer.Option(metavar="SQL", help="A condition on the trials view.")
     ] = None,
     successes: Annotated[bool, typer.Option("--successes", help="Only successes.")] = False,
-    scored: Annotated[bool, typer.Option("--scored", help="Only trials with a score.")] = False,
+    unscored: Annotated[
+        bool, typer.Option("--unscored/--scored", help="Also trials that wait for a score.")
+    ] = False,
     unassisted: Annotated[
         bool, typer.Option("--unassisted", help="Only trials in which nobody took over.")
     ] = False,
@@ -40,22 +42,20 @@ def export(
     environment_state: Annotated[
         bool, typer.Option(help="Include the simulator's true state, where trials have it.")
     ] = True,
-    copy: Annotated[
-        bool, typer.Option("--copy", help="Copy the videos. By default they are the store's own.")
-    ] = False,
+    copy: Annotated[bool, typer.Option("--copy", help="Videos are always copied.")] = False,
     store: StoreOption = None,
 ) -> None:
     """Write trials as a LeRobot dataset. Voids and practice trials stay out."""
-    from eva.campaign.exported import mark_exported
-    from eva.publish.dataset.export import Recipe, check_replaceable, write_dataset
-    from eva.publish.dataset.selection import Filter, choose, find_campaigns
+    from eva.publish.dataset.export import Recipe, write_dataset
+    from eva.publish.dataset.selection import Filter, choose, find_campaigns, waiting_note
     from eva.store.store import Store
 
-    check_replaceable(out)
     source = Store(store)
-    wanted = Filter(where, successes, scored, unassisted, candidate or (), task or ())
-    chosen = choose(source, find_campaigns(source, campaigns or (), every=every), wanted)
-    recipe = Recipe(version, cameras, environment_state, copy)
+    wanted = Filter(where, successes, unscored, unassisted, candidate or (), task or ())
+    found = find_campaigns(source, campaigns or (), every=every)
+    chosen = choose(source, found, wanted)
+    recipe = Recipe(version, cameras, environment_state)
     exported = write_dataset(chosen, out, recipe, lambda text: print(text, file=sys.stderr))
-    mark_exported(source, chosen)
     print(f"Wrote {out} (LeRobot {version}): {exported}.")
+    if note := waiting_note(found, wanted):
+        print(note)

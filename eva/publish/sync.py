@@ -11,8 +11,7 @@ from eva.core.errors import EvaError
 from eva.core.text import redact
 from eva.design.job import HubSettings, Options
 from eva.publish import destinations
-from eva.publish.dataset.export import Recipe, remove_dataset, write_dataset
-from eva.publish.dataset.selection import usable
+from eva.publish.dataset.export import refresh_dataset
 from eva.publish.destinations import LOCAL, OFF
 from eva.publish.mlflow.tracking import experiment_name, track
 from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri
@@ -60,10 +59,7 @@ class Views:
     def _write_dataset(self) -> None:
         folder = dataset_path(self._campaign)
         with FileLock(folder.with_suffix(".lock")):
-            if chosen := usable(self._campaign):
-                write_dataset(chosen, folder, Recipe(), self._display.warn)
-            else:
-                remove_dataset(folder)
+            refresh_dataset(self._campaign, folder, self._display.warn)
 
     def _push(self, settings: HubSettings) -> None:
         from eva.publish.hub.upload import push  # loads huggingface_hub

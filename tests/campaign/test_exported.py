@@ -2,8 +2,9 @@ from eva.campaign import resuming
 from eva.campaign.exported import exported_conditions, mark_exported
 from eva.campaign.run import run_campaign
 from eva.campaign.schedule import Schedule
+from eva.publish.dataset.export import refresh_dataset
 from eva.store.store import Store
-from tests.stores import StandIn, cli, make_design, make_job, quiet
+from tests.stores import StandIn, make_design, make_job, quiet
 
 
 def said(store, seed):
@@ -15,7 +16,8 @@ def said(store, seed):
 def test_a_campaign_warns_of_scenes_that_were_exported(tmp_path):
     store = tmp_path / "store"
     assert "exported" not in said(store, seed=1)
-    assert cli("eva", "export", tmp_path / "out", "--store", store).returncode == 0
+    campaign = Store(store).find()
+    refresh_dataset(campaign, campaign.views / "dataset", print)
     assert "exported" not in said(store, seed=2)
     assert "Trials from these starts were exported" in said(store, seed=1)
 
@@ -24,7 +26,7 @@ def test_on_a_robot_only_the_exported_conditions_count_whatever_the_seed(tmp_pat
     store, design = Store(tmp_path), make_design("campaign=fold_cloth", "transport=zmq")
     campaign = resuming.create(store, design, "cloth", "eva-campaign", "campaign")
     trial = StandIn(campaign, design, lambda plan: 1).run(Schedule(campaign).next())
-    mark_exported(store, [(campaign, trial)])
+    mark_exported([(campaign, trial)])
     assert len(design.protocol.conditions) > 1
     assert exported_conditions(store, design.with_protocol(seed=5)) == [trial.condition]
     assert not exported_conditions(store, design.with_protocol(instruction="unfold it"))

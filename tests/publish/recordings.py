@@ -72,7 +72,8 @@ def record(
         fields |= dict(changes).get(i, {})
         state = np.array([number + i / 100, 0.25, 0.07])
         scene = np.full(environment, float(i)) if environment else None
-        row = FrameRow(i, i / FPS, i / FPS, 0.0, state, np.add(state, [0.5, 0, 0]), scene, **fields)
+        action = np.add(state, [0.5, 0, 0])[: len(conventions["names"])]
+        row = FrameRow(i, i / FPS, i / FPS, 0.0, state, action, scene, **fields)
         picture = np.full((*size, 3), [20 * i % 256, 10 * number % 256, 0], np.uint8)
         images = dict.fromkeys(conventions["cameras"], picture)
         recorder.add_frame(row, SimpleNamespace(images=images))

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import shutil
 
 import numpy as np
@@ -11,6 +12,9 @@ from typer.testing import CliRunner
 from eva.cli.export import export
 from eva.core.errors import EvaError, InputError
 from eva.publish.dataset import formats
+from eva.publish.dataset.export import refresh_dataset
+from eva.publish.dataset.folder import MANIFEST, replacing
+from eva.publish.dataset.text import shareable
 from eva.store import events
 from eva.store.store import Store
 from tests.publish.recordings import (
@@ -70,9 +74,9 @@ def digest(folder):
 
 def test_voids_and_practice_stay_out_and_frames_are_numbered_through(run, out, campaign):
     run()
-    assert trials(out) == [3, 5, 6, 7]
-    assert [i for file in frames(out) for i in file["index"]] == list(range(4 * FRAMES))
-    assert [file["episode_index"][0] for file in frames(out)] == [0, 1, 2, 3]
+    assert trials(out) == [3, 5, 7]
+    assert [i for file in frames(out) for i in file["index"]] == list(range(3 * FRAMES))
+    assert [file["episode_index"][0] for file in frames(out)] == [0, 1, 2]
     assert frames(out)[1]["action"][2] == pytest.approx([5.52, 0.25, 0.07])
     trial, row = campaign.ledger.trials[5], episodes(out)[1]
     assert (row["campaign"], row["candidate"]) == (campaign.id, trial.candidate)
@@ -82,7 +86,7 @@ def test_voids_and_practice_stay_out_and_frames_are_numbered_through(run, out, c
 
 def test_labels_follow_the_milestones(run, out):
     run()
-    success, failure, _, helped = frames(out)
+    success, failure, helped = frames(out)
     assert success["next.success"] == [False] * 7 + [True] * 3  # frame 7's action ends at 0.8 s
     assert success["next.reward"] == [0] * 7 + [1] * 3
     assert success["next.done"] == failure["next.done"] == [False] * 9 + [True]
@@ -90,11 +94,13 @@ def test_labels_follow_the_milestones(run, out):
     assert success["eva.progress"] == pytest.approx(np.divide(thirds, 3))
     assert failure["eva.progress"] == pytest.approx(np.minimum(np.arange(10) / 4, 1) / 3)
     assert not any(failure["next.success"] + helped["next.success"])
-    assert [episodes(out)[3][key] for key in ("assisted", "success")] == [True, False]
+    assert [episodes(out)[2][key] for key in ("assisted", "success")] == [True, False]
 
 
 def test_an_unscored_trial_is_not_called_a_failure(run, out):
-    assert "1 not scored yet" in run().stdout
+    assert "Left out until scored: 1 trial." in run().stdout
+    assert trials(out) == [3, 5, 7]
+    assert "1 not scored yet" in run("--unscored").stdout
     assert [row["success"] for row in episodes(out)] == [True, False, None, False]
     assert [file["eva.scored"][0] for file in frames(out)] == [True, True, False, True]
 
@@ -107,9 +113,8 @@ def test_corrections_count(run, out, campaign):
     assert [(row["trial"], row["success"]) for row in episodes(out)] == [
         (3, False),
         (5, True),
-        (6, None),
     ]
-    demoted, promoted, _ = frames(out)
+    demoted, promoted = frames(out)
     assert max(demoted["eva.progress"]) == pytest.approx(1 / 3)
     assert promoted["eva.progress"][-1] == 1
     assert promoted["next.success"] == [False] * 9 + [True]  # nobody marked the moment
@@ -195,7 +200,7 @@ def test_trials_that_cannot_share_a_dataset(run, out, campaign, recording, messa
     if way_round:
         assert way_round in str(caught.value)
         run("--all", way_round)
-        assert len(episodes(out)) == 5
+        assert len(episodes(out)) == 4
 
 
 @pytest.mark.parametrize("name", ["frames.parquet", "top.mp4", "videos.json", "trial.json"])
@@ -207,7 +212,7 @@ def test_a_damaged_trial_is_named_and_spares_the_rest(run, out, campaign, name, 
     if keep is not None:
         path.write_bytes(data[: keep if keep < 0 else int(keep * len(data))])
     assert str(path) in run().stderr
-    assert trials(out) == [5, 6, 7]
+    assert trials(out) == [5, 7]
 
 
 def test_with_nothing_readable_no_folder_is_left(run, out, campaign):
@@ -237,7 +242,7 @@ def test_v21_holds_the_same_frames(run, out):
         json.loads((out / f"meta/{n}.json").read_bytes()) for n in ("info", "modality")
     )
     key = modality["video"]["top"]["original_key"]
-    video = info["video_path"].format(episode_chunk=0, video_key=key, episode_index=3)
+    video = info["video_path"].format(episode_chunk=0, video_key=key, episode_index=2)
     assert (out / video).is_file()
     assert modality["state"] == {
         "arm": {"start": 0, "end": 2},
@@ -261,7 +266,7 @@ def test_v21_has_what_a_real_dataset_has(run, out, shared):
 def test_files_roll_over_into_the_next_folder(run, out, monkeypatch):
     monkeypatch.setattr(formats, "CHUNK", 3)
     monkeypatch.setattr(formats, "_BATCH", 2)
-    run()
+    run("--unscored")
     last, key = episodes(out)[3], "videos/observation.images.top"
     assert [last[f"{key}/{n}"] for n in ("chunk_index", "file_index", "from_timestamp")] == [
         1,
@@ -271,16 +276,97 @@ def test_files_roll_over_into_the_next_folder(run, out, monkeypatch):
     assert (out / key / "chunk-001/file-000.mp4").is_file()
 
 
-def test_videos_are_linked_or_copied_and_the_store_is_never_changed(run, out, campaign):
-    before, source = digest(campaign.path / "trials"), campaign.trial_path(3) / "top.mp4"
-    video = out / "videos/observation.images.top/chunk-000/file-000.mp4"
+VIDEO = "videos/observation.images.top/chunk-000/file-000.mp4"
+
+
+def test_only_the_demonstrations_that_were_kept_are_exported(run, out, campaign):
+    unreviewed, stopped = UNSCORED, {"ending": "stopped"}
+    shown = recorded(campaign.path.parent, SUCCESS, unreviewed, stopped, SUCCESS, kind="collect")
+    shown.log(events.Scored(trial=4, reached=1))
+    for flags in ([], ["--unscored"]):
+        run(*flags)
+        assert trials(out) == [1]
+
+
+def test_an_export_shares_no_file_with_the_store(run, out, campaign):
+    before, own = digest(campaign.path / "trials"), campaign.views / "dataset"
     run()
-    assert video.samefile(source)
-    run("--copy", "--where", "trial > 3")  # another video now has this name
-    assert video.stat().st_nlink == 1
-    run("--no-cameras")
-    assert not (out / "videos").exists()
+    inode = (out / VIDEO.replace("0.mp4", "1.mp4")).stat().st_ino
+    run("--where", "trial > 3")
+    assert (out / VIDEO).stat().st_ino == inode  # the earlier copy, under its new name
+    assert (out / VIDEO).read_bytes() == (campaign.trial_path(5) / "top.mp4").read_bytes()
+    refresh_dataset(campaign, own, pytest.fail)
+    for path in [*out.rglob("*.*4"), *own.rglob("*.*4")]:
+        path.write_bytes(b"edited in place")
     assert digest(campaign.path / "trials") == before
+
+
+def flip(path):
+    data = path.read_bytes()
+    path.write_bytes(bytes([data[0] ^ 1]) + data[1:])
+    os.utime(path, ns=(0, path.stat().st_mtime_ns + 10**9))
+
+
+@pytest.mark.parametrize("name", ["README.md", formats.TASKS, VIDEO])
+@pytest.mark.parametrize(("edit", "manifest"), [(flip, True), (flip, False), (os.remove, True)])
+def test_exporting_again_drops_no_edit(run, out, name, edit, manifest):
+    run()
+    if not manifest:  # as eva 0.1.0 left it
+        (out / MANIFEST).unlink()
+    edit(out / name)
+    before = digest(out)
+    with pytest.raises(InputError, match=f"{name} has (changed|been deleted)"):
+        run()
+    assert digest(out) == before
+
+
+def test_an_export_that_was_only_touched_or_has_no_manifest_is_replaced(run, out):
+    run()
+    os.utime(out / VIDEO, ns=(0, 0))
+    run("--successes")
+    (out / MANIFEST).unlink()
+    run("--no-cameras")
+    assert (trials(out), (out / "videos").exists()) == ([3, 5, 7], False)
+
+
+def test_a_campaigns_own_dataset_follows_a_correction_and_keeps_an_edit(campaign):
+    own, said = campaign.views / "dataset", []
+    refresh_dataset(campaign, own, said.append)
+    (own / "README.md").write_text("mine")
+    campaign.log(events.Voided(trial=3, cause="wrong set-up"))
+    refresh_dataset(campaign, own, said.append)
+    (kept,) = campaign.views.glob("dataset-edited-*")
+    assert (trials(own), (kept / "README.md").read_text()) == ([5, 7], "mine")
+    assert str(kept) in said[0]
+
+
+def test_two_exports_cannot_write_one_folder(run, out):
+    with pytest.raises(EvaError, match="Another export"), replacing(out):
+        run()
+    assert list(out.parent.iterdir()) == []
+
+
+def test_shared_files_name_no_local_path_or_login(run, out, campaign):
+    run()
+    for path in filter(lambda path: path.is_file(), out.rglob("*")):
+        assert str(out.parent.parent).encode() not in path.read_bytes()
+    assert shareable("/home/ann/a+/mnt/nfs/home/bo.b/b") == "~/a+~/b"
+    assert shareable("runs/home/last") == "runs/home/last"
+
+
+@pytest.mark.parametrize("version", ["v3.0", "v2.1"])
+def test_an_environment_has_a_state_of_its_own(run, out, campaign, version):
+    native = {"robot": None, "units": "native", "groups": {}, "grippers": {}}
+    names = {"names": ["x", "y"], "state_names": ["a", "b", "c"]}
+    recorded(campaign.path.parent, SUCCESS, **native, **names)
+    run("--format", version)
+    features = json.loads((out / formats.INFO).read_bytes())["features"]
+    assert features["action"] == {"dtype": "float32", "shape": [2], "names": ["x", "y"]}
+    assert features["observation.state"]["names"] == ["a", "b", "c"]
+    assert frames(out)[0]["action"][1] == pytest.approx([1.51, 0.25])
+    if version == "v2.1":
+        modality = json.loads((out / "meta/modality.json").read_bytes())
+        assert [modality[key]["all"]["end"] for key in ("state", "action")] == [3, 2]
 
 
 @pytest.mark.parametrize("exported", [False, True])
@@ -299,6 +385,7 @@ def test_a_folder_with_anything_else_in_it_is_left_alone(run, out, name, exporte
 def test_another_programs_dataset_is_left_alone(run, out):
     run()
     (out / formats.ORIGIN).unlink()
+    (out / MANIFEST).unlink()
     with pytest.raises(InputError, match="no export wrote"):
         run()
 

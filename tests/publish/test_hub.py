@@ -10,7 +10,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from eva.campaign.exported import exported_conditions
 from eva.core.errors import InputError
+from eva.design.locked import Design
 from eva.publish.dataset.formats import EPISODES
 from eva.publish.dataset.merge import Published, merge
 from eva.publish.destinations import hub_settings, last_push
@@ -37,6 +39,7 @@ def test_a_push_is_private_tagged_incremental_and_repeatable(hub, tmp_path):
     hub.push(campaign, "--repo-id", "lab/ev")
     repo = hub.repos["lab/ev"]
     assert repo.private
+    assert exported_conditions(Store(tmp_path), Design.of(campaign))
     assert "--dataset.repo_id=lab/ev" in repo.tree()["README.md"].decode()
 
     record_more(campaign, SUCCESS)

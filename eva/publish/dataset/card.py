@@ -1,13 +1,12 @@
 """Where a dataset came from: meta/eva.json for programs, and the card for people."""
 
-import re
 from collections.abc import Iterable
 from typing import Self
 
 from eva.core.settings import Settings
-from eva.core.text import redact
 from eva.publish.dataset.formats import CARD, ORIGIN
 from eva.publish.dataset.layout import Layout
+from eva.publish.dataset.text import plain
 from eva.publish.dataset.writer import DatasetWriter
 from eva.publish.report.tables import standings
 from eva.results.results import Results
@@ -26,7 +25,7 @@ configs:
 # Rollouts of {robot}
 
 A LeRobot {version} dataset, written by eva. Episodes: {episodes}. Frames: {frames}, at {fps} fps.
-State and actions are in the robot's own units ({units}).
+State and actions are in the rig's own units ({units}).
 
 Failures are included unless the export left them out. Each episode has its `success`, `score`,
 `candidate`, `condition`, `campaign` and `trial`. Frames have `next.reward`, `next.success`,
@@ -63,7 +62,7 @@ class Origin(Settings):
     def write(self, writer: DatasetWriter, version: str, repo_id: str | None = None) -> None:
         """Write both files into a finished dataset."""
         card = _HEAD.format(
-            robot=plain(self.layout.robot),
+            robot=plain(self.layout.robot or "an environment"),
             version=version,
             episodes=writer.episodes,
             frames=writer.frames,
@@ -110,11 +109,6 @@ def describe(results: Results) -> str:
     if len(tasks) > MOST_CONDITIONS:
         parts.append(f"Those are the first {MOST_CONDITIONS} of {len(tasks)} conditions.")
     return "\n\n".join(parts)
-
-
-def plain(text: str) -> str:
-    """Text that Markdown shows as it is, on one line."""
-    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(redact(text).split()))
 
 
 def _table(rows: list[dict[str, str]]) -> str:

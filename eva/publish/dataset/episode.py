@@ -15,11 +15,13 @@ from eva.core.values import Floats
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE
 from eva.publish.dataset import stats
 from eva.publish.dataset.layout import Layout, video_key
+from eva.publish.dataset.text import shareable
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json
 from eva.store.ledger import Trial
 from eva.store.tables import matrix, read_table
 
+_CONVENTIONS = ("robot", "names", "state_names", "units", "groups", "grippers", "fps")
 _TEXT = pa.string()
 FACTS = pa.schema(
     {
@@ -54,6 +56,7 @@ def facts(campaign: Campaign, trial: Trial) -> dict[str, Any]:
     return {name: getattr(trial, name, None) for name in FACTS.names} | {
         "campaign": campaign.id,
         "trial": trial.number,
+        "candidate": shareable(trial.candidate),
         "kind": campaign.kind,
         "assisted": trial.assisted_s is not None,
         "simulated": campaign.header["design"]["rig"]["simulated"],
@@ -82,8 +85,7 @@ def read_episode(
         for path in videos.values():
             _check_video(path, len(frames))
         layout = Layout(
-            **{key: conventions[key] for key in ("robot", "names", "units", "groups", "grippers")},
-            fps=conventions["fps"],
+            **{key: conventions[key] for key in _CONVENTIONS if conventions.get(key) is not None},
             cameras={name: (described[name]["height"], described[name]["width"]) for name in names},
             environment=columns[ENVIRONMENT].shape[1] if ENVIRONMENT in columns else 0,
         )
@@ -99,7 +101,7 @@ def read_episode(
     return Episode(layout, facts(campaign, trial), columns, tasks, videos, pictures)
 
 
-def outcome_labels(trial: Trial, length: int, fps: int) -> dict[str, NDArray[Any]]:
+def outcome_labels(trial: Trial, length: int, fps: float) -> dict[str, NDArray[Any]]:
     """The columns that a correction can change. `next.*` tells what a frame's action led to."""
     index = np.arange(length)
     done = index == length - 1
@@ -139,7 +141,7 @@ def _declared_bytes(path: Path) -> int:
     return total
 
 
-def _recorded_labels(frames: pa.Table, fps: int) -> dict[str, NDArray[Any]]:
+def _recorded_labels(frames: pa.Table, fps: float) -> dict[str, NDArray[Any]]:
     index = np.arange(len(frames))
     return {
         "intervention": frames["intervention"].to_numpy(),

@@ -31,14 +31,15 @@ def video_key(camera: str) -> str:
 
 
 class Layout(Settings):
-    """A robot's vector, in its own units, with the rate and the pictures."""
+    """A rig's vectors, in its own units, with the rate and the pictures."""
 
-    robot: str
-    names: tuple[str, ...]
-    units: str
-    groups: dict[str, tuple[int, int]]
-    grippers: dict[str, Gripper]
-    fps: int
+    robot: str | None = None
+    names: tuple[str, ...]  # of the action's columns
+    state_names: tuple[str, ...] | None = None  # where they are not the action's
+    units: str  # `native` for an environment's own
+    groups: dict[str, tuple[int, int]] = {}  # of the action's columns
+    grippers: dict[str, Gripper] = {}
+    fps: int | float
     cameras: dict[str, tuple[int, int]]  # height and width
     environment: int  # the length of the simulator's true state; 0 without one
 
@@ -55,6 +56,7 @@ class Layout(Settings):
         return {
             "robot": self.robot,
             "joints": ", ".join(self.names),
+            "state": ", ".join(self.columns.get(STATE, ())),
             "units": self.units,
             "gripper range": {name: (g.closed, g.open) for name, g in self.grippers.items()},
             "rate": f"{self.fps} fps",
@@ -64,9 +66,15 @@ class Layout(Settings):
         }
 
     @property
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """The names in the state and in the action. An environment may show pictures only."""
+        state = self.names if self.state_names is None else self.state_names
+        return ({STATE: state} if state else {}) | {ACTION: self.names}
+
+    @property
     def vectors(self) -> dict[str, int]:
         """Each vector feature's length."""
-        joints = dict.fromkeys((STATE, ACTION), len(self.names))
+        joints = {key: len(names) for key, names in self.columns.items()}
         return joints | ({ENVIRONMENT: self.environment} if self.environment else {})
 
     @property
@@ -79,11 +87,11 @@ class Layout(Settings):
     @property
     def least_spreads(self) -> dict[str, Floats]:
         """For each vector feature, the spread below which a column counts as never moving."""
-        scale = np.full(len(self.names), PER_RADIAN[self.units])
+        scale = np.full(len(self.names), PER_RADIAN.get(self.units, 1.0))
         for name, gripper in self.grippers.items():
             scale[self.groups[name][1] - 1] = max(1, abs(gripper.open - gripper.closed))
         return {
-            key: LEAST_SPREAD * (np.ones(width) if key == ENVIRONMENT else scale)
+            key: LEAST_SPREAD * (scale if self.columns.get(key) == self.names else np.ones(width))
             for key, width in self.vectors.items()
         }
 
@@ -91,8 +99,7 @@ class Layout(Settings):
         """As info.json lists them."""
         features: dict[str, Any] = {}
         for key, width in self.vectors.items():
-            names = None if key == ENVIRONMENT else self.names
-            features[key] = {"dtype": "float32", "shape": [width], "names": names}
+            features[key] = {"dtype": "float32", "shape": [width], "names": self.columns.get(key)}
         for camera, (height, width) in self.cameras.items():
             features[video_key(camera)] = {
                 "dtype": "video",
@@ -116,6 +123,9 @@ class Layout(Settings):
     def modality(self) -> dict[str, Any]:
         """GR00T's modality.json, in which a gripper is a part of its own."""
         parts = {}
+        whole = {
+            key: {"all": {"start": 0, "end": self.vectors.get(key, 0)}} for key in (STATE, ACTION)
+        }
         for name, (start, end) in self.groups.items():
             if name in self.grippers:
                 parts[name] = {"start": start, "end": end - 1}
@@ -123,8 +133,8 @@ class Layout(Settings):
             else:
                 parts[name] = {"start": start, "end": end}
         return {
-            "state": parts,
-            "action": parts,
+            "state": parts if self.columns.get(STATE) == self.names and parts else whole[STATE],
+            "action": parts or whole[ACTION],
             "video": {camera: {"original_key": video_key(camera)} for camera in self.cameras},
             "annotation": {"human.action.task_description": {"original_key": "task_index"}},
         }

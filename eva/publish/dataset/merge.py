@@ -11,6 +11,7 @@ from eva.publish.dataset import stats
 from eva.publish.dataset.card import Origin, revision
 from eva.publish.dataset.episode import FACTS, Episode, facts, outcome_labels
 from eva.publish.dataset.export import Recipe, read_episodes
+from eva.publish.dataset.folder import link_or_copy
 from eva.publish.dataset.formats import (
     CHUNK,
     EPISODES,
@@ -19,7 +20,7 @@ from eva.publish.dataset.formats import (
     episodes_schema,
 )
 from eva.publish.dataset.layout import LABELS, video_key
-from eva.publish.dataset.selection import usable
+from eva.publish.dataset.selection import is_usable, usable
 from eva.publish.dataset.writer import DatasetWriter
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
@@ -99,7 +100,7 @@ def merge(
     if published:
         _check_newer(campaign, published.origin, repo_id)
         origin = published.origin
-        writer = DatasetWriter(root, origin.layout, tasks=published.tasks)
+        writer = DatasetWriter(root, origin.layout, tasks=published.tasks, copy=link_or_copy)
         for row in published.rows():
             slot = _slot(row) + 1
             waiting.pop(_identity(row), None)
@@ -109,7 +110,7 @@ def merge(
         if (first := next(episodes, None)) is None:
             raise EvaError(f"{campaign.id} has no trial to push yet.")
         origin, episodes = Origin(layout=first.layout), chain([first], episodes)
-        writer = DatasetWriter(root, origin.layout)
+        writer = DatasetWriter(root, origin.layout, copy=link_or_copy)
     for episode in episodes:
         if difference := episode.layout.difference(origin.layout):
             raise InputError(
@@ -129,7 +130,7 @@ def _carry(
     trial, slot = campaign.ledger.trials.get(row["trial"]), _slot(row)
     if trial and _identity(facts(campaign, trial)) != _identity(row):
         trial = None
-    if trial and trial.status == "void":
+    if trial and not is_usable(campaign, trial):
         changes.withdrawn += 1
         return
     listed = {name: row[name] for name in FACTS.names}

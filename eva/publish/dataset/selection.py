@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from eva.core.errors import InputError
 from eva.core.settings import choices
+from eva.results.wording import counted
 from eva.store import index
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
@@ -19,7 +20,7 @@ class Filter:
 
     where: str | None = None  # SQL over the `trials` view
     successes: bool = False
-    scored: bool = False
+    unscored: bool = False  # those that wait for a score pass too
     unassisted: bool = False
     candidates: Sequence[str] = ()
     tasks: Sequence[str] = ()  # each an instruction or a condition's name
@@ -28,7 +29,6 @@ class Filter:
         return all(
             (
                 trial.success or not self.successes,
-                trial.status == "scored" or not self.scored,
                 trial.assisted_s is None or not self.unassisted,
                 trial.candidate in self.candidates or not self.candidates,
                 {trial.instruction, trial.condition} & {*self.tasks} or not self.tasks,
@@ -51,17 +51,29 @@ def find_campaigns(store: Store, keys: Sequence[str], *, every: bool = False) ->
     return [found[key] for key in sorted(found)]
 
 
-def usable(campaign: Campaign) -> list[Choice]:
-    """Every trial that has ended, but for voids and practice."""
-    return [
-        (campaign, trial)
-        for trial in campaign.ledger.trials.values()
-        if trial.ending and trial.status != "void" and not trial.practice
-    ]
+def is_usable(campaign: Campaign, trial: Trial, unscored: bool = False) -> bool:
+    """A demonstration must have been kept. Any other trial must count, and have a score."""
+    if campaign.kind == "collect":
+        return bool(trial.success)
+    counts = trial.ending is not None and trial.status != "void" and not trial.practice
+    return counts and (unscored or trial.status == "scored")
+
+
+def usable(campaign: Campaign, unscored: bool = False) -> list[Choice]:
+    trials = campaign.ledger.trials.values()
+    return [(campaign, trial) for trial in trials if is_usable(campaign, trial, unscored)]
+
+
+def waiting_note(campaigns: Sequence[Campaign], wanted: Filter) -> str | None:
+    """Says how many trials are left out for want of a score, if any are."""
+    count = sum(len(usable(c, unscored=True)) - len(usable(c, wanted.unscored)) for c in campaigns)
+    if not count:
+        return None
+    return f"Left out until scored: {counted(count, 'trial')}. Run eva score, or pass --unscored."
 
 
 def choose(store: Store, campaigns: list[Campaign], wanted: Filter) -> list[Choice]:
-    pool = [choice for campaign in campaigns for choice in usable(campaign)]
+    pool = [choice for campaign in campaigns for choice in usable(campaign, wanted.unscored)]
     _check_known("--candidate", wanted.candidates, [trial.candidate for _, trial in pool])
     tasks = [text for _, trial in pool for text in (trial.instruction, trial.condition)]
     _check_known("--task", wanted.tasks, tasks)
@@ -73,9 +85,10 @@ def choose(store: Store, campaigns: list[Campaign], wanted: Filter) -> list[Choi
         chosen = [(c, trial) for c, trial in chosen if (c.id, trial.number) in matches]
     if not chosen:
         scope = campaigns[0].id if len(campaigns) == 1 else f"{len(campaigns)} campaigns"
+        remedy = "Loosen the filters, name other campaigns, or pass --all."
         raise InputError(
-            f"No trial to export: {scope} had {len(pool)} to choose from, leaving out voids and "
-            "practice. Loosen the filters, name other campaigns, or pass --all."
+            f"No trial to export: {scope} had {len(pool)} to choose from. "
+            f"{waiting_note(campaigns, wanted) or remedy}"
         )
     return chosen
 

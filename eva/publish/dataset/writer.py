@@ -1,10 +1,8 @@
 """Writes episodes into an empty folder, one at a time, with one file for each."""
 
 import json
-import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +17,7 @@ from eva.publish.dataset.layout import Layout
 
 
 class DatasetWriter:
-    """`tasks` keep their numbers. A video is linked, not copied, where the disk allows it."""
+    """`tasks` keep their numbers. `copy` puts a video in its place."""
 
     def __init__(
         self,
@@ -28,7 +26,7 @@ class DatasetWriter:
         version: str = "v3.0",
         tasks: Iterable[str] = (),
         *,
-        copy: bool = False,
+        copy: Callable[[Path, Path], None],
     ) -> None:
         self.root = root
         self.layout = layout
@@ -89,11 +87,7 @@ class DatasetWriter:
 
     def _place(self, source: Path, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        if not self._copy:
-            with suppress(OSError):  # another disk, or one without links
-                target.hardlink_to(source)
-        if not target.exists():
-            shutil.copyfile(source, target)
+        self._copy(source, target)
 
 
 def _array(values: NDArray[Any]) -> pa.Array:

@@ -14,11 +14,13 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
 )
 
 from eva.campaign.display import Display
+from eva.campaign.exported import mark_exported
 from eva.core.errors import EvaError, InputError
 from eva.design.job import HubSettings, Options
 from eva.publish import destinations
 from eva.publish.dataset.formats import EPISODES, ORIGIN, OWN_FILE, STATS
 from eva.publish.dataset.merge import Published, merge
+from eva.publish.dataset.selection import usable
 from eva.publish.hub.repository import Head, Overtaken, Repository
 from eva.store import events
 from eva.store.campaign import Campaign
@@ -95,6 +97,7 @@ def _push(
     if files or stale:
         commit = repository.commit(commit, title, files, stale)
     repository.move_tag(commit)
+    mark_exported(usable(campaign))
     destinations.note(campaign, events.Pushed(repo_id=repository.id, commit=commit))
     display.say(f"Pushed to {repository.url} (episodes: {changes}).")
 

@@ -10,8 +10,9 @@ from typing import Any
 from eva.core.text import redact
 from eva.design.locked import flatten
 from eva.publish import destinations
-from eva.publish.dataset.card import describe, plain
+from eva.publish.dataset.card import describe
 from eva.publish.dataset.formats import EPISODES
+from eva.publish.dataset.text import plain
 from eva.publish.pointers import dataset_path, dataset_trials
 from eva.results.figures import Figures
 from eva.results.results import Results
