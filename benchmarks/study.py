@@ -19,7 +19,7 @@ from eva.stats.descriptive import wilson_interval
 from eva.store import events
 from eva.store.store import Store
 
-TASKS = ("conveyor", "pick_place")
+TASKS = {"conveyor": 30, "pick_place": 100}  # blocks; few results on the belt are close
 LATENCIES_MS = (0, 100, 200, 300, 400)
 STRATEGIES = {  # Okabe and Ito's colours
     "sync": "#0072B2",
@@ -28,16 +28,19 @@ STRATEGIES = {  # Okabe and Ito's colours
     "ensemble": "#CC79A7",
     "rtc": "#D55E00",
 }
-FIXED = ("blocks=100", "stop_early=false", "seed=1", "record.video=false", "mlflow.uri=none")
+FIXED = ("workers=1", "stop_early=false", "seed=1", "record.video=false", "mlflow.uri=none")
+FADES = ("strategy=async_blend", "strategy.max_overlap_ticks=4,null")
+FADE_CELLS = (("pick_place", 200), ("conveyor", 400))
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "strategies.png"
 
 
-def campaign_of(store, task, latency_ms):
-    name = f"{task} at {latency_ms} ms"
+def campaign_of(store, task, latency_ms, fades=False):
+    name = f"{task} at {latency_ms} ms" + (", other fades" if fades else "")
     found = next((campaign for campaign in store.campaigns() if campaign.name == name), None)
     if found and found.ledger.of_kind(events.Finished):
         return found
-    argv = [program("eva-campaign"), "-m", f"strategy={','.join(STRATEGIES)}", *FIXED]
+    candidates = FADES if fades else [f"strategy={','.join(STRATEGIES)}"]
+    argv = [program("eva-campaign"), "-m", *candidates, f"blocks={TASKS[task]}", *FIXED]
     argv += [f"campaign={task}", f"policy.latency_ms={latency_ms}", f"name={name}"]
     subprocess.run([*argv, f"store={store.root}"], check=True)
     return store.find(name)
@@ -73,6 +76,15 @@ MEASURES = {
 }
 
 
+def print_other_fades(store):
+    for task, latency_ms in FADE_CELLS:
+        campaign = campaign_of(store, task, latency_ms, fades=True)
+        for name in campaign.header["design"]["candidates"]:
+            trials = [block.counted[name] for block in campaign.ledger.blocks]
+            figures = (f"{measure(trials)[0]:7.3g}" for measure in MEASURES.values())
+            print(campaign.name, name, *figures)
+
+
 def main(store):
     figure = Figure(figsize=(10, 12), layout="constrained")
     grid = figure.subplots(len(MEASURES), len(TASKS), sharex=True)
@@ -96,6 +108,7 @@ def main(store):
         "Simulated, with the demo policy: this shows mechanisms and ranks no real policy."
     )
     figure.savefig(PICTURE, dpi=90)
+    print_other_fades(store)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""Fade linearly from the queued rows into each new chunk."""
+"""Fade from the queued rows into each new chunk."""
+
+from typing import Literal
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
@@ -7,15 +9,19 @@ from eva.core.interfaces import ActionSpace
 from eva.core.values import Chunk, Floats, Target
 from eva.strategies.naive_async import NaiveAsync
 
+# The new chunk's share on its first three ticks, along half a cosine. It has a share at once: the
+# policy's next observation must show which way the arm went, or two routes keep alternating.
+SHORT_FADE = (1 - np.cos(np.pi * np.array([0.25, 0.5, 0.75]))) / 2
+
 
 class AsyncBlend(NaiveAsync):
-    """The fade spans the ticks that both cover, within the two bounds."""
+    """The fade is the short one, or else linear over the ticks that both cover, within bounds."""
 
     def __init__(
         self,
         execute_ticks: PositiveInt | None = None,
         min_overlap_ticks: NonNegativeInt = 0,
-        max_overlap_ticks: PositiveInt | None = None,
+        max_overlap_ticks: PositiveInt | Literal["short"] | None = "short",
         average_grippers: bool = False,
     ) -> None:
         super().__init__(execute_ticks)
@@ -35,10 +41,10 @@ class AsyncBlend(NaiveAsync):
             return
         old = self._queue[tick - self._queue_tick :]
         old += self._queue[-1:] * (self._min_overlap - len(old))
-        old = old[: len(new)][: self._max_overlap]
+        fade = self._fade(min(len(old), len(new)))
+        old = old[: len(fade)]
         self._queue, self._queue_tick = [], tick
         if old:
-            fade = np.linspace(0, 1, len(old))
             both = np.stack([np.stack([target.row for target in old]), new[: len(old)]])
             rows = self._space.mix(
                 both, np.stack([1 - fade, fade]), grippers=self._average_grippers
@@ -50,3 +56,11 @@ class AsyncBlend(NaiveAsync):
     def target(self, tick: int) -> Target | None:
         index = tick - self._queue_tick
         return self._queue[index] if index < len(self._queue) else None
+
+    def _fade(self, overlap: int) -> Floats:
+        """The new chunk's share on each tick of the fade."""
+        if self._max_overlap != "short":
+            return np.linspace(0, 1, min(overlap, self._max_overlap or overlap))
+        if self._min_overlap > len(SHORT_FADE):
+            return np.linspace(0, 1, min(overlap, self._min_overlap))
+        return SHORT_FADE[:overlap]

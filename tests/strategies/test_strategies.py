@@ -99,7 +99,8 @@ def test_a_chunk_with_no_usable_row_is_asked_for_again(name):
 @pytest.mark.parametrize("name", ["async_blend", "ensemble"])
 @pytest.mark.parametrize("average", [False, True])
 def test_grippers_are_averaged_only_on_request(name, average):
-    strategy = started(name, average_grippers=average)
+    long_fade = {"max_overlap_ticks": None} if name == "async_blend" else {}
+    strategy = started(name, average_grippers=average, **long_fade)
     strategy.merge(Chunk(1, 0, np.ones((11, 14))), 0)
     strategy.merge(Chunk(2, 0, np.zeros((11, 14))), 0)
     target = strategy.target(5)
@@ -114,6 +115,25 @@ def test_a_capped_blend_finishes_early():
     assert [strategy.target(t).row[0] for t in range(6)] == pytest.approx(
         [0, 0.1, 0.2, 0.3, 0.4, 0.4]
     )
+
+
+def test_the_default_fade_starts_at_once_and_takes_three_ticks():
+    strategy = started("async_blend")
+    strategy.merge(Chunk(1, 0, rows_of([0.0] * 20)), 0)
+    strategy.merge(Chunk(2, 0, rows_of([1.0] * 20)), 0)
+    shares = [strategy.target(t).row[0] for t in range(5)]
+    assert shares == pytest.approx([0.146, 0.5, 0.854, 1, 1], abs=1e-3)
+
+
+def test_the_default_fade_acts_on_pictures_nearly_as_fresh_as_a_plain_switch():
+    def age_s(name, **settings):
+        """Every row of a chunk holds the time of its observation."""
+        policy = Scripted(lambda request: rows_of([STEP * request.frame.environment[0]] * 50))
+        result = Bench(policy, latency_ms=100).run(make_strategy(name, **settings), 6)
+        return np.median([c.time_s - c.command[0] / STEP for c in result.commands[60:]])
+
+    assert age_s("async_blend") - age_s("naive_async") < 0.07
+    assert age_s("async_blend", max_overlap_ticks=None) > 0.7
 
 
 def test_rtc_sends_the_queue_from_the_observations_tick():
@@ -135,7 +155,8 @@ def test_rtc_forgets_a_slow_reply_after_ten_more():
 
 def test_blend_oracle(oracle):
     for case in oracle["linear_blend"]["cases"]:
-        strategy = make_strategy("async_blend", min_overlap_ticks=case["min_overlap"])
+        bounds = {"min_overlap_ticks": case["min_overlap"], "max_overlap_ticks": None}
+        strategy = make_strategy("async_blend", **bounds)
         # A first chunk fades in from the held row, so eight rows go before the old queue.
         strategy.start(joint_space(), rows_of(case["old"][:1])[0], 0)
         lead = [case["old"][0]] * 8
@@ -172,7 +193,7 @@ def test_delayed_ensemble_oracle(oracle):
 
 
 def test_a_blend_shrinks_the_sawtooth_of_an_arm_that_trails_its_commands():
-    def pull_back(name):
+    def pull_back(name, **settings):
         bench = Bench(counting(50), latency_ms=100)
         obey = bench.robot.send
 
@@ -181,7 +202,8 @@ def test_a_blend_shrinks_the_sawtooth_of_an_arm_that_trails_its_commands():
             bench.robot.joints = bench.robot.sent[max(0, len(bench.robot.sent) - 5)]
 
         bench.robot.send = trail
-        return -np.diff(bench.run(make_strategy(name), 3).path).min()
+        return -np.diff(bench.run(make_strategy(name, **settings), 3).path).min()
 
     assert pull_back("naive_async") == pytest.approx(3 * STEP)
     assert pull_back("async_blend") < STEP / 2
+    assert pull_back("async_blend", max_overlap_ticks=None) < STEP / 10
