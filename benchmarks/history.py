@@ -67,7 +67,7 @@ if __name__ == "__main__":
         campaign = run_without_trials(large, 500)[0]
         write_trials(campaign)
         for copy in range(199):
-            shutil.copytree(campaign.path, large / f"{campaign.id}-{copy}")
+            shutil.copytree(campaign.path, large / f"20000101-000000-{copy:06x}")
         for cache in large.glob("*/views/trials.parquet"):
             cache.unlink()
         sql = (program("eva"), "sql", QUERY, "--store", large)

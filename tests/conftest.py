@@ -16,6 +16,12 @@ def pytest_xdist_auto_num_workers(config):
     return min(os.cpu_count() + 1, 6)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def state_home(tmp_path_factory):
+    """Keep the destinations that tests name out of the user's home."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside test data that lies beside the checkout."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from eva.cli.options import StoreOption
+from eva.cli.options import StoreOption, tell
 
 CampaignsArgument = Annotated[
     list[str] | None, typer.Argument(help="Campaigns' ids or names. Default: the newest.")
@@ -52,7 +52,7 @@ def export(
 
     source = Store(store)
     wanted = Filter(where, successes, unscored, unassisted, candidate or (), task or ())
-    found = find_campaigns(source, campaigns or (), every=every)
+    found = find_campaigns(source, campaigns or (), tell, every=every)
     chosen = choose(source, found, wanted)
     recipe = Recipe(version, cameras, environment_state)
     exported = write_dataset(chosen, out, recipe, lambda text: print(text, file=sys.stderr))

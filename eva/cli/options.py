@@ -1,9 +1,12 @@
 """The arguments that several commands share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from eva.core.text import printable
 
 StoreOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Default: $EVA_STORE, else ./eva-runs.")
@@ -11,3 +14,8 @@ StoreOption = Annotated[
 CampaignArgument = Annotated[
     str | None, typer.Argument(help="A campaign's id or name. Default: the newest.")
 ]
+
+
+def tell(text: str) -> None:
+    """A remark for the person, which stays out of what a program reads."""
+    print(printable(text), file=sys.stderr)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from eva.cli.export import AllOption, CampaignsArgument
-from eva.cli.options import StoreOption
+from eva.cli.options import StoreOption, tell
 from eva.core.errors import EvaError, InputError
 
 
@@ -31,12 +31,14 @@ def push(
     from eva.store.store import Store
 
     display, plans = Display(), []
-    for campaign in find_campaigns(Store(store), campaigns or (), every=every):
+    for campaign in find_campaigns(Store(store), campaigns or (), tell, every=every):
         known = destinations.hub_settings(campaign)
         if repo_id not in (None, known.repo_id):
             known = HubSettings(repo_id=repo_id)
         if known.repo_id is None:
-            raise InputError(f"{campaign.id} names no repository. Pass --repo-id USER/NAME.")
+            raise InputError(
+                f"You have named no repository for {campaign.id}. Pass --repo-id USER/NAME."
+            )
         plans.append((campaign, known.model_copy(update={"private": False} if public else {})))
     for campaign, settings in plans:
         try:

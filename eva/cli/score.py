@@ -1,12 +1,12 @@
 """`eva score`. It never shows a candidate's name, so that a rater stays blind."""
 
 import getpass
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eva.cli.options import CampaignArgument, StoreOption
+from eva.cli.options import CampaignArgument, StoreOption, tell
 from eva.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def score(
     from eva.publish.sync import follow
     from eva.store.store import Store
 
-    found, rater = Store(store).find(campaign), by or getpass.getuser()
+    found, rater = Store(store).find(campaign, tell), by or getpass.getuser()
     found.refresh()
     logged = found.log_size
     verdicts = sum(value is not None for value in (reached, passed, void))
@@ -47,23 +47,40 @@ def score(
     if trial is not None:
         if verdicts != 1 or audit is not None:
             raise InputError("--trial takes exactly one of --reached N, --pass, --fail and --void.")
-        one = scores.find_trial(found, trial)
-        if void is not None:
-            scores.void_trial(found, one, void, rater, reason=reason, note=note)
-        else:
-            count = len(one.milestones) * bool(passed) if reached is None else reached
-            scores.score_trial(
-                found, one, count, rater, reason=reason, marks_s=at, tag=tag, note=note
-            )
+        with found.updating("scores"):
+            one = scores.find_trial(found, trial)
+            if void is not None:
+                scores.void_trial(found, one, void, rater, reason=reason, note=note)
+            else:
+                if reached is None:
+                    reached = len(one.milestones) if passed else 0
+                scores.score_trial(
+                    found, one, reached, rater, reason=reason, marks_s=at, tag=tag, note=note
+                )
         print(_state(found, one))
     elif audit is not None:
         _audit(found, audit, rater)
     else:
-        for one, count in _ask_each(found, scores.waiting(found)):
-            scores.score_trial(found, one, count, rater)
-        print(f"Trials that wait for a score: {len(scores.waiting(found))}.")
+        _score_waiting(found, rater)
     if found.log_size > logged:
         follow(found, Display())
+
+
+def _score_waiting(campaign: "Campaign", rater: str) -> None:
+    """Other raters may be at work on the same campaign."""
+    from eva.campaign.scores import score_trial, waiting
+
+    def waits(trial: "Trial") -> bool:
+        return trial.status == "unscored"
+
+    for trial, count in _ask_each(campaign, waiting(campaign), waits):
+        with campaign.updating("scores"):
+            if waits(trial):
+                score_trial(campaign, trial, count, rater)
+            else:
+                print(f"Meanwhile trial {trial.number} became {trial.status}. That stands.")
+    campaign.refresh()
+    print(f"Trials that wait for a score: {len(waiting(campaign))}.")
 
 
 def _state(campaign: "Campaign", trial: "Trial") -> str:
@@ -81,10 +98,13 @@ def _audit(campaign: "Campaign", share: float, rater: str) -> None:
     from eva.campaign.scores import audit_trial
     from eva.results.raters import audit_sample, compare_raters, second_opinion
 
-    unrated = [trial for trial in audit_sample(campaign, share) if second_opinion(trial) is None]
-    for trial, count in _ask_each(campaign, unrated):
+    def waits(trial: "Trial") -> bool:
+        return trial.status == "scored" and second_opinion(trial) is None
+
+    unrated = list(filter(waits, audit_sample(campaign, share)))
+    for trial, count in _ask_each(campaign, unrated, waits):
         audit_trial(campaign, trial, count, rater)
-    if left := sum(second_opinion(trial) is None for trial in unrated):
+    if left := sum(map(waits, unrated)):
         print(f"{left} trials are still to be rated. The same command goes on from here.")
         return
     audit = compare_raters(campaign)
@@ -104,12 +124,17 @@ def _audit(campaign: "Campaign", share: float, rater: str) -> None:
         print(f"Settle each with: eva score {campaign.id} --trial N --reached M --reason TEXT")
 
 
-def _ask_each(campaign: "Campaign", trials: list["Trial"]) -> Iterator[tuple["Trial", int]]:
+def _ask_each(
+    campaign: "Campaign", trials: list["Trial"], waits: Callable[["Trial"], bool]
+) -> Iterator[tuple["Trial", int]]:
     """Each answer as it is given. The end of input only ends the questions."""
     from eva.design.locked import Design
 
     tasks = Design.of(campaign).protocol.tasks()
     for index, trial in enumerate(trials, 1):
+        campaign.refresh()
+        if not waits(trial):
+            continue
         print(f"\nTrial {trial.number} ({index} of {len(trials)}): {trial.instruction}")
         for count, milestone in enumerate(tasks[trial.condition].milestones, 1):
             print(f"  {count}  {milestone.name}: {milestone.criterion}".rstrip(": "))
@@ -127,7 +152,8 @@ def _ask_each(campaign: "Campaign", trials: list["Trial"]) -> Iterator[tuple["Tr
             if (answer := answer.strip().lower()) == "q":
                 print()
                 return
-            for video in videos * (answer == "v"):
-                typer.launch(str(video))
+            if answer == "v":
+                for video in videos:
+                    typer.launch(str(video))
         if answer != "s":
             yield trial, int(answer)

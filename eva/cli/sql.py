@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from eva.cli.options import StoreOption
+from eva.cli.options import StoreOption, tell
 
 SHOWN_ROWS = 200
 
@@ -22,7 +22,7 @@ def sql(
     from eva.store import index
     from eva.store.store import Store
 
-    table = index.query(Store(store), query)
+    table = index.query(Store(store), query, warn=tell)
     if output == "json":
         print(json.dumps(_plain(table.to_pylist()), default=str))
     elif output == "csv":

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eva.cli.options import StoreOption
+from eva.cli.options import StoreOption, tell
 from eva.core.errors import EvaError, StoreError
 
 
@@ -16,35 +16,40 @@ def sync(
         str | None,
         typer.Option(metavar="URI", help="An address, local or none. Default: the last one named."),
     ] = None,
-    push: Annotated[bool, typer.Option(help="Push campaigns that name a Hub repository.")] = True,
+    push: Annotated[bool, typer.Option(help="Push to the Hub repositories that you named.")] = True,
     store: StoreOption = None,
 ) -> None:
     """Rebuild every view from the store: the SQL index, datasets, MLflow and the Hub."""
     from eva.campaign.display import Display
-    from eva.design.job import HubSettings, MlflowSettings, Options
-    from eva.publish.destinations import check_mlflow_uri, hub_settings
-    from eva.publish.sync import Views
+    from eva.publish.destinations import check_mlflow_uri
+    from eva.publish.sync import Views, sync_campaign
     from eva.store.store import Store
 
     check_mlflow_uri(mlflow_uri)
     source, display, behind = Store(store), Display(), 0
-    source.find()  # an empty store is more likely a wrong one
-    chosen = [source.find(key) for key in campaigns] if campaigns else source.campaigns()[::-1]
+    if not source.discarded():
+        source.find()  # an empty store is more likely a wrong one
+    chosen = [source.find(key, tell) for key in campaigns or ()]
+    chosen = chosen or source.discarded() + source.campaigns()[::-1]
     for campaign in chosen:
-        views = Views(campaign, display)
         try:
-            hub = hub_settings(campaign)
+            for damage in campaign.damage():
+                display.warn(damage)
         except StoreError as error:
             display.warn(str(error))
             behind += 1
             continue
-        if campaign.kind == "debug" and not campaigns:
+        views = Views(campaign, display)
+        if campaign.discarded:
+            views.refresh_mlflow()
+        elif campaign.kind == "debug" and not campaigns:
             views.refresh_index()
-        else:
-            mlflow = MlflowSettings(uri=mlflow_uri)
-            views.refresh(Options(hub=hub if push else HubSettings(), mlflow=mlflow))
-        behind += bool(views.failed)
-        if not views.failed:
+        elif not sync_campaign(campaign, display, mlflow_uri, push=push):
+            behind += 1
+            continue
+        if views.failed:
+            behind += 1
+        elif not campaign.discarded:
             display.say(f"{campaign.name} ({campaign.id}) is up to date.")
     if behind:
         raise EvaError(f"{behind} of {len(chosen)} campaigns are not up to date.")

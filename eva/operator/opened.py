@@ -17,7 +17,8 @@ def open_channel(job: Job, display: Display) -> Iterator[Channel]:
         from eva.operator.consoles.web import Web
 
         with Web(channel, job.options.web).opened() as address:
-            display.say(f"The console is at {address}")
+            # `say` would cut the token out of the address.
+            display.console.print(f"The console is at {address}", soft_wrap=True)
             yield channel
     else:
         from eva.operator.consoles.terminal import Terminal

@@ -1,13 +1,19 @@
-"""Where a campaign is published. Its log remembers, so that catching up needs no flags."""
+"""Where a campaign is published. Its log remembers, so that catching up needs no flags.
 
+A log can come from anyone. Only what this user has named for this store is ever contacted.
+"""
+
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from eva.core.errors import InputError
-from eva.core.text import redact
+from eva.core.text import is_redacted, redact
 from eva.design.job import HubSettings, Options
 from eva.store import events
 from eva.store.campaign import Campaign
+from eva.store.consent import consented_address, give_consent
 
 OFF = "none"  # as `mlflow.uri`
 LOCAL = "local"  # as `mlflow.uri`: the store's own database, wherever the store is now
@@ -17,32 +23,51 @@ _SCHEMES = ("http://", "https://", _SQLITE, "postgresql", "mysql", "mssql")
 
 def check_mlflow_uri(uri: str | None) -> None:
     """Its form only: a server that is down keeps no trial from running."""
-    if uri and uri not in (OFF, LOCAL) and not uri.startswith(_SCHEMES):
+    if uri and uri not in (OFF, LOCAL) and (not uri.startswith(_SCHEMES) or is_redacted(uri)):
         raise InputError(
-            f"mlflow.uri cannot be {uri!r:.100}. "
-            "Give http(s)://HOST:PORT, a database address such as sqlite:///FILE, local or none."
+            f"mlflow.uri cannot be {redact(uri)!r:.100}. Give the whole of http(s)://HOST:PORT, "
+            "a database address such as sqlite:///FILE, local or none."
         )
 
 
 def remember(campaign: Campaign, options: Options) -> None:
-    """Log the destinations that the options name, without their secrets."""
+    """Note the destinations that the options name. The log gets none of their secrets."""
     if options.hub.repo_id:
-        note(campaign, events.HubChosen(**dict(options.hub)))
+        chosen = events.HubChosen(**dict(options.hub))
+        note(campaign, chosen)
+        give_consent(campaign.root, _hub_key(chosen), chosen.repo_id)
     if uri := options.mlflow.uri:
         check_mlflow_uri(uri)
-        if uri.startswith(_SQLITE):  # a relative path would mean another file from another folder
-            uri = f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}"
-        note(campaign, events.MlflowChosen(uri=without_secrets(uri)))
+        address = lasting_address(uri)
+        note(campaign, events.MlflowChosen(uri=redact(address)))
+        if address not in (OFF, LOCAL):
+            give_consent(campaign.root, redact(address), address)
 
 
 def mlflow_uri(campaign: Campaign) -> str:
-    """The address that was last named for this campaign, or LOCAL."""
-    return str(_last(campaign, events.MlflowChosen).get("uri", LOCAL))
+    """The address that this user last named for this campaign, or LOCAL."""
+    for event in reversed(campaign.ledger.of_kind(events.MlflowChosen)):
+        if address := _mlflow_address(campaign, event):
+            return address
+    return LOCAL
 
 
 def hub_settings(campaign: Campaign) -> HubSettings:
-    """The repository that was last named for this campaign, if any."""
-    return HubSettings(**_last(campaign, events.HubChosen))
+    """The repository that this user last named for this campaign, if any."""
+    for event in reversed(campaign.ledger.of_kind(events.HubChosen)):
+        if consented_address(campaign.root, _hub_key(event)):
+            return HubSettings(**event.facts)
+    return HubSettings()
+
+
+def ignored(campaign: Campaign) -> Iterator[tuple[str, list[str]]]:
+    """Each destination that the log names and this user has not, and the command that would."""
+    for server in campaign.ledger.of_kind(events.MlflowChosen)[-1:]:
+        if not _mlflow_address(campaign, server):
+            yield f"MLflow at {server.uri}", ["sync", campaign.id, "--mlflow-uri", "URI"]
+    for hub in campaign.ledger.of_kind(events.HubChosen)[-1:]:
+        if not consented_address(campaign.root, _hub_key(hub)):
+            yield f"{hub.repo_id} on the Hub", ["push", campaign.id, "--repo-id", hub.repo_id]
 
 
 def last_push(campaign: Campaign) -> dict[str, Any]:
@@ -56,9 +81,19 @@ def note(campaign: Campaign, event: events.Event) -> None:
         campaign.log(event)
 
 
-def without_secrets(uri: str) -> str:
-    """Still an address, if the login can come from the environment."""
-    return redact(uri).replace("://***@", "://")
+def lasting_address(uri: str) -> str:
+    """Without its login, which can come from the environment, and the same from any folder."""
+    if uri.startswith(_SQLITE):
+        return f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}"
+    return re.sub(r"://[^?]*@", "://", uri)
+
+
+def _mlflow_address(campaign: Campaign, event: events.MlflowChosen) -> str | None:
+    return event.uri if event.uri in (OFF, LOCAL) else consented_address(campaign.root, event.uri)
+
+
+def _hub_key(event: events.HubChosen) -> str:
+    return f"{'private' if event.private else 'public'} repository {event.repo_id}"
 
 
 def _last(campaign: Campaign, kind: type[events.Event]) -> dict[str, Any]:

@@ -2,25 +2,24 @@
 
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-
-from filelock import FileLock
 
 from eva.campaign.display import Display
 from eva.core.errors import EvaError
 from eva.core.text import redact
-from eva.design.job import HubSettings, Options
+from eva.design.job import HubSettings, MlflowSettings, Options
 from eva.publish import destinations
 from eva.publish.dataset.export import refresh_dataset
 from eva.publish.destinations import LOCAL, OFF
-from eva.publish.mlflow.tracking import experiment_name, track
-from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri
+from eva.publish.mlflow.process import MAX_REASON, writer_process
+from eva.publish.mlflow.tracking import track, withdraw
+from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri, tracked
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.store import Store
 
 QUERY = "select trial, candidate, score, duration_s from trials where campaign = '{}'"
-MAX_REASON = 300
 
 
 class Views:
@@ -30,11 +29,13 @@ class Views:
         self.failed: list[str] = []
         self._campaign = campaign
         self._display = display
-        self._store = Store(campaign.path.parent)
+        self._store = Store(campaign.root)
 
     def refresh(self, options: Options) -> None:
         """The Hub only if `options` name it. MLflow comes last, since it cites the Hub's commit."""
         self._try("The log", lambda: destinations.remember(self._campaign, options))
+        with suppress(EvaError, OSError):  # reported in its turn
+            self._start_mlflow(options.mlflow.uri)
         self.refresh_index()
         self._try("The dataset", self._write_dataset)
         if options.hub.repo_id:
@@ -49,17 +50,17 @@ class Views:
 
     def command(self, *words: str) -> str:
         """An `eva` command as it must be typed to reach this store."""
-        flags = ["--store", _short(self._store.root)] * (self._store.root != Store().root)
-        return shlex.join(["eva", *words, *flags])
+        if self._store.root != Store().root:
+            words += ("--store", _short(self._store.root))
+        return shlex.join(["eva", *words])
 
     def _write_index(self) -> None:
         write_trials(self._campaign)
         write_index(self._store)
 
     def _write_dataset(self) -> None:
-        folder = dataset_path(self._campaign)
-        with FileLock(folder.with_suffix(".lock")):
-            refresh_dataset(self._campaign, folder, self._display.warn)
+        with self._campaign.updating("dataset"):
+            refresh_dataset(self._campaign, dataset_path(self._campaign), self._display.warn)
 
     def _push(self, settings: HubSettings) -> None:
         from eva.publish.hub.upload import push  # loads huggingface_hub
@@ -69,7 +70,11 @@ class Views:
     def _track(self, given: str | None) -> None:
         destinations.check_mlflow_uri(given)
         if (uri := given or destinations.mlflow_uri(self._campaign)) != OFF:
-            track(self._campaign, uri)
+            (withdraw if self._campaign.discarded else track)(self._campaign, uri)
+
+    def _start_mlflow(self, given: str | None) -> None:
+        if (given or destinations.mlflow_uri(self._campaign)) != OFF:
+            writer_process().start()
 
     def _try(self, view: str, update: Callable[[], object], remedy: str = "sync") -> None:
         try:
@@ -93,15 +98,32 @@ def publish(campaign: Campaign, options: Options, display: Display, blind: bool 
         places["Dataset"] = _short(dataset_path(campaign))
     commands = [views.command("dashboard"), views.command("report", campaign.id)]
     commands.append(f'{views.command("sql")} "{QUERY.format(campaign.id)}"')
-    if "MLflow" not in views.failed and (uri := destinations.mlflow_uri(campaign)) != OFF:
-        places["MLflow"] = f'"{experiment_name(campaign)}", under Model training'
+    uri, experiment = destinations.mlflow_uri(campaign), tracked(campaign).get("name")
+    if "MLflow" not in views.failed and uri != OFF and experiment:
+        places["MLflow"] = f'"{experiment}", under Model training'
         if uri.startswith("http"):
-            places["MLflow"] += f" at {uri}"
+            places["MLflow"] += f" at {redact(uri)}"
         else:
-            uri = sqlite_uri(local_mlflow(campaign)) if uri == LOCAL else uri
+            uri = sqlite_uri(local_mlflow(campaign)) if uri == LOCAL else redact(uri)
             commands.append(shlex.join(["mlflow", "ui", "--backend-store-uri", uri]))
     lines = [f"{name + ':':9}{place}" for name, place in places.items()]
     display.say("\n".join(["", *lines, "Next:", *(f"  {command}" for command in commands)]))
+
+
+def sync_campaign(
+    campaign: Campaign, display: Display, mlflow_uri: str | None = None, *, push: bool = True
+) -> bool:
+    """Rebuild a campaign's views, and say whether all are up to date."""
+    views = Views(campaign, display)
+    hub = destinations.hub_settings(campaign) if push else HubSettings()
+    views.refresh(Options(hub=hub, mlflow=MlflowSettings(uri=mlflow_uri)))
+    for destination, words in destinations.ignored(campaign):
+        if push or words[0] != "push":
+            display.say(
+                f"{campaign.id} names {destination}. You have not named that for this store, so "
+                f"nothing was sent there. If you want it: {views.command(*words)}"
+            )
+    return not views.failed
 
 
 def follow(campaign: Campaign, display: Display) -> None:

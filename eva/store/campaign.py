@@ -1,47 +1,75 @@
 """One campaign's folder: its locked header, its append-only log and its trials."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from eva.core.errors import EvaError, StoreError
 from eva.store.disk import read_json, writing
 from eva.store.events import Event, parse_event
-from eva.store.ledger import Ledger
+from eva.store.format_1 import AddressCutter
+from eva.store.ledger import END_MISSING, Ledger
+from eva.store.locks import locked
 
 FORMAT = 2  # it adds to format 1, which is read as it is
 HEADER = "campaign.json"
 Kind = Literal["campaign", "debug", "collect"]
 
 
+class _Design(BaseModel):
+    protocol: dict[str, Any]
+    rig: dict[str, Any]
+    candidates: dict[str, dict[str, Any]]
+
+
+class _Header(BaseModel):
+    """What every reader takes for granted."""
+
+    format: int
+    name: str
+    kind: str
+    created: AwareDatetime
+    eva_version: str
+    command: str
+    design: _Design
+
+
 class Campaign:
     """Reading takes no lock and writes nothing, so it works during a run, and read-only."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, root: Path | None = None) -> None:
         self.path = path
+        self.root = root or path.parent  # the store's folder
         self.id = path.name
         self.log_path = path / "log.jsonl"
         self.views = path / "views"  # all that can be rebuilt
         self.log_size = 0  # the bytes folded into the ledger so far
         self._lines = 0
         self._ledger: Ledger | None = None
+        self._cutter = AddressCutter()
 
     @cached_property
     def header(self) -> dict[str, Any]:
         header: dict[str, Any] = read_json(self.path / HEADER)
-        if header["format"] > FORMAT:
+        with suppress(LookupError, TypeError):  # named below
+            if header["format"] > FORMAT:
+                raise StoreError(
+                    f"{self.path} has format {header['format']}, from eva {header['eva_version']}; "
+                    f"this eva reads up to format {FORMAT}. Upgrade eva."
+                )
+        try:
+            _Header.model_validate(header)
+        except ValidationError as error:
             raise StoreError(
-                f"{self.path} has format {header['format']}, from eva {header['eva_version']}; "
-                f"this eva reads up to format {FORMAT}. Upgrade eva."
-            )
-        return header
+                f"Cannot read {self.path / HEADER}: {_cause(error)}. Restore it from a copy."
+            ) from error
+        return self._cutter.header(header) if header["format"] == 1 else header
 
     @property
     def name(self) -> str:
@@ -53,6 +81,10 @@ class Campaign:
         return kind
 
     @property
+    def discarded(self) -> bool:
+        return self.path.parent != self.root
+
+    @property
     def ledger(self) -> Ledger:
         """The state as of the last `refresh` or `log`."""
         return self._ledger or self.refresh()
@@ -62,28 +94,46 @@ class Campaign:
 
     def refresh(self) -> Ledger:
         """Take in what has been appended since, by any process."""
-        _ = self.header  # refuse a newer format before reading its events
-        ledger = self._ledger = self._ledger or Ledger()
+        header = self.header  # refuse a newer format before reading its events
+        ledger = self._ledger or Ledger(header["design"]["protocol"].get("seed"), self.kind)
         try:
             with self.log_path.open("rb") as file:
+                if os.fstat(file.fileno()).st_size < self.log_size:
+                    raise ValueError("the file has become shorter")
                 file.seek(self.log_size)
                 # A last line with no end is being written, or was torn by a crash.
                 for line in filter(lambda line: line.endswith(b"\n"), file):
-                    ledger.apply(parse_event(line))
+                    text = self._cutter.line(line) if header["format"] == 1 else line
+                    ledger.apply(parse_event(text))
                     self.log_size += len(line)
                     self._lines += 1
         except (OSError, ValueError, LookupError, TypeError) as error:
+            line_number = self._lines + 1
+            self._ledger, self.log_size, self._lines = None, 0, 0  # a part must not pass for all
             raise StoreError(
-                f"Cannot read line {self._lines + 1} of {self.log_path}: {_cause(error)}. "
+                f"Cannot read line {line_number} of {self.log_path}: {_cause(error)}. "
                 "Restore the file from a copy."
             ) from error
+        self._ledger = ledger
         return ledger
+
+    def damage(self) -> list[str]:
+        """What the log has lost, where the rest of it can still be read."""
+        trials = self.ledger.trials
+        found = [
+            f"Trial {trial.number} has no trial_ended line in {self.id}/log.jsonl, so it is void."
+            for trial in trials.values()
+            if END_MISSING in trial.flags
+        ]
+        number = len(trials) + 1
+        if self.trial_path(number).exists() and number not in Campaign(self.path).ledger.trials:
+            found.append(f"{self.id}/log.jsonl has lost its end, from trial {number} on.")
+        return found
 
     def log(self, event: Event) -> None:
         """Append an event. It is on the disk when this returns."""
         line = json.dumps({"event": event.event, "at": event.at, **event.facts}, allow_nan=False)
-        with writing(self.log_path), self.log_path.open("ab") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+        with writing(self.log_path), locked(self.log_path), self.log_path.open("ab") as file:
             self.refresh()
             file.truncate(self.log_size)
             file.write(line.encode() + b"\n")
@@ -92,38 +142,44 @@ class Campaign:
         self.refresh()
 
     @contextmanager
+    def updating(self, name: str) -> Iterator[None]:
+        """Be the only one to work on a view, or on scores, and start from the whole log.
+
+        Whoever comes last has read the most, so an old state never overwrites a newer one.
+        """
+        with ExitStack() as stack:
+            with writing(self.views):
+                self.views.mkdir(exist_ok=True)
+                stack.enter_context(locked(self.views / f"{name}.lock", create=True))
+            self.refresh()
+            yield
+
+    @contextmanager
     def claim(self) -> Iterator[None]:
         """Be the campaign's only runner. The system frees the claim however the process ends."""
-        with writing(self.path):
-            file = (self.path / "runner.lock").open("ab")
-        with file:
-            # A reader's glance at `running` holds the lock for an instant.
-            if not any(_lock(file, fcntl.LOCK_EX) for _ in range(1000)):
-                raise EvaError(
-                    f"Campaign {self.id} is being run by another process. "
-                    "Stop that one, or start a separate campaign with resume=never."
-                )
+        with ExitStack() as stack:
+            with writing(self.path), locked(self.path / HEADER):
+                lock = locked(self.path / "runner.lock", create=True, wait=False)
+                if not stack.enter_context(lock):
+                    raise EvaError(
+                        f"Campaign {self.id} is being run by another process. "
+                        "Stop that one, or start a separate campaign with resume=never."
+                    )
             yield
 
     @property
     def running(self) -> bool:
-        try:
-            with (self.path / "runner.lock").open("rb") as file:
-                return not _lock(file, fcntl.LOCK_SH)
-        except FileNotFoundError:
-            return False
-
-
-def _lock(file: BinaryIO, mode: int) -> bool:
-    try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
+        """This and `claim` take turns on the header, so that a glance never looks like a claim."""
+        with suppress(OSError), locked(self.path / HEADER):
+            with locked(self.path / "runner.lock", wait=False) as free:
+                return not free
         return False
-    return True
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"{'.'.join(map(str, first['loc']))} {first['msg']:.80}".strip()
-    return repr(error)
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    return str(error) if isinstance(error, ValueError) else repr(error)

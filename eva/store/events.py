@@ -66,6 +66,7 @@ class TrialStarted(Event):
     milestones: list[str]
     time_limit_s: float
     seed: int
+    scene_seed: int | None = None
     practice: bool
 
 

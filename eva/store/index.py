@@ -3,9 +3,11 @@
 import csv
 import glob
 import io
+import json
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -17,11 +19,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eva.core.errors import InputError, StoreError
-from eva.store.campaign import Campaign
+from eva.store.campaign import HEADER, Campaign
 from eva.store.disk import replacing
 from eva.store.ledger import Trial
+from eva.store.sql_guard import LOCK_SETTINGS, check_writes
 from eva.store.store import Store
-from eva.store.tables import SCHEMAS
+from eva.store.tables import SCHEMAS, read_parquet
 
 COUNTS = (
     *("frames", "ticks", "chunks", "starved_ticks", "late_chunks"),
@@ -44,7 +47,7 @@ TRIALS = pa.schema(
         **dict.fromkeys(("campaign_name", "kind"), _TEXT),
         **dict.fromkeys(("simulated", "practice", "assisted"), _BOOL),
         "started_at": pa.timestamp("ms"),  # UTC
-        "seed": _INT,
+        **dict.fromkeys(("seed", "scene_seed"), _INT),
         **dict.fromkeys(("tag", "note", "void_cause", "error"), _TEXT),
         "flags": pa.list_(_TEXT),
         **dict.fromkeys(COUNTS, _INT),
@@ -52,62 +55,91 @@ TRIALS = pa.schema(
     }
 )
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+# Mistakes in a query, as opposed to damage in a file that it reads.
+_MISTAKES = (
+    *(duckdb.ParserException, duckdb.BinderException),
+    *(duckdb.CatalogException, duckdb.ConversionException),
+)
 
 
-def trials_table(campaign: Campaign) -> pa.Table:
-    """A row for each trial that has ended, from a cached file if the log has not grown since."""
-    with suppress(OSError, pa.ArrowInvalid), (campaign.views / "trials.parquet").open("rb") as file:
-        cached = pq.ParquetFile(file)
-        if cached.schema_arrow.equals(_schema(campaign.log_path.stat().st_size), True):
-            return cached.read().replace_schema_metadata()
-    campaign.refresh()
-    table = _table(campaign)
-    with suppress(StoreError):  # a read-only store still answers
-        _save(campaign, table)
+def trials_table(campaign: Campaign, warn: Callable[[str], None] | None = None) -> pa.Table:
+    """A row for each trial that has ended. `warn` is told what the log has lost."""
+    table = _cached(campaign)
+    if table is None:
+        try:
+            table = write_trials(campaign)
+        except StoreError:  # a read-only store still answers, and a damaged log raises again
+            table = _table(campaign)
+    if warn:
+        for damage in json.loads(table.schema.metadata[b"damage"]):
+            warn(damage)
     return table.replace_schema_metadata()
 
 
-def write_trials(campaign: Campaign) -> None:
+def write_trials(campaign: Campaign) -> pa.Table:
     """Bring the file behind the `trials` view up to date."""
-    _save(campaign, _table(campaign))
+    with campaign.updating("trials"):
+        table = _table(campaign)
+        with replacing(campaign.views / "trials.parquet") as scratch, scratch.open("wb") as file:
+            pq.write_table(table, file, use_compliant_nested_type=False)
+    return table
 
 
 def write_index(store: Store) -> None:
-    """Write index.duckdb. It holds only views, so it changes only if the store moves."""
-    trials = _pattern(store.root, "*/views/trials.parquet")
+    """Write index.duckdb. It holds only views, so it stays right as campaigns come and go."""
+    # A folder that was copied still names its original in the file, and so drops out.
+    trials = f"""
+        create view trials as select * exclude (filename)
+        from read_parquet({_pattern(store.root, "*/views/trials.parquet")},
+                          filename=true, union_by_name=true, hive_partitioning=false)
+        where campaign = parse_path(filename)[-3]
+          and not list_contains({_texts(store.copies())}::text[], campaign)"""
     # Built elsewhere, because DuckDB takes a `?` in a database's path for the start of options.
     with TemporaryDirectory() as folder, replacing(store.root / "index.duckdb") as scratch:
         built = Path(folder, "index.duckdb")
         with duckdb.connect(built, config=_OFFLINE) as connection:
-            with suppress(duckdb.IOException):  # no file matches yet
-                source = f"read_parquet({trials}, union_by_name=true, hive_partitioning=false)"
-                connection.execute(f"create view trials as from {source}")
+            # No file matches yet, or one is damaged, which `query` names.
+            with suppress(duckdb.IOException, duckdb.InvalidInputException):
+                connection.execute(trials)
                 for name in SCHEMAS:
-                    connection.execute(_stream_view(store, name))
+                    rows = _stream(_pattern(store.root, f"*/trials/*/{name}.parquet"))
+                    listed = "campaign in (select campaign from trials)"
+                    connection.execute(f"create view {name} as from ({rows}) where {listed}")
         shutil.copyfile(built, scratch)
 
 
-def query(store: Store, sql: str, campaigns: list[Campaign] | None = None) -> pa.Table:
-    """Run a query over `trials`, `frames`, `ticks`, `chunks` and `commands`."""
-    with duckdb.connect(config=_OFFLINE) as connection:
-        tables = map(trials_table, store.campaigns() if campaigns is None else campaigns)
-        connection.register("trials", pa.concat_tables([TRIALS.empty_table(), *tables]))
+def query(
+    store: Store,
+    sql: str,
+    campaigns: list[Campaign] | None = None,
+    warn: Callable[[str], None] = warnings.warn,
+) -> pa.Table:
+    """Run a query over `trials`, `frames`, `ticks`, `chunks` and `commands`.
+
+    What is damaged is left out, and `warn` is told.
+    """
+    check_writes(sql, store.root)
+    tables = {}
+    for campaign in store.campaigns() if campaigns is None else campaigns:
         try:
-            for name, schema in SCHEMAS.items():
-                # Listing a large store's files takes a while, so only views in use are made.
-                if not re.search(rf"\b({name}|show|information_schema)\b", sql, re.IGNORECASE):
-                    continue
-                if any(store.root.glob(f"*/trials/*/{name}.parquet")):
-                    connection.execute(_stream_view(store, name))
-                else:
-                    keys = [TRIALS.field("campaign"), TRIALS.field("trial")]
-                    connection.register(name, pa.schema([*keys, *schema]).empty_table())
-            result = connection.sql(sql)  # None for a statement that gives no rows
-            return pa.table({}) if result is None else result.to_arrow_table()
+            tables[campaign.path] = trials_table(campaign, warn)
+        except StoreError as error:
+            warn(f"Campaign {campaign.id} is left out. {error}")
+    trials = pa.concat_tables([TRIALS.empty_table(), *tables.values()])
+    # Listing a large store's files takes a while, so only views in use are made.
+    files = {
+        name: [path for folder in tables for path in folder.glob(f"trials/*/{name}.parquet")]
+        for name in SCHEMAS
+        if re.search(rf"\b({name}|show|information_schema)\b", sql, re.IGNORECASE)
+    }
+    while True:
+        try:
+            return _run(sql, trials, files)
         except duckdb.Error as error:
-            reason = " ".join(str(error).split("\n\n")[0].split())
-            views = ", ".join(["trials", *SCHEMAS])
-            raise InputError(f"{reason} (The views are {views}; try: describe trials)") from None
+            if isinstance(error, _MISTAKES) or not _drop_damaged(files, warn):
+                reason = " ".join(str(error).split("\n\n")[0].split())
+                hint = f"The views are {', '.join(['trials', *SCHEMAS])}; try: describe trials"
+                raise InputError(f"{reason} ({hint})") from None
 
 
 def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
@@ -123,31 +155,78 @@ def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     return text.getvalue()
 
 
-def _stream_view(store: Store, name: str) -> str:
+def _run(sql: str, trials: pa.Table, files: Mapping[str, list[Path]]) -> pa.Table:
+    with (
+        TemporaryDirectory() as spill,
+        duckdb.connect(config=_OFFLINE | {"temp_directory": spill}) as connection,
+    ):
+        connection.register("trials", trials)
+        for name, paths in files.items():
+            if paths:
+                names = _texts(glob.escape(str(path)) for path in sorted(paths))
+                connection.execute(f"create view {name} as {_stream(names)}")
+            else:
+                keys = [TRIALS.field("campaign"), TRIALS.field("trial")]
+                connection.register(name, pa.schema([*keys, *SCHEMAS[name]]).empty_table())
+        connection.execute(LOCK_SETTINGS)
+        result = connection.sql(sql)  # None for a statement that gives no rows
+        return pa.table({}) if result is None else result.to_arrow_table()
+
+
+def _drop_damaged(files: Mapping[str, list[Path]], warn: Callable[[str], None]) -> bool:
+    dropped = False
+    for paths in files.values():
+        for path in list(paths):
+            try:
+                read_parquet(path)
+            except StoreError as error:
+                warn(f"A file is left out. {error}")
+                paths.remove(path)
+                dropped = True
+    return dropped
+
+
+def _stream(files: str) -> str:
     return f"""
-        create view {name} as
         select parse_path(filename)[-4] as campaign, parse_path(filename)[-2]::bigint as trial,
                * exclude (filename)
-        from read_parquet({_pattern(store.root, f"*/trials/*/{name}.parquet")},
-                          filename=true, hive_partitioning=false)"""
+        from read_parquet({files}, filename=true, hive_partitioning=false)"""
 
 
 def _pattern(root: Path, below: str) -> str:
-    return str(duckdb.ConstantExpression(f"{glob.escape(str(root))}/{below}"))
+    return _texts([f"{glob.escape(str(root))}/{below}"])
 
 
-def _schema(log_size: int) -> pa.Schema:
-    return TRIALS.with_metadata({"log_size": str(log_size)})
+def _texts(texts: Iterable[str]) -> str:
+    """A list in SQL."""
+    return f"[{', '.join(str(duckdb.ConstantExpression(text)) for text in texts)}]"
+
+
+def _stamp(campaign: Campaign) -> str:
+    """Changes with anything that the table is made from."""
+    stats = [path.stat() for path in (campaign.log_path, campaign.path / HEADER)]
+    return json.dumps([campaign.id, *((stat.st_size, stat.st_mtime_ns) for stat in stats)])
+
+
+def _cached(campaign: Campaign) -> pa.Table | None:
+    with suppress(OSError, pa.ArrowInvalid), (campaign.views / "trials.parquet").open("rb") as file:
+        cached = pq.ParquetFile(file)
+        stamp = (cached.schema_arrow.metadata or {}).get(b"stamp", b"").decode()
+        if cached.schema_arrow.equals(TRIALS) and stamp == _stamp(campaign):
+            return cached.read()
+    return None
 
 
 def _table(campaign: Campaign) -> pa.Table:
-    rows = [_row(campaign, trial) for trial in campaign.ledger.trials.values() if trial.ending]
-    return pa.Table.from_pylist(rows, _schema(campaign.log_size))
-
-
-def _save(campaign: Campaign, table: pa.Table) -> None:
-    with replacing(campaign.views / "trials.parquet") as scratch, scratch.open("wb") as file:
-        pq.write_table(table, file, use_compliant_nested_type=False)
+    stamp = ""
+    with suppress(OSError):  # `refresh` names it
+        stamp = _stamp(campaign)  # first, so that a line logged meanwhile outdates the file
+    trials = campaign.refresh().trials.values()
+    schema = TRIALS.with_metadata({"stamp": stamp, "damage": json.dumps(campaign.damage())})
+    try:
+        return pa.Table.from_pylist([_row(campaign, t) for t in trials if t.ending], schema)
+    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+        raise StoreError(f"{campaign.path} is damaged: {error!r}. Restore it.") from error
 
 
 def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from eva.core.draws import draw
 from eva.core.values import FAILURES, VOIDS, Ending
 from eva.store.events import (
     Audited,
     BlockStarted,
     Connected,
     Event,
+    Finished,
     Rating,
     Scored,
     TrialEnded,
@@ -18,6 +20,7 @@ from eva.store.events import (
 )
 
 Status = Literal["scored", "unscored", "void"]
+END_MISSING = "end_missing"  # the flag of a trial whose `trial_ended` line was lost
 _AMENDABLE = ("reached", "marks_s", "tag", "note")
 
 
@@ -34,8 +37,9 @@ class Trial:
     instruction: str
     milestones: list[str]
     time_limit_s: float
-    seed: int
+    seed: int  # the policy's
     practice: bool
+    scene_seed: int | None = None
     ending: Ending | None = None  # None while it runs
     duration_s: float = 0.0
     error: str | None = None
@@ -110,6 +114,8 @@ class Block:
 class Ledger:
     """The fold. Each event costs the same, however long the log is."""
 
+    seed: int | None = None  # the protocol's
+    kind: str = "campaign"
     trials: dict[int, Trial] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # those about the campaign as a whole
@@ -128,20 +134,45 @@ class Ledger:
         return [event for event in self.events if isinstance(event, kind)]
 
     def apply(self, event: Event) -> None:
+        """Raises ValueError if an earlier line that this one needs is missing."""
+        if isinstance(event, BlockStarted | TrialStarted | Finished):
+            self._void_unended()
         match event:
             case BlockStarted():
+                _check_follows("block", event.block, len(self.blocks))
                 block = Block(event.block, event.condition, event.candidates, event.budget)
                 self.blocks.append(block)
             case TrialStarted():
-                trial = self.trials[event.trial] = Trial(event.trial, event.at, **_facts(event))
-                if trial.block is not None:
-                    self.blocks[trial.block - 1].trials.append(trial)
+                self._start(event)
             case TrialEnded():
-                vars(self.trials[event.trial]).update(_facts(event))
+                vars(self._trial(event.trial)).update(_facts(event))
             case Scored() | Voided() | Audited():
-                self._rate(self.trials[event.trial], event)
+                self._rate(self._trial(event.trial), event)
             case _:
                 self.events.append(event)
+
+    def _start(self, event: TrialStarted) -> None:
+        _check_follows("trial", event.trial, len(self.trials))
+        if event.block is not None and event.block > len(self.blocks):
+            raise ValueError(f"block {event.block} has no block_started line")
+        trial = self.trials[event.trial] = Trial(event.trial, event.at, **_facts(event))
+        if trial.block is not None:
+            self.blocks[trial.block - 1].trials.append(trial)
+        if "scene_seed" not in event.model_fields_set and self.kind != "debug":
+            # Format 1 did not log it, but drew it like this. In debugging, each homing changed it.
+            in_block = draw(self.seed, "scene", trial.block)
+            trial.scene_seed = trial.seed if trial.block is None else in_block
+
+    def _trial(self, number: int) -> Trial:
+        if number not in self.trials:
+            raise ValueError(f"trial {number} has no trial_started line")
+        return self.trials[number]
+
+    def _void_unended(self) -> None:
+        """A runner ends each trial in the log before it goes on, so that line was lost."""
+        if (trial := self.last) and trial.ending is None:
+            trial.ending, trial.flags = "interrupted", [END_MISSING]
+            trial.error = "The log has lost the line that says how this trial ended."
 
     def _rate(self, trial: Trial, event: Rating) -> None:
         trial.history.append(event)
@@ -151,6 +182,11 @@ class Ledger:
         trial.void_cause = event.cause if isinstance(event, Voided) else None
         given = event.facts
         vars(trial).update({key: given[key] for key in _AMENDABLE if key in given})
+
+
+def _check_follows(what: str, number: int, before: int) -> None:
+    if number != before + 1:
+        raise ValueError(f"{what} {number} starts where {what} {before + 1} is due")
 
 
 def _facts(event: Event) -> dict[str, Any]:

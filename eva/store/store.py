@@ -1,8 +1,12 @@
 """The folder that holds campaigns. A campaign that is copied into it just appears."""
 
+import json
 import os
+import re
 import secrets
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +18,8 @@ from eva.store.disk import sync, write_json, writing
 from eva.store.events import timestamp
 
 MIN_FREE_BYTES = 256 * 2**20
+DISCARDED = "discarded"  # the folder in which no view looks
+_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
 
 
 class Store:
@@ -28,18 +34,44 @@ class Store:
             )
 
     def campaigns(self) -> list[Campaign]:
-        """Newest first. Nothing in them is read until it is asked for."""
-        headers = sorted(self.root.glob(f"*/{HEADER}"), reverse=True)
-        return [Campaign(header.parent) for header in headers]
+        """Newest first, and each once, however often its folder was copied."""
+        return self._survey()[0]
 
-    def find(self, key: str | None = None) -> Campaign:
-        """The campaign with this id, or the newest with this name, or the newest of all."""
-        campaigns = self.campaigns()
+    def readable(self, warn: Callable[[str], None]) -> list[Campaign]:
+        """The campaigns whose header and log can be read. `warn` is told of the others."""
+        whole = []
+        for campaign in self.campaigns():
+            try:
+                campaign.refresh()
+                whole.append(campaign)
+            except StoreError as error:
+                warn(f"Campaign {campaign.id} is left out. {error}")
+        return whole
+
+    def copies(self) -> dict[str, Campaign]:
+        """For each folder that only copies a campaign of this store, that campaign."""
+        return self._survey()[1]
+
+    def discarded(self) -> list[Campaign]:
+        headers = sorted(self.root.glob(f"{DISCARDED}/*/{HEADER}"), reverse=True)
+        return [Campaign(header.parent, self.root) for header in headers]
+
+    def find(self, key: str | None = None, say: Callable[[str], None] | None = None) -> Campaign:
+        """The campaign with this id, or the newest with this name, or the newest of all.
+
+        `say` is told which was taken, if the name fits several.
+        """
+        campaigns, copies = self._survey()
+        if found := matching(campaigns, key):
+            if key is not None and len(found) > 1 and say:
+                say(f"{len(found)} campaigns are named {key}. This is the newest, {found[0].id}.")
+            return found[0]
+        if key in copies:
+            raise InputError(f"{key} is a copy of {copies[key].id}. Name that campaign instead.")
+        if key and (gone := matching(self.discarded(), key)):
+            raise InputError(f"{key} is discarded. To undo that: eva discard --undo {gone[0].id}")
         if not campaigns:
             raise InputError(f"{self.root} holds no campaign. Run eva-campaign, or pass --store.")
-        found = next((c for c in campaigns if key in (None, c.id)), None)
-        if found := found or next((c for c in campaigns if c.name == key), None):
-            return found
         newest = ", ".join(campaign.id for campaign in campaigns[:5])
         raise InputError(f"{self.root} holds no campaign {key!r}. The newest are: {newest}.")
 
@@ -80,3 +112,46 @@ class Store:
         with writing(path), path.open("a", encoding="utf-8") as file:
             file.write(f"{timestamp()} {text}\n")
         return path
+
+    def _survey(self) -> tuple[list[Campaign], dict[str, Campaign]]:
+        """Headers are read only if some folder's name is no id."""
+        folders = [Campaign(header.parent) for header in self.root.glob(f"*/{HEADER}")]
+        campaigns = [campaign for campaign in folders if _ID.fullmatch(campaign.id)]
+        others = [campaign for campaign in folders if not _ID.fullmatch(campaign.id)]
+        copies = {}
+        if others:
+            known = {_fingerprint(campaign): campaign for campaign in self.discarded() + campaigns}
+            for campaign in sorted(others, key=lambda campaign: (len(campaign.id), campaign.id)):
+                if (original := known.setdefault(_fingerprint(campaign), campaign)) is campaign:
+                    campaigns.append(campaign)
+                else:
+                    copies[campaign.id] = original
+        return sorted(campaigns, key=_age, reverse=True), copies
+
+
+def matching(campaigns: list[Campaign], key: str | None) -> list[Campaign]:
+    """The one with this id, or else those with this name. With no key, all."""
+    if found := [campaign for campaign in campaigns if key in (None, campaign.id)]:
+        return found
+    for campaign in campaigns:
+        with suppress(StoreError):  # one damaged header must not hide the other campaigns
+            if campaign.name == key:
+                found.append(campaign)
+    return found
+
+
+def _fingerprint(campaign: Campaign) -> str:
+    """What a copy shares with its original, whatever was logged or renamed since."""
+    with suppress(StoreError):
+        return json.dumps([campaign.header["created"], campaign.header["design"]], sort_keys=True)
+    return str(campaign.path)
+
+
+def _age(campaign: Campaign) -> str:
+    """Sorts as ids do."""
+    if _ID.fullmatch(campaign.id):
+        return campaign.id
+    with suppress(StoreError):
+        created = datetime.fromisoformat(campaign.header["created"])
+        return f"{created:%Y%m%d-%H%M%S}-{created.microsecond * 256 // 10**6:02x}{campaign.id}"
+    return ""

@@ -104,7 +104,7 @@ def sweep(line):
         ),
         (
             "policy=openpi policy.rate_hz=30 policy.address=ws://a:1,ws://u:pw@b:2/?api-key=k",
-            {"conveyor": ["ws://a:1", "ws://***@b:2/?api-key=***"]},
+            {"conveyor": ["ws://a:1", "ws://b:2/...60a269"]},
         ),
     ],
 )

@@ -1,5 +1,6 @@
 import math
 import os
+import select
 import shlex
 import shutil
 import signal
@@ -10,18 +11,29 @@ import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
+from eva.cli.score import score
 from eva.cli.sync import sync
 from eva.core.errors import EvaError, InputError
-from eva.design.job import MlflowSettings, Options
-from eva.publish.destinations import mlflow_uri
+from eva.design.job import HubSettings, MlflowSettings, Options
+from eva.publish.destinations import hub_settings, mlflow_uri, remember
 from eva.publish.pointers import Pointers, pointers, sqlite_uri
 from eva.publish.sync import Views, follow, publish
 from eva.store import events
+from eva.store.campaign import Campaign
 from eva.store.store import Store
-from tests.publish.recordings import FAILURE, SUCCESS, VOID, episodes, record_more, recorded
+from tests.publish.recordings import (
+    FAILURE,
+    SUCCESS,
+    UNSCORED,
+    VOID,
+    episodes,
+    record_more,
+    recorded,
+)
 from tests.stores import cli, quiet
 
 
@@ -102,18 +114,127 @@ def test_every_view_follows_a_correction(store):
     assert [(row["trial"], row["success"]) for row in listed] == [(2, False), (3, True)]
 
 
-def test_a_repeat_sends_nothing_and_what_was_deleted_or_cut_short_is_redone(store):
+def test_a_repeat_sends_nothing_and_what_was_cut_short_is_redone(store):
     campaign = recorded(store, SUCCESS, FAILURE, name="mended")
     published(campaign)
     database, found = (store / "mlflow.db").read_bytes(), runs(campaign)
     published(campaign)
     assert (store / "mlflow.db").read_bytes() == database
-    client(campaign).delete_run(found["mended"].info.run_id)
     client(campaign).update_run(found["1"].info.run_id, status="RUNNING")
     published(campaign)
-    found = runs(campaign)
-    assert found["rtc"].data.tags["mlflow.parentRunId"] == found["mended"].info.run_id
-    assert {run.info.status for run in found.values()} == {"FINISHED"}
+    assert {run.info.status for run in runs(campaign).values()} == {"FINISHED"}
+
+
+def test_what_the_user_deleted_in_mlflow_stays_deleted(store):
+    campaign = recorded(store, SUCCESS, FAILURE, name="tidied")
+    published(campaign)
+    mlflow, found = client(campaign), runs(campaign)
+    mlflow.delete_run(found["2"].info.run_id)
+    record_more(campaign, SUCCESS)
+    assert "not up to date" not in published(campaign)
+    assert runs(campaign).keys() == {"tidied", "sync", "rtc", "1", "3"}
+    mlflow.delete_experiment(experiment := found["1"].info.experiment_id)
+    assert "MLflow" not in published(campaign)
+    assert mlflow.get_experiment(experiment).lifecycle_stage == "deleted"
+    assert '"eva: tidied (2)"' in published(recorded(store, SUCCESS, name="tidied"))
+    mlflow.restore_experiment(experiment)
+    published(campaign)
+    assert runs(campaign).keys() == {"tidied", "sync", "rtc", "1", "2", "3"}
+
+
+def test_a_rater_who_waited_at_the_prompt_undoes_nobodys_void(store, monkeypatch):
+    campaign = recorded(store, UNSCORED, UNSCORED, UNSCORED, SUCCESS)
+
+    def answer_after_another_rater(prompt):
+        for number in (1, 2, 4):
+            if campaign.refresh().trials[number].status != "void":
+                campaign.log(events.Voided(trial=number, cause="wrong set-up"))
+        return "3"
+
+    monkeypatch.setattr("builtins.input", answer_after_another_rater)
+    stale = Campaign(campaign.path)
+    stale.refresh()
+    score(campaign.id, store=store)
+    follow(stale, quiet())
+    statuses = [trial.status for trial in campaign.refresh().trials.values()]
+    assert statuses == ["void", "void", "scored", "void"]
+    assert [row["trial"] for row in episodes(campaign.views / "dataset")] == [3]
+    assert [runs(campaign)[name].data.tags["status"] for name in "1234"] == statuses
+
+
+def test_a_database_whose_set_up_was_killed_is_made_again(tmp_path):
+    campaign, database = recorded(tmp_path, SUCCESS), tmp_path / "mlflow.db"
+    argv = [Path(sys.executable).with_name("eva"), "sync", "--store", tmp_path]
+    with subprocess.Popen(argv) as first:
+        while not (database.exists() and b"alembic_version" in database.read_bytes()):
+            assert first.poll() is None
+            time.sleep(0.005)
+        first.kill()
+    sync(store=tmp_path)
+    assert runs(campaign).keys() == {"towels", "sync", "rtc", "1"}
+
+
+def test_a_deleted_database_is_made_again_by_the_same_process(tmp_path, store):
+    published(recorded(store, SUCCESS))
+    shutil.copy(store / "mlflow.db", tmp_path)
+    published(campaign := recorded(tmp_path, SUCCESS))
+    (tmp_path / "mlflow.db").unlink()
+    assert "not up to date" not in published(campaign)
+    assert len(runs(campaign)) == 4
+
+
+HOST = """
+import gc, logging, os, sys, threading
+from eva.publish.sync import follow
+from eva.store.store import Store
+from tests.stores import quiet
+
+def state():
+    loggers = logging.root.manager.loggerDict.values()
+    set_up = [(x.name, x.level) for x in loggers if getattr(x, "level", 0)]
+    return gc.isenabled(), gc.get_freeze_count(), dict(os.environ), set_up, logging.root.handlers[:]
+
+gc.disable()
+before = state()
+campaigns = [Store(sys.argv[1]).find(key) for key in sys.argv[2:]]
+threads = [threading.Thread(target=follow, args=(c, quiet())) for c in campaigns]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+assert state() == before and "mlflow" not in sys.modules
+"""
+
+
+def test_publishing_from_threads_leaves_the_host_process_alone(store):
+    """MLflow is never imported there, so its tracking address and active run cannot change."""
+    campaigns = [recorded(store, SUCCESS) for _ in range(2)]
+    argv = [sys.executable, "-c", HOST, store, *(campaign.id for campaign in campaigns)]
+    subprocess.run(argv, check=True, cwd=Path(__file__).parents[2])
+    assert [len(runs(campaign)) for campaign in campaigns] == [4, 4]
+
+
+@pytest.mark.parametrize("brought", ["campaign", "store"])
+def test_a_colleagues_destinations_are_never_contacted(
+    tmp_path, store, monkeypatch, capsys, brought
+):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        uri = f"http://127.0.0.1:{server.getsockname()[1]}"
+        monkeypatch.setenv("HF_ENDPOINT", uri)
+        monkeypatch.setattr(Views, "_push", lambda *_: pytest.fail("It pushed."))
+        with monkeypatch.context() as colleague:
+            if brought == "store":
+                colleague.setenv("XDG_STATE_HOME", str(tmp_path / "their home"))
+            root = store if brought == "store" else tmp_path
+            theirs = recorded(root, SUCCESS, mlflow=f"{uri}/SECRET")
+            remember(theirs, Options(hub=HubSettings(repo_id="them/towels")))
+            assert mlflow_uri(theirs) == f"{uri}/SECRET" and hub_settings(theirs).repo_id
+        if brought == "campaign":
+            shutil.copytree(theirs.path, store / theirs.id)
+        sync([theirs.id], store=store)
+        follow(campaign := Store(store).find(theirs.id), quiet())
+        assert select.select([server], [], [], 0)[0] == []
+    said = capsys.readouterr().out
+    assert uri in said and f"eva push {theirs.id} --repo-id them/towels" in said
+    assert "SECRET" not in said + campaign.log_path.read_text()
+    assert len(runs(campaign)) == 4 and hub_settings(campaign).repo_id is None
 
 
 def test_each_view_fails_alone(store):

@@ -107,7 +107,7 @@ def test_a_newer_format_is_refused(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: 3, blocks=1)
     (campaign.path / "campaign.json").write_text(json.dumps(campaign.header | {"format": 99}))
     with pytest.raises(StoreError, match=r"format 99.*Upgrade eva"):
-        index.query(Store(tmp_path), "from trials")
+        Campaign(campaign.path).refresh()
 
 
 def test_one_runner_at_a_time(tmp_path):

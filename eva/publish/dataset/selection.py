@@ -1,6 +1,6 @@
 """Which trials become episodes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from eva.core.errors import InputError
@@ -36,15 +36,19 @@ class Filter:
         )
 
 
-def find_campaigns(store: Store, keys: Sequence[str], *, every: bool = False) -> list[Campaign]:
+def find_campaigns(
+    store: Store, keys: Sequence[str], say: Callable[[str], None], *, every: bool = False
+) -> list[Campaign]:
     """Those named, or all, or the newest; oldest first. A debugging run counts only if named."""
-    found = {campaign.id: campaign for campaign in map(store.find, keys)}
-    if every or not keys:
-        for campaign in store.campaigns():
-            if campaign.kind != "debug":
-                found.setdefault(campaign.id, campaign)
-                if not every:
-                    break
+    found = {campaign.id: campaign for campaign in (store.find(key, say) for key in keys)}
+    if every:
+        readable = store.readable(say)
+        found |= {campaign.id: campaign for campaign in readable if campaign.kind != "debug"}
+    elif not keys and (latest := next((c for c in store.campaigns() if c.kind != "debug"), None)):
+        found[latest.id] = latest
+    for campaign in found.values():
+        for damage in campaign.damage():
+            say(damage)
     if not found:
         newest = store.find().id
         raise InputError(f"{store.root} holds only debugging runs. Name one, such as {newest}.")

@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import batched
 from pathlib import Path
 
-from filelock import FileLock
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import (  # type: ignore[attr-defined]
     disable_progress_bars,
@@ -50,7 +49,7 @@ def push(campaign: Campaign, settings: HubSettings, display: Display) -> None:
     repository = _repository(settings, display.warn)
     repository.check_login()
     folder = campaign.views / "push"  # on the store's disk, so that videos are linked
-    with FileLock(campaign.views / "push.lock"), disable_progress_bars():
+    with campaign.updating("push"), disable_progress_bars():
         for _ in range(ATTEMPTS):
             shutil.rmtree(folder, ignore_errors=True)
             try:

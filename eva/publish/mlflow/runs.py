@@ -59,9 +59,9 @@ class Run:
     status: str = "FINISHED"
 
 
-def runs_of(campaign: Campaign) -> Iterator[Run]:
-    """Parents come before their children."""
-    results, inputs = Results(campaign), _inputs(campaign)
+def runs_of(campaign: Campaign, *, shared: bool) -> Iterator[Run]:
+    """Parents come before their children. `shared` says that other people may read them."""
+    results, inputs = Results(campaign), _inputs(campaign, shared=shared)
     yield _campaign_run(results, inputs)
     for figures in results.candidates:
         yield _candidate_run(results, figures, inputs)
@@ -127,7 +127,7 @@ def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]
 
 
 def _trial_run(trial: Trial, tags: Mapping[str, Any]) -> Run:
-    fixed = ("block", "candidate", "condition", "instruction", "seed")
+    fixed = ("block", "candidate", "condition", "instruction", "seed", "scene_seed")
     said = ("ending", "status", "tag", "note", "void_cause", "error")
     outcome = {key: getattr(trial, key) for key in ("success", "score", "success_s", "duration_s")}
     marked = {"practice": trial.practice or None, "flags": ", ".join(trial.flags)}
@@ -147,11 +147,12 @@ def _shared_tags(results: Results, level: str) -> dict[str, Any]:
     return {"level": level, "simulated": results.design.rig.simulated}
 
 
-def _inputs(campaign: Campaign) -> tuple[Input, ...]:
+def _inputs(campaign: Campaign, *, shared: bool) -> tuple[Input, ...]:
     inputs, folder = [], dataset_path(campaign)
     if (folder / EPISODES).exists():
         digest = hashlib.sha256((folder / EPISODES).read_bytes()).hexdigest()[:12]
-        inputs.append(Input(campaign.id, digest, "local", json.dumps({"uri": folder.as_uri()})))
+        place = str(folder.relative_to(campaign.root)) if shared else folder.as_uri()
+        inputs.append(Input(campaign.id, digest, "local", json.dumps({"uri": place})))
     if pushed := destinations.last_push(campaign):
         source = json.dumps({"path": pushed["repo_id"], "revision": pushed["commit"]})
         inputs.append(Input(pushed["repo_id"], pushed["commit"][:12], "hugging_face", source))

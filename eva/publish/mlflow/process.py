@@ -1,0 +1,112 @@
+"""Starts, asks and ends the process of `writer.py`. One serves all threads, until it is idle."""
+
+import atexit
+import json
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from eva.core.errors import EvaError
+from eva.core.text import redact
+
+IDLE_S = 60  # its start takes seconds, and it holds about 200 MB
+MAX_REASON = 300
+# Each yields to the user's own setting. MLflow's defaults wait minutes for a server that is down.
+ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "8",
+}
+
+
+class WriterProcess:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._timer: threading.Timer | None = None
+        self._databases: dict[Path, int | None] = {}  # those that it holds open, with their inodes
+        atexit.register(self._end, os.getpid())
+
+    def start(self) -> subprocess.Popen[bytes]:
+        """Calling this early lets MLflow load while the caller does other work."""
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self.stop()
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", str(Path(__file__).with_name("writer.py"))],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    env=ENVIRONMENT | os.environ,
+                )
+                self._stop_when_idle()
+            return self._process
+
+    def ask(self, request: dict[str, Any], database: Path | None) -> dict[str, Any]:
+        """`database` is the SQLite file that the request opens, if any."""
+        line = json.dumps(request | {"environment": ENVIRONMENT | os.environ}, default=float)
+        with self._lock:
+            if database in self._databases and self._databases[database] != _inode(database):
+                self.stop()  # it would go on writing to the file that was deleted
+            process = self.start()
+            try:
+                reply = _exchange(process, line)
+            except BaseException:
+                self.stop()
+                raise
+            self._stop_when_idle()
+            if database:
+                self._databases[database] = _inode(database)
+        if "error" in reply:
+            raise EvaError(f"{redact(reply['error'])[:MAX_REASON].rstrip('.')}.")
+        return dict(reply["result"])
+
+    def stop(self) -> None:
+        with self._lock:
+            self._end(os.getpid())
+            self._process, self._databases = None, {}
+
+    def _end(self, owner: int) -> None:
+        if self._process and owner == os.getpid():
+            with suppress(BrokenPipeError), self._process:
+                self._process.kill()
+
+    def _stop_when_idle(self) -> None:
+        def expire() -> None:
+            with self._lock:
+                if self._timer is timer:
+                    self.stop()
+
+        if self._timer:
+            self._timer.cancel()
+        timer = self._timer = threading.Timer(IDLE_S, expire)
+        timer.daemon = True
+        timer.start()
+
+
+def writer_process() -> WriterProcess:
+    return _of_process(os.getpid())  # a forked child must not share its parent's pipes
+
+
+@cache
+def _of_process(pid: int) -> WriterProcess:
+    return WriterProcess()
+
+
+def _exchange(process: subprocess.Popen[bytes], line: str) -> dict[str, Any]:
+    assert process.stdin and process.stdout
+    with suppress(BrokenPipeError):
+        process.stdin.write(line.encode() + b"\n")
+        process.stdin.flush()
+    if not (reply := process.stdout.readline()):
+        raise EvaError(f"Its process ended with code {process.wait()}. Does `import mlflow` work?")
+    return dict(json.loads(reply))
+
+
+def _inode(path: Path) -> int | None:
+    return path.stat().st_ino if path.exists() else None
