@@ -16,7 +16,7 @@ import numpy as np
 from scipy.signal import convolve2d
 from scipy.stats import hypergeom, multivariate_normal, norm
 
-from eva.stats.comparison import Comparison, Result
+from eva.stats.comparison import AnalysisPlan, Comparison, Result
 
 ALPHA = 0.05
 OUTCOMES = (Result(False, 0.0, 0.0), Result(True, 1.0, 0.0))
@@ -47,7 +47,7 @@ def run(
     names = [str(number) for number in range(len(rates))]
     totals = np.zeros(4)
     for campaign in draw(rates, budget, campaigns, rho):
-        test = Comparison(names, endpoint="success", alpha=ALPHA, goal="best", futility=futility)
+        test = Comparison(AnalysisPlan(tuple(names), budget, alpha=ALPHA, futility=futility))
         trials = 0
         for block in campaign.tolist():
             trials += len(test.active)
@@ -82,7 +82,7 @@ def rows(campaigns: int) -> Iterator[Row]:
     for rho, budget, most in ((0.0, 66, 41), (0.5, 47, 32)):
         got, fisher = run([0.5, 0.8], budget, campaigns, rho), fisher_size([0.5, 0.8], rho)
         yield (
-            f"50% v 80%, budget {budget}" + ", start condition matters" * bool(rho),
+            f"50% v 80%, budget {budget}" + (", start condition matters" if rho else ""),
             f"power {got.best_alone:.2f} in {got.blocks:.1f} blocks; Fisher needs {fisher}: "
             f"{1 - got.blocks / fisher:.0%} saved",
             f"at least 0.88, at most {most}",

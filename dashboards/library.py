@@ -8,10 +8,10 @@ import streamlit as st
 
 from eva.core.errors import EvaError, StoreError
 from eva.publish.report.colours import Palette
+from eva.publish.report.formats import when
 from eva.publish.report.outline import Section, details, findings
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
-from eva.results.wording import when
 from eva.store.campaign import Campaign
 from eva.store.store import Store
 

@@ -16,10 +16,10 @@ from dashboards.library import Library
 from dashboards.links import choose, link, one_page, pin
 from eva.core.errors import StoreError
 from eva.publish.report.charts import FITTED, Colours, Spec
+from eva.publish.report.formats import outcome
 from eva.publish.report.outline import TEMPLATES
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
-from eva.results.wording import outcome
 
 ASSETS = Path(__file__).with_name("assets")
 POLL_S = 5

@@ -10,8 +10,8 @@ from dashboards.links import choose, link
 from dashboards.parts import ASSETS
 from dashboards.recording import Recording
 from eva.core.errors import StoreError
+from eva.publish.report.formats import outcome
 from eva.results.results import Results
-from eva.results.wording import outcome
 from eva.store.ledger import Trial
 
 _SOURCES = {kind: (ASSETS / f"player.{kind}").read_text("utf-8") for kind in ("html", "css", "js")}

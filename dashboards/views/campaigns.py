@@ -5,15 +5,17 @@ import streamlit as st
 from dashboards.library import Library
 from dashboards.links import bound, choose, link
 from dashboards.parts import hidden, keep_current, show, show_table
+from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable
+from eva.results import wording
 from eva.results.results import Results
-from eva.results.wording import when
 
 FILTERS = {"State": "Any state", "Rig": "Any rig", "Kind": "Any kind"}
 
 
 def describe(results: Results) -> dict[str, str]:
-    campaign, verdict = results.campaign, f"{results.headline}\n{results.success_leads}".strip()
+    gaps = " ".join(wording.gaps(results.contests, results.plan.endpoint))  # speed can win too
+    campaign, verdict = results.campaign, f"{results.headline}\n{gaps}".strip()
     return {
         "Name": campaign.name,
         "Started": when(campaign.header["created"]),
@@ -58,7 +60,7 @@ found = [
     if matches(results, row, str(query))
     and all(value in ("", row[column]) for column, value in wanted.items())
 ]
-notes = [f"{len(found)} of {len(rows)} match."] * (len(found) < len(rows))
+notes = [f"{len(found)} of {len(rows)} match."] if len(found) < len(rows) else []
 notes += dict.fromkeys(text for r in found if not hidden(r) for text in r.policy_caveats)
 table = TextTable("Campaigns", [rows[results] for results in found], " ".join(notes), words=8)
 show_table(table, links=[link("results", campaign=results.campaign.id) for results in found])

@@ -9,16 +9,26 @@ from dashboards import parts
 from dashboards.library import Library
 from dashboards.links import choose, link, pin
 from eva.publish.report.charts import Colours, Spec, by_candidate, number
-from eva.publish.report.tables import TextTable
+from eva.publish.report.formats import when
+from eva.publish.report.tables import SUCCESS, Cell, formatted
 from eva.results.figures import Figures
 from eva.results.results import Results
-from eva.results.wording import counted, shown, success_range, when
+from eva.results.wording import counted
 
 CHARTED = 30
 UNPAIRED = (
     "Unpaired: these campaigns ran at different times, on different scenes. A change may come "
     "from the rig or the room. For a verdict, run the candidates in one campaign."
 )
+COLUMNS: dict[str, Cell] = {
+    "Campaign": "{campaign}",
+    "Started": "{started}",
+    "Candidate": "{candidate}",
+    "Checkpoint": "{checkpoint}",
+    **SUCCESS,
+    "Score": "{mean_score:.2f}",
+    "Time (s)": "{mean_time_s:.1f}",
+}
 
 
 def on_task(results: Results, task: str) -> list[Figures]:
@@ -71,21 +81,15 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
     }
 
 
-def describe(results: Results, figures: Figures) -> dict[str, str]:
+def describe(results: Results, figures: Figures) -> dict[str, Any]:
     candidate = results.design.candidates[figures.name]
-    policy = candidate.policy
+    named = filter(None, map(candidate.policy.get, ("label", "address", "path")))
     return {
-        "Campaign": results.campaign.name,
-        "Started": when(results.campaign.header["created"]),
-        "Candidate": figures.name,
-        "Checkpoint": next(
-            filter(None, map(policy.get, ("label", "address", "path"))), candidate.options["policy"]
-        ),
-        "Success": f"{figures.successes} of {len(figures.trials)}",
-        "Rate": shown(figures.success_rate, ".0%"),
-        "95% range": success_range(figures),
-        "Score": shown(figures.mean_score, ".2f"),
-        "Time (s)": shown(figures.mean_time_s, ".1f"),
+        "campaign": results.campaign.name,
+        "started": when(results.campaign.header["created"]),
+        "candidate": figures.name,
+        "checkpoint": next(named, candidate.options["policy"]),
+        **figures.summary(),
     }
 
 
@@ -94,7 +98,7 @@ scheduled = [results for results in library.survey()[0] if results.scheduled]
 by_task = defaultdict(list)
 for results in scheduled:
     if not parts.hidden(results):
-        for instruction in {t.instruction: 1 for f in results.candidates for t in f.trials}:
+        for instruction in {t.task: 1 for f in results.candidates for t in f.trials}:
             by_task[instruction].append(results)
 if blind := sum(map(parts.hidden, scheduled)):
     parts.show("note", text=f"Left out while blind: {counted(blind, 'campaign')}.")
@@ -115,7 +119,9 @@ parts.show("notice", text=UNPAIRED)
 newest = dict(list(campaigns.items())[:CHARTED])
 parts.chart(timeline(newest, {f.name: colours[f.name] for each in newest.values() for f in each}))
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]
-notes = [f"The chart shows the newest {CHARTED} campaigns."] * (len(campaigns) > CHARTED)
+notes = [f"The chart shows the newest {CHARTED} campaigns."] if len(campaigns) > CHARTED else []
 notes += dict.fromkeys(text for results in campaigns for text in results.origins)
-table = TextTable("History", [describe(*entry) for entry in entries], " ".join(notes), words=4)
+table = formatted(
+    "History", [describe(*entry) for entry in entries], COLUMNS, " ".join(notes), words=4
+)
 parts.show_table(table, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])

@@ -9,10 +9,10 @@ from dashboards.library import Library, outline
 from dashboards.links import link, one_page
 from dashboards.parts import show
 from eva.publish.report.charts import Colours
+from eva.publish.report.formats import outcome, when
 from eva.publish.report.outline import Section
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
-from eva.results.wording import outcome, when
 
 BLOCKS = 50
 

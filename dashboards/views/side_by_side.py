@@ -7,8 +7,8 @@ from dashboards.library import Library
 from dashboards.links import bound, choose, go, steps
 from dashboards.player import Take, choose_channel, play
 from eva.core.errors import StoreError
+from eva.publish.report.formats import outcome
 from eva.results.results import Results
-from eva.results.wording import outcome
 from eva.store.ledger import Block, Trial
 
 MOST_TRIALS = 4
@@ -108,7 +108,7 @@ if shown:
             owner,
             trial,
             library.colours(owner)[trial.candidate],
-            f"{owner.campaign.name}, " * (len(owners) > 1),
+            f"{owner.campaign.name}, " if len(owners) > 1 else "",
         )
         for owner, trial in shown
     ]

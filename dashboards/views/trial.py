@@ -16,10 +16,10 @@ from eva.design.locked import flatten
 from eva.design.protocol_file import dump_protocol
 from eva.publish.pointers import pointers
 from eva.publish.report.charts import Spec, number
+from eva.publish.report.formats import outcome, when
 from eva.publish.report.provenance import judgement
-from eva.publish.report.tables import TextTable
+from eva.publish.report.tables import TextTable, formatted
 from eva.results.results import Results
-from eva.results.wording import outcome, shown, when
 from eva.store.ledger import Trial
 
 MOST_POINTS = 600
@@ -87,7 +87,9 @@ def quality(trial: Trial, recording: Recording | None) -> TextTable:
 
 def history(trial: Trial) -> TextTable:
     rows = [{"When": when(event.at), "What": judgement(event)} for event in trial.history]
-    note = f"As it stands: {outcome(trial)}." + " Nothing has changed since it ended." * (not rows)
+    note = f"As it stands: {outcome(trial)}."
+    if not rows:
+        note += " Nothing has changed since it ended."
     return TextTable("History of the score", rows, note, words=2)
 
 
@@ -146,8 +148,9 @@ if take.recording:
     for place, spec in zip(st.columns(2, gap="large"), charts, strict=False):
         with place:
             parts.chart(spec)
-row = {label: shown(trial.metrics.get(name), spec) for name, (label, spec) in FIGURES.items()}
-parts.show_table(TextTable("Timing", [row], words=0))
+columns = {label: f"{{{name}:{spec}}}" for name, (label, spec) in FIGURES.items()}
+timing = {name: trial.metrics.get(name) for name in FIGURES}
+parts.show_table(formatted("Timing", [timing], columns, words=0))
 left, right = st.columns(2, gap="large")
 with left:
     titled_table(quality(trial, take.recording))

@@ -1,31 +1,28 @@
-"""Feeds a campaign's log to the sequential test. The runner and every view share it."""
+"""Reads a stored campaign as outcomes and a plan, and keeps its test up with its log."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from eva.design.locked import Design
-from eva.stats.comparison import Comparison, Result, StopReason
+from eva.design.protocol import Protocol
+from eva.results.outcomes import Outcome, add_block
+from eva.stats.comparison import AnalysisPlan, Comparison, StopReason
 from eva.store import events
 from eva.store.campaign import Campaign
-from eva.store.ledger import Block
-
-
-def results(block: Block) -> dict[str, Result] | None:
-    """A block's results, or None while one of its trials waits for a score."""
-    found = {}
-    for name, trial in block.counted.items():
-        if trial.score is None:
-            return None
-        found[name] = Result(bool(trial.success), trial.score, trial.success_s or 0.0)
-    return found
+from eva.store.ledger import Trial
 
 
 class Analysis:
-    """Takes blocks in the order in which they ran, and starts over after a correction."""
+    """Takes blocks in the order in which they ran, and starts over after a correction.
+
+    `read` may put another rating in a trial's place.
+    """
 
     def __init__(
-        self, campaign: Campaign, read: Callable[[Block], dict[str, Result] | None] = results
+        self, campaign: Campaign, read: Callable[[Trial], Trial] = lambda trial: trial
     ) -> None:
         self.design = Design.of(campaign)
+        self.plan = plan_of(self.design.protocol, tuple(campaign.header["design"]["candidates"]))
         self._campaign = campaign
         self._read = read
         self._restart()
@@ -47,7 +44,7 @@ class Analysis:
 
     def remaining(self) -> int:
         """At most how many trials are left, practice aside."""
-        blocks, budget = self._campaign.ledger.blocks, self.design.protocol.blocks
+        blocks, budget = self._campaign.ledger.blocks, self.plan.budget
         later = 0 if self.stop(budget) else budget - len(blocks)
         return later * len(self.roster) + (len(blocks[-1].missing) if blocks else 0)
 
@@ -62,9 +59,33 @@ class Analysis:
             if not self.waiting:
                 return
             block = ledger.blocks[self.comparison.blocks]
-            if (found := self._read(block)) is None:
+            if not (ended := [self.outcome(trial) for trial in block.trials if trial.ending]):
+                self.comparison.add_block({}, block.budget)
+            elif not add_block(self.comparison, ended):
                 return
-            self.comparison.add_block(found, block.budget)
+
+    def outcome(self, trial: Trial) -> Outcome:
+        """Of a trial that has ended."""
+        trial, blocks = self._read(trial), self._campaign.ledger.blocks
+        return Outcome(
+            candidate=trial.candidate,
+            success=trial.success,
+            score=trial.score,
+            block=trial.block,
+            condition=trial.condition,
+            task=self.plan.tasks[trial.condition] if trial.block else trial.instruction,
+            time_s=trial.success_s,
+            time_limit_s=trial.time_limit_s,
+            void=(trial.void_cause or trial.ending) if trial.status == "void" else None,
+            moved=bool(trial.metrics.get("chunks", trial.duration_s)),
+            budget=blocks[trial.block - 1].budget if trial.block else None,
+            trial=trial.number,
+            milestones=trial.milestones,
+            ending="assisted" if trial.assisted_s is not None else str(trial.ending),
+            error=trial.error,
+            tag=trial.tag,
+            metrics=trial.metrics,
+        )
 
     def _closed(self) -> int:
         """The newest block stays open until it is whole; an older one has closed as it is."""
@@ -72,16 +93,31 @@ class Analysis:
         return len(blocks) - bool(blocks and blocks[-1].missing)
 
     def _restart(self) -> None:
-        ledger, protocol = self._campaign.ledger, self.design.protocol
+        ledger = self._campaign.ledger
         self._corrections = ledger.corrections
         self._joining = [(event.block, event.candidate) for event in ledger.of_kind(events.Joined)]
-        self.comparison = Comparison(
-            list(self._campaign.header["design"]["candidates"]),
-            endpoint=protocol.endpoint,
-            alpha=protocol.alpha,
-            goal=protocol.goal,
-            baseline=protocol.baseline,
-            reserve=protocol.reserve,
-            futility=protocol.futility,
-            stop_early=protocol.stop_early,
-        )
+        self.comparison = Comparison(self.plan)
+
+
+def plan_of(protocol: Protocol, candidates: tuple[str, ...]) -> AnalysisPlan:
+    """A task is named by its instruction, and by its milestones too where that is not enough."""
+    tasks = {
+        condition: (task.instruction, ", ".join(milestone.name for milestone in task.milestones))
+        for condition, task in protocol.tasks().items()
+    }
+    uses = Counter(instruction for instruction, _ in set(tasks.values()))
+    return AnalysisPlan(
+        candidates=candidates,
+        budget=protocol.blocks,
+        endpoint=protocol.endpoint,
+        alpha=protocol.alpha,
+        goal=protocol.goal,
+        baseline=protocol.baseline,
+        reserve=protocol.reserve,
+        futility=protocol.futility,
+        stop_early=protocol.stop_early,
+        tasks={
+            condition: instruction if uses[instruction] == 1 else f"{instruction} ({milestones})"
+            for condition, (instruction, milestones) in tasks.items()
+        },
+    )

@@ -1,5 +1,6 @@
 """What one candidate's trials, and one pair's test, come to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -7,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from eva.core.values import Floats
-from eva.stats.comparison import Comparison, Pair
+from eva.results.outcomes import Outcome
+from eva.stats.comparison import Pair
 from eva.stats.descriptive import (
     Interval,
     TimeToSuccess,
@@ -15,7 +17,6 @@ from eva.stats.descriptive import (
     time_to_success,
     wilson_interval,
 )
-from eva.store.ledger import Block, Trial
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,11 @@ class Figures:
     """One candidate. These describe it, and give no verdict. A figure with no data is None."""
 
     name: str
-    trials: list[Trial]  # those that count and have a score, in running order
-    voids: list[Trial]
+    trials: list[Outcome]  # those that count and have a score, in running order
+    voids: list[Outcome]
     unscored: int
     letters: str | None  # candidates that share one were not separated
     left_at: int | None  # its last block, if it was dropped
-    horizons: list[int]  # trials in all, as foreseen at each of `trials`
 
     @property
     def successes(self) -> int:
@@ -48,12 +48,18 @@ class Figures:
 
     @cached_property
     def score_interval(self) -> Interval:
-        return mean_score_interval(self._scores, self.horizons)
+        horizons = [  # trials in all, as foreseen at each
+            done + max(trial.budget - trial.block, 0)
+            if trial.budget and trial.block
+            else len(self.trials)
+            for done, trial in enumerate(self.trials, 1)
+        ]
+        return mean_score_interval(self._scores, horizons)
 
     @cached_property
     def time(self) -> TimeToSuccess | None:
         limit_s = max((trial.time_limit_s for trial in self.trials), default=0.0)
-        return time_to_success([trial.success_s for trial in self.trials], limit_s)
+        return time_to_success([t.time_s for t in self.trials], limit_s) if limit_s else None
 
     @property
     def mean_time_s(self) -> float | None:
@@ -70,16 +76,20 @@ class Figures:
         """The largest in any trial."""
         return max(self.metric("seam_step_rad"), default=None)
 
-    def metric(self, key: str, *, successes_only: bool = False) -> list[float]:
-        trials = self._succeeded if successes_only else self.trials
-        return [value for trial in trials if (value := trial.metrics.get(key)) is not None]
+    def metric(self, key: str) -> list[float]:
+        return [value for trial in self.trials if (value := trial.metrics.get(key)) is not None]
 
-    def on_task(self, instruction: str) -> Self:
-        """The figures of the trials that had this instruction."""
-        kept = [trial for trial in self.trials if trial.instruction == instruction]
+    def quartiles(self, key: str) -> list[float]:
+        """Of a metric, over the successes."""
+        values = replace(self, trials=self._succeeded).metric(key)
+        return np.percentile(values, [25, 50, 75]).tolist() if values else []
+
+    def on_task(self, task: str) -> Self:
+        """The figures of the trials of one task."""
+        kept = [trial for trial in self.trials if trial.task == task]
         if len(kept) == len(self.trials):
             return self
-        return replace(self, trials=kept, horizons=[len(kept)] * len(kept))
+        return replace(self, trials=[replace(trial, budget=None) for trial in kept])
 
     def summary(self) -> dict[str, float]:
         """Every figure that has a value, by name."""
@@ -89,7 +99,7 @@ class Figures:
             "voids": len(self.voids),
             "unscored": self.unscored,
         }
-        if self.time:
+        if self.trials:
             values |= {
                 "success_rate": self.success_rate,
                 "success_low": self.success_interval[0],
@@ -98,15 +108,15 @@ class Figures:
                 "score_low": self.score_interval[0],
                 "score_high": self.score_interval[1],
                 "mean_time_s": self.mean_time_s,
-                "median_time_s": self.time.median_s,
-                "successes_per_hour": self.time.successes_per_hour,
+                "median_time_s": self.time.median_s if self.time else None,
+                "successes_per_hour": self.time.successes_per_hour if self.time else None,
                 "starved_ticks": self.starved_ticks,
                 "seam_step_rad": self.seam_step_rad,
             }
         return {key: value for key, value in values.items() if value is not None}
 
     @cached_property
-    def _succeeded(self) -> list[Trial]:
+    def _succeeded(self) -> list[Outcome]:
         return [trial for trial in self.trials if trial.success]
 
     @cached_property
@@ -118,17 +128,19 @@ class Contest:
     """One pair's test. Every difference is the lead of `first` over `second`."""
 
     def __init__(
-        self, pair: Pair, comparison: Comparison, blocks: list[Block], ranking: list[str]
+        self, pair: Pair, blocks: Mapping[int, Mapping[str, Outcome]], ranking: list[str]
     ) -> None:
         self.a, self.b = pair.a, pair.b  # in the design's order
         self.winner, self.loser = pair.winner, pair.loser
         self.first = pair.winner or min(pair.a, pair.b, key=ranking.index)
         self.second = pair.a if self.first == pair.b else pair.b
-        self.block = pair.block  # of the verdict
-        self.blocks = pair.blocks  # those that both ran
+        self.block = pair.block if pair.winner else None  # of the verdict
+        self.withdrawn = self.block != pair.block  # later blocks reversed a verdict
+        self.withheld = pair.withheld
+        self.blocks = pair.blocks  # those that both attempted
         self.evidence = pair.evidence
         self.family = pair.family
-        self._pair, self._comparison, self._ran = pair, comparison, blocks
+        self._pair, self._blocks = pair, blocks
 
     @property
     def name(self) -> str:
@@ -137,7 +149,7 @@ class Contest:
     @cached_property
     def bands(self) -> Floats:
         """(n, 2): the ends of the mean contrast after each of `blocks`."""
-        bands = self._comparison.band(self._pair)
+        bands = self._pair.band()
         return bands if self.first == self.b else 0.0 - bands[:, ::-1]
 
     @property
@@ -156,8 +168,17 @@ class Contest:
         return sums / np.arange(1, len(self.blocks) + 1)
 
     @cached_property
+    def shared(self) -> list[tuple[Outcome, Outcome]]:
+        """The trials of `first` and `second` in each block where both have one that counts."""
+        blocks = (self._blocks[number] for number in self.blocks)
+        both = (ran for ran in blocks if self.a in ran and self.b in ran)
+        return [(ran[self.first], ran[self.second]) for ran in both]
+
+    @cached_property
+    def successes(self) -> list[int]:
+        """Of `first` and of `second`, in `shared`."""
+        return [sum(bool(both[side].success) for both in self.shared) for side in (0, 1)]
+
+    @property
     def success_difference(self) -> float | None:
-        """Of the success rates, on the blocks that both ran."""
-        shared = [self._ran[block - 1].counted for block in self.blocks]
-        leads = [bool(ran[self.first].success) - bool(ran[self.second].success) for ran in shared]
-        return sum(leads) / len(leads) if leads else None
+        return (self.successes[0] - self.successes[1]) / len(self.shared) if self.shared else None

@@ -2,10 +2,9 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 from eva.core.draws import draw
-from eva.results.analysis import Analysis, results
+from eva.results.analysis import Analysis
 from eva.stats.descriptive import cohen_kappa
 from eva.store.campaign import Campaign
 from eva.store.events import Audited
@@ -43,12 +42,11 @@ def compare_raters(campaign: Campaign) -> Audit:
         if trial.status == "scored" and (seen := second_opinion(trial)) is not None
     }
 
-    def as_second_rater(block: Any) -> Any:
-        trials = [pairs.get(trial.number, (trial, trial))[1] for trial in block.trials]
-        return results(replace(block, trials=trials))
+    def as_second_rater(trial: Trial) -> Trial:
+        return pairs.get(trial.number, (trial, trial))[1]
 
     first, second = ([bool(pair[side].success) for pair in pairs.values()] for side in (0, 1))
-    before, after = (Analysis(campaign, read).comparison for read in (results, as_second_rater))
+    before, after = Analysis(campaign).comparison, Analysis(campaign, as_second_rater).comparison
     return Audit(
         rated=len(pairs),
         conflicts=[(a, b.reached or 0) for a, b in pairs.values() if a.reached != b.reached],

@@ -1,67 +1,31 @@
-"""How figures and verdicts are put into words."""
+"""A verdict in plain words."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from eva.results.figures import Contest, Figures
-from eva.stats.comparison import TIME_MARGIN, Endpoint
-from eva.store.ledger import Trial
+from eva.results.outcomes import Outcome
+from eva.stats.comparison import Endpoint
 
 DRIFT = "inconsistent data; check for drift"
-MEANINGS: dict[Endpoint, str] = {
-    "success": "to succeed more often",
-    "progress": "to get further more often than the reverse",
-    "progress_then_time": (
-        f"to get further, or to finish over {TIME_MARGIN:.0%} sooner, more often than the reverse"
-    ),
-    "mean_score": "to reach more milestones on average",
-}
 MOST_CLAUSES = 4
+MOST_NAMES = 10
+BREAKDOWNS = {"unsafe_action": "The guard refused", "policy_error": "A policy error ended"}
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    if most and len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def shown(value: float | None, spec: str) -> str:
-    return "-" if value is None else f"{value:{spec}}"
-
-
-def points(difference: float | None) -> str:
-    return "-" if difference is None else f"{round(100 * difference):+d} points"
-
-
-def success_range(figures: Figures) -> str:
-    low, high = figures.success_interval
-    return f"{100 * low:.0f}-{high:.0%}" if figures.trials else "-"
-
-
-def band_range(contest: Contest) -> str:
-    return DRIFT if contest.inconsistent else "{:+.2f} to {:+.2f}".format(*contest.band)
-
-
-def when(timestamp: str) -> str:
-    """One of the store's timestamps, to the minute."""
-    return f"{datetime.fromisoformat(timestamp):%Y-%m-%d %H:%M} UTC"
-
-
-def outcome(trial: Trial) -> str:
-    """How a trial went, in a few words."""
-    if trial.ending is None:
-        return "not ended"
-    if trial.status == "void":
-        return f"void: {trial.void_cause or trial.ending}"
-    if trial.success:
-        return f"success in {trial.success_s:.1f} s"
-    ending = "assisted" if trial.assisted_s is not None else trial.ending
-    score = f"{trial.credited} of {counted(len(trial.milestones), 'milestone')}"
-    return ("unscored" if trial.credited is None else score) + f", {ending}" * (
-        ending != "finished"
-    )
+def points(difference: float) -> str:
+    return f"{round(100 * difference):+d} points"
 
 
 def wins(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
@@ -75,8 +39,9 @@ def wins(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
         f"{listed(winners)} {'beats' if len(winners) == 1 else 'beat'} {listed(losers)}"
         for losers, winners in groups.items()
     ]
-    more = ["further verdicts follow"] * (len(clauses) > MOST_CLAUSES)
-    return "; ".join(clauses[:MOST_CLAUSES] + more)
+    if len(clauses) > MOST_CLAUSES:
+        clauses[MOST_CLAUSES:] = ["further verdicts follow"]
+    return "; ".join(clauses)
 
 
 def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | None) -> str | None:
@@ -92,11 +57,71 @@ def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | N
     return None
 
 
-def success_leads(contests: Sequence[Contest]) -> str:
-    """Each winner's lead in success. However many there are, a negative one is never left out."""
-    decided = [(pair, pair.success_difference or 0.0) for pair in contests if pair.winner]
-    return ", ".join(
-        f"{pair.name} {points(lead)}"
-        for place, (pair, lead) in enumerate(decided)
-        if place < 2 * MOST_CLAUSES or lead < 0
-    )
+def gaps(contests: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
+    """By how much each winner led. One that succeeded less often is never left out."""
+    groups: dict[tuple[str, int, int], list[Contest]] = defaultdict(list)
+    for place, pair in enumerate(pair for pair in contests if pair.winner and pair.shared):
+        if place < 2 * MOST_CLAUSES or pair.successes[0] < pair.successes[1]:
+            groups[pair.second, len(pair.shared), pair.successes[1]].append(pair)
+    for (loser, starts, successes), pairs in groups.items():
+        winners = [
+            f"{pair.first} {pair.successes[0]:,} ({points(pair.success_difference or 0)})"
+            for pair in pairs
+        ]
+        tally = listed([f"{loser} succeeded {counted(successes, 'time')}", *winners])
+        yield f"From the same {counted(starts, 'start')}, {tally}."
+        if endpoint == "progress_then_time" and (speeds := list(filter(None, map(_speed, pairs)))):
+            yield f"Speed counts too: where both succeeded, {listed(speeds)} than {loser}."
+        elif endpoint != "success":
+            further = [_progress(pair) for pair in pairs]
+            yield f"Getting part of the way counts too: {listed(further)}."
+
+
+def dropped(candidates: Sequence[Figures], contests: Sequence[Contest], blocks: int) -> str:
+    """Why some candidates ran fewer trials than others."""
+    losers = {contest.loser for contest in contests}
+    early = [figures for figures in candidates if (figures.left_at or blocks) < blocks]
+    if not early:
+        return ""
+    names = listed([figures.name for figures in early], MOST_NAMES)
+    they = "it" if len(early) == 1 else "each"
+    why = "had lost" if all(f.name in losers for f in early) else "had nothing left to settle"
+    return f"{names} ran fewer trials because eva stopped running {they} once it {why}."
+
+
+def voids(candidates: Sequence[Figures], contests: Sequence[Contest]) -> str:
+    """What voids did to the pairs that have no verdict."""
+    moved = {figures.name: sum(void.moved for void in figures.voids) for figures in candidates}
+    undecided = {name for pair in contests if not pair.winner for name in (pair.a, pair.b)}
+    counts = [f"{count} for {name}" for name, count in moved.items() if count and name in undecided]
+    if not counts:
+        return ""
+    rule = f"Voids count as failures against their own candidate ({listed(counts, MOST_NAMES)})."
+    cases = [
+        f"{name} would beat {pair.a if name == pair.b else pair.b} only with its voids left out"
+        for pair in contests
+        if (name := pair.withheld)
+    ]
+    return f"Voids withhold a verdict: {listed(cases, MOST_CLAUSES)}. {rule}" if cases else rule
+
+
+def breakdown(outcomes: Sequence[Outcome], whose: str = "") -> str:
+    """What ended these trials, if the guard or an error ended every one."""
+    endings = {outcome.ending for outcome in outcomes if not outcome.void}
+    if len(endings) != 1 or (cause := BREAKDOWNS.get(endings.pop())) is None:
+        return ""
+    message = next((o.error for o in outcomes if o.error and not o.void), "it gave no reason")
+    return f"{cause} every trial{whose}: {message.rstrip('.')}."
+
+
+def _speed(pair: Contest) -> str:
+    times = [(a.time_s, b.time_s) for a, b in pair.shared if a.time_s and b.time_s]
+    if not times:
+        return ""
+    saved = 1 - fmean(first for first, _ in times) / fmean(second for _, second in times)
+    return f"{pair.first} took {abs(saved):.0%} {'less' if saved >= 0 else 'more'} time"
+
+
+def _progress(pair: Contest) -> str:
+    first, second = (fmean(both[side].score or 0 for both in pair.shared) for side in (0, 1))
+    return f"{pair.first} got {first:.0%} of the way on average against {second:.0%}"

@@ -35,9 +35,9 @@ class Bettor:
         self.seen = 0
         self.log_wealth = np.zeros(shape)
         self.crossed = np.zeros(shape, dtype=bool)  # for good, whatever the wealth does next
+        self.excess = np.zeros(shape)  # of the contrasts over the reference, summed
         self._goal = -math.log(level)
         self._reference = reference
-        self._sum = np.zeros(shape)
         self._squares = np.zeros(shape)
 
     @property
@@ -48,7 +48,7 @@ class Bettor:
     def stake(self, horizon: int) -> Floats:
         """The share of wealth to put on the next contrast, when `horizon` are expected in all."""
         spread = 1 + self._squares
-        growth = _KELLY_SHARE * self._sum / spread
+        growth = _KELLY_SHARE * self.excess / spread
         # The stake that would just reach the goal by the horizon.
         variance_left = max(horizon - self.seen, 1) / (self.seen + 4) * spread
         deadline = np.sqrt(2 * np.maximum(self._goal - self.log_wealth, 0.0) / variance_left)
@@ -56,11 +56,18 @@ class Bettor:
         stake: Floats = np.minimum(np.maximum(growth, deadline), most)
         return stake
 
-    def bet(self, contrast: Floats | float, horizon: int) -> None:
-        self.bet_on_many([(contrast, 1.0)], 1, horizon)
+    def bet(self, contrast: Floats | float, horizon: int, *, may_cross: bool = True) -> None:
+        """A contrast that is NaN is missing, and nothing is staked on it."""
+        known = np.where(np.isnan(contrast), self._reference, contrast)
+        self.bet_on_many([(known, 1.0)], 1, horizon, may_cross=may_cross)
 
     def bet_on_many(
-        self, tally: Iterable[tuple[Floats | float, Floats | float]], size: int, horizon: int
+        self,
+        tally: Iterable[tuple[Floats | float, Floats | float]],
+        size: int,
+        horizon: int,
+        *,
+        may_cross: bool = True,
     ) -> None:
         """Hold one stake over `size` contrasts, given as (value, how many times it came).
 
@@ -70,13 +77,14 @@ class Bettor:
         for contrast, times in tally:
             excess = contrast - self._reference
             self.log_wealth += times * np.log1p(stake * excess)
-            self._sum += times * excess
+            self.excess += times * excess
             self._squares += times * excess**2
         self.seen += size
-        self.crossed |= self.log_wealth >= self._goal - 1e-9
+        if may_cross:
+            self.crossed |= self.log_wealth >= self._goal - 1e-9
 
     def futile(self, horizon: int, since: int = 0) -> NDArray[np.bool_]:
-        """Whether a crossing in either direction by `horizon` has become unlikely.
+        """Whether a crossing by `horizon` has become unlikely.
 
         Never before a quarter of the way from contrast `since` to the horizon.
         """
@@ -90,20 +98,23 @@ class Bettor:
         stretch = horizon / self.seen
         needed = (0.25 - _NORMAL.inv_cdf(self.level)) * np.sqrt(horizon * variance)
         doubt = np.sqrt(variance * (horizon - self.seen) * stretch)
-        return (np.abs(self._sum) * stretch - needed) / doubt
+        return (self.excess * stretch - needed) / doubt
 
 
-def band(contrasts: Sequence[float], horizons: Sequence[int], level: float) -> Floats:
+def band(leads: Floats, horizons: Sequence[int], level: float, wait: int = 0) -> Floats:
     """(n, 2): the ends of the mean contrast after each one, to the nearest 0.01 outwards.
+
+    `leads` (n, 2) has the contrasts that bound the mean from below, and the negated ones that bound
+    it from above. Nothing is ruled out in the first `wait` rows.
 
     All rows hold at once with probability 1 - 2 * level. Ends that pass each other mean that the
     data are inconsistent, as under drift.
     """
     bettor = Bettor(level, (2, len(_GRID)), _GRID)
     ends = np.concatenate([[-1.0], _GRID])
-    rows = np.empty((len(contrasts), 2))
-    for row, contrast, horizon in zip(rows, contrasts, horizons, strict=True):
-        bettor.bet(DIRECTIONS[:, None] * contrast, horizon)
+    rows = np.empty((len(leads), 2))
+    for row, lead, horizon in zip(rows, leads, horizons, strict=True):
+        bettor.bet(lead[:, None], horizon, may_cross=bettor.seen >= wait)
         refuted = np.logical_and.accumulate(bettor.crossed, axis=1).sum(axis=1)
         row[:] = DIRECTIONS * ends[refuted]
     return rows + 0.0  # no negative zero

@@ -1,7 +1,7 @@
 """Which candidates beat which, which of them still have to run, and when to stop."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -27,6 +27,25 @@ class Result:
     time_s: float  # time to success; read only when `success`
 
 
+VOIDED = Result(success=False, score=0.0, time_s=0.0)  # what a void counts as, against its own side
+
+
+@dataclass(frozen=True)
+class AnalysisPlan:
+    """How candidates are to be compared. It is fixed before the first trial."""
+
+    candidates: tuple[str, ...]
+    budget: int  # in blocks
+    endpoint: Endpoint = "success"
+    alpha: float = 0.05
+    goal: Goal = "best"
+    baseline: str | None = None
+    reserve: int = 0
+    futility: bool = True
+    stop_early: bool = True
+    tasks: Mapping[str, str] = field(default_factory=dict)  # each planned condition's task
+
+
 def contrast(a: Result, b: Result, endpoint: Endpoint) -> float:
     """How much better `b` did than `a` in one block, from -1 to 1."""
     if endpoint == "success":
@@ -46,50 +65,86 @@ def level_of(alpha: float, pairs: int) -> float:
 
 @dataclass(eq=False)
 class Pair:
-    """The test of two candidates. A positive contrast favours `b`."""
+    """The test of two candidates. A positive contrast favours `b`.
+
+    Each side has to win with its own voided attempts counted as failures, and its rival's re-runs
+    counted as they are. So each has a bettor, and a lead in every block, of its own.
+    """
 
     a: str
     b: str
     family: int  # 0 is the planned one; each later one has an alpha of its own
     level: float
-    winner: str | None = None
-    block: int | None = None  # the campaign block that gave the verdict
-    contrasts: list[float] = field(default_factory=list)
-    blocks: list[int] = field(default_factory=list)  # each contrast's campaign block
-    horizons: list[int] = field(default_factory=list)  # contrasts in all, as foreseen at each
+    tasks_left: set[str]  # there is no verdict until both have run each
+    block: int | None = None  # the campaign block that gave a verdict
+    leads: list[Floats] = field(default_factory=list)  # (2,): of b, and of a. NaN without the rival
+    blocks: list[int] = field(default_factory=list)  # each lead's campaign block
+    horizons: list[int] = field(default_factory=list)  # leads in all, as foreseen at each
 
     def __post_init__(self) -> None:
-        self._bettor = Bettor(self.level, DIRECTIONS.shape)
-        self._extended_at = 0
+        # The second row leaves voids out. It only tells whether they are what withholds a verdict.
+        self._bettor = Bettor(self.level, (2, 2))
+        self._first: dict[int, int] = {}  # for each row, the side that crossed first
+        self._waited = self._extended_at = 0
+
+    @property
+    def winner(self) -> str | None:
+        """A verdict is withdrawn while later blocks have wiped out the winner's lead."""
+        side = self._first.get(0)
+        if side is None or (self.block != self.blocks[-1] and self._bettor.excess[0, side] <= 0):
+            return None
+        return (self.b, self.a)[side]
 
     @property
     def loser(self) -> str | None:
         return None if self.winner is None else self.a if self.winner == self.b else self.b
 
     @property
-    def evidence(self) -> float:
-        """Progress towards a verdict, from 0 to 1. It can fall, and is no p-value."""
-        return float(self._bettor.progress.max())
+    def withheld(self) -> str | None:
+        """The candidate that would have won if its voided attempts were left out."""
+        return (self.b, self.a)[self._first[1]] if self._first.keys() == {1} else None
 
-    def add(self, contrast: float, block: int, budget: int) -> None:
-        self.contrasts.append(contrast)
+    @property
+    def contrasts(self) -> list[float]:
+        """One for each block: the middle of what the two sides' leads allow."""
+        middles: list[float] = np.nanmean(np.reshape(self.leads, (-1, 2)) * DIRECTIONS, 1).tolist()
+        return middles
+
+    @property
+    def evidence(self) -> float:
+        """Progress towards a verdict, from 0 to 1, which only a verdict reaches. It can fall."""
+        if self.block:
+            return float(self.winner is not None)
+        return min(float(self._bettor.progress[0].max()), 0.99)
+
+    def add(self, leads: Floats, task: str | None, block: int, budget: int) -> None:
+        """`leads` is (2, 2): with voids as failures and without them, of b and of a."""
+        if task and not np.isnan(leads).any():
+            self.tasks_left.discard(task)
+        self._waited += bool(self.tasks_left)
+        self.leads.append(leads[0])
         self.blocks.append(block)
         self.horizons.append(self._horizon(budget - block))
-        if self.winner is None:
-            self._bettor.bet(DIRECTIONS * contrast, self.horizons[-1])
-            if self._bettor.crossed.any():
-                self.winner = self.b if self._bettor.crossed[0] else self.a
-                self.block = block
+        self._bettor.bet(leads, self.horizons[-1], may_cross=not self.tasks_left)
+        for row in np.flatnonzero(self._bettor.crossed.any(axis=1)).tolist():
+            self._first.setdefault(row, int(self._bettor.log_wealth[row].argmax()))
+        if self.block is None and 0 in self._first:
+            self.block = block
+
+    def band(self) -> Floats:
+        """(n, 2): the ends of the mean contrast after each of `blocks`."""
+        return band(np.array(self.leads), self.horizons, self.level, self._waited)
 
     def extend(self) -> None:
         """Give a larger budget a fair chance before futility is judged again."""
-        self._extended_at = len(self.contrasts)
+        self._extended_at = len(self.blocks)
 
     def futile(self, blocks_left: int) -> bool:
-        return bool(self._bettor.futile(self._horizon(blocks_left), self._extended_at).all())
+        hopeless = self._bettor.futile(self._horizon(blocks_left), self._extended_at)
+        return not self.tasks_left and bool(hopeless[0].all())
 
     def _horizon(self, blocks_left: int) -> int:
-        return len(self.contrasts) + max(blocks_left, 0)
+        return len(self.blocks) + max(blocks_left, 0)
 
 
 class Comparison:
@@ -100,36 +155,20 @@ class Comparison:
     left are ignored: trials that ran ahead of the analysis change nothing.
     """
 
-    def __init__(
-        self,
-        candidates: Sequence[str],
-        *,
-        endpoint: Endpoint,
-        alpha: float,
-        goal: Goal,
-        baseline: str | None = None,
-        reserve: int = 0,
-        futility: bool = True,
-        stop_early: bool = True,
-    ) -> None:
-        if baseline is not None and baseline not in candidates:
-            raise ValueError(f"The baseline {baseline!r} is not a candidate.")
-        self.endpoint: Endpoint = endpoint
-        self.alpha = alpha
-        self.goal: Goal = goal
-        self.baseline = baseline
+    def __init__(self, plan: AnalysisPlan) -> None:
+        if plan.baseline is not None and plan.baseline not in plan.candidates:
+            raise ValueError(f"The baseline {plan.baseline!r} is not a candidate.")
+        self.plan = plan
         self.candidates: tuple[str, ...] = ()
         self.pairs: list[Pair] = []
         self.blocks = 0
         self.left: dict[str, int] = {}  # the last block of each candidate that has left
-        self._futility = futility
-        self._stop_early = stop_early
         self._budget = 0
-        self._places = len(candidates) + reserve
-        planned = math.comb(self._places, 2) if baseline is None else self._places - 1
-        self._level = level_of(alpha, planned)
-        self._fewest = smallest_budget(self._level)
-        for name in candidates:
+        self._places = len(plan.candidates) + plan.reserve
+        planned = math.comb(self._places, 2) if plan.baseline is None else self._places - 1
+        self._level = level_of(plan.alpha, planned)
+        self._fewest = max(smallest_budget(self._level), len(set(plan.tasks.values())))
+        for name in plan.candidates:
             self.add_candidate(name)
 
     @property
@@ -144,12 +183,14 @@ class Comparison:
 
     def stop_at(self, budget: int) -> StopReason | None:
         """The same, if the next block would run under `budget`: an extension lifts futility."""
-        if not self._stop_early or not self.pairs:
+        if not self.plan.stop_early or not self.pairs:
             return None
         if not self._open_pairs():
             return "decided"
         # A budget too small for any verdict is a try-out, and is run to its end.
-        judged = self._futility and len(self.pairs) == 1 and self._fewest <= budget <= self._budget
+        judged = (
+            self.plan.futility and len(self.pairs) == 1 and self._fewest <= budget <= self._budget
+        )
         return "futile" if judged and self.pairs[0].futile(budget - self.blocks) else None
 
     def smallest_budget(self) -> int:
@@ -160,48 +201,53 @@ class Comparison:
         """Let `name` join from the next block: in a reserved place, or else as a new family."""
         if name in self.candidates:
             raise ValueError(f"{name!r} is a candidate already.")
-        rivals = [rival for rival in self.candidates if self.baseline in (None, name, rival)]
+        plan = self.plan
+        rivals = [rival for rival in self.candidates if plan.baseline in (None, name, rival)]
         self.candidates += (name,)
         family = max(len(self.candidates) - self._places, 0)
-        level = level_of(self.alpha, len(rivals)) if family else self._level
+        level = level_of(plan.alpha, len(rivals)) if family else self._level
         for rival in rivals:
-            a, b = (name, rival) if name == self.baseline else (rival, name)
-            self.pairs.append(Pair(a, b, family, level))
-            if self.goal == "rank" or rival == self.baseline:
+            a, b = (name, rival) if name == plan.baseline else (rival, name)
+            self.pairs.append(Pair(a, b, family, level, set(plan.tasks.values())))
+            if plan.goal == "rank" or rival == plan.baseline:
                 self.left.pop(rival, None)  # the newcomer has to be measured against it
 
-    def add_block(self, results: Mapping[str, Result], budget: int) -> None:
-        """Take the next block, with the budget that was in force when it ran."""
+    def add_block(
+        self,
+        results: Mapping[str, Result],
+        budget: int,
+        task: str | None = None,
+        voided: Collection[str] = (),
+    ) -> None:
+        """Take the next block, with the budget that was in force when it ran.
+
+        `voided` names the candidates that had an attempt voided after the robot had moved.
+        """
         extended = budget > self._budget
         self.blocks += 1
         self._budget = budget
-        ran = results.keys() - self.left.keys()
+        ran = {*results, *voided} - self.left.keys()
         for pair in self.pairs:
             if extended:
                 pair.extend()
-            if pair.a in ran and pair.b in ran:
-                d = contrast(results[pair.a], results[pair.b], self.endpoint)
-                pair.add(d, self.blocks, budget)
-        if self._stop_early and self.pairs:
+            if pair.a in ran and pair.b in ran and (pair.a in results or pair.b in results):
+                pair.add(self._leads(pair, results, voided), task, self.blocks, budget)
+        if self.plan.stop_early and self.pairs:
             self.left.update(dict.fromkeys(self._leaving(), self.blocks))
-
-    def band(self, pair: Pair) -> Floats:
-        """(n, 2): the ends of the mean contrast after each of `pair.blocks`."""
-        return band(pair.contrasts, pair.horizons, pair.level)
 
     def ranking(self) -> list[str]:
         """Best first: by verdicts won less lost, then by mean contrast. An order is no verdict."""
         standing = {name: np.zeros(2) for name in self.candidates}
         for pair in self.pairs:
             verdict = (pair.winner == pair.b) - (pair.winner == pair.a)
-            lead = (verdict, sum(pair.contrasts) / max(len(pair.contrasts), 1))
+            lead = (verdict, sum(pair.contrasts) / max(len(pair.blocks), 1))
             standing[pair.b] += lead
             standing[pair.a] -= lead
         return sorted(self.candidates, key=lambda name: tuple(-standing[name]))
 
     def letters(self) -> dict[str, str] | None:
         """Each candidate's letters, best first; None unless one family holds all pairs."""
-        if self.baseline is not None or any(pair.family for pair in self.pairs):
+        if self.plan.baseline is not None or any(pair.family for pair in self.pairs):
             return None
         return letters(self.ranking(), [(p.a, p.b) for p in self.pairs if p.winner is not None])
 
@@ -210,14 +256,23 @@ class Comparison:
         return [
             pair
             for pair in self.pairs
-            if pair.winner is None and pair.a not in self.left and pair.b not in self.left
+            if pair.block is None and pair.a not in self.left and pair.b not in self.left
         ]
 
     def _leaving(self) -> list[str]:
         active = self.active
-        if self.goal == "rank":
+        if self.plan.goal == "rank":
             needed = {name for pair in self._open_pairs() for name in (pair.a, pair.b)}
             return [name for name in active if name not in needed]
-        # A verdict comes only in a block that its winner won, so these never form a circle.
         beaten = {pair.loser for pair in self.pairs if pair.block == self.blocks}
+        if beaten.issuperset(active):  # they beat each other in a circle
+            return []
         return [name for name in active if name in beaten]
+
+    def _leads(self, pair: Pair, results: Mapping[str, Result], voided: Collection[str]) -> Floats:
+        def lead(own: Result | None, rival: Result | None) -> float:
+            return contrast(rival, own, self.plan.endpoint) if own and rival else math.nan
+
+        a, b = results.get(pair.a), results.get(pair.b)
+        worst_a, worst_b = VOIDED if pair.a in voided else a, VOIDED if pair.b in voided else b
+        return np.array([[lead(worst_b, a), lead(worst_a, b)], [lead(b, a), lead(a, b)]])

@@ -1,12 +1,14 @@
 """Summaries of one candidate, or of labels. They describe; verdicts come from `comparison`."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from eva.core.values import Floats
-from eva.stats.bettor import band
+from eva.stats.bettor import DIRECTIONS, band
 
 type Interval = tuple[float, float]
 
@@ -15,12 +17,13 @@ CONFIDENCE = 0.95
 
 def wilson_interval(successes: int, trials: int) -> Interval:
     """Of a success rate. Made for a size fixed in advance, so approximate after an early stop."""
-    from scipy.stats import binomtest
-
     if not trials:
         return 0.0, 1.0
-    low, high = binomtest(successes, trials).proportion_ci(CONFIDENCE, "wilson")
-    return float(low), float(high)
+    # Written out, because importing scipy.stats would add a second to every campaign.
+    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    middle = (successes + z**2 / 2) / (trials + z**2)
+    half = z * math.sqrt(successes * (trials - successes) / trials + z**2 / 4) / (trials + z**2)
+    return (middle - half if successes else 0.0), (middle + half if successes < trials else 1.0)
 
 
 def mean_score_interval(scores: Sequence[float], horizons: Sequence[int] | int) -> Interval:
@@ -30,7 +33,7 @@ def mean_score_interval(scores: Sequence[float], horizons: Sequence[int] | int) 
     """
     if not len(scores):
         return 0.0, 1.0
-    centred = [2 * score - 1 for score in scores]
+    centred = np.outer(2 * np.asarray(scores) - 1, DIRECTIONS)
     each = np.broadcast_to(horizons, len(scores)).tolist()
     low, high = (band(centred, each, (1 - CONFIDENCE) / 2)[-1] + 1) / 2
     return round(float(low), 3), round(float(high), 3)

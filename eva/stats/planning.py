@@ -101,7 +101,7 @@ def forecast(
         beaten |= won
         running &= ~won & ~lost.any(axis=0)
         if futility and rivals == 1:
-            running &= ~bettor.futile(budget)[0]
+            running &= ~bettor.futile(budget).all(axis=0)
     expected_blocks = float(blocks.max(axis=0).mean())
     return Forecast(
         rates=tuple(rates),

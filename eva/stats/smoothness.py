@@ -61,22 +61,15 @@ def log_dimensionless_jerk(speed: Floats, rate_hz: float) -> float | None:
 
 def _speed(times_s: Floats, path_m: Floats) -> Floats:
     """The speed at `RATE_HZ`. A reading that repeats a timestamp is the same reading."""
+    from scipy.interpolate import CubicHermiteSpline
+
     times_s, firsts = np.unique(times_s, return_index=True)
     if len(times_s) < 3:
         return np.empty(0)
     times_s = times_s - times_s[0]
     grid = np.arange(int(times_s[-1] * RATE_HZ + 1e-6) + 1) / RATE_HZ
-    steps = np.diff(_cubic(grid, times_s, path_m[firsts]), axis=0)
-    speed: Floats = np.linalg.norm(steps, axis=1) * RATE_HZ
+    # The corners that straight lines would leave between readings would be measured as jerk.
+    velocity = np.gradient(path_m[firsts], times_s, axis=0, edge_order=2)
+    path = CubicHermiteSpline(times_s, path_m[firsts], velocity)(grid)
+    speed: Floats = np.linalg.norm(np.diff(path, axis=0), axis=1) * RATE_HZ
     return speed
-
-
-def _cubic(grid: Floats, times_s: Floats, path_m: Floats) -> Floats:
-    """Hermite interpolation. The corners that straight lines leave would be measured as jerk."""
-    velocity = np.gradient(path_m, times_s, axis=0, edge_order=2)
-    before = np.searchsorted(times_s[1:-1], grid, side="right")
-    span = np.diff(times_s)[before, None]
-    u = (grid - times_s[before])[:, None] / span
-    blend = u**2 * (3 - 2 * u)
-    bend = span * u * (1 - u) * ((1 - u) * velocity[before] - u * velocity[before + 1])
-    return np.asarray((1 - blend) * path_m[before] + blend * path_m[before + 1] + bend)

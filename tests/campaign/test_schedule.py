@@ -9,6 +9,7 @@ from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError
 from eva.design.locked import Design, changes
 from eva.results.analysis import Analysis
+from eva.results.results import Results
 from eva.store.store import Store
 from tests.stores import go_on, make_design, stand_in
 
@@ -141,7 +142,8 @@ def test_voiding_the_last_block_runs_it_again_and_an_older_one_counts_without(tm
     for number in (1, 6):
         scores.void_trial(campaign, campaign.ledger.trials[number], "power loss", "me")
     assert [plan.block for plan in Schedule(campaign).upcoming()] == [3]
-    assert Analysis(campaign).comparison.pairs[0].blocks == [2]
+    (pair,) = Results(campaign).contests
+    assert (pair.blocks, [first.block for first, _ in pair.shared]) == ([1, 2], [2])
 
 
 def test_identical_candidates_seldom_get_a_verdict(tmp_path):

@@ -55,7 +55,9 @@ def test_an_empty_store_shows_the_command_to_run(visit):
 
 
 def test_campaigns_are_searched_and_filtered(visit, campaign, tmp_path):
-    stand_in(tmp_path, lambda plan: None, "strategy=naive_async", blocks=1)
+    stand_in(tmp_path, lambda plan: 1, "strategy=naive_async", blocks=1).log(
+        events.Extended(blocks=2, block=2)
+    )
     app = visit("campaigns")
     assert "conveyor" in text(app) and "stand-in" in text(app)
     app.text_input[0].set_value("NAIVE cube").run()
@@ -69,7 +71,7 @@ def test_results_lead_with_the_verdict_and_follow_a_correction(visit, campaign):
     assert f"side_by_side?campaign={campaign.id}&amp;block=2" in text(app)
     assert len(app.get("vega_lite_chart")) == 12
     campaign.log(events.Voided(trial=1, cause="power loss"))
-    assert "power loss (1)" in text(app.run())
+    assert "power loss" in text(app.run())
 
 
 def test_the_toggle_keeps_the_blocks_where_candidates_disagreed(visit, campaign):
@@ -200,3 +202,10 @@ def test_a_pose_policy_is_plotted_in_its_own_space(visit, campaign):
     )
     assert height["unit"] == "metres"
     assert np.interp(time_s, *np.transpose(commands)) == pytest.approx(target, abs=1e-3)
+
+
+def test_nobody_is_named_while_a_trial_waits_for_its_score(visit, tmp_path):
+    stand_in(tmp_path, lambda plan: None, "strategy=ensemble,rtc", blocks=1)
+    app = visit("trial", trial="1")
+    assert "blind" in text(app)
+    assert "ensemble" not in text(app) + str([box.options for box in app.selectbox])

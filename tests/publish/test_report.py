@@ -1,5 +1,6 @@
 """The closing table, and `eva report` in its three forms."""
 
+import csv
 import io
 import json
 import re
@@ -9,7 +10,7 @@ from rich.console import Console
 
 from eva.campaign import resuming
 from eva.campaign.schedule import Schedule
-from eva.publish.report import provenance
+from eva.publish.report import provenance, tables
 from eva.publish.report.colours import Palette
 from eva.publish.report.outline import to_html, to_json
 from eva.publish.report.tables import TextTable
@@ -48,9 +49,9 @@ def named(store, names, outcome, trials):
 def test_the_command_prints_json_alone_and_writes_the_page(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: 3 * (plan.candidate == "rtc"), TWO)
     done = cli("eva", "report", "--store", tmp_path, "--json", "--html", tmp_path / "r.html")
-    report, block = json.loads(done.stdout), len(campaign.ledger.blocks)
-    assert report["pairs"] == [{"a": "sync", "b": "rtc", "winner": "rtc", "block": block}]
-    assert report["verdict"] in " ".join(printed(print_results, campaign).split())
+    found, block = json.loads(done.stdout), len(campaign.ledger.blocks)
+    assert found["pairs"] == [{"a": "sync", "b": "rtc", "winner": "rtc", "block": block}]
+    assert found["verdict"] in " ".join(printed(print_results, campaign).split())
     html = (tmp_path / "r.html").read_text()
     assert html.index("rtc beats sync.") < html.index("<svg")
     assert html.count("<svg") == 5
@@ -114,9 +115,17 @@ def test_names_stay_text(tmp_path):
 
 
 def test_no_cell_of_a_csv_is_a_formula():
-    rows = [{"=name": text} for text in ("=1+1", "@x", "-2+3", "-4.50", "-")]
-    lines = TextTable("any", rows).csv().split()
+    rows = [{"=name": text} for text in ("=1+1", "@x", "-2+3", -4.5, None)]
+    lines = TextTable("any", [], data=rows).csv().split()
     assert lines == ["'=name", "'=1+1", "'@x", "'-2+3", "-4.5", '""']
+
+
+def test_downloads_carry_numbers(tmp_path):
+    results = Results(stand_in(tmp_path, lambda plan: 3 * (plan.candidate == "rtc"), TWO))
+    (row,) = csv.DictReader(io.StringIO(tables.pairs(results).csv()))
+    assert (float(row["success_difference"]), float(row["band_high"])) == (1, 1)
+    row = json.loads(to_json(results))["tables"]["Milestones"][0]
+    assert (row["candidate"], row["successes"], row["rate"]) == ("rtc", len(results.ended) / 2, 1)
 
 
 def test_amendments_and_a_second_rating_are_listed(tmp_path):

@@ -1,11 +1,17 @@
 """The verdict's words, and the figures behind them."""
 
+from itertools import count
+
 import pytest
 
 from eva.campaign import resuming
 from eva.campaign.schedule import PlannedTrial, Schedule
+from eva.design.protocol import Condition
 from eva.publish.report.colours import COLOURS, Palette
+from eva.results.findings import Findings
+from eva.results.outcomes import Outcome
 from eva.results.results import Results
+from eva.stats.comparison import AnalysisPlan
 from eva.store import events
 from eva.store.store import Store
 from tests.stores import StandIn, go_on, make_design, stand_in
@@ -27,7 +33,12 @@ def test_a_verdict_comes_with_its_meaning_and_its_caveats(tmp_path):
     campaign.log(events.Connected(candidate="rtc", identity={}, caveat="It is a toy."))
     results = Results(campaign)
     assert (results.state, results.headline) == ("over", "rtc beats sync.")
-    assert results.verdict.endswith("Difference in success: rtc v sync +100 points.")
+    blocks = len(campaign.ledger.blocks)
+    assert results.explanation == (
+        "The chance that any of this is false is under 5%. "
+        f"From the same {blocks} starts, sync succeeded 0 times and rtc {blocks} (+100 points). "
+        "Getting part of the way counts too: rtc got 100% of the way on average against 33%."
+    )
     assert results.caveats[:2] == ["These results are simulated.", "It is a toy."]
     assert "inflates" in results.caveats[2]
     assert [(f.name, f.letters) for f in results.candidates] == [("rtc", "a"), ("sync", "b")]
@@ -42,7 +53,8 @@ def test_a_winner_by_speed_is_shown_to_succeed_less_often(tmp_path):
 
     results = Results(stand_in(tmp_path, outcome, TWO, blocks=40, stop_early=False))
     assert results.headline == "sync beats rtc."
-    assert "sync v rtc -10 points" in results.verdict
+    assert "rtc succeeded 40 times and sync 36 (-10 points)" in results.verdict
+    assert "sync took 80% less time than rtc" in results.verdict
     assert results.contests[0].band[0] > 0
     assert not any("inflates" in caveat for caveat in results.caveats)
     # 36 successes of 1 s, and 4 failures at the limit of 6 s.
@@ -59,6 +71,7 @@ def test_a_winner_by_speed_is_shown_to_succeed_less_often(tmp_path):
 def test_survivors_are_not_separated_and_never_equal(tmp_path, protocol, headline):
     campaign = stand_in(tmp_path, lambda plan: 3 * (plan.candidate != "sync"), THREE, **protocol)
     assert Results(campaign).headline == headline
+    assert "sync ran fewer trials because eva stopped running it" in Results(campaign).explanation
 
 
 @pytest.mark.parametrize(
@@ -97,19 +110,64 @@ def test_a_correction_removes_the_verdict(tmp_path):
     assert results.state == "paused"
 
 
-def test_a_verdict_that_rests_on_voids_is_flagged(tmp_path):
-    attempts = set()
+def test_plain_outcomes_give_a_verdict_and_numbers():
+    outcomes = [
+        Outcome(name, name == "new", float(name == "new"), block, task="ab"[block % 2])
+        for block in range(1, 13)
+        for name in ("old", "new")
+    ]
+    found = Findings(outcomes, AnalysisPlan(("old", "new"), budget=50))
+    assert found.pairs == [{"a": "old", "b": "new", "winner": "new", "block": 9}]
+    row = found.tables["Success by task"][0]
+    assert (row["task"], row["candidate"], row["successes"], row["trials"]) == ("a", "new", 6, 6)
+    assert found.trials.success.sum() == 12
+
+
+@pytest.mark.parametrize(("chunks", "winner"), [(4, None), (0, "rtc")])
+def test_voids_after_motion_cannot_win(tmp_path, chunks, winner):
+    """Both succeed every other time, but the server of rtc drops whenever it is failing."""
+    attempts = count()
 
     def outcome(plan):
-        if plan.candidate == "rtc" and plan.block % 2 and plan.block not in attempts:
-            attempts.add(plan.block)
-            return {"ending": "rig_fault"}
-        return rtc_wins(plan)
+        if plan.candidate == "sync":
+            return 3 * (plan.block % 2)
+        return 3 if next(attempts) % 2 else {"ending": "policy_lost", "metrics": {"chunks": chunks}}
 
-    results = Results(stand_in(tmp_path, outcome, TWO))
-    assert results.headline == "rtc beats sync."
-    assert len(results.candidates[0].voids) == len(attempts)
-    assert results.caveats[-1] == "If voids are scored 0, the result changes for rtc v sync."
+    results = Results(stand_in(tmp_path, outcome, TWO, blocks=30, futility=False))
+    assert results.pairs[0]["winner"] == winner
+    assert ("Voids withhold a verdict: rtc would beat sync" in results.verdict) == (not winner)
+    assert (len(results.ledger.blocks) == 30) == (not winner)
+
+
+def test_voiding_failures_afterwards_cannot_win(tmp_path):
+    def outcome(plan):
+        return 3 * (plan.block % 2 == (plan.candidate == "rtc"))
+
+    campaign = stand_in(tmp_path, outcome, TWO, blocks=41, futility=False)
+    for trial in list(campaign.ledger.trials.values()):
+        if trial.candidate == "rtc" and not trial.success:
+            campaign.log(events.Voided(trial=trial.number, cause="power loss"))
+    (pair,) = Results(campaign).contests
+    assert (pair.winner, pair.withheld) == (None, "rtc")
+
+
+def test_no_verdict_comes_before_every_task_has_run(tmp_path):
+    tasks = tuple(Condition(name=f"c{n}", instruction=f"task {n}") for n in range(10))
+    results = Results(stand_in(tmp_path, rtc_wins, TWO, conditions=tasks))
+    assert (results.pairs[0]["winner"], results.pairs[0]["block"]) == ("rtc", 10)
+    short = Results(stand_in(tmp_path, rtc_wins, TWO, conditions=tasks, blocks=9))
+    (absent,) = short.conditions_not_run
+    assert short.pairs[0]["winner"] is None
+    assert f"every task has run. Missing: task {absent[1:]}." in short.verdict
+    assert f"Conditions that never ran: {absent}." in short.caveats
+
+
+def test_a_campaign_that_the_guard_refused_says_so(tmp_path):
+    refused = {"ending": "unsafe_action", "reached": 0, "error": "joint2 is past its limit."}
+    results = Results(stand_in(tmp_path, lambda plan: refused, TWO, blocks=2))
+    assert results.verdict == "The guard refused every trial: joint2 is past its limit."
+    one = stand_in(tmp_path, lambda plan: refused if plan.candidate == "rtc" else 3, TWO, blocks=2)
+    assert "The guard refused every trial of rtc: joint2 is past its limit." in Results(one).caveats
 
 
 def test_a_band_whose_ends_cross_says_so(tmp_path):
@@ -117,7 +175,8 @@ def test_a_band_whose_ends_cross_says_so(tmp_path):
         return 3 * ((plan.candidate == "rtc") == (plan.block <= 25))
 
     results = Results(stand_in(tmp_path, outcome, TWO, blocks=80, stop_early=False))
-    assert "rtc v sync: inconsistent data; check for drift." in results.caveats
+    assert "sync v rtc: inconsistent data; check for drift." in results.caveats
+    assert results.pairs[0]["winner"] is None and "reversed an early verdict" in results.verdict
 
 
 def test_a_late_candidate_raises_the_stated_error_rate(tmp_path):

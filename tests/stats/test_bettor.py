@@ -4,7 +4,7 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from eva.stats.bettor import Bettor, band, smallest_budget
+from eva.stats.bettor import DIRECTIONS, Bettor, band, smallest_budget
 
 
 def test_stakes_and_wealth_match_the_oracle(oracle):
@@ -26,17 +26,17 @@ def test_stakes_and_wealth_match_the_oracle(oracle):
 
 def test_band_matches_the_oracle(oracle):
     for given, expected in oracle("band"):
-        rows = band(given["d"], [given["N"]] * len(given["d"]), given["a"])
+        rows = band(np.outer(given["d"], DIRECTIONS), [given["N"]] * len(given["d"]), given["a"])
         assert [[-1.0, 1.0], *rows.tolist()][-1] == expected
 
 
 def test_futility_matches_the_oracle(oracle):
     for given, expected in oracle("futility"):
-        bettor = Bettor(given["a"])
+        bettor = Bettor(given["a"], (2,))
         for d in given["d"]:
-            bettor.bet(d, given["N"])
-        assert NormalDist().cdf(bettor.outlook(given["N"])) == pytest.approx(expected["hope"])
-        assert bettor.futile(given["N"]) == expected["futile"]
+            bettor.bet(DIRECTIONS * d, given["N"])
+        assert NormalDist().cdf(bettor.outlook(given["N"]).max()) == pytest.approx(expected["hope"])
+        assert bettor.futile(given["N"]).all() == expected["futile"]
 
 
 def crossings(horizons, level):
@@ -61,7 +61,7 @@ def test_no_way_of_extending_the_budget_breaks_the_error_rate(horizons):
 def test_band_only_shrinks_and_holds_the_mean_over_a_long_campaign():
     contrasts = np.random.default_rng(0).choice([1, 0, -1], 3000, p=[0.4, 0.5, 0.1])
     with np.errstate(all="raise"):
-        low, high = band(contrasts, [3000] * 3000, 0.025).T
+        low, high = band(np.outer(contrasts, DIRECTIONS), [3000] * 3000, 0.025).T
     assert (np.diff(low) >= 0).all() and (np.diff(high) <= 0).all()
     assert 0.25 <= low[-1] <= 0.3 <= high[-1] <= 0.35
 

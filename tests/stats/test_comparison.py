@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eva.stats.comparison import Comparison, Result, contrast
+from eva.stats.comparison import AnalysisPlan, Comparison, Result, contrast
 from eva.stats.letters import letters
 
 
 def compare(names, **options):
-    defaults = {"endpoint": "success", "alpha": 0.05, "goal": "best"}
-    return Comparison(list(names), **defaults | options)
+    return Comparison(AnalysisPlan(tuple(names), 50, **options))
 
 
 def feed(comparison, blocks, budget=50, **scores):
@@ -79,7 +78,7 @@ def test_a_sweep_is_decided_at_block_nine():
     assert (pair.winner, pair.block, pair.evidence) == ("q", 9, 1)
     assert (comparison.stop, comparison.active, comparison.left) == ("decided", ("q",), {"p": 9})
     assert list(comparison.letters().items()) == [("q", "a"), ("p", "b")]
-    assert comparison.band(pair)[-1, 0] >= 0
+    assert pair.band()[-1, 0] >= 0
 
 
 def test_trials_that_ran_ahead_of_a_verdict_change_nothing():
@@ -96,7 +95,7 @@ def test_running_to_the_budget_keeps_the_verdict_and_narrows_the_band():
     (pair,) = comparison.pairs
     assert (pair.winner, pair.block) == ("p", 9)
     assert (comparison.stop, comparison.active, comparison.left) == (None, ("p", "q"), {})
-    assert comparison.band(pair)[-1, 1] < -0.8 < comparison.band(pair)[8, 1]
+    assert pair.band()[-1, 1] < -0.8 < pair.band()[8, 1]
 
 
 def test_a_gap_is_never_paired_across_blocks_and_shortens_the_horizon():
@@ -200,3 +199,25 @@ def test_names_are_checked():
 def test_the_runner_does_not_pay_for_scipy():
     code = "import sys, eva.stats.comparison; assert 'scipy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_void_counts_against_its_own_candidate_and_never_for_its_rival():
+    comparison, won, lost = compare("pq"), Result(True, 1, 1), Result(False, 0, 0)
+    comparison.add_block({"p": won, "q": won}, 50, voided={"q"})
+    comparison.add_block({"p": lost, "q": won}, 50, voided={"p"})
+    comparison.add_block({"p": won}, 50, voided={"q"})  # it was never run again
+    leads = [lead.tolist() for lead in comparison.pairs[0].leads]
+    assert leads[:2] == [[-1, 0], [1, -1]]
+    assert leads[2][0] == -1 and math.isnan(leads[2][1])
+
+
+def test_an_early_lead_is_no_verdict_if_the_other_tasks_undo_it():
+    tasks = {str(number): str(number) for number in range(40)}
+    comparison = compare("pq", tasks=tasks)
+    for task in tasks:
+        ahead = int(task) < 12
+        results = {"p": Result(not ahead, not ahead, 1), "q": Result(ahead, ahead, 1)}
+        assert comparison.stop is None and comparison.pairs[0].evidence < 1
+        comparison.add_block(results, 50, task)
+    assert comparison.pairs[0].winner != "q"
+    assert comparison.smallest_budget() == 40

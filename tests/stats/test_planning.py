@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from eva.cli.plan import plan
 from eva.core.errors import InputError
 from eva.stats import planning
-from eva.stats.comparison import Comparison, Result
+from eva.stats.comparison import AnalysisPlan, Comparison, Result
 from eva.stats.planning import first_guess, forecast
 
 
@@ -43,7 +43,7 @@ def test_a_forecast_is_what_the_comparison_does(rates):
     names = list(map(str, rates))
     campaigns = []
     for blocks in (np.random.default_rng(1).random((400, 40, len(rates))) < rates).tolist():
-        comparison = Comparison(names, endpoint="success", alpha=0.05, goal="best")
+        comparison = Comparison(AnalysisPlan(tuple(names), 40))
         trials = 0
         while blocks and not comparison.stop:
             trials += len(comparison.active)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from eva.publish.report.tables import SMOOTHNESS, quartiles
+from eva.publish.report.tables import SMOOTHNESS
 from eva.results.figures import Contest
 from eva.results.results import Results
-from eva.stats.descriptive import wilson_interval
 
 type Spec = dict[str, Any]
 type Colours = Mapping[str, str]
@@ -84,7 +83,7 @@ def score(results: Results, colours: Colours) -> Spec:
 def smoothness(results: Results, colours: Colours) -> list[Spec]:
     charts = []
     for key, label in SMOOTHNESS.items():
-        if spans := {f.name: found for f in results.candidates if (found := quartiles(f, key))}:
+        if spans := {f.name: found for f in results.candidates if (found := f.quartiles(key))}:
             axis = number("value", f"{label}: median and quartiles", format=".2~f")
             charts.append(_intervals(spans, axis, colours))
     return charts
@@ -123,12 +122,7 @@ def band(pair: Contest, colours: Colours, last_block: int) -> Spec:
 
 
 def funnel(results: Results, colours: Colours) -> Spec:
-    rows = [
-        {"milestone": label, "candidate": name, "reached": k / n}
-        | dict(zip(("low", "high"), wilson_interval(k, n), strict=True))
-        for label, counts in results.milestones.items()
-        for name, (k, n) in counts.items()
-    ]
+    rows = [row | {"reached": row["rate"]} for row in results.tables["Milestones"]]
     share = number("reached", "Trials that reached it", (0, 1), format=".0%")
     return {
         "data": {"values": rows},

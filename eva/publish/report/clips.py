@@ -34,10 +34,10 @@ def failure_clips(results: Results) -> Iterator[Clip]:
         return
     for figures in [f for f in results.candidates if f.successes < len(f.trials)][:MOST_CLIPS]:
         failures = [trial for trial in reversed(figures.trials) if not trial.success]
-        usual = mode(trial.credited for trial in failures)
-        trial = next(trial for trial in failures if trial.credited == usual)
-        video = results.campaign.trial_path(trial.number) / f"{design.robot.camera_names[0]}.mp4"
-        caption = f"trial {trial.number}, {usual} of {len(trial.milestones)} milestones"
+        usual = mode(trial.reached for trial in failures)
+        trial = next(trial for trial in failures if trial.reached == usual)
+        video = results.campaign.trial_path(trial.trial) / f"{design.robot.camera_names[0]}.mp4"
+        caption = f"trial {trial.trial}, {usual} of {len(trial.milestones)} milestones"
         with suppress(av.FFmpegError, IndexError):  # a missing or damaged video
             yield Clip(figures.name, caption, b64encode(_ending(video, design.fps)).decode())
 

@@ -73,7 +73,7 @@ def details(results: Results) -> list[TextTable]:
     found = [
         *tables.splits(results),
         tables.failures(results),
-        provenance.voids(results),
+        tables.voids(results),
         provenance.audit(results),
         provenance.amendments(results),
         provenance.repeat(results),
@@ -83,7 +83,7 @@ def details(results: Results) -> list[TextTable]:
 
 def to_json(results: Results) -> str:
     campaign, protocol = results.campaign, results.design.protocol
-    worst = dict(results.changed_by_voids)
+    numbers = {table.title: table.data or table.rows for table in details(results)} | results.tables
     report = {
         "campaign": campaign.id,
         "name": campaign.name,
@@ -95,27 +95,14 @@ def to_json(results: Results) -> str:
         **protocol.model_dump(include={"endpoint", "alpha", "goal", "seed"}),
         "budget": protocol.blocks,
         "blocks": results.comparison.blocks,
-        "candidates": [
-            {"name": f.name, "letters": f.letters, "left_at": f.left_at, **f.summary()}
-            for f in results.candidates
-        ],
+        "conditions_not_run": results.conditions_not_run,
+        "candidates": numbers.pop("Candidates"),
         "pairs": results.pairs,
         "leads": [
-            {
-                "of": pair.first,
-                "over": pair.second,
-                "blocks": len(pair.blocks),
-                "band": pair.band,
-                "success_difference": pair.success_difference,
-                "evidence": pair.evidence,
-                "winner_if_voids_fail": worst.get(pair, pair.winner),
-            }
-            for pair in results.contests
+            row | {"band": pair.band, "winner_if_voids_fail": pair.winner}
+            for row, pair in zip(numbers.pop("Pairs"), results.contests, strict=True)
         ],
-        "tables": {
-            table.title: table.rows
-            for table in (tables.funnel(results), tables.smoothness(results), *details(results))
-        },
+        "tables": {title: rows for title, rows in numbers.items() if rows},
     }
     return json.dumps(report, indent=2, allow_nan=False)
 

@@ -1,53 +1,35 @@
 """The tables that say how far a campaign can be trusted, and how to repeat it."""
 
 import shlex
-from collections import Counter
 from collections.abc import Iterator
 
 from eva.core.text import redact
-from eva.publish.report.tables import TextTable
+from eva.publish.report.formats import when
+from eva.publish.report.tables import TextTable, formatted
 from eva.results.raters import compare_raters, second_opinion
 from eva.results.results import Results
-from eva.results.wording import counted, shown, when
+from eva.results.wording import counted
 from eva.store import events
-from eva.store.ledger import Trial
-
-
-def voids(results: Results) -> TextTable:
-    def causes(trials: list[Trial]) -> str:
-        counts = Counter(trial.void_cause or trial.ending for trial in trials).most_common()
-        return ", ".join(f"{cause} ({count})" for cause, count in counts) or "-"
-
-    if not any(figures.voids for figures in results.candidates):
-        return TextTable("Voids", [], "No trial is void.")
-    rows = [
-        {
-            "Candidate": figures.name,
-            "Causes": causes(figures.voids),
-            "Voids": str(len(figures.voids)),
-        }
-        for figures in results.candidates
-    ]
-    changes = [
-        f"{pair.name} becomes {f'a verdict for {winner}' if winner else 'not separated'}"
-        for pair, winner in results.changed_by_voids
-    ]
-    note = f"With each voided first attempt scored 0, {'; '.join(changes) or 'no result changes'}."
-    return TextTable("Voids", rows, note * bool(results.contests), words=2)
 
 
 def audit(results: Results) -> TextTable:
-    if all(second_opinion(t) is None for f in results.candidates for t in f.trials):
+    if all(second_opinion(t) is None for t in results.ended if t.status == "scored"):
         return TextTable("Second rating", [])
     found = compare_raters(results.campaign)
     row = {
-        "Rated twice": str(found.rated),
-        "Differ on success": f"{found.success_conflicts / found.rated:.0%}",
-        "Differ on score": str(len(found.conflicts)),
-        "Cohen's kappa": shown(found.kappa, ".2f"),
+        "rated": found.rated,
+        "differ_on_success": found.success_conflicts / found.rated,
+        "differ_on_score": len(found.conflicts),
+        "kappa": found.kappa,
+    }
+    columns = {
+        "Rated twice": "{rated}",
+        "Differ on success": "{differ_on_success:.0%}",
+        "Differ on score": "{differ_on_score}",
+        "Cohen's kappa": "{kappa:.2f}",
     }
     note = f"With the second scores, the result {'holds' if found.verdict_holds else 'changes'}."
-    return TextTable("Second rating", [row], note, words=0)
+    return formatted("Second rating", [row], columns, note, words=0)
 
 
 def amendments(results: Results) -> TextTable:

@@ -1,18 +1,20 @@
-"""The tables of results, as text that the terminal, the report and the dashboard all show."""
+"""The numeric tables, as text that the terminal, the report and the dashboard all show."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
+from eva.publish.report.formats import filled
+from eva.results.findings import Findings
+from eva.results.tables import Rows
+from eva.results.wording import DRIFT, points
 
-from eva.results.figures import Figures
-from eva.results.results import Results
-from eva.results.wording import band_range, points, shown, success_range
-from eva.store.ledger import Trial
+type Cell = str | Callable[[Mapping[str, Any]], str]  # a format string over a row, or a function
 
 SMOOTHNESS = {"sparc": "SPARC", "ldlj": "Log dimensionless jerk"}
+TALLY = "{successes} of {trials}"
+EXPLORATORY = "Exploratory: no verdict rests on this table."
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class TextTable:
     note: str = ""
     words: int = 1  # how many columns, from the left, hold words and not figures
     command: str = ""  # for the reader to copy
+    data: Rows | None = None  # the numbers behind `rows`, which downloads carry
 
     @property
     def columns(self) -> list[str]:
@@ -36,150 +39,153 @@ class TextTable:
     def csv(self) -> str:
         from eva.store.index import to_csv  # loads DuckDB
 
-        def cell(text: str) -> str | float:
-            return float(text) if re.fullmatch(r"-\d+\.\d+", text) else "" if text == "-" else text
+        rows: Rows = self.data or self.rows
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        return to_csv(keys, (dict.fromkeys(keys) | row for row in rows))
 
-        return to_csv(self.columns, ({k: cell(v) for k, v in row.items()} for row in self.rows))
 
-
-def standings(results: Results) -> TextTable:
-    lettered = any(figures.letters for figures in results.candidates)
+def formatted(
+    title: str, data: Rows, columns: Mapping[str, Cell], note: str = "", words: int = 1
+) -> TextTable:
+    """A row of text for each row of numbers. With no rows there is no note."""
     rows = [
         {
-            "Candidate": figures.name,
-            "Success": _tally(figures.successes, len(figures.trials)),
-            "Rate": shown(figures.success_rate, ".0%"),
-            "95% range": success_range(figures),
-            "Score": shown(figures.mean_score, ".2f"),
-            "Time (s)": shown(figures.mean_time_s, ".1f"),
-            "Starved ticks": shown(figures.starved_ticks, ".1f"),
-            "Seam (rad)": shown(figures.seam_step_rad, ".3f"),
-            **({"Group": figures.letters or ""} if lettered else {}),
+            label: filled(cell, row) if isinstance(cell, str) else cell(row)
+            for label, cell in columns.items()
         }
-        for figures in results.candidates
+        for row in data
     ]
+    return TextTable(title, rows, note if rows else "", words, data=data)
+
+
+def pivoted(title: str, data: Rows, down: str, across: str, cell: str, note: str = "") -> TextTable:
+    """A row for each value of one key, and a column for each value of another."""
+    heading, cells = down.capitalize(), defaultdict[str, dict[str, str]](dict)
+    for row in data:
+        cells[row[down]][row[across]] = filled(cell, row)
+    blank = dict.fromkeys((row[across] for row in data), "-")
+    rows = [{heading: label} | blank | found for label, found in cells.items()]
+    return TextTable(title, rows, note if rows else "", data=data)
+
+
+def success_range(row: Mapping[str, Any]) -> str:
+    return f"{100 * row['success_low']:.0f}-{row['success_high']:.0%}" if row["trials"] else "-"
+
+
+SUCCESS: dict[str, Cell] = {
+    "Success": lambda row: filled(TALLY, row) if row["trials"] else "-",
+    "Rate": "{success_rate:.0%}",
+    "95% range": success_range,
+}
+
+
+def standings(results: Findings) -> TextTable:
+    """A column that no candidate has a value for is left out."""
+    data = results.tables["Candidates"]
+    optional = {
+        "mean_score": ("Score", ".2f", "Score is the mean share of the task that was done."),
+        "mean_time_s": ("Time (s)", ".1f", "Time is a mean, with the time limit for a failure."),
+        "starved_ticks": (
+            "Starved ticks",
+            ".1f",
+            "Starved ticks are the steps in a trial at which the robot had to wait for the policy.",
+        ),
+        "seam_step_rad": ("Seam (rad)", ".3f", "Seam is the largest jump between two chunks."),
+        "letters": ("Group", "", "A shared letter means not separated."),
+    }
+    columns, notes = {"Candidate": "{name}", **SUCCESS}, []
+    if any(row["voids"] for row in data):
+        columns["Voids"] = "{voids}"
+        notes.append("Voids are attempts that were set aside, and are not in the other columns.")
+    for key, (label, spec, note) in optional.items():
+        if any(row.get(key) is not None for row in data):
+            columns[label] = f"{{{key}:{spec}}}"
+            notes.append(note)
+    return formatted("Candidates", data, columns, " ".join(notes))
+
+
+def pairs(results: Findings) -> TextTable:
+    def verdict(row: Mapping[str, Any]) -> str:
+        if row["winner"]:
+            return f"{row['winner']} at block {row['block']}"
+        return "withheld by voids" if row["withheld_by_voids"] else "not separated"
+
+    def band(row: Mapping[str, Any]) -> str:
+        crossed = row["band_low"] > row["band_high"]
+        return DRIFT if crossed else filled("{band_low:+.2f} to {band_high:+.2f}", row)
+
+    columns: dict[str, Cell] = {
+        "Pair": "{of} v {over}",
+        "Verdict": verdict,
+        "Band": band,
+        "Success": lambda row: "-" if (gap := row["success_difference"]) is None else points(gap),
+        "Blocks": "{blocks}",
+        "Evidence": "{evidence:.2f}",
+    }
     note = (
-        "Score, time and starved ticks are means; a failure takes the whole time limit. "
-        "Seam is the largest joint step between chunks."
+        "A block is one start, run once by each candidate. The band is the range in which the "
+        f"first one's true lead on {results.plan.endpoint} lies, from -1 (always behind) to 1 "
+        f"(always ahead), at alpha {results.plan.alpha:g}. Success is its lead on the blocks that "
+        "both ran. Evidence is the way towards a verdict, which comes at 1; it is no probability."
     )
-    return TextTable("Candidates", rows, note + " A shared letter means not separated." * lettered)
+    return formatted("Pairs", results.tables["Pairs"], columns, note, words=3)
 
 
-def pairs(results: Results) -> TextTable:
-    rows = [
-        {
-            "Pair": pair.name,
-            "Verdict": f"{pair.winner} at block {pair.block}" if pair.winner else "not separated",
-            "Band": band_range(pair),
-            "Success": points(pair.success_difference),
-            "Blocks": str(len(pair.blocks)),
-            "Evidence": f"{pair.evidence:.0%}",
-        }
-        for pair in results.contests
-    ]
-    protocol = results.design.protocol
-    note = (
-        f"The band holds the first candidate's lead on {protocol.endpoint}, from -1 to 1, at "
-        f"alpha {protocol.alpha:g}. Success is its lead on the blocks that both ran. "
-        "Evidence is progress towards a verdict, and no p-value."
-    )
-    return TextTable("Pairs", rows, note * bool(rows), words=3)
+def funnel(results: Findings) -> TextTable:
+    return pivoted("Milestones", results.tables["Milestones"], "candidate", "milestone", TALLY)
 
 
-def funnel(results: Results) -> TextTable:
-    counts = results.milestones
-    rows = [
-        {"Candidate": figures.name}
-        | {label: _tally(*each.get(figures.name, (0, 0))) for label, each in counts.items()}
-        for figures in results.candidates
-        if figures.trials
-    ]
-    return TextTable("Milestones", rows)
-
-
-def times(results: Results) -> TextTable:
-    rows = [
-        {
-            "Candidate": figures.name,
-            "Median (s)": shown(time.median_s, ".2f"),
-            "Mean (s)": f"{time.restricted_mean_s:.2f}",
-            "Successes an hour": f"{time.successes_per_hour:,.0f}",
-        }
-        for figures in results.candidates
-        if (time := figures.time)
-    ]
+def times(results: Findings) -> TextTable:
+    columns = {
+        "Candidate": "{name}",
+        "Median (s)": "{median_time_s:.2f}",
+        "Mean (s)": "{mean_time_s:.2f}",
+        "Successes an hour": "{successes_per_hour:,.0f}",
+    }
     note = (
         "A failure takes the whole time limit, and resets take none. "
         "There is no median unless half the trials succeeded."
     )
-    return TextTable("Time to success", rows, note * bool(rows))
+    timed = [row for row in results.tables["Candidates"] if "mean_time_s" in row]
+    return formatted("Time to success", timed, columns, note)
 
 
-def quartiles(figures: Figures, measure: str) -> list[float]:
-    """Of a smoothness measure. Only successes went equally far, so only they can be compared."""
-    values = figures.metric(measure, successes_only=True)
-    return np.percentile(values, [25, 50, 75]).tolist() if values else []
+def smoothness(results: Findings) -> TextTable:
+    data = [row | {"measure": SMOOTHNESS[row["measure"]]} for row in results.tables["Smoothness"]]
+    note = (
+        "Median and quartiles over the successful trials; higher is smoother. SPARC falls with "
+        "each wobble in the tool's speed, and jerk with each sudden change of acceleration."
+    )
+    cell = "{median:.2f} ({low:.2f} to {high:.2f})"
+    return pivoted("Smoothness", data, "candidate", "measure", cell, note)
 
 
-def smoothness(results: Results) -> TextTable:
-    def cell(values: list[float]) -> str:
-        return "{1:.2f} ({0:.2f} to {2:.2f})".format(*values) if values else "-"
-
-    rows = [
-        {"Candidate": figures.name}
-        | {label: cell(quartiles(figures, key)) for key, label in SMOOTHNESS.items()}
-        for figures in results.candidates
-        if quartiles(figures, "sparc")
-    ]
-    note = "Median and quartiles of the successful trials' tool paths. Higher is smoother."
-    return TextTable("Smoothness", rows, note * bool(rows))
-
-
-def splits(results: Results) -> Iterator[TextTable]:
+def splits(results: Findings) -> Iterator[TextTable]:
     """By task and by condition, where there is more than one."""
-    yield _split(results, "Task", lambda trial: trial.instruction)
-    yield _split(results, "Condition", lambda trial: trial.condition)
+    for key in ("task", "condition"):
+        title = f"Success by {key}"
+        yield pivoted(title, results.tables[title], key, "candidate", TALLY, EXPLORATORY)
 
 
-def failures(results: Results) -> TextTable:
-    def cause(trial: Trial) -> tuple[str, str, str]:
-        missed = next(iter(trial.milestones[trial.credited :]), "-")
-        ending = "assisted" if trial.assisted_s is not None else str(trial.ending)
-        return trial.tag or "-", missed, ending
-
-    rows = [
-        {
-            "Candidate": figures.name,
-            "Tag": tag,
-            "First milestone missed": missed,
-            "Ending": ending,
-            "Trials": str(count),
-        }
-        for figures in results.candidates
-        for (tag, missed, ending), count in Counter(
-            cause(trial) for trial in figures.trials if not trial.success
-        ).most_common()
-    ]
-    return TextTable("Failures", rows, words=4)
+def failures(results: Findings) -> TextTable:
+    columns = {
+        "Candidate": "{candidate}",
+        "Tag": "{tag}",
+        "First milestone missed": "{missed}",
+        "Ending": "{ending}",
+        "Trials": "{trials}",
+    }
+    return formatted("Failures", results.tables["Failures"], columns, words=4)
 
 
-def _split(results: Results, column: str, key: Callable[[Trial], str]) -> TextTable:
-    groups: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
-    for figures in results.candidates:
-        for trial in figures.trials:
-            groups[key(trial)][figures.name].append(trial)
-    rows = [
-        {column: label} | {f.name: _successes(groups[label][f.name]) for f in results.candidates}
-        for label in sorted(groups)
-        if len(groups) > 1
-    ]
-    note = "Exploratory: no verdict rests on this table."
-    return TextTable(f"Success by {column.lower()}", rows, note * bool(rows))
-
-
-def _successes(trials: list[Trial]) -> str:
-    return _tally(sum(bool(trial.success) for trial in trials), len(trials))
-
-
-def _tally(count: int, total: int) -> str:
-    return f"{count} of {total}" if total else "-"
+def voids(results: Findings) -> TextTable:
+    if not (data := results.tables["Voids"]):
+        return TextTable("Voids", [], "No trial is void.")
+    columns = {
+        "Candidate": "{candidate}",
+        "Cause": "{cause}",
+        "Voids": "{voids}",
+        "After motion": "{after_motion}",
+    }
+    note = "A candidate has to win with its voids after motion counted as failures."
+    return formatted("Voids", data, columns, note, words=2)

@@ -9,14 +9,28 @@ from eva.publish.report import tables
 from eva.publish.report.outline import details
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
+from eva.results.wording import counted
 from eva.store.campaign import Campaign
 
+BLIND = "It is blind: names and standings could sway whoever runs or scores its trials."
 WORD_WIDTH = 12  # the least room that a column of words is left
 
 
 def print_results(campaign: Campaign, console: Console) -> None:
     """A campaign's closing words: the verdict, a row for each candidate, and the caveats."""
-    _print_summary(Results(campaign), console)
+    results = Results(campaign)
+    if results.blind:
+        print_blind(results, console)
+    else:
+        _print_summary(results, console)
+
+
+def print_blind(results: Results, console: Console) -> None:
+    """What can be said without a name or a standing."""
+    _print_progress(results, console)
+    if unscored := sum(figures.unscored for figures in results.candidates):
+        console.print(plain(f"Waiting for a score (eva score): {counted(unscored, 'trial')}."))
+    console.print(plain(BLIND))
 
 
 def print_report(results: Results, console: Console) -> None:
@@ -30,9 +44,13 @@ def print_report(results: Results, console: Console) -> None:
             _print_table(table, console)
 
 
-def _print_summary(results: Results, console: Console) -> None:
+def _print_progress(results: Results, console: Console) -> None:
     console.print()
     console.print(plain(f"{results.campaign.name}: {results.state}, {results.progress}", "dim"))
+
+
+def _print_summary(results: Results, console: Console) -> None:
+    _print_progress(results, console)
     console.print(plain(results.headline, "bold"))
     if results.explanation:
         console.print(plain(results.explanation))

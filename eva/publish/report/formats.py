@@ -1,0 +1,38 @@
+"""How figures, times and trials are shown to people."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from string import Formatter
+from typing import Any
+
+from eva.results.wording import counted
+from eva.store.ledger import Trial
+
+
+def shown(value: float | None, spec: str) -> str:
+    return "-" if value is None else f"{value:{spec}}"
+
+
+def filled(template: str, row: Mapping[str, Any]) -> str:
+    """A format string over a row of a numeric table, or a dash if one of its values is missing."""
+    fields = [field for _, field, _, _ in Formatter().parse(template) if field]
+    return "-" if any(row.get(field) is None for field in fields) else template.format_map(row)
+
+
+def when(timestamp: str) -> str:
+    """One of the store's timestamps, to the minute."""
+    return f"{datetime.fromisoformat(timestamp):%Y-%m-%d %H:%M} UTC"
+
+
+def outcome(trial: Trial) -> str:
+    """How a trial went, in a few words."""
+    if trial.ending is None:
+        return "not ended"
+    if trial.status == "void":
+        return f"void: {trial.void_cause or trial.ending}"
+    if trial.success:
+        return f"success in {trial.success_s:.1f} s"
+    ending = "assisted" if trial.assisted_s is not None else trial.ending
+    score = f"{trial.credited} of {counted(len(trial.milestones), 'milestone')}"
+    text = "unscored" if trial.credited is None else score
+    return text if ending == "finished" else f"{text}, {ending}"

@@ -1,0 +1,218 @@
+"""What some outcomes come to under a plan. Every view takes its verdict and tables from here."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from eva.results import tables, wording
+from eva.results.figures import Contest, Figures
+from eva.results.outcomes import Outcome, by_block, compare_blocks, counting
+from eva.results.tables import Rows
+from eva.results.wording import MOST_NAMES, counted, listed
+from eva.stats.comparison import AnalysisPlan, Comparison
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NOTEBOOK_COLUMNS = (
+    *("trials", "successes", "success_rate", "success_low", "success_high"),
+    *("mean_score", "mean_time_s", "voids"),
+)
+
+
+class Findings:
+    """A verdict and its figures. A caller that has run the test already passes `comparison`."""
+
+    def __init__(
+        self, outcomes: Sequence[Outcome], plan: AnalysisPlan, comparison: Comparison | None = None
+    ) -> None:
+        self.outcomes = outcomes
+        self.plan = plan
+        self.comparison = comparison or compare_blocks(outcomes, plan)
+        self.names = list(dict.fromkeys([*plan.candidates, *(o.candidate for o in outcomes)]))
+        self._counting = {key: counting(block) for key, block in by_block(outcomes).items()}
+        self._ranking = ranking = self.comparison.ranking()
+        self.contests = sorted(
+            (Contest(pair, self._counting, ranking) for pair in self.comparison.pairs),
+            key=lambda pair: (ranking.index(pair.first), ranking.index(pair.second)),
+        )
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        import pandas as pd
+
+        table = pd.DataFrame({figures.name: figures.summary() for figures in self.candidates}).T
+        shown = [key for key in NOTEBOOK_COLUMNS if key in table]
+        grid: str = table[shown].to_html(float_format="{:.4g}".format, na_rep="-")
+        return (
+            f"<p><b>{escape(self.headline)}</b> {escape(self.explanation)}</p>{grid}"
+            f"<p><small>{escape(' '.join(self.caveats))}</small></p>"
+        )
+
+    @property
+    def pairs(self) -> list[dict[str, Any]]:
+        """Each pair's `a`, `b`, `winner` and `block`, as in `eva report --json`."""
+        return [{"a": p.a, "b": p.b, "winner": p.winner, "block": p.block} for p in self.contests]
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        """A row for each outcome."""
+        import pandas as pd
+
+        return pd.DataFrame(map(vars, self.outcomes))
+
+    @cached_property
+    def candidates(self) -> list[Figures]:
+        """Best first. The order is no verdict."""
+        tested = self.contests and self.comparison.blocks
+        letters = (self.comparison.letters() if tested else None) or {}
+        kept = defaultdict(list)
+        for each in self.outcomes:
+            if each.void or not each.block or self._counting[each.block][each.candidate] is each:
+                kept[each.candidate].append(each)
+        return [
+            Figures(
+                name=name,
+                trials=[outcome for outcome in kept[name] if outcome.score is not None],
+                voids=[outcome for outcome in kept[name] if outcome.void],
+                unscored=sum(outcome.score is None and not outcome.void for outcome in kept[name]),
+                letters=letters.get(name),
+                left_at=self.comparison.left.get(name),
+            )
+            for name in dict.fromkeys(self._ranking + self.names)
+        ]
+
+    @cached_property
+    def tables(self) -> dict[str, Rows]:
+        """By title. Each row is a dict of numbers and names."""
+        return {
+            "Candidates": tables.candidates(self.candidates),
+            "Pairs": tables.leads(self.contests),
+            "Milestones": tables.milestones(self.candidates),
+            "Smoothness": tables.smoothness(self.candidates),
+            "Success by task": tables.success_by(self.candidates, "task"),
+            "Success by condition": tables.success_by(self.candidates, "condition"),
+            "Failures": tables.failures(self.candidates),
+            "Voids": tables.voids(self.candidates),
+        }
+
+    @property
+    def over(self) -> bool:
+        """Whether no further outcome is expected."""
+        return True
+
+    @property
+    def risk(self) -> float:
+        """The most that the chance of any false verdict can be. Late candidates may add to it."""
+        return min(len({0, *(pair.family for pair in self.contests)}) * self.plan.alpha, 1)
+
+    @property
+    def conditions_not_run(self) -> list[str]:
+        ran = {outcome.condition for outcome in self.outcomes if not outcome.void}
+        return [condition for condition in self.plan.tasks if condition not in ran]
+
+    @property
+    def verdict(self) -> str:
+        """The headline and its explanation."""
+        return f"{self.headline} {self.explanation}".strip()
+
+    @cached_property
+    def headline(self) -> str:
+        """The finding, in plain words."""
+        if breakdown := wording.breakdown(self.outcomes):
+            return breakdown
+        if not (scored := [figures for figures in self.candidates if figures.trials]):
+            return f"{self._nothing()}, so there is no result."
+        if not self.contests:
+            return " ".join(
+                f"{f.name} succeeded in {f.successes} of {counted(len(f.trials), 'trial')}."
+                for f in scored
+            )
+        wins = wording.wins(self._ranking, self.contests)
+        draws = wording.draws(self._ranking, self.contests, self.plan.baseline)
+        if wins:
+            return " ".join(f"{clause}." for clause in (wins, draws) if clause)
+        return f"{draws} after {counted(self.comparison.blocks, 'block')}."
+
+    @cached_property
+    def explanation(self) -> str:
+        """How sure the headline is, how large the gaps were, and why there is no more to say."""
+        if wording.breakdown(self.outcomes) or not any(f.trials for f in self.candidates):
+            return ""
+        if not self._counting:
+            return "These trials were not run in blocks, so they give no verdict."
+        if not self.contests:
+            return "With one candidate there is nothing to compare."
+        sentences = []
+        if not any(figures.successes for figures in self.candidates):
+            sentences.append("No trial succeeded.")
+        if any(pair.winner for pair in self.contests):
+            sentences += [
+                f"The chance that any of this is false is under {100 * self.risk:.3g}%.",
+                *wording.gaps(self.contests, self.plan.endpoint),
+                wording.dropped(self.candidates, self.contests, self.comparison.blocks),
+            ]
+        elif not (self.over and any(pair.withheld for pair in self.contests)):
+            sentences.append(self._outlook())
+        sentences.append(wording.voids(self.candidates, self.contests))
+        if lapsed := [pair.name for pair in self.contests if pair.withdrawn]:
+            sentences.append(f"Later trials reversed an early verdict on {listed(lapsed)}.")
+        return " ".join(filter(None, sentences))
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What must be said wherever the results are shown."""
+        caveats = self.origins
+        if not wording.breakdown(self.outcomes):
+            caveats += [wording.breakdown(f.trials, f" of {f.name}") for f in self.candidates]
+        if unscored := sum(figures.unscored for figures in self.candidates):
+            caveats.append(f"Left out until scored (eva score): {counted(unscored, 'trial')}.")
+        if self.plan.stop_early and any(pair.winner for pair in self.contests):
+            caveats.append(
+                "Stopping early inflates the observed gaps. To measure one, set stop_early=false."
+            )
+        if self.risk > self.plan.alpha:
+            risk = f"the chance of a false verdict is up to {self.risk:.0%}"
+            caveats.append(f"Candidates joined late, so {risk}.")
+        if drifting := [pair.name for pair in self.contests if pair.inconsistent]:
+            caveats.append(f"{listed(drifting)}: {wording.DRIFT}.")
+        if self.over and self._counting and (absent := self.conditions_not_run):
+            caveats.append(f"Conditions that never ran: {listed(absent, MOST_NAMES)}.")
+        return list(filter(None, caveats))
+
+    @property
+    def origins(self) -> list[str]:
+        """The caveats that hold for every trial: what the robot and the policies really were."""
+        return []
+
+    def _nothing(self) -> str:
+        if not self.outcomes:
+            return "No trials have run"
+        if all(outcome.void for outcome in self.outcomes):
+            return "Every trial is void"
+        return "No trial has a score yet"
+
+    def _outlook(self) -> str:
+        budget, needed = self.plan.budget, self.comparison.smallest_budget()
+        sentences = []
+        if absent := sorted({task for pair in self.comparison.pairs for task in pair.tasks_left}):
+            names = listed(absent, MOST_NAMES)
+            sentences.append(f"There is no verdict before every task has run. Missing: {names}.")
+        if budget < needed:
+            sentences.append(
+                f"A budget of {counted(budget, 'block')} is too small: a verdict takes {needed}."
+            )
+        elif not self.over:
+            sentences.append("The campaign is not over, and a verdict may yet come.")
+        elif self.comparison.stop_at(budget) == "futile":
+            sentences.append(
+                "They are unlikely to separate within this budget. A smaller gap may exist."
+            )
+        else:
+            sentences.append("A gap may still exist: the band shows how large it could be.")
+        return " ".join(sentences)
