@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
-import eva
 from eva.core.clock import Clock
 from eva.core.errors import RigFault
+from eva.core.hosting import python_command
 from eva.core.values import Observation
 from eva.node.ros.bridge import PLAN_VERSION
 from eva.robots.description import Robot
@@ -34,10 +34,7 @@ class BridgeProcess:
         self._folder = tempfile.TemporaryDirectory(prefix="eva-ros-")
         folder = Path(self._folder.name)
         self.addresses = f"ipc://{folder}/observations", f"ipc://{folder}/commands"
-        # eva's parent folder cannot go on the path: it holds packages built for our Python.
-        (folder / "eva").symlink_to(Path(eva.__file__).parent)
-        path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
-        argv = [str(python.expanduser()), "-m", "eva.node.ros", name, "--supervised"]
+        argv = [*python_command(python, "eva.node.ros"), name, "--supervised"]
         argv += ["--observations", self.addresses[0], "--commands", self.addresses[1]]
         script = str(setup.expanduser()) if setup else os.devnull
         self._output = folder / "output"
@@ -47,7 +44,6 @@ class BridgeProcess:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"PYTHONPATH": path},
                 start_new_session=True,  # Ctrl-C is for eva, which holds the robot first
             )
 

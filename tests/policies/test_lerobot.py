@@ -13,7 +13,7 @@ import pytest
 from eva.core.errors import InputError, PolicyError, PolicyLost
 from eva.core.values import Frame, Request
 from eva.episodes.dataset import Episode
-from eva.policies.lerobot import policy as module
+from eva.policies import lerobot as module
 from eva.runtime.policy_client import make_policy
 from eva.store import events
 from eva.store.store import Store
@@ -24,7 +24,7 @@ from tests.stores import cli, simulate
 
 pytest.importorskip("lerobot", reason="the lerobot extra is not installed")
 
-from eva.policies.lerobot.model import Model
+from eva.node.hosts.checkpoint import Model
 from tests.policies import checkpoints
 
 FRAME = Frame(np.full(7, 0.1), {"cam_high": paint(1, 1), "cam_wrist": paint(2, 40)})
@@ -37,6 +37,9 @@ class SameProcess(Model):
     """Saves the ten seconds in which each new process imports torch."""
 
     ended = False
+
+    def __init__(self, target, python):
+        pass
 
     def call(self, method, *arguments, timeout_s):
         return getattr(self, method)(*arguments)
@@ -53,7 +56,7 @@ def offline(monkeypatch):
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(module, "ModelProcess", SameProcess)
+    monkeypatch.setattr(module, "Hosted", SameProcess)
 
 
 @pytest.fixture(scope="module")
@@ -197,15 +200,15 @@ def test_the_process_survives_an_error_and_a_late_answer_and_its_end_is_a_loss(a
         with pytest.raises(PolicyLost, match="on signal 9"):
             policy.infer(REQUEST)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(module, "ModelProcess", SameProcess)
+            patch.setattr(module, "Hosted", SameProcess)
             assert sample(policy).rows == pytest.approx(expected, abs=1e-6)
 
 
 def test_eva_imports_no_torch_and_the_process_ends_when_eva_is_killed():
     script = """if True:
         import sys
-        from eva.policies.lerobot.process import ModelProcess
-        model = ModelProcess()
+        import eva.policies.lerobot as module
+        model = module.Hosted("eva.node.hosts.checkpoint:Model")
         print("torch" in sys.modules, flush=True)
         input()"""
     pipe = subprocess.PIPE

@@ -1,4 +1,4 @@
-"""eva's side of a LeRobot checkpoint. It imports no torch."""
+"""A LeRobot checkpoint, from a folder or the Hub. torch runs in a process of its own."""
 
 import hashlib
 from importlib.util import find_spec
@@ -10,16 +10,27 @@ from numpy.typing import NDArray
 from pydantic import PositiveFloat
 
 from eva.core.errors import InputError, MissingExtra, PolicyError, PolicyLost
+from eva.core.hosting import Hosted, HostedError, HostLost
 from eva.core.interfaces import ActionSpace
+from eva.core.settings import Settings
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
 from eva.episodes.source import Source
 from eva.policies.inputs import Resize, camera_map, fit
-from eva.policies.lerobot.process import Description, ModelProcess
 from eva.robots.description import Robot
 
 # Settings, statistics, tokenizers and weights. Nothing that holds code or a pickle is downloaded.
 FILES = ("*.json", "*.safetensors", "*.model", "*.txt", "*.jinja")
+
+
+class Description(Settings):
+    """A loaded model, in the names of the dataset that it was trained on."""
+
+    kind: str
+    frames: int  # that it looks at, the newest included
+    rtc: bool
+    sizes: dict[str, tuple[int, int] | None]  # each picture's (height, width), if it is known
+    widths: dict[str, int]  # of the action, and of each input that is no picture
 
 
 class LeRobot:
@@ -33,31 +44,33 @@ class LeRobot:
         revision: str | None = None,
         device: str | None = None,
         cameras: dict[str, str] | None = None,
+        python: str | None = None,
         resize: Resize = "stretch",
         mask: Literal["exp", "linear", "ones", "zeros"] = "exp",
         max_guidance: PositiveFloat = 5,
     ) -> None:
-        self._path, self._revision = path, revision
+        self._path, self._revision, self._python = path, revision, python
         self._options = device, mask, max_guidance
         self._cameras = camera_map(cameras, robot)
         self._resize: Resize = resize
         self._ours = {STATE: len(space.state(robot.home)), ACTION: len(space.columns)}
-        self._process: ModelProcess | None = None
+        self._process: Hosted | None = None
         self._model: Description
         self._identity: dict[str, str | None] = {}
 
     def connect(self, timeout_s: float) -> PolicyInfo:
         """Loading is no handshake, so the runtime gives it `timeouts.warmup_s`."""
         self.close()
-        if not find_spec("lerobot"):
+        if not (self._python or find_spec("lerobot")):
             raise MissingExtra("policy=lerobot", "lerobot")
         source = Source(self._path, self._revision, "model", "policy", FILES)
         folder = _checkpoint_in(source)
-        self._process = ModelProcess()
+        self._process = Hosted("eva.node.hosts.checkpoint:Model", self._python)
         try:
-            self._model = model = self._call("load", folder, *self._options, timeout_s=None)
+            loaded = self._call("load", str(folder), *self._options, timeout_s=None)
         except PolicyError as error:
             raise InputError(f"{source.name}: {error} (docs/training.md lists what runs)") from None
+        self._model = model = Description(**loaded)
         if mismatch := self._mismatch():
             raise InputError(f"{source.name} {mismatch}")
         self._identity = {"type": model.kind, "sha256": _digest(folder), "revision": source.commit}
@@ -87,7 +100,12 @@ class LeRobot:
     def _call(self, method: str, *arguments: Any, timeout_s: float | None) -> Any:
         if (process := self._process) is None:
             raise PolicyLost(f"The checkpoint {self._path} is not loaded.")
-        return process.call(method, *arguments, timeout_s=timeout_s)
+        try:
+            return process.call(method, *arguments, timeout_s=timeout_s)
+        except HostLost as error:
+            raise PolicyLost(f"The model's process {error}") from None
+        except HostedError as error:
+            raise PolicyError(f"LeRobot raised {error}") from None
 
     def _mismatch(self) -> str | None:
         theirs = [camera_of(key) for key in self._model.sizes]

@@ -1,8 +1,9 @@
 """A LeRobot checkpoint in torch, between its own pre- and post-processors."""
 
+from __future__ import annotations
+
 import random
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,16 @@ from lerobot.utils.constants import ACTION, OBS_IMAGES
 from lerobot.utils.import_utils import register_third_party_plugins
 from numpy.typing import NDArray
 
-from eva.core.limits import MAX_CHUNK_ROWS
-from eva.core.values import Floats
-from eva.policies.lerobot.process import Description
-
-type Features = Mapping[str, NDArray[Any]]
+_ANY_LENGTH = 10**6
 
 
 class Model:
     """Speaks in the names and units of the dataset that the checkpoint was trained on."""
 
-    def load(self, folder: Path, device: str | None, mask: str, max_guidance: float) -> Description:
+    def load(
+        self, folder: str, device: str | None, mask: str, max_guidance: float
+    ) -> dict[str, Any]:
+        """The fields of `eva.policies.lerobot.Description`."""
         register_third_party_plugins()
         config = PreTrainedConfig.from_pretrained(folder)
         config.device = device or config.device  # LeRobot has replaced one that is not here
@@ -35,7 +35,7 @@ class Model:
         config.rtc_config = RTCConfig(
             prefix_attention_schedule=RTCAttentionSchedule[mask.upper()],
             max_guidance_weight=max_guidance,
-            execution_horizon=MAX_CHUNK_ROWS,
+            execution_horizon=_ANY_LENGTH,
         )
         self._policy = get_policy_class(config.type).from_pretrained(folder, config=config).eval()
         self._pre, self._post = make_pre_post_processors(
@@ -48,7 +48,13 @@ class Model:
             self._policy.chunk_inference_spec()  # raises if the policy needs more than one frame
         # The ALOHA adapter works inside the policy, where the prefix would not follow it.
         rtc = self._policy.supports_rtc() and not getattr(config, "adapt_to_pi_aloha", False)
-        return Description(config.type, config.n_obs_steps, rtc, self._sizes(), self._widths())
+        return {
+            "kind": config.type,
+            "frames": config.n_obs_steps,
+            "rtc": bool(rtc),
+            "sizes": self._sizes(),
+            "widths": self._widths(),
+        }
 
     def reset(self, seed: int) -> None:
         for seeder in (torch.manual_seed, np.random.seed, random.seed):
@@ -57,7 +63,11 @@ class Model:
             part.reset()
 
     def predict(
-        self, frames: Sequence[Features], task: str, prefix: Floats | None, delay_ticks: int
+        self,
+        frames: Sequence[Mapping[str, NDArray[Any]]],
+        task: str,
+        prefix: NDArray[Any] | None,
+        delay_ticks: int,
     ) -> NDArray[np.float32]:
         """(horizon, columns) for the last of the frames."""
         with torch.no_grad():  # not inference_mode: RTC's guidance needs autograd
@@ -76,9 +86,13 @@ class Model:
         rows: NDArray[np.float32] = chunk[0].float().cpu().numpy()
         return rows
 
-    def _prepare(self, features: Features, task: str, prefix: Floats | None) -> dict[str, Any]:
+    def _prepare(
+        self, features: Mapping[str, NDArray[Any]], task: str, prefix: NDArray[Any] | None
+    ) -> dict[str, Any]:
         """A prefix takes the way of a training target: re-anchored if relative, then normalised."""
-        batch = prepare_observation_for_inference(dict(features), torch.device("cpu"), task)
+        batch = prepare_observation_for_inference(
+            {name: np.array(value) for name, value in features.items()}, torch.device("cpu"), task
+        )
         if prefix is not None:
             batch[ACTION] = torch.tensor(prefix[None], dtype=torch.float32)
         return dict(self._pre(batch))

@@ -1,0 +1,137 @@
+"""Other people's code, in a process and perhaps a Python of its own.
+
+On a thread of eva's own it would compete with the control loop for the GIL, print a blind
+candidate's name, take the campaign with it if it ran out of memory, and have to agree with eva on
+the version of every library. The far side needs Python 3.8, numpy and msgpack, and not eva.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+import eva
+from eva.core.errors import EvaError, InputError
+from eva.node import wire
+
+# eva's parent folder cannot go on the path: it holds packages that were built for our Python.
+_START = """\
+import importlib.util, runpy, sys
+sys.path = [folder for folder in sys.path if folder]
+spec = importlib.util.spec_from_file_location("eva", sys.argv[1])
+sys.modules["eva"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["eva"])
+module = sys.argv[2]
+del sys.argv[1:3]
+runpy.run_module(module, run_name="__main__", alter_sys=True)"""
+
+
+class HostedError(EvaError):
+    """The hosted code raised an exception."""
+
+    def __init__(self, kind: str, text: str) -> None:
+        super().__init__(f"{kind}: {text.strip().partition('\n')[0][:300]}")
+        self.kind, self.text = kind, text
+
+
+class HostLost(EvaError):
+    """The process has ended, or gave no answer in time. The message says which, with no subject."""
+
+
+def python_command(python: str | Path | None, module: str) -> list[str]:
+    """The command that runs one of `eva.node`'s modules under any Python. Default: our own."""
+    program = Path(python).expanduser() if python else Path(sys.executable)
+    if program.is_dir():  # an environment
+        program = program / "bin" / "python"
+    return [str(program), "-c", _START, str(eva.__file__), module]
+
+
+class Hosted:
+    """Calls the methods of one object, over a pipe that no other process can open.
+
+    `target`, as `module:Class`, is made there with no arguments. Only plain values and arrays
+    cross, as in `eva.node.wire`. The process ends when eva does.
+    """
+
+    def __init__(
+        self, target: str, python: str | None = None, environment: Mapping[str, str] | None = None
+    ) -> None:
+        self._pipe, theirs = Pipe()
+        self._lifeline, watched = Pipe()  # the process ends when this closes
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self._owed = False  # an answer is still to come
+        descriptors = [theirs.fileno(), watched.fileno()]
+        try:
+            with theirs, watched:
+                self._process = subprocess.Popen(
+                    [*python_command(python, "eva.node.host"), target, *map(str, descriptors)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=self._output,
+                    stderr=self._output,
+                    pass_fds=descriptors,
+                    env={**os.environ, **(environment or {})},
+                    start_new_session=True,  # Ctrl-C is for eva, which first ends the trial
+                )
+        except OSError as error:
+            self._release()
+            raise InputError(
+                f"Cannot start {python}: {error.strerror}. Give the path of a python program."
+            ) from None
+
+    @property
+    def ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def call(self, method: str, *arguments: Any, timeout_s: float | None) -> Any:
+        """Raises HostedError on an exception there, and HostLost on no answer."""
+        message = wire.pack([method, arguments])
+        try:
+            if self._owed:
+                self._receive(timeout_s)  # it came too late for its own call
+            self._pipe.send_bytes(message)
+            self._owed = True
+            failure, result = self._receive(timeout_s)
+        except (EOFError, OSError):
+            raise HostLost(f"ended{self._cause()}") from None
+        if failure:
+            raise HostedError(failure, result)
+        return result
+
+    def kill(self) -> None:
+        """From any thread. A call that is waiting raises HostLost."""
+        if not self.ended:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        self._process.wait()
+        self._release()
+
+    def _release(self) -> None:
+        for handle in (self._pipe, self._lifeline, self._output):
+            handle.close()
+
+    def _receive(self, timeout_s: float | None) -> Any:
+        if not self._pipe.poll(timeout_s):
+            raise HostLost(f"gave no answer in {timeout_s:g} s.")
+        answer = self._pipe.recv_bytes()
+        self._owed = False
+        return wire.unpack(answer)
+
+    def _cause(self) -> str:
+        code = self._process.wait()
+        if code < 0:
+            return f" on signal {-code}, perhaps for want of memory."
+        size = self._output.seek(0, os.SEEK_END)
+        self._output.seek(max(0, size - 300))
+        last = self._output.read().decode(errors="replace").strip().rpartition("\n")[2]
+        if "No module named" in last:
+            last += ". That Python needs numpy and msgpack."
+        return f" with code {code}: {last}"

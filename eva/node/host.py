@@ -1,0 +1,50 @@
+"""The far end of `eva.core.hosting.Hosted`: makes one object, and answers calls of its methods."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import threading
+from functools import reduce
+from multiprocessing.connection import Connection
+from typing import Any
+
+from . import wire
+
+
+def find(name: str) -> Any:
+    """What `module:attribute` names. The working directory is importable."""
+    module, colon, attribute = name.partition(":")
+    if not (module and colon and attribute):
+        raise ValueError(f"{name} is not of the form package.module:name")
+    if (folder := os.getcwd()) not in sys.path:  # noqa: PTH109
+        sys.path.append(folder)
+    return reduce(getattr, attribute.split("."), importlib.import_module(module))
+
+
+def serve(pipe: Any, target: str) -> None:
+    """Each answer holds a result, or else an exception's class and text."""
+    hosted = None
+    while True:
+        method, arguments = wire.unpack(pipe.recv_bytes())
+        try:
+            if hosted is None:
+                hosted = find(target)()
+            answer = wire.pack([None, getattr(hosted, method)(*arguments)])
+        except (Exception, SystemExit) as error:
+            answer = wire.pack([type(error).__name__, str(error)])
+        pipe.send_bytes(answer)
+
+
+def _follow_parent(descriptor: int) -> None:
+    """End with eva, even if it is killed in the middle of a long call."""
+    os.read(descriptor, 1)
+    os.killpg(0, 9)  # with whatever the hosted code has started
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_follow_parent, args=(int(sys.argv[3]),), daemon=True).start()
+    connection, hosted_name = Connection(int(sys.argv[2])), sys.argv[1]
+    del sys.argv[1:]  # the hosted code may read its own
+    serve(connection, hosted_name)

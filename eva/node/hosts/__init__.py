@@ -1,0 +1,1 @@
+"""What `eva.node.host` runs for eva: the classes that call other people's code."""
