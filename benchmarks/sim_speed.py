@@ -16,8 +16,9 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
+from eva.campaign.judging import Nobody
 from eva.campaign.schedule import PlannedTrial
-from eva.campaign.trial import TrialRunner, Unwatched
+from eva.campaign.trial import TrialRunner
 from eva.design.sweep import plan_jobs
 from eva.sim.raycast import pixel_rays
 from eva.sim.shapes import Layer, pose
@@ -36,11 +37,11 @@ def timed(name):
     spent[name] += time.process_time() - began
 
 
-class Witness(Unwatched):
-    """Judges as usual, and keeps each tick's command and pictures."""
+class Witness(Nobody):
+    """Keeps each tick's command and pictures."""
 
     def __init__(self, simulator):
-        super().__init__(simulator, stop=lambda: None)
+        super().__init__(stop=lambda: None)
         self.world, self.commands, self.pictures = simulator.world, [], []
 
     def watch(self, time_s, observation):
@@ -54,8 +55,8 @@ def trials(name, *overrides):
     sweep = ["strategy=sync,async_blend,ensemble,rtc", *overrides, *sys.argv[1:]]
     design = plan_jobs(sweep, multirun=True)[0].design
     tasks = list(design.protocol.tasks().values())
-    with TrialRunner(design, real_time=False) as runner:
-        for link in set(runner.links.values()):
+    with TrialRunner(design, real_time=False, judged=True) as runner:
+        for link in set(runner.clients.values()):
             runner.warm_up(link, tasks[0])
         for block in range(BLOCKS):
             for candidate in design.candidates:
@@ -71,7 +72,7 @@ def trials(name, *overrides):
 
 def floor(runner, plan, witness, folder):
     runner.prepare(plan, stop=lambda: None)
-    world, fps = runner.transport.world, runner.design.fps
+    world, fps = runner.transport.world, runner.design.fps(plan.candidate)
     model, data, seen = world.model, world.data, mujoco.MjData(world.model)
     for command in witness.commands[1:]:
         data.ctrl = command

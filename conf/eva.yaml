@@ -5,6 +5,8 @@ defaults:
   - policy: demo
   - strategy: async_blend
   - transport: sim
+  - judge: null  # by default, those that the rig brings
+  - reset: null
 
 campaign: conveyor  # a protocol's name or path
 

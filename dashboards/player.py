@@ -22,7 +22,7 @@ class Take:
 
     def __init__(self, results: Results, trial: Trial, colour: str, origin: str = "") -> None:
         self._campaign, self._trial = results.campaign, trial
-        self.cameras = results.design.robot.camera_names
+        self.cameras = results.design.body.camera_names
         self.recording: Recording | None = None
         self._problem = ""
         try:
@@ -33,7 +33,7 @@ class Take:
             "name": trial.candidate,
             "colour": colour,
             "seconds": trial.duration_s,
-            "fps": self.recording.fps if self.recording else results.design.fps,
+            "fps": self.recording.fps if self.recording else results.design.fps(trial.candidate),
             "frames": trial.metrics.get("frames"),
             "origin": f"{origin}trial {trial.number}",
             "href": link("trial", campaign=self._campaign.id, trial=trial.number),

@@ -7,7 +7,7 @@ import numpy as np
 from eva.core.errors import EvaError, StoreError
 from eva.core.values import Floats
 from eva.results.results import Results
-from eva.robots.spaces import make_space
+from eva.robots.body import space_of
 from eva.store.disk import read_json
 from eva.store.ledger import Trial
 from eva.store.tables import SCHEMAS, matrix, read_table
@@ -25,23 +25,25 @@ class Recording:
     """
 
     def __init__(self, results: Results, trial: Trial) -> None:
-        folder, self._robot = results.campaign.trial_path(trial.number), results.design.robot
+        folder, self._body = results.campaign.trial_path(trial.number), results.design.body
         try:
             conventions = read_json(folder / "trial.json")
             self.fps: int = conventions["fps"]
             self.command_hz: float = conventions["command_hz"]
             self._policy_hz = conventions.get("policy_hz") or self.command_hz
             actions = conventions.get("actions") or {"kind": "robot"}
-            self._space = make_space(self._robot, actions, {"kind": "robot"}, self._policy_hz)
+            self._space = space_of(self._body, actions, {"kind": "robot"}, self._policy_hz)
             frames, self.chunks, self.ticks, self.commands = (
                 read_table(folder, name) for name in SCHEMAS
             )
-            self._state = self._joints(frames, "captured_s", "state")
-            self._sent = self._joints(self.commands, "time_s", "command")
+            state = matrix(frames["state"]).reshape(len(frames), len(self._body.state_names))
+            self._state = frames["captured_s"].to_numpy(), self._body.from_native(state)
+            sent = matrix(self.commands["command"]).reshape(-1, self._body.width)
+            self._sent = self.commands["time_s"].to_numpy(), self._body.from_native(sent)
             self._raw = self._decoded()
         except (EvaError, LookupError, TypeError, ValueError) as error:
             raise StoreError(f"Trial {trial.number} cannot be read. {error}") from error
-        self.channels = list(dict.fromkeys([*self._robot.names, *self._space.names]))
+        self.channels = list(dict.fromkeys([*self._body.names, *self._space.names]))
 
     def reach(self) -> dict[str, float]:
         """How far the commands ranged in each of the policy's own channels, grippers aside."""
@@ -51,15 +53,15 @@ class Recording:
         return {name: size for name, size in pairs if not name.endswith(".gripper")}
 
     def unit(self, channel: str) -> str:
-        if channel not in self._robot.names:
+        if channel not in self._body.names:
             return "metres" if channel[-2:] in (".x", ".y", ".z") else "part of a quaternion"
-        return "gripper units" if channel.endswith(".gripper") else self._robot.units
+        return "gripper units" if channel.endswith(".gripper") else self._body.units
 
     def plot(self, channel: str) -> dict[str, Any]:
         """What the player draws. Each stream is a list of lines, and a line a list of points."""
         streams = {
-            "state": self._from_joints(self._state, channel),
-            "commands": self._from_joints(self._sent, channel),
+            "state": self._from_joints(self._state, channel, self._body.state_names),
+            "commands": self._from_joints(self._sent, channel, self._body.names),
         }
         notes = []
         if channel in self._space.names:
@@ -90,10 +92,6 @@ class Recording:
             "arrivals": self.chunks["arrived_s"].to_pylist(),
         }
 
-    def _joints(self, table: Any, time: str, column: str) -> Line:
-        values = matrix(table[column]).reshape(-1, self._robot.width)
-        return table[time].to_numpy(), self._robot.from_native(values)
-
     def _decoded(self) -> list[Line]:
         """Each chunk as absolute targets. A delta counts from the frame nearest its observation."""
         (times, states), lines = self._state, []
@@ -115,16 +113,18 @@ class Recording:
         targets = matrix(self.ticks["target"]).reshape(-1, len(self._space.names))
         return list(zip(times, np.split(targets, cuts), strict=True))
 
-    def _from_joints(self, line: Line, channel: str) -> list[Line]:
+    def _from_joints(self, line: Line, channel: str, names: tuple[str, ...]) -> list[Line]:
         times, joints = line
-        if channel in self._robot.names:
-            return [(times, self._robot.to_native(joints)[:, self._robot.names.index(channel)])]
+        if channel in names:
+            return [(times, self._body.to_native(joints)[:, names.index(channel)])]
+        if channel in self._body.names:  # an action that the state has no column for
+            return []
         return [self._from_targets((times, self._space.from_joints(joints)), channel)]
 
     def _from_targets(self, line: Line, channel: str) -> Line:
         times, values = line[0], line[1][:, self._space.names.index(channel)]
-        if channel in self._robot.names:
-            values = self._robot.to_native(values[:, None])[:, self._robot.names.index(channel)]
+        if channel in self._body.names:
+            values = self._body.to_native(values[:, None])[:, self._body.names.index(channel)]
         return times, values
 
 

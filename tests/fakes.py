@@ -12,9 +12,9 @@ from eva.core.values import STATE, Observation, PolicyInfo, Reply
 from eva.robots.spaces import make_space
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
-from eva.runtime.guard import Guard
 from eva.runtime.loop import Motion
 from eva.runtime.policy_client import PolicyClient
+from eva.runtime.robot_guard import RobotGuard
 from eva.runtime.settings import GuardSettings, PolicySettings
 from tests.configs import load_robot, option
 from tests.rollouts import Rows
@@ -90,7 +90,7 @@ class Bench:
     def __init__(self, policy, clock=None, guard=None, **settings):
         self.clock, self.policy = clock or VirtualClock(), policy
         self.robot = PerfectRobot(piper(), self.clock)
-        self.guard = Guard(piper(), GuardSettings(**guard or {}))
+        self.guard = RobotGuard(piper(), GuardSettings(**guard or {}))
         self.deployment = Deployment(self.robot, self.guard, self.clock)
         settings = PolicySettings(**{"rate_hz": 30} | settings)
         self.link = PolicyClient(

@@ -7,9 +7,9 @@ from eva.core.clock import VirtualClock
 from eva.core.settings import build
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
-from eva.runtime.guard import Guard
 from eva.runtime.loop import Motion
 from eva.runtime.policy_client import PolicyClient, make_policy
+from eva.runtime.robot_guard import RobotGuard
 from eva.runtime.settings import GuardSettings
 from tests.configs import option
 
@@ -30,14 +30,14 @@ class Rows:
 
 def rollout(robot, policy, strategy, scene, seed, time_limit_s=15, transport=None):
     """`policy`, `strategy` and `transport` are configs, as `tests.configs.option` gives them."""
-    clock, guard, recorder = VirtualClock(), Guard(robot, GuardSettings()), Rows()
+    clock, guard, recorder = VirtualClock(), RobotGuard(robot, GuardSettings()), Rows()
     sim = build(transport or option("transport", "sim"), "transport", robot=robot, clock=clock)
     link = PolicyClient(*make_policy(policy, robot), clock)
     deployment = Deployment(sim, guard, clock)
     try:
         sim.open()
         link.connect()
-        deployment.stage(scene, seed)
+        sim.stage(scene, seed)
         link.warm_up("", deployment.observe(), guard)
         link.reset(seed)
         pilot = Autopilot(link, build(strategy, "strategy"), guard, recorder, "")
@@ -45,12 +45,13 @@ def rollout(robot, policy, strategy, scene, seed, time_limit_s=15, transport=Non
         def watch(time_s, observation):
             return "finished" if sim.progress().over else None
 
+        deployment.stay()
         outcome = deployment.run(Motion(pilot, watch, time_limit_s, pilot.rate_hz, recorder))
         reached = sim.progress().milestones
         return SimpleNamespace(
             outcome=outcome,
             milestones=reached,
-            success=reached == len(sim.milestones()),
+            success=reached == len(sim.milestones(scene)),
             rows=recorder.rows,
             observations=recorder.observations,
         )

@@ -10,9 +10,10 @@ import pytest
 from pydantic import create_model
 from typer.testing import CliRunner
 
-from eva.campaign.resuming import find_unfinished
+from eva.campaign.finding import find_newest, has_work
 from eva.campaign.trial import TrialRunner
 from eva.cli.main import app
+from eva.design.compose import GROUPS
 from eva.design.job import Options
 from eva.design.locked import RecordSettings
 from eva.design.sweep import KEYS
@@ -69,7 +70,7 @@ def test_keys():
                 yield from list(below(inner, f"{prefix}{key}.")) or [f"{prefix}{key}"]
 
     nested = set(below(schema, ""))
-    plain = set(KEYS) - {key.split(".")[0] for key in nested} - {"robot", "strategy", "transport"}
+    plain = set(KEYS) - {key.split(".")[0] for key in nested} - set(GROUPS)
     assert {key for keys, _ in rows("reference.md", "Keys") for key in keys} == nested | plain
 
 
@@ -104,7 +105,7 @@ def test_a_campaign_of_format_1_opens_whole(tmp_path):
         with av.open(campaign.trial_path(trial.number) / "cam_high.mp4") as video:
             assert len(list(video.decode(video=0))) == trial.metrics["frames"]
     again = make_job(store.root, f"campaign={campaign.path / 'protocol.yaml'}", "blocks=3")
-    assert find_unfinished(store, again.design, None).id == campaign.id
-    assert list(TrialRunner(again.design, real_time=False).links) == ["sync", "rtc"]
+    assert find_newest(again).id == campaign.id and has_work(campaign, again.design)
+    assert list(TrialRunner(again.design, real_time=False).clients) == ["sync", "rtc"]
     export = CliRunner().invoke(app, ["export", str(tmp_path / "out"), f"--store={store.root}"])
     assert export.exit_code == 0 and len(list(tmp_path.glob("out/data/*/*.parquet"))) == 3

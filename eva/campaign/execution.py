@@ -1,16 +1,16 @@
 """How a planned trial gets run and logged when nobody attends it."""
 
 from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
+from eva.campaign.judging import Nobody
 from eva.campaign.resuming import start_trial
 from eva.campaign.schedule import PlannedTrial, Schedule
-from eva.campaign.trial import StopCheck, TrialRunner, Unwatched
+from eva.campaign.trial import TrialRunner
 from eva.core.errors import EvaError
-from eva.core.interfaces import Simulator
 from eva.core.values import Ending
 from eva.runtime.interrupts import deferred
+from eva.runtime.resetting import StopCheck
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
@@ -40,10 +40,9 @@ class Operator(Protocol):
 class Serial:
     """One trial after another, in this process."""
 
-    def __init__(self, runner: TrialRunner, campaign: Campaign, *, judged: bool) -> None:
+    def __init__(self, runner: TrialRunner, campaign: Campaign) -> None:
         self._runner = runner
         self._campaign = campaign
-        self._judged = judged
 
     def run(self, plan: PlannedTrial) -> Trial:
         runner, campaign = self._runner, self._campaign
@@ -54,7 +53,7 @@ class Serial:
                 return "interrupted" if asked.is_set() else None
 
             number = start_trial(campaign, runner.design, plan)
-            facts = record(runner, plan, campaign.trial_path(number), stop, judged=self._judged)
+            facts = runner.run(plan, campaign.trial_path(number), Nobody(stop))
             campaign.log(events.TrialEnded(trial=number, **facts))
         return campaign.ledger.trials[number]
 
@@ -62,12 +61,4 @@ class Serial:
 def prepare(runner: TrialRunner, plan: PlannedTrial, stop: StopCheck) -> None:
     outcome = runner.prepare(plan, stop)
     if outcome.ending != "finished":
-        raise Paused(outcome.error or "Homing was stopped.")
-
-
-def record(
-    runner: TrialRunner, plan: PlannedTrial, folder: Path, stop: StopCheck, *, judged: bool
-) -> dict[str, Any]:
-    transport = runner.transport
-    simulator = transport if judged and isinstance(transport, Simulator) else None
-    return runner.run(plan, folder, Unwatched(simulator, stop))
+        raise Paused(outcome.error or "The reset was stopped.")

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from eva.core.task import Task
 from eva.design.locked import Design
-from eva.design.protocol import Task
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 from eva.store.store import Store

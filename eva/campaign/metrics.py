@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from eva.robots.body import Body
 from eva.robots.description import Robot
 from eva.robots.kinematics import tool_poses
 from eva.stats.smoothness import path_smoothness
@@ -16,7 +17,7 @@ MAX_SKEW_S = 0.1
 MIN_FRAMES = 10
 
 
-def summarise(folder: Path, robot: Robot, dropped_frames: int = 0) -> dict[str, Any]:
+def summarise(folder: Path, body: Body, dropped_frames: int = 0) -> dict[str, Any]:
     """The `metrics`, `flags` and `assisted_s` of a trial's ending."""
     frames, chunks, ticks, commands = (read_table(folder, name) for name in SCHEMAS)
     times, latency = commands["time_s"].to_numpy(), chunks["latency_ms"].to_numpy()
@@ -39,7 +40,7 @@ def summarise(folder: Path, robot: Robot, dropped_frames: int = 0) -> dict[str, 
         "command_hz": _figure(lambda values: 1 / values.mean(), periods),
         "period_p99_ms": _figure(lambda values: 1000 * np.percentile(values, 99), periods),
         "max_skew_s": _figure(np.max, frames["skew_s"].to_numpy()),
-        **_smoothness(frames, robot),
+        **(_smoothness(frames, body) if isinstance(body, Robot) else {}),
     }
     nominal_hz = read_json(folder / "trial.json")["command_hz"]
     flags = {

@@ -20,9 +20,9 @@ from eva.core.values import Floats
 from eva.design.job import Job
 from eva.robots.description import Robot
 from eva.runtime.autopilot import Autopilot
-from eva.runtime.guard import Guard
 from eva.runtime.loop import Unrecorded
 from eva.runtime.pilot import Tick
+from eva.runtime.robot_guard import RobotGuard
 from eva.store.disk import replacing, write_json
 
 FOLDER = "open-loop"  # in the store
@@ -50,10 +50,10 @@ class Trace:
     ended: str | None  # why it stopped before the episode's end
 
 
-class _Observer(Guard):
+class _Observer(RobotGuard):
     """Notes what the guard would refuse. The recording goes its own way, so nothing is at risk."""
 
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: RobotGuard) -> None:
         super().__init__(guard.robot, guard.settings)
         self.refusals: list[str] = []
 
@@ -89,7 +89,7 @@ def check_open_loop(job: Job, display: Display) -> Path:
         "standing_still": _errors(robot, recording.recorded_states, recording.recorded_actions),
         "candidates": {
             name: {
-                "identity": runner.clients[name].info.identity,
+                "identity": dict(runner.clients[name].info.identity),
                 "ticks": len(trace.frames),
                 "errors": _errors(robot, trace.joints, recording.recorded_actions[trace.frames]),
                 "refusals": trace.refusals,
@@ -108,7 +108,7 @@ def check_open_loop(job: Job, display: Display) -> Path:
 
 def _follow(runner: TrialRunner, recording: Recording, name: str) -> Trace:
     """The recording advances only while the candidate moves, just as a robot would."""
-    client, guard, clock = runner.clients[name], _Observer(runner.guard), runner.clock
+    client, guard, clock = runner.clients[name], _Observer(runner.robot_guard), runner.clock
     client.reset(runner.design.protocol.seed or 0)
     pilot = Autopilot(client, runner.strategies[name], guard, Unrecorded(), recording.instruction)
     frames: list[int] = []
@@ -126,9 +126,9 @@ def _follow(runner: TrialRunner, recording: Recording, name: str) -> Trace:
         except (UnsafeAction, PolicyError) as error:
             ended = redact(f"frame {frame}: {error}")
             break
-        if move.joints is not None:
+        if move.action is not None:
             frames.append(frame)
-            joints.append(move.joints)
+            joints.append(move.action)
             moved_s = time_s
         number += 1
     return Trace(frames, np.reshape(joints, (-1, actions.shape[1])), guard.refusals, ended)

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError, TrialError, UnsafeAction
-from eva.core.interfaces import Simulator
 from eva.core.values import STATE
-from eva.runtime.loop import favour_the_loop
 from eva.runtime.policy_client import PolicyClient
 
 
@@ -19,24 +17,16 @@ class Finding:
     warning: bool = False
 
 
-def check_rig(runner: TrialRunner, *, judged: bool) -> list[Finding]:
-    """`judged` says that the simulator is to score the trials."""
-    robot, transport = runner.robot, runner.transport
-    if isinstance(transport, Simulator):
-        for task in runner.design.protocol.tasks().values():
-            runner.deployment.stage(task.scene, 0)
-            names = tuple(milestone.name for milestone in task.milestones)
-            if judged and names != transport.milestones():
-                known = ", ".join(transport.milestones()) or "nothing, as the protocol has no scene"
-                raise InputError(
-                    f"The simulator cannot score {', '.join(names)}: it judges {known}. "
-                    "Use operator=terminal, web or none."
-                )
+def check_rig(runner: TrialRunner) -> list[Finding]:
+    """A simulated rig gives nothing to show."""
+    if runner.design.rig.simulated:
         return []
     observation = runner.deployment.observe()
     ages = {name: runner.clock.now() - moment for name, moment in observation.captured.items()}
-    findings = [Finding("joints", f"{robot.width} values, {1000 * ages[STATE]:.0f} ms old")]
-    for name in robot.camera_names:
+    findings = [
+        Finding("joints", f"{len(observation.joints)} values, {1000 * ages[STATE]:.0f} ms old")
+    ]
+    for name in runner.body.camera_names:
         height, width, _ = observation.images[name].shape
         findings.append(Finding(name, f"{width}x{height}, {1000 * ages[name]:.0f} ms old"))
     return findings
@@ -55,15 +45,23 @@ def check_candidates(runner: TrialRunner) -> list[Finding]:
             raise InputError(f"{name}: {error}") from None
         except TrialError as error:
             raise type(error)(f"{name}: {error}") from None
-        if runner.strategies[name].guided and not client.info.rtc:
-            raise InputError(
-                f"{name}: this policy does not declare RTC, so strategy=rtc would not be RTC. "
-                "Choose another strategy, or see docs/rtc-extension.md."
-            )
+        check_rtc(runner, name)
         findings.append(_timing(name, client, *shapes[client]))
-    if not runner.clock.virtual:
-        favour_the_loop()
+    runner.favour_the_loop()
     return findings
+
+
+def can_run(runner: TrialRunner, name: str) -> bool:
+    """Whether a connected candidate's policy can do what its strategy needs."""
+    return runner.clients[name].info.rtc or not runner.strategies[name].guided
+
+
+def check_rtc(runner: TrialRunner, name: str) -> None:
+    if not can_run(runner, name):
+        raise InputError(
+            f"{name}: this policy does not declare RTC, so strategy=rtc would not be RTC. "
+            "Choose another strategy, or see docs/rtc-extension.md."
+        )
 
 
 def _timing(name: str, client: PolicyClient, horizon: int, width: int) -> Finding:

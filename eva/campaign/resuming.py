@@ -1,67 +1,23 @@
-"""Finding, starting and amending a campaign, and entering trials in its log."""
+"""Starting and amending a campaign, and entering trials in its log."""
 
 import secrets
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from eva.campaign.metrics import summarise
-from eva.campaign.schedule import PlannedTrial, Schedule
+from eva.campaign.schedule import PlannedTrial
+from eva.campaign.trial import TrialRunner
 from eva.core.draws import draw
-from eva.core.errors import InputError, StoreError
-from eva.core.values import PolicyInfo
-from eva.design.locked import Design, changes
+from eva.core.identity import FILES, differences, names_weights
+from eva.design.locked import Design
 from eva.design.protocol_file import dump_protocol
 from eva.store import events
 from eva.store.campaign import Campaign, Kind
 from eva.store.disk import move, replacing, sync, writing
 from eva.store.store import Store
 from eva.store.tables import read_table, seal
-
-
-def find_unfinished(store: Store, design: Design, name: str | None) -> Campaign | None:
-    """The newest campaign of this design, if this command would give it work to do."""
-    campaign = find_newest(store, design, name)
-    return campaign if campaign and has_work(campaign, design) else None
-
-
-def has_work(campaign: Campaign, design: Design) -> bool:
-    budget = max(design.protocol.blocks, Design.of(campaign).protocol.blocks)
-    return _awaits_operator(campaign) or any(Schedule(campaign).upcoming(budget))
-
-
-def find_newest(store: Store, design: Design, name: str | None) -> Campaign | None:
-    """The newest campaign of this design, or of the same with a smaller budget."""
-    wanted = design.dump()
-    for campaign in store.campaigns():
-        try:
-            first = campaign.header["design"]
-        except StoreError:
-            continue  # another campaign's damage is no reason not to start this one
-        if (
-            campaign.kind == "campaign"
-            and name in (None, campaign.name)
-            and first["protocol"]["instruction"] == design.protocol.instruction  # a quick look
-            and first["protocol"]["blocks"] <= design.protocol.blocks
-            and not changes(wanted, first)
-            and (stored := Design.of(campaign)).candidates.keys() == design.candidates.keys()
-            and not changes(wanted, stored.dump())
-        ):
-            return campaign
-    return None
-
-
-def find_named(store: Store, design: Design, key: str) -> Campaign:
-    """The campaign that `resume=` names. The design may add blocks and candidates, and no more."""
-    campaign = store.find(key)
-    if campaign.kind != "campaign":
-        raise InputError(f"{campaign.id} was made by eva-{campaign.kind}. Give a campaign's id.")
-    if keys := changes(design.dump(), Design.of(campaign).dump()):
-        raise InputError(
-            f"Campaign {campaign.id} is locked, and this command changes {', '.join(keys[:4])}. "
-            f"Use campaign={campaign.path / 'protocol.yaml'}, or resume=never for a new campaign."
-        )
-    return campaign
 
 
 def create(store: Store, design: Design, name: str, command: str, kind: Kind) -> Campaign:
@@ -100,17 +56,17 @@ def amend(campaign: Campaign, design: Design) -> list[str]:
     return news
 
 
-def note_policies(campaign: Campaign, infos: Mapping[str, PolicyInfo]) -> list[str]:
-    """Log each new handshake, and return the candidates whose handshake has changed."""
+def note_policies(campaign: Campaign, runner: TrialRunner, identities: Mapping[str, Any]) -> None:
+    """Log each new handshake, and each server that may have changed unnoticed during a pause."""
     known = campaign.ledger.handshakes
-    changed = []
-    for name, info in infos.items():
-        if name not in known or known[name].identity != info.identity:
-            campaign.log(
-                events.Connected(candidate=name, identity=dict(info.identity), caveat=info.caveat)
-            )
-            changed += [name] * (name in known)
-    return changed
+    for name, identity in identities.items():
+        caveat = runner.clients[name].info.caveat
+        if name not in known or differences(known[name].identity, identity):
+            campaign.log(events.Connected(candidate=name, identity=identity, caveat=caveat))
+        served = "address" in runner.design.candidates[name].policy
+        unnamed = name in known and not names_weights(known[name].identity)
+        if unnamed and campaign.ledger.trials and (served or FILES in identity):
+            campaign.log(events.Unmatched(candidate=name))
 
 
 def start_trial(campaign: Campaign, design: Design, plan: PlannedTrial) -> int:
@@ -149,18 +105,11 @@ def recover(campaign: Campaign) -> int | None:
         with writing(folder):
             for video in folder.glob("*.mp4"):
                 sync(video)
-        facts = summarise(folder, Design.of(campaign).robot)
+        facts = summarise(folder, Design.of(campaign).body)
         times = read_table(folder, "commands")["time_s"].to_pylist()
         facts |= {"flags": ["recovered"], "duration_s": max(times, default=0.0)}
     campaign.log(events.TrialEnded(trial=trial.number, ending="interrupted", **facts))
     return trial.number
-
-
-def _awaits_operator(campaign: Campaign) -> bool:
-    """Whether the operator left before scoring the newest trial."""
-    ledger = campaign.ledger
-    last = ledger.last
-    return bool(ledger.of_kind(events.Attended) and last and last.status == "unscored")
 
 
 def _next_block(campaign: Campaign) -> int:

@@ -5,13 +5,23 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
+from typing import Any
 
 from eva.campaign import resuming
 from eva.campaign.display import Display
 from eva.campaign.execution import Executor, Operator, Paused, Serial
 from eva.campaign.exported import exported_conditions
+from eva.campaign.finding import (
+    MOST_KEYS,
+    as_locked,
+    changed_weights,
+    find_newest,
+    find_resumable,
+    has_work,
+    near_match,
+)
 from eva.campaign.parallel import Pool
 from eva.campaign.preflight import Finding, check_candidates, check_rig
 from eva.campaign.schedule import Schedule
@@ -29,6 +39,8 @@ from eva.store.store import Store
 PATIENCE = 3  # voids in a row, or errors of one candidate in a row
 INDEX_SHARE = 0.02  # of the time, at most, goes to keeping the SQL view current
 
+type Identities = dict[str, dict[str, Any]]  # by candidate
+
 
 @dataclass(frozen=True)
 class RunEnd:
@@ -36,36 +48,45 @@ class RunEnd:
 
     campaign: Campaign
     paused: str | None  # why, if the campaign is not over
+    interrupted: bool = False  # by Ctrl-C or another signal
 
 
 def run_campaign(job: Job, display: Display, operator: Operator | None = None) -> RunEnd:
     """Start or resume the job's campaign. Nothing is stored unless pre-flight passes."""
-    store = job.store
-    runner = TrialRunner(job.design, real_time=job.real_time)
     if job.options.executor == "slurm":
         check_slurm(job)
-    store.check_room()
     campaign = _resumable(job, operator)
+    locked, kept = as_locked(job, campaign) if campaign else (job, [])
+    runner = TrialRunner(
+        locked.design, real_time=job.real_time, judged=job.judged, objects=job.objects
+    )
+    job.store.check_room()
     with campaign.claim() if campaign else nullcontext(), runner:
-        findings = check_rig(runner, judged=job.judged)
-        with _blinded(store, operator):
-            findings += _masked(check_candidates(runner), store, operator)
-        display.findings(findings)
-        if campaign:
+        identities = _preflight(job, runner, display, operator)
+        if campaign is None:
+            if job.options.resume == "auto" and (words := near_match(job)):
+                display.say(words)
+        elif not _weights_differ(job, campaign, identities, display):
             done = len(campaign.ledger.trials)
             display.say(f"Resuming {campaign.name} ({campaign.id}) after {done} trials.")
-            return _conduct(job, runner, campaign, display, operator)
-        campaign = resuming.create(store, job.design, job.name, job.command, "campaign")
-        with campaign.claim():
-            display.say(f"Starting {campaign.name} ({campaign.id}).")
-            return _conduct(job, runner, campaign, display, operator)
+            if kept:
+                display.say(f"It keeps the defaults that it began with: {', '.join(kept):.300}.")
+            return _conduct(locked, runner, campaign, identities, display, operator)
+        if not kept:
+            campaign = resuming.create(job.store, job.design, job.name, job.command, "campaign")
+            with campaign.claim():
+                display.say(f"Starting {campaign.name} ({campaign.id}).")
+                return _conduct(job, runner, campaign, identities, display, operator)
+    # The rig was built for the old campaign's settings, and a new one takes today's.
+    anew = job.options.model_copy(update={"resume": "never"})
+    return run_campaign(replace(job, options=anew), display, operator)
 
 
 def already_over(jobs: Sequence[Job]) -> int:
     """How many of a sweep's campaigns ended before it was stopped. A whole sweep starts anew."""
     for index, job in enumerate(jobs):
-        found = resuming.find_newest(job.store, job.design, job.given_name)
-        if job.options.resume != "auto" or not found or resuming.has_work(found, job.design):
+        found = find_newest(job)
+        if job.options.resume != "auto" or not found or has_work(found, job.design):
             return index
     return 0
 
@@ -82,21 +103,52 @@ def drive(
     campaign.log(events.Finished())
 
 
+def _preflight(
+    job: Job, runner: TrialRunner, display: Display, operator: Operator | None
+) -> Identities:
+    findings = check_rig(runner)
+    with _blinded(job.store, operator):
+        findings += _masked(check_candidates(runner), job.store, operator)
+    display.findings(findings)
+    return runner.identities()
+
+
+def _weights_differ(job: Job, campaign: Campaign, identities: Identities, display: Display) -> bool:
+    """One candidate is one set of weights, so other weights never continue a campaign."""
+    campaign.refresh()
+    if not (changed := changed_weights(campaign, identities)):
+        return False
+    name, fields = next(iter(changed.items()))
+    cause = (
+        f"{'A candidate' if job.attended else name} is not the policy that ran in {campaign.id}: "
+        f"its identity differs in {', '.join(fields[:MOST_KEYS])}."
+    )
+    if job.options.resume != "auto":
+        raise InputError(f"{cause} Restore its weights, or use resume=never for a new campaign.")
+    display.warn(f"{cause} So this is a new campaign.")
+    return True
+
+
 def _conduct(
-    job: Job, runner: TrialRunner, campaign: Campaign, display: Display, operator: Operator | None
+    job: Job,
+    runner: TrialRunner,
+    campaign: Campaign,
+    identities: Identities,
+    display: Display,
+    operator: Operator | None,
 ) -> RunEnd:
     try:
-        schedule = _open(job, runner, campaign, display, operator)
+        schedule = _open(job, runner, campaign, identities, display, operator)
         with (
             _executor(job, runner, campaign, schedule, operator) as executor,
             display.progress(shown=operator is None) as advance,
         ):
-            steward = _Steward(job, campaign, display if operator is None else None)
+            between = _BetweenTrials(job, campaign, display if operator is None else None)
 
             def after_trial(trial: Trial) -> None:
                 schedule.analysis.update()
                 advance(trial.number, schedule.analysis.remaining())
-                steward.check(trial, more=schedule.analysis.remaining() > 0)
+                between.check(trial, more=schedule.analysis.remaining() > 0)
 
             advance(len(campaign.ledger.trials), schedule.analysis.remaining())
             drive(campaign, schedule, executor, after_trial)
@@ -108,11 +160,16 @@ def _conduct(
         with suppress(StoreError):  # on a full disk, the next start does this
             resuming.recover(campaign)
             campaign.log(events.Paused(reason=reason))
-        return RunEnd(campaign, reason)
+        return RunEnd(campaign, reason, isinstance(error, KeyboardInterrupt))
 
 
 def _open(
-    job: Job, runner: TrialRunner, campaign: Campaign, display: Display, operator: Operator | None
+    job: Job,
+    runner: TrialRunner,
+    campaign: Campaign,
+    identities: Identities,
+    display: Display,
+    operator: Operator | None,
 ) -> Schedule:
     campaign.refresh()
     if number := resuming.recover(campaign):
@@ -122,10 +179,7 @@ def _open(
     )
     for news in resuming.amend(campaign, job.design):
         display.say(f"Amended: {news}")
-    infos = {name: client.info for name, client in runner.clients.items()}
-    if changed := resuming.note_policies(campaign, infos):
-        whose = "a candidate" if operator else ", ".join(changed)
-        display.warn(f"The handshake of {whose} has changed since the last run. This is logged.")
+    resuming.note_policies(campaign, runner, identities)
     schedule = Schedule(campaign)
     design = schedule.analysis.design
     if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):
@@ -140,12 +194,8 @@ def _open(
 
 
 def _resumable(job: Job, operator: Operator | None) -> Campaign | None:
-    if job.options.resume == "never":
-        return None
-    if job.options.resume != "auto":
-        return resuming.find_named(job.store, job.design, job.options.resume)
-    campaign = resuming.find_unfinished(job.store, job.design, job.given_name)
-    if campaign and operator:
+    campaign = find_resumable(job, "campaign", lambda found: has_work(found, job.design))
+    if campaign and operator and job.options.resume == "auto":
         trials = len(campaign.ledger.trials)
         question = f"Resume {campaign.name} after {trials} trials? No starts a new campaign."
         return campaign if operator.confirm(question) else None
@@ -160,14 +210,14 @@ def _executor(
     stateful = any(client.info.stateful for client in runner.clients.values())
     if stateful and job.options.executor == "slurm":
         raise InputError("Slurm jobs cannot share a stateful policy server. Use executor=local.")
-    if job.real_time or stateful:  # one robot, or a server that cannot be shared
-        return nullcontext(Serial(runner, campaign, judged=job.judged))
+    if not job.parallel or stateful:  # one robot, or a server that cannot be shared
+        return nullcontext(Serial(runner, campaign))
     if job.options.executor == "slurm":
         return Slurm(job, campaign, schedule).started()
     workers = min(job.options.workers or _default_workers(runner), schedule.analysis.remaining())
     if workers > 1:
-        return Pool(job.design, campaign, schedule, workers, judged=job.judged).started()
-    return nullcontext(Serial(runner, campaign, judged=job.judged))
+        return Pool(job, campaign, schedule, workers).started()
+    return nullcontext(Serial(runner, campaign))
 
 
 def _default_workers(runner: TrialRunner) -> int:
@@ -180,8 +230,8 @@ def _default_workers(runner: TrialRunner) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Steward:
-    """Between trials: keeps the SQL view current, and pauses when going on would be unwise."""
+class _BetweenTrials:
+    """Keeps the SQL view current, and pauses when going on would be unwise."""
 
     def __init__(self, job: Job, campaign: Campaign, unattended: Display | None) -> None:
         self._job = job
@@ -202,12 +252,15 @@ class _Steward:
 
     def _tolerate(self, trial: Trial, display: Display, *, more: bool) -> None:
         name, void = trial.candidate, trial.status == "void"
-        erred = trial.ending in ("unsafe_action", "policy_error")
+        simulated = self._job.design.rig.simulated  # there a refusal is only a failure
+        erred = trial.ending == "policy_error" or (
+            trial.ending == "unsafe_action" and not simulated
+        )
         self._voids = self._voids + 1 if void else 0
         self._errors[name] = self._errors[name] + 1 if erred else 0
         if trial.error:
             display.warn(f"Trial {trial.number} ({name}) ended as {trial.ending}: {trial.error}")
-        if void and not self._job.design.rig.simulated:
+        if void and not simulated:
             raise Paused(f"Trial {trial.number} is void, and nobody is here to check the robot.")
         if self._voids >= PATIENCE:
             raise Paused(f"{PATIENCE} trials in a row were void.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from eva.core.draws import draw
-from eva.design.protocol import Task
+from eva.core.task import Task
 from eva.results.analysis import Analysis
 from eva.store import events
 from eva.store.campaign import Campaign

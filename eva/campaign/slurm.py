@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import PositiveInt
 
 from eva.campaign.execution import Paused
-from eva.campaign.parallel import Key, Simulation, adopt, key_of, pending
+from eva.campaign.parallel import Key, RigCopy, adopt, copy_settings, key_of, packed, pending
 from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.core.errors import EvaError, InputError, MissingExtra
 from eva.core.settings import Settings, parse
@@ -94,9 +94,9 @@ class Slurm:
             additional_parameters=settings.sbatch,
             setup=["export OMP_NUM_THREADS=1"],
         )
-        simulation = Simulation(job.design, judged=job.judged)
+        copy = copy_settings(job, self._campaign)
         try:
-            jobs = executor.map_array(_work, [simulation] * len(batches), batches)
+            jobs = executor.map_array(_work, [copy] * len(batches), batches)
         except submitit.core.utils.FailedJobError as error:
             raise Paused(f"Slurm refused the jobs: {error}") from None
         self._arrays.append(jobs[0].job_id.split("_")[0])
@@ -130,13 +130,16 @@ def _ask(*command: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def _work(simulation: Simulation, batch: list[tuple[PlannedTrial, Path]]) -> None:
+def _work(settings: tuple[Any, ...], batch: list[tuple[PlannedTrial, Path]]) -> None:
+    rig = None
     for plan, path in batch:
         if path.exists():  # from before this job was pre-empted and queued again
             continue
         folder = path.with_name(secrets.token_hex(8))
         try:
-            write_json(path, {"folder": folder.name, "facts": simulation.run(plan, folder)})
+            if rig is None:
+                (rig := RigCopy()).set_up(*settings)
+            write_json(path, {"folder": folder.name, "facts": rig.run(packed(plan), str(folder))})
         except EvaError as error:
             write_json(path, {"error": str(error)})
             return

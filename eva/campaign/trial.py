@@ -1,80 +1,90 @@
-"""A design brought to life: the robot under its guard, and each candidate ready to drive it."""
+"""Runs one trial at a time: the rig under its guard, and each candidate ready to drive it."""
 
 import json
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self, cast
 
-import numpy as np
-
+from eva.campaign.judging import Attendant, Judging
 from eva.campaign.metrics import summarise
 from eva.campaign.schedule import PlannedTrial
 from eva.core.clock import Clock, MonotonicClock, VirtualClock
 from eva.core.errors import InputError, TrialError
-from eva.core.interfaces import Policy, Recorder, Simulator, Strategy, Transport
-from eva.core.settings import build, choices
+from eva.core.identity import named_files, steady
+from eva.core.interfaces import (
+    Judge,
+    Policy,
+    Recorder,
+    Reset,
+    Simulator,
+    Strategy,
+    Teleoperable,
+    Transport,
+)
+from eva.core.settings import build
+from eva.core.task import Task
 from eva.core.text import redact
-from eva.core.values import Ending, Floats, Observation
-from eva.design.locked import Design
-from eva.design.protocol import Task
+from eva.core.values import Floats
+from eva.design.locked import PERSON, Design
+from eva.robots.body import start_pose
+from eva.robots.description import Robot
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
-from eva.runtime.guard import Guard
-from eva.runtime.loop import Motion, Outcome
+from eva.runtime.loop import Motion, Outcome, favouring_the_loop
 from eva.runtime.pilot import Pilot
 from eva.runtime.policy_client import PolicyClient, make_policy
+from eva.runtime.resetting import StopCheck, run_reset
+from eva.runtime.robot_guard import RobotGuard, make_guard
 from eva.runtime.subgoals import PlannerClient, Subgoals, make_planner
 from eva.store.recorder import TrialRecorder
-
-type StopCheck = Callable[[], Ending | None]
-
-
-class Judge(Protocol):
-    """Follows one trial, and may end it."""
-
-    marks_s: list[float]  # when each milestone was reached
-    final: bool  # its marks are the score, with nobody left to confirm them
-
-    def watch(self, time_s: float, observation: Observation) -> Ending | None: ...
 
 
 class TrialRunner:
     """Building one checks every setting and does no I/O. Entering it opens the transport.
 
-    With `manual`, the candidates stand for people, and no policy is built.
+    Unless it is `judged`, a person stands in for the design's judge. With `manual`, the candidates
+    stand for people, and no policy is built. `objects` are a caller's own policies, by candidate.
     """
 
-    def __init__(self, design: Design, *, real_time: bool, manual: bool = False) -> None:
+    def __init__(
+        self,
+        design: Design,
+        *,
+        real_time: bool,
+        judged: bool = False,
+        manual: bool = False,
+        objects: Mapping[str, object] | None = None,
+    ) -> None:
         self.design = design
-        self.robot = robot = design.robot
+        self.body = body = design.body
         self.clock: Clock = MonotonicClock() if real_time else VirtualClock()
-        self.guard = Guard(robot, design.rig.guard)
+        self.guard = make_guard(body, design.rig.guard)
         self.strategies: dict[str, Strategy] = {}
         self.clients: dict[str, PolicyClient] = {}
         self.policies: dict[PolicyClient, Policy] = {}
-        shared: dict[str, PolicyClient] = {}  # some servers admit one client only
+        self._robot = body if isinstance(body, Robot) else None
+        if not manual:
+            self._build_candidates(objects or {})
         for name, candidate in design.candidates.items():
-            if not manual:
-                self.strategies[name] = build(candidate.strategy, "strategy")
-                if (key := json.dumps(candidate.policy, sort_keys=True)) not in shared:
-                    policy, space, settings = make_policy(candidate.policy, robot)
-                    shared[key] = PolicyClient(policy, space, settings, self.clock)
-                    self.policies[shared[key]] = policy
-                self.clients[name] = shared[key]
             self._check_rates(name)
             if (subgoals := candidate.control.subgoals) and subgoals.planner:
-                make_planner(subgoals, robot)
+                make_planner(subgoals, self._robot)
+        rig, context = design.rig, {"robot": self._robot, "body": body, "clock": self.clock}
+        self.transport: Transport = build(rig.transport, "transport", Transport, **context)
+        leader = cast(Teleoperable, self.transport) if rig.leader else None
+        self.deployment = Deployment(self.transport, self.guard, self.clock, leader)
+        self._simulator = cast(Simulator, self.transport) if rig.brings_reset == "scene" else None
+        parts = {**context, "transport": self.transport, "simulator": self._simulator}
+        self.judge: Judge = build(rig.judge if judged else PERSON, "judge", Judge, **parts)
+        self.reset: Reset = build(rig.reset, "reset", Reset, **parts)
         for task in design.protocol.tasks().values():
-            self.start_pose(task)
-        self.transport: Transport = build(
-            design.rig.transport, "transport", robot=robot, clock=self.clock
-        )
-        self.deployment = Deployment(self.transport, self.guard, self.clock)
+            self.reset.check(task)
+            self.judge.check(task)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            for client in set(self.clients.values()):
+            for client in self.policies:
                 stack.callback(client.close)
             stack.callback(self.transport.close)
             self.transport.open()
@@ -84,36 +94,48 @@ class TrialRunner:
     def __exit__(self, *_: object) -> None:
         self._closing.close()
 
+    @property
+    def robot(self) -> Robot:
+        """For work that needs one. Raises InputError on a rig that has none."""
+        return self.design.robot
+
+    @property
+    def robot_guard(self) -> RobotGuard:
+        """Likewise."""
+        _ = self.robot
+        return cast(RobotGuard, self.guard)
+
+    def favour_the_loop(self) -> None:
+        """Call once all is loaded. It lasts until the runner closes."""
+        if not self.clock.virtual:
+            self._closing.enter_context(favouring_the_loop())
+
     def warm_up(self, client: PolicyClient, task: Task) -> Floats:
-        """Connect a policy and have it answer, with the robot standing still."""
+        """Connect a policy and have it answer, with the rig standing still."""
         client.connect()
-        if self.design.rig.simulated:
-            self.deployment.stage(task.scene, 0)
+        if self._simulator:
+            self._simulator.stage(task.scene, 0)
         return client.warm_up(task.instruction, self.deployment.observe(), self.guard)
 
+    def identities(self) -> dict[str, dict[str, Any]]:
+        """What tells each connected candidate's weights from others."""
+        found: dict[PolicyClient, dict[str, Any]] = {}
+        for name, client in self.clients.items():
+            if client not in found:
+                config = self.design.candidates[name].policy
+                found[client] = steady(client.info.identity) or named_files(config)
+        return {name: found[client] for name, client in self.clients.items()}
+
     def prepare(self, plan: PlannedTrial, stop: StopCheck) -> Outcome:
-        """Stage the scene or home the robot. `finished` means that the trial can start."""
-        if self.design.rig.simulated:
-            self.deployment.stage(plan.task.scene, plan.scene_seed)
-            if not plan.task.start_pose:
-                return Outcome("finished", 0.0)
+        """Run the reset. `finished` means that the trial can start."""
+        if self._simulator:
+            self.deployment.forget()
         # One rate for all, or homing would tell a blind operator who is next.
         rate_hz = max((c.command_hz for c in self.design.candidates.values()), default=30)
-        return self.deployment.home(self.start_pose(plan.task), rate_hz, stop)
+        return run_reset(self.reset, self.deployment, plan.task, plan.scene_seed, rate_hz, stop)
 
     def start_pose(self, task: Task) -> Floats:
-        robot = self.robot
-        native = robot.to_native(robot.home)
-        for name, values in task.start_pose.items():
-            if name not in robot.spans:
-                raise InputError(f"start_pose.{name} is no group. {choices(name, [*robot.spans])}")
-            if len(values) != robot.groups[name].width:
-                raise InputError(f"start_pose.{name} needs {robot.groups[name].width} values.")
-            native[robot.spans[name]] = values
-        pose = robot.from_native(native)
-        if (outside := ~np.isclose(pose, pose.clip(robot.lower, robot.upper), atol=1e-4)).any():
-            raise InputError(f"The start pose puts {robot.names[outside.argmax()]} past its limit.")
-        return pose
+        return start_pose(self.robot, task.start_pose)
 
     def autopilot(self, plan: PlannedTrial, recorder: Recorder) -> Autopilot:
         """The plan's candidate, reset for a new run."""
@@ -125,7 +147,7 @@ class TrialRunner:
         self,
         plan: PlannedTrial,
         folder: Path,
-        judge: Judge,
+        attendant: Attendant,
         pilot: Callable[[PlannedTrial, Recorder], Pilot] | None = None,
         tap: Callable[[Recorder], Recorder] | None = None,
     ) -> dict[str, Any]:
@@ -133,56 +155,70 @@ class TrialRunner:
 
         `tap` wraps the recorder, to see the rows as they pass.
         """
-        design, conventions = self.design, self._conventions(plan)
-        real_time, preset = not self.clock.virtual, design.rig.record.preset
+        conventions, judging = self._conventions(plan), Judging(self.judge, plan.task, attendant)
+        real_time, preset = not self.clock.virtual, self.design.rig.record.preset
         recorder = TrialRecorder(folder, conventions, preset, real_time=real_time)
         try:
             rows = tap(recorder) if tap else recorder
-            run = Motion(
-                self._with_subgoals((pilot or self.autopilot)(plan, rows), plan, judge),
-                judge.watch,
+            motion = Motion(
+                self._with_subgoals((pilot or self.autopilot)(plan, rows), plan, attendant),
+                judging.watch,
                 plan.task.time_limit_s,
                 conventions["command_hz"],
                 rows,
-                design.fps,
+                conventions["fps"],
             )
-            outcome = self.deployment.run(run)
+            outcome = self.deployment.run(motion)
         except TrialError as error:
             outcome = Outcome(error.ending, 0.0, str(error))
         finally:
             recorder.close()
-        facts = vars(outcome) | summarise(folder, self.robot, recorder.dropped_frames)
+        facts = vars(outcome) | summarise(folder, self.body, recorder.dropped_frames)
         if recorder.video_error:
             facts["flags"].append("video_failed")
             facts["video_error"] = recorder.video_error
-        facts["error"] = facts["error"] and redact(facts["error"])
-        marks_s = list(judge.marks_s)
-        return facts | {"marks_s": marks_s, "reached": len(marks_s) if judge.final else None}
+        if judging.error:
+            facts["flags"].append("judge_failed")
+        problem = facts["error"] or judging.error
+        facts["error"] = problem and redact(problem)
+        return facts | {"marks_s": list(attendant.marks_s), "reached": judging.reached}
 
-    def _with_subgoals(self, pilot: Pilot, plan: PlannedTrial, judge: Judge) -> Pilot:
+    def _build_candidates(self, objects: Mapping[str, object]) -> None:
+        shared: dict[str, PolicyClient] = {}  # some servers admit one client only
+        for name, candidate in self.design.candidates.items():
+            self.strategies[name] = build(candidate.strategy, "strategy", Strategy)
+            given = objects.get(name)
+            if (key := json.dumps([candidate.policy, id(given)], sort_keys=True)) not in shared:
+                policy, space, settings = make_policy(candidate.policy, self.body, given)
+                shared[key] = PolicyClient(policy, space, settings, self.clock)
+                self.policies[shared[key]] = policy
+            self.clients[name] = shared[key]
+
+    def _with_subgoals(self, pilot: Pilot, plan: PlannedTrial, attendant: Attendant) -> Pilot:
         """Those that an operator steps through are the console's to give."""
-        settings = self.design.candidates[plan.candidate].control.subgoals
+        settings, task = self.design.candidates[plan.candidate].control.subgoals, plan.task
         if settings is None or settings.source == "operator":
             return pilot
-        names = tuple(milestone.name for milestone in plan.task.milestones)
+        names = tuple(milestone.name for milestone in task.milestones)
         if settings.source == "planner":
-            client = PlannerClient(settings, self.robot, self.clock, plan.task.instruction, names)
-            return Subgoals(pilot, lambda tick: client.poll(tick, len(judge.marks_s)))
+            client = PlannerClient(settings, self._robot, self.clock, task.instruction, names)
+            return Subgoals(pilot, lambda tick: client.poll(tick, len(attendant.marks_s)))
         texts = settings.texts or names
-        return Subgoals(pilot, lambda _: texts[min(len(judge.marks_s), len(texts) - 1)])
+        return Subgoals(pilot, lambda _: texts[min(len(attendant.marks_s), len(texts) - 1)])
 
     def _conventions(self, plan: PlannedTrial) -> Mapping[str, Any]:
         """What a reader needs to make sense of a trial's tables."""
-        robot, client = self.robot, self.clients.get(plan.candidate)
-        groups = {name: robot.groups[name] for name in robot.spans}
+        body, robot, client = self.body, self._robot, self.clients.get(plan.candidate)
+        groups = {name: robot.groups[name] for name in robot.spans} if robot else {}
         conventions = {
-            "robot": robot.name,
-            "names": robot.names,
-            "units": robot.units,
-            "groups": {name: [span.start, span.stop] for name, span in robot.spans.items()},
+            "robot": body.name,
+            "names": body.names,
+            **({} if robot else {"state_names": body.state_names}),
+            "units": body.units,
+            "groups": {name: [span.start, span.stop] for name, span in body.spans.items()},
             "grippers": {name: dict(g.gripper) for name, g in groups.items() if g.gripper},
-            "cameras": robot.camera_names if self.design.rig.record.video else (),
-            "fps": self.design.fps,
+            "cameras": body.camera_names if self.design.rig.record.video else (),
+            "fps": self.design.fps(plan.candidate),
             "command_hz": self.design.candidates[plan.candidate].command_hz,
         }
         if client is None:
@@ -198,23 +234,7 @@ class TrialRunner:
         command_hz, client = self.design.candidates[name].command_hz, self.clients.get(name)
         if client and command_hz < (policy_hz := client.settings.rate_hz):
             raise InputError(f"control.rate_hz must be at least policy.rate_hz, {policy_hz:g}.")
-        if command_hz < self.design.fps:
+        if client and not self._robot and command_hz != policy_hz:
+            raise InputError("control.rate_hz fills in a robot's poses, and this rig has none.")
+        if command_hz < self.design.fps(name):
             raise InputError(f"record.fps must be at most control.rate_hz, {command_hz:g}.")
-
-
-class Unwatched:
-    """The judge when there is no operator: the simulator, or nobody."""
-
-    def __init__(self, simulator: Simulator | None, stop: StopCheck) -> None:
-        self.marks_s: list[float] = []
-        self.final = simulator is not None
-        self._simulator = simulator
-        self._stop = stop
-
-    def watch(self, time_s: float, observation: Observation) -> Ending | None:
-        if self._simulator:
-            progress = self._simulator.progress()
-            self.marks_s += [time_s] * (progress.milestones - len(self.marks_s))
-            if progress.over:
-                return "finished"
-        return self._stop()

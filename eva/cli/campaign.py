@@ -1,18 +1,21 @@
 """`eva-campaign`."""
 
 import argparse
+import re
 import shlex
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from eva.cli.completion import complete
 from eva.cli.process import command
-from eva.core.errors import EvaError, InputError
+from eva.core.errors import InputError
 from eva.core.shipped import shipped
 
 if TYPE_CHECKING:
-    from eva.campaign.display import Display
-    from eva.campaign.run import RunEnd
     from eva.design.job import Job
+    from eva.store.campaign import Campaign
 
 KEYS = """\
 keys (docs/reference.md has them all):
@@ -35,7 +38,7 @@ class OverrideParser(argparse.ArgumentParser):
     def __init__(self, description: str, epilog: str = "") -> None:
         groups = "".join(
             f"  {group}={'|'.join(_names(f'conf/{group}'))}\n"
-            for group in ("robot", "policy", "strategy", "transport")
+            for group in ("robot", "policy", "strategy", "transport", "judge", "reset")
         )
         super().__init__(
             description=description,
@@ -44,6 +47,8 @@ class OverrideParser(argparse.ArgumentParser):
         )
 
     def read(self) -> argparse.Namespace:
+        self.add_argument("--config-dir", "-cd", type=Path, help="a folder to search before ./conf")
+        self.add_argument("--config-name", "-cn", default="eva", help="a file there to start from")
         self.add_argument("overrides", nargs="*", metavar="key=value")
         return self.parse_intermixed_args()
 
@@ -59,14 +64,20 @@ def main() -> None:
         )
         parser.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b")
         parser.add_argument("--show", action="store_true", help="print the design, and run nothing")
+        parser.add_argument("--cfg", "-c", choices=["job", "all"], help="the same as --show")
+        parser.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)
+        parser.add_argument(
+            "--shell-completion", "-sc", metavar="install=bash", help="print a line for eval"
+        )
         arguments = parser.read()
+        if arguments.shell_completion:
+            complete(arguments.shell_completion)
+            return
 
         from eva.design.protocol_file import dump_protocol
-        from eva.design.sweep import plan_jobs
 
-        typed = shlex.join(["eva-campaign", *sys.argv[1:]])
-        jobs = plan_jobs(arguments.overrides, multirun=arguments.multirun, command=typed)
-        if arguments.show:
+        jobs = planned(arguments, arguments.overrides)
+        if arguments.show or arguments.cfg:
             print("---\n".join(dump_protocol(job.design.as_protocol()) for job in jobs), end="")
             return
         for job in jobs:
@@ -81,41 +92,42 @@ def main() -> None:
             _run(job)
 
 
+def planned(arguments: argparse.Namespace, overrides: Sequence[str]) -> "list[Job]":
+    """The jobs of the command that is running."""
+    from eva.design.compose import Composer
+    from eva.design.sweep import plan_jobs
+
+    multirun = getattr(arguments, "multirun", False)
+    if multirun and any(re.match(r"instruction=[^'\"]*\S,\S", text) for text in overrides):
+        print(
+            "instruction is one text, commas included. For several, list conditions in a protocol.",
+            file=sys.stderr,
+        )
+    return plan_jobs(
+        overrides,
+        multirun=multirun,
+        command=shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
+        composer=Composer(arguments.config_dir, arguments.config_name),
+    )
+
+
 def _run(job: "Job") -> None:
+    from eva.api import run_job
     from eva.campaign.display import Display
-    from eva.publish.preflight import check_destinations
 
     display = Display()
-    if job.design.open_loop:
+    if job.design.rig.recorded:
         from eva.campaign.open_loop import check_open_loop
 
         check_open_loop(job, display)
         return
-    check_destinations(job.options)
-    session = _conduct(job, display)
 
-    from eva.publish.report.terminal import print_results
-    from eva.publish.sync import publish  # only now: these would weigh on a running trial
+    def summarise(campaign: "Campaign") -> None:
+        from eva.publish.report.terminal import print_results
 
-    blind = bool(session.paused) and job.attended  # the operator will come back
-    if not blind:
-        print_results(session.campaign, display.console)
-    publish(session.campaign, job.options, display, blind)
-    if session.paused:
-        how = f" with resume={session.campaign.id}" * (job.options.resume == "never")
-        raise EvaError(f"Paused. {session.paused} Run the same command again{how} to resume.")
+        print_results(campaign, display.console)
 
-
-def _conduct(job: "Job", display: "Display") -> "RunEnd":
-    from eva.campaign.run import run_campaign
-
-    if not job.attended:
-        return run_campaign(job, display)
-
-    from eva.operator.opened import open_operator
-
-    with open_operator(job, display) as operator:
-        return run_campaign(job, display, operator)
+    run_job(job, display, summarise)
 
 
 def _names(folder: str) -> list[str]:

@@ -1,7 +1,7 @@
 """`eva-collect`."""
 
 from eva.cli.campaign import OverrideParser
-from eva.cli.debug import one_job, sit
+from eva.cli.debug import one_job, run_flow
 from eva.cli.process import command
 
 KEYS = """\
@@ -19,8 +19,8 @@ def main() -> None:
     """Record demonstrations with a leader arm or the keyboard. No policy is used."""
     with command():
         arguments = OverrideParser(str(main.__doc__), KEYS).read()
-        job = one_job([*DEFAULTS, *arguments.overrides], multirun=False)
+        job = one_job(arguments, [*DEFAULTS, *arguments.overrides])
 
         from eva.operator.collect import collect
 
-        sit(job, collect)
+        run_flow(job, collect)

@@ -1,13 +1,13 @@
 """`eva-debug`, and what `eva-collect` shares with it."""
 
-import shlex
+import argparse
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from eva.cli.campaign import OverrideParser
+from eva.cli.campaign import OverrideParser, planned
 from eva.cli.process import command
 from eva.core.errors import InputError
 
@@ -37,24 +37,21 @@ def main() -> None:
         )
         parser.add_argument("--preview", action="store_true", help="send the robot nothing")
         arguments = parser.read()
-        job = _with_every_strategy(one_job(arguments.overrides, multirun=arguments.multirun))
+        job = _with_every_strategy(one_job(arguments, arguments.overrides))
         job.design.check()
 
         from eva.operator.debug import debug
 
-        sit(
+        run_flow(
             job,
             lambda job, channel, display: debug(job, channel, display, preview=arguments.preview),
         )
 
 
-def one_job(overrides: Sequence[str], *, multirun: bool) -> "Job":
+def one_job(arguments: argparse.Namespace, overrides: Sequence[str]) -> "Job":
     """The job that the overrides describe, with a person at a console."""
-    from eva.design.sweep import plan_jobs
-
     program = Path(sys.argv[0]).name
-    typed = shlex.join([program, *sys.argv[1:]])
-    job, *others = plan_jobs(["operator=terminal", *overrides], multirun=multirun, command=typed)
+    job, *others = planned(arguments, ["operator=terminal", *overrides])
     if others:
         raise InputError(f"{program} has one rig and task. Sweep only policy, strategy or control.")
     if not job.attended:
@@ -62,7 +59,7 @@ def one_job(overrides: Sequence[str], *, multirun: bool) -> "Job":
     return job
 
 
-def sit(job: "Job", flow: "Callable[[Job, Channel, Display], Campaign]") -> None:
+def run_flow(job: "Job", flow: "Callable[[Job, Channel, Display], Campaign]") -> None:
     """Run a flow at the job's console, then publish what it recorded."""
     from eva.campaign.display import Display
     from eva.operator.opened import open_channel
@@ -80,18 +77,17 @@ def sit(job: "Job", flow: "Callable[[Job, Channel, Display], Campaign]") -> None
 
 def _with_every_strategy(job: "Job") -> "Job":
     """A lone candidate comes first, followed by its policy under each other strategy."""
-    from eva.design.compose import composer, resolve
+    from eva.design.compose import Composer, resolve
 
     first, *others = job.design.candidates.values()
     if others:
         return job
     candidates = {first.options["strategy"]: first}
-    with composer() as hydra:
-        for name in hydra.options("strategy"):
-            strategy = hydra.base([], {"strategy": name})[0]["strategy"]
-            if name not in candidates and "???" not in strategy.values():
-                options = first.options | {"strategy": name}
-                changes = {"options": options, "strategy": resolve(strategy)}
-                candidates[name] = first.model_copy(update=changes)
+    hydra = Composer()
+    for name in hydra.options("strategy"):
+        config = {"strategy": hydra.option("strategy", name)}
+        if name not in candidates and "???" not in config["strategy"].values():
+            changes = {"options": first.options | {"strategy": name}, **resolve(config, "strategy")}
+            candidates[name] = first.model_copy(update=changes)
     design = job.design.with_protocol(baseline=None)
     return replace(job, design=design.model_copy(update={"candidates": candidates}))

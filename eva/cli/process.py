@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from eva.core.errors import EvaError, InputError
 from eva.core.text import printable, redact
@@ -15,12 +16,13 @@ def command() -> Iterator[None]:
     """Exit with 2 on bad input, and with 1 on any other error that eva can explain."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)  # for any locale, and logs
+    sys.path.append(str(Path.cwd()))  # for the user's own classes
     try:
         with interruptible():
             yield
     except EvaError as error:
         print("Error:", printable(redact(str(error))), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:
+        print(str(interrupt) or "Interrupted.", file=sys.stderr)
         sys.exit(1)

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from eva.cli.campaign import OverrideParser
+from eva.cli.campaign import OverrideParser, planned
 from eva.cli.process import command
 
 if TYPE_CHECKING:
@@ -31,10 +31,8 @@ def main() -> None:
         )
         arguments = parser.read()
 
-        from eva.design.sweep import plan_jobs
-
         robot = arguments.what == "robot"
-        (job,) = plan_jobs([NOISE, *arguments.overrides, "transport=sim"])
+        (job,) = planned(arguments, [NOISE, *arguments.overrides, "transport=sim"])
         job.design.check()
         with suppress(KeyboardInterrupt):  # the way to stop a server
             if robot:

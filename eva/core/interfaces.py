@@ -1,10 +1,11 @@
 """The interfaces through which the runtime sees everything else."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from eva.core.task import Task
 from eva.core.values import (
     Chunk,
     Floats,
@@ -19,7 +20,11 @@ from eva.core.values import (
 
 
 class Transport(Protocol):
-    """A link to a robot. It converts between the robot's units and eva's."""
+    """A link to a rig. It converts between a robot's units and eva's.
+
+    A rig that is no real robot in real time says so in a class method, `declare(settings)`, which
+    takes the constructor's own arguments as a map and returns an `eva.core.rig.Declaration`.
+    """
 
     def open(self) -> None:
         """Return once every stream has been heard, or raise RigFault naming what is missing."""
@@ -28,15 +33,14 @@ class Transport(Protocol):
         """The newest readings, however old. Never waits. Raises RigFault on a broken link."""
 
     def send(self, joints: Floats) -> None:
-        """Command absolute joint positions, (robot.width,). Never waits."""
+        """Command a robot's absolute joint positions, or a rig's own actions. Never waits."""
 
     def close(self) -> None:
         """Release everything, leaving the robot holding. Safe to repeat, and before `open`."""
 
 
-@runtime_checkable
 class Simulator(Transport, Protocol):
-    """A transport that can also set the scene and judge it."""
+    """The transport of a rig that brings `reset=scene` and `judge=sim`."""
 
     def stage(self, scene: Mapping[str, Any], seed: int) -> None:
         """Draw a protocol's `scene` from the seed. The world stands still until the next `send`.
@@ -44,15 +48,14 @@ class Simulator(Transport, Protocol):
         An empty scene is a bare table. Raises InputError on a wrong one.
         """
 
-    def milestones(self) -> tuple[str, ...]:
-        """The names of the staged scene's milestones, in order. None for a bare table."""
+    def milestones(self, scene: Mapping[str, Any]) -> tuple[str, ...]:
+        """The names of a scene's milestones, in order. Raises InputError as `stage` would."""
 
     def progress(self) -> Progress: ...
 
 
-@runtime_checkable
 class Teleoperable(Transport, Protocol):
-    """A transport with a leader arm, whose commands appear in `Observation.leader`."""
+    """The transport of a rig that declares a leader arm, whose commands it observes."""
 
     # True when the far end applies the leader's commands itself, so that eva must send none.
     leader_drives: bool
@@ -144,6 +147,44 @@ class Strategy(Protocol):
 
     def target(self, tick: int) -> Target | None:
         """The row for this tick, or None to hold. May be asked twice for one tick."""
+
+
+class Judge(Protocol):
+    """Scores trials, one at a time."""
+
+    final: bool  # its milestones are the score; otherwise a person gives it
+
+    def check(self, task: Task) -> None:
+        """For each condition, before the rig opens. Raises InputError if it cannot be scored."""
+
+    def start(self, task: Task) -> None:
+        """Forget the last trial."""
+
+    def watch(self, time_s: float, observation: Observation) -> Progress:
+        """Before each command. Never waits. An exception leaves the trial for a person to score."""
+
+
+class Mover(Protocol):
+    """The rig as a reset sees it. Every motion passes the guard, and a stop ends it."""
+
+    def observe(self) -> Observation:
+        """A fresh observation, or RigFault."""
+
+    def move_to(self, joints: Floats) -> None:
+        """Bring a robot slowly to a pose, and return once it is there."""
+
+    def play(self, actions: Floats, rate_hz: float) -> None:
+        """Send (n, width) actions, as `Transport.send` takes them, and then hold."""
+
+
+class Reset(Protocol):
+    """Brings the rig to the start of a trial."""
+
+    def check(self, task: Task) -> None:
+        """For each condition, before the rig opens. Raises InputError on a wrong one."""
+
+    def run(self, rig: Mover, task: Task, seed: int) -> None:
+        """Every candidate of a block gets the same seed. Raises RigFault if it cannot be done."""
 
 
 class Recorder(Protocol):

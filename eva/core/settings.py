@@ -48,15 +48,30 @@ def choices(wrong: str, valid: list[str]) -> str:
     return f"{guess}Choose from: {', '.join(valid)}." if valid else "Remove it."
 
 
-def build(config: Mapping[str, Any], group: str, **context: Any) -> Any:
-    """Make the class that `config["_target_"]` names.
+def build(
+    config: Mapping[str, Any], group: str, interface: type = object, /, **context: Any
+) -> Any:
+    """Make the class that `config["_target_"]` names, which must have what `interface` lists.
 
     The other keys are its arguments, checked against its annotations. It also gets each item of
-    `context` that its constructor names.
+    `context` that its constructor names. An item that is None is one that this rig lacks.
     """
     cls, arguments = check(config, group, context)
     wanted = inspect.signature(cls).parameters
-    return cls(**arguments, **{key: value for key, value in context.items() if key in wanted})
+    given = {key: value for key, value in context.items() if key in wanted}
+    for key, value in given.items():
+        if value is None and wanted[key].default is inspect.Parameter.empty:
+            raise InputError(
+                f"This {group} ({cls.__name__}) needs a {key}, and the rig has none. "
+                f"Choose another {group}."
+            )
+    part = cls(**arguments, **given)
+    members = (*inspect.get_annotations(interface), *vars(interface))
+    if lacking := [name for name in members if name[0] != "_" and not hasattr(part, name)]:
+        raise InputError(
+            f"This {group} ({cls.__name__}) lacks {lacking[0]}. See docs/extending.md."
+        )
+    return part
 
 
 def check(

@@ -35,7 +35,7 @@ class Observation:
     """The newest reading of every stream."""
 
     time: float  # when the snapshot was captured; a chunk is placed by this
-    joints: Floats  # (robot.width,)
+    joints: Floats  # the state: (robot.width,), or a rig's own `Signals.state_names`
     # May be lazy: a simulated picture is drawn when it is first looked up, on that thread.
     images: Mapping[str, Image]
     captured: Mapping[str, float]  # for STATE and each camera, when it was captured
@@ -43,6 +43,7 @@ class Observation:
     changed: Mapping[str, float] = field(default_factory=dict)
     environment: Floats | None = None  # a simulated scene's true state
     leader: Floats | None = None  # (robot.width,), a leader arm's command during teleoperation
+    raw: Any = None  # the observation as an environment gave it
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Frame:
     state: Floats  # in the policy's own state space and units
     images: Mapping[str, Image]  # by the robot's camera names, at the cameras' own size
     environment: Floats | None = None
+    raw: Any = None  # as in `Observation`
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class Prefix:
 
 @dataclass(frozen=True)
 class Progress:
-    """A simulator's judgement of the running trial."""
+    """A judge's view of the running trial."""
 
     milestones: int  # how many have been reached, in the task's order; it never falls
     over: bool  # the task is done, or can no longer be done

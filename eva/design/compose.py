@@ -1,18 +1,20 @@
 """One resolved config, from Hydra's groups, a protocol's own settings and the command line."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra import compose, initialize_config_dir
-from hydra.core.config_search_path import ConfigSearchPath
-from hydra.core.global_hydra import GlobalHydra
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
-from hydra.plugins.search_path_plugin import SearchPathPlugin
+from hydra.plugins.config_source import ConfigResult
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -20,34 +22,52 @@ from eva.core.errors import InputError
 from eva.core.settings import choices
 from eva.core.shipped import shipped
 from eva.design.overrides import Choice
+from eva.design.protocol_file import read_yaml
 
-GROUPS = ("robot", "policy", "strategy", "transport")
+GROUPS = ("robot", "policy", "strategy", "transport", "judge", "reset")
 
-
-class _UsersFolderFirst(SearchPathPlugin):
-    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        if (folder := Path("conf").resolve()).is_dir():
-            search_path.prepend("user", f"file://{folder}")
+type Composed = tuple[dict[str, Any], dict[str, str]]  # a config, and each group's option
 
 
 class Composer:
-    """Later sources win: a group's file, then the protocol, then the command line."""
+    """Later sources win: a group's file, then the protocol, then the command line.
 
-    def __init__(self) -> None:
-        self.loader = GlobalHydra.instance().config_loader()
-        self._composed: dict[tuple[str, ...], tuple[dict[str, Any], dict[str, str]]] = {}
+    It has a loader of its own, since Hydra's compose API refuses to run inside `@hydra.main`.
+    """
+
+    def __init__(self, folder: Path | None = None, name: str = "eva") -> None:
+        if folder and not folder.is_dir():
+            raise InputError(f"--config-dir {folder} is no folder.")
+        self.files: set[Path] = set()  # the user's own that have been read
+        self._name = name
+        users = [path.resolve() for path in (folder, Path("conf")) if path and path.is_dir()]
+        users = [path for path in users if path != shipped("conf")]
+        # The user's files may be edited between two calls, and eva's own are not.
+        self._loaded = {} if users else _shipped_only(shipped("conf"))
+        search = ConfigSearchPathImpl()
+        search.append("hydra", "pkg://hydra.conf")
+        for path in (*users, shipped("conf")):
+            search.append("main", f"file://{path}")
+        search.append("schema", "structured://")
+        Plugins.instance()  # registers the kinds of source
+        self.loader = ConfigLoaderImpl(search)
+        self.loader.repository.sources[1 : 1 + len(users)] = [
+            _UsersFiles(path, self.files.add) for path in users
+        ]
 
     def options(self, group: str) -> list[str]:
         return [name for name in self.loader.get_group_options(group) if not name.startswith("_")]
 
-    def base(
-        self, picked: Sequence[Choice], preset: Mapping[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, str]]:
-        """The config before the command line's keys, and the option of each group.
+    def is_group(self, key: str) -> bool:
+        """One of eva's, or one that the user's folder adds, such as `experiment`."""
+        return key in GROUPS or "/" in key or ("." not in key and bool(self.options(key)))
+
+    def base(self, picked: Sequence[Choice], preset: Mapping[str, Any]) -> Composed:
+        """The config before the command line's keys.
 
         In `preset`, a group holds an option's name, or settings with the name under `option`.
         """
-        chosen = {choice.key: choice.label for choice in picked if is_group(choice.key)}
+        chosen = {choice.key: choice.label for choice in picked if choice.group}
         preset = {key: value for key, value in preset.items() if key.split(".")[0] not in chosen}
         whole = {}
         for group in GROUPS:
@@ -65,40 +85,75 @@ class Composer:
             assign(config, key, literal(value))
         return config, options | whole
 
-    def _compose(self, chosen: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
-        overrides = tuple(f"{group}='{option}'" for group, option in sorted(chosen.items()))
-        if overrides not in self._composed:
-            for group, option in chosen.items():
-                if option not in (valid := self.options(group)):
-                    raise InputError(f"{group}={option} is no option. {choices(option, valid)}")
+    def option(self, group: str, name: str) -> dict[str, Any]:
+        """One option's settings, not yet resolved."""
+        self._refuse_unknown(group, name)
+        with _explained():
+            file = self.loader.repository.load_config(f"{group}/{name}")
+        plain: Any = OmegaConf.to_container(file.config) if file else None
+        if file and not file.defaults_list and not file.header["package"]:
+            return dict(plain)  # composing would take a tenth of a second
+        settings: dict[str, Any] = self._load(None, (f"+{group}='{name}'",))[0][group]
+        return deepcopy(settings)
+
+    def _compose(self, chosen: Mapping[str, str]) -> Composed:
+        overrides = tuple(
+            f"{'' if group in GROUPS or '/' in group else '+'}{group}='{option}'"
+            for group, option in sorted(chosen.items())
+        )
+        for group, option in chosen.items():
+            self._refuse_unknown(group, option)
+        values, options = self._load(self._name, overrides)
+        if "campaign" not in values or "policy" not in options:
+            raise InputError(f"{self._name}.yaml must start with `defaults: [eva, _self_]`.")
+        return values, options
+
+    def _load(self, name: str | None, overrides: tuple[str, ...]) -> Composed:
+        if (name, overrides) not in self._loaded:
             with _explained():
-                config = compose("eva", list(overrides), return_hydra_config=True)
+                config = self.loader.load_configuration(name, [*overrides], RunMode.RUN, False)
             values: Any = OmegaConf.to_container(config)
             options = values.pop("hydra")["runtime"]["choices"]
-            self._composed[overrides] = values, {group: options[group] for group in GROUPS}
-        return self._composed[overrides]
+            chosen = {group: options[group] for group in GROUPS if options.get(group)}
+            self._loaded[name, overrides] = values, chosen
+        return self._loaded[name, overrides]
+
+    def _refuse_unknown(self, group: str, option: str) -> None:
+        if option not in (valid := self.options(group)):
+            raise InputError(f"{group}={option} is no option. {choices(option, valid)}")
 
 
-@contextmanager
-def composer() -> Iterator[Composer]:
-    Plugins.instance().register(_UsersFolderFirst)
-    with initialize_config_dir(str(shipped("conf")), version_base=None):
-        yield Composer()
+@cache
+def _shipped_only(folder: Path) -> dict[tuple[str | None, tuple[str, ...]], Composed]:
+    """What has been composed from this folder alone."""
+    return {}
 
 
-def is_group(key: str) -> bool:
-    return key in GROUPS or "/" in key
+class _UsersFiles(FileConfigSource):
+    """Holds each file to a protocol's limits before OmegaConf, which has none, reads it."""
+
+    def __init__(self, folder: Path, note: Callable[[Path], None]) -> None:
+        super().__init__("main", str(folder))
+        self._note = note
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        path = Path(self.path, self._normalize_file_name(config_path))
+        if not isinstance(read_yaml(path), dict | None):
+            raise InputError(f"{path} must hold keys with their values, such as `rate_hz: 30`.")
+        self._note(path)
+        return super().load_config(config_path)
 
 
 def assign(config: dict[str, Any], key: str, value: Any) -> None:
     """Set a dotted key, merging a map into a map. The models refuse keys that are wrong."""
-    *parents, last = key.split(".")
-    for part in parents:
-        if config.get(part) is None:
-            config[part] = {}
-        if not isinstance(config := config[part], dict):
-            raise InputError(f"{key} cannot be set, as {part} has no keys. Set {part} itself.")
-    _merge(config, last, value)
+    top, dot, _ = key.partition(".")
+    if dot and not isinstance(config.get(top), dict | None):
+        raise InputError(f"{key} cannot be set, as {top} has no keys. Set {top} itself.")
+    with _explained():
+        section = OmegaConf.create({top: config.get(top)})  # the whole would take far longer
+        OmegaConf.update(section, key, value)
+    values: Any = OmegaConf.to_container(section)
+    config[top] = values[top]
 
 
 def holds(config: Any, key: str) -> bool:
@@ -107,6 +162,16 @@ def holds(config: Any, key: str) -> bool:
             return False
         config = config[part]
     return True
+
+
+def remove(config: dict[str, Any], key: str) -> None:
+    """Take a key out, so that its default applies."""
+    if not holds(config, key):
+        raise InputError(f"~{key} removes nothing, as that key is not set. Check it with --show.")
+    *parents, last = key.split(".")
+    for part in parents:
+        config = config[part]
+    del config[last]
 
 
 def literal(value: Any) -> Any:
@@ -118,31 +183,27 @@ def literal(value: Any) -> Any:
     return value.replace("${", "\\${") if isinstance(value, str) else value
 
 
-def resolve(config: dict[str, Any]) -> dict[str, Any]:
-    """Fill in interpolations, and refuse a key that still has to be given."""
-    if "${" not in (text := repr(config)) and "???" not in text:
-        return config  # OmegaConf takes a tenth of a second over a robot's chain
+def resolve(config: dict[str, Any], *sections: str) -> dict[str, Any]:
+    """Some top-level keys, with interpolations filled in. Refuses one that has yet to be given."""
+    found = {key: config[key] for key in sections if key in config}
+    if "${" not in (text := repr(found)) and "???" not in text:
+        return found  # OmegaConf takes a tenth of a second over a robot's chain
     with _explained():
-        nodes = DictConfig(config)
-        if missing := sorted(OmegaConf.missing_keys(nodes)):
-            wanted = " ".join(f"{key}=..." for key in missing)
+        whole = DictConfig(config if "${" in text else found)
+        nodes = {key: whole[key] for key in found}
+        maps = {key: node for key, node in nodes.items() if OmegaConf.is_config(node)}
+        missing = (key for node in maps.values() for key in OmegaConf.missing_keys(node))
+        if wanted := " ".join(f"{key}=..." for key in sorted(missing)):
             raise InputError(f"A value has no default and must be given. Add {wanted}")
-        resolved: Any = OmegaConf.to_container(nodes, resolve=True)
-    return dict(resolved)
-
-
-def _merge(config: dict[str, Any], key: str, value: Any) -> None:
-    if isinstance(value, dict) and isinstance(config.get(key), dict):
-        for inner, item in value.items():
-            _merge(config[key], inner, item)
-    else:
-        config[key] = deepcopy(value)
+        return nodes | {key: OmegaConf.to_container(maps[key], resolve=True) for key in maps}
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
+    except RecursionError:
+        raise InputError("A config includes itself. Check the `defaults` of your files.") from None
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
         reason = " ".join(str(error).split("\n\n")[0].split())
         raise InputError(f"The config cannot be composed: {reason}") from None

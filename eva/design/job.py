@@ -1,12 +1,14 @@
 """A design, together with the choices that leave its results as they are."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
 from eva.core.errors import InputError
-from eva.core.settings import Settings, target_class
+from eva.core.settings import Settings
 from eva.design.locked import Design
 from eva.store.store import Store
 
@@ -66,13 +68,17 @@ class Job:
     options: Options
     name: str
     command: str = ""
+    files: tuple[Path, ...] = ()  # the user's own, from which settings came
+    objects: Mapping[str, object] = field(default_factory=dict)  # policies given in Python
 
     def __post_init__(self) -> None:
-        robot, simulated = self.design.robot, self.design.rig.simulated
-        if self.operator == "sim" and not simulated:
+        rig = self.design.rig
+        if self.operator == "sim" and not rig.simulated:
             raise InputError("operator=sim needs transport=sim. Choose from: terminal, web, none.")
-        if self.options.executor == "slurm" and self.real_time:
+        if self.options.executor == "slurm" and not self.parallel:
             raise InputError("executor=slurm needs transport=sim, with operator=sim or none.")
+        if self.options.executor == "slurm" and self.objects:
+            raise InputError("executor=slurm needs policies by name. Use policy.function.")
         first, *others = (each.control.subgoals for each in self.design.candidates.values())
         if any(each and each.source == "operator" for each in (first, *others)):
             if not self.attended:
@@ -81,9 +87,18 @@ class Job:
                 raise InputError(
                     "An operator's sub-goals would tell candidates apart. Use one set."
                 )
-        if self.options.teleop.source == "leader" and not self.teleoperable:
+        self._check_robot()
+
+    def _check_robot(self) -> None:
+        rig, source = self.design.rig, self.options.teleop.source
+        if source == "leader" and not rig.leader:
             raise InputError("This transport has no leader arm. Use teleop.source=keyboard.")
-        if robot.doubts and not (robot.confirmed or simulated or self.design.open_loop):
+        if rig.signals:
+            if source:
+                raise InputError(f"teleop.source needs a robot, and {rig.signals.name} has none.")
+            return
+        robot = self.design.robot
+        if robot.doubts and not (robot.confirmed or rig.simulated or rig.recorded):
             doubts = " ".join(robot.doubts)
             raise InputError(f"{doubts} Check this on your robot, then add robot.confirmed=true.")
 
@@ -101,18 +116,21 @@ class Job:
         return self.options.operator or ("sim" if self.design.rig.simulated else "terminal")
 
     @property
-    def teleoperable(self) -> bool:
-        """Whether the transport can carry a leader arm."""
-        return hasattr(target_class(self.design.rig.transport, "transport"), "engage")
-
-    @property
     def attended(self) -> bool:
         return self.operator in ("terminal", "web")
 
     @property
     def judged(self) -> bool:
-        return self.operator == "sim"
+        """Whether the design's judge scores. A simulator's own does so only with operator=sim."""
+        rig = self.design.rig
+        own = rig.simulated and rig.options["judge"] == rig.brings_judge
+        return self.operator == "sim" or not own
 
     @property
     def real_time(self) -> bool:
-        return self.attended or not self.design.rig.simulated
+        return self.attended or self.design.rig.clock == "real"
+
+    @property
+    def parallel(self) -> bool:
+        """Whether the rig allows several trials at once."""
+        return self.design.rig.copyable and not self.real_time

@@ -7,13 +7,20 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from eva.core.settings import Settings, check, parse, target_class
+from eva.core.errors import InputError
+from eva.core.rig import Declaration
+from eva.core.settings import Settings, check, parse
 from eva.core.text import redact
 from eva.design.protocol import Protocol
+from eva.robots.body import Body
 from eva.robots.description import Robot
-from eva.runtime.settings import ControlSettings, GuardSettings, PolicySettings
+from eva.runtime.settings import POLICY_CONTEXT, ControlSettings, GuardSettings, PolicySettings
 from eva.store import events
 from eva.store.campaign import Campaign
+
+TRANSPORT_CONTEXT = ("robot", "body", "clock")  # what a transport's class may name
+PART_CONTEXT = (*TRANSPORT_CONTEXT, "transport", "simulator")  # and a judge's or a reset's
+PERSON = {"_target_": "eva.judges.person.Person"}
 
 
 class RecordSettings(Settings):
@@ -24,13 +31,14 @@ class RecordSettings(Settings):
     preset: Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium"] = "ultrafast"
 
 
-class Rig(Settings):
-    """The robot, the transport that reaches it, and what guards and records it."""
+class Rig(Declaration):
+    """What the candidates act on, as it declared itself, and what guards and records it."""
 
-    options: dict[str, str]  # the names of its robot and transport
-    simulated: bool
-    robot: dict[str, Any]
+    options: dict[str, str]  # the names of its robot, transport, judge and reset
+    robot: dict[str, Any]  # empty where the rig has its own signals
     transport: dict[str, Any]
+    judge: dict[str, Any]
+    reset: dict[str, Any]
     guard: GuardSettings
     record: RecordSettings
 
@@ -58,7 +66,7 @@ class Design(Settings):
     @classmethod
     def of(cls, campaign: Campaign) -> Self:
         """A stored campaign's design, with its amendments."""
-        stored = campaign.header["design"]
+        stored = _stored(campaign)
         protocol, candidates = dict(stored["protocol"]), dict(stored["candidates"])
         for event in campaign.ledger.of_kind(events.Extended):
             protocol["blocks"] = event.blocks
@@ -67,26 +75,32 @@ class Design(Settings):
         values = {**stored, "protocol": protocol, "candidates": candidates}
         return parse(cls, values, f"{campaign.id}: ")
 
+    @classmethod
+    def first_of(cls, campaign: Campaign) -> Self:
+        """As it was when the campaign began."""
+        return parse(cls, _stored(campaign), f"{campaign.id}: ")
+
     @cached_property
+    def body(self) -> Body:
+        return self.rig.signals or parse(Robot, self.rig.robot, "robot.")
+
+    @property
     def robot(self) -> Robot:
-        return parse(Robot, self.rig.robot, "robot.")
+        """For work that needs one."""
+        if not isinstance(body := self.body, Robot):
+            raise InputError(f"This needs a robot, and {body.name} has none. Use eva-campaign.")
+        return body
 
-    @property
-    def open_loop(self) -> bool:
-        """Whether the transport plays a recording, so that nothing moves and nothing is scored."""
-        return hasattr(target_class(self.rig.transport, "transport"), "recorded_actions")
-
-    @property
-    def fps(self) -> int:
-        """The recording rate. By default the cameras' 30, unless commands come more slowly."""
-        slowest = min((candidate.command_hz for candidate in self.candidates.values()), default=30)
-        return self.rig.record.fps or int(min(30, slowest))
+    def fps(self, candidate: str) -> int:
+        """The recording rate. By default the policy's, so that a frame holds each action."""
+        return self.rig.record.fps or int(float(self.candidates[candidate].policy["rate_hz"]))
 
     def check(self) -> None:
         """Refuse a wrong key or value of any class, without building one."""
-        check(self.rig.transport, "transport", ("robot", "clock"))
+        check(self.rig.judge, "judge", PART_CONTEXT)
+        check(self.rig.reset, "reset", PART_CONTEXT)
         for candidate in self.candidates.values():
-            check(candidate.policy, "policy", ("robot", "space", "rate_hz"), PolicySettings)
+            check(candidate.policy, "policy", POLICY_CONTEXT, PolicySettings)
             check(candidate.strategy, "strategy", ())
 
     def with_protocol(self, **changes: Any) -> Self:
@@ -107,24 +121,15 @@ class Design(Settings):
                 group: {"option": name, **part[group]} for group, name in options.items()
             }
 
-        del dump["rig"]["simulated"]
+        for key in Declaration.model_fields:
+            del dump["rig"][key]
+        if self.rig.signals:
+            del dump["rig"]["robot"], dump["rig"]["options"]["robot"]
         return {
             **self.protocol.model_dump(mode="json", exclude_defaults=True),
             "candidates": {name: sections(part) for name, part in dump["candidates"].items()},
             "rig": sections(dump["rig"]),
         }
-
-
-def changes(wanted: Mapping[str, Any], stored: Mapping[str, Any]) -> list[str]:
-    """The keys that keep one dumped design from continuing another.
-
-    The budget and further candidates can be amended, and are not compared.
-    """
-    candidates = {k: v for k, v in wanted["candidates"].items() if k in stored["candidates"]}
-    ours, theirs = _locked({**wanted, "candidates": candidates}), _locked(stored)
-    if ours["protocol.seed"] is None:
-        ours["protocol.seed"] = theirs["protocol.seed"]
-    return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -136,12 +141,32 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
-def _locked(dump: Mapping[str, Any]) -> dict[str, Any]:
-    values = dict(flatten(dump))
-    del values["protocol.blocks"]
-    # A reference picture is copied into the campaign, so its first path no longer matters.
-    values["protocol.conditions"] = [{**c, "picture": None} for c in values["protocol.conditions"]]
-    for name, candidate in dump["candidates"].items():
-        if candidate["policy"].get("label"):
-            values.pop(f"candidates.{name}.policy.address", None)
-    return values
+def _stored(campaign: Campaign) -> dict[str, Any]:
+    design: dict[str, Any] = campaign.header["design"]
+    return design if "judge" in design["rig"] else _from_format_1(design)
+
+
+def _from_format_1(design: dict[str, Any]) -> dict[str, Any]:
+    """It knew one simulator and real robots, and recorded at 30 fps unless commands were slower."""
+    rig = design["rig"]
+    if rig["simulated"]:
+        declared = {
+            "clock": "virtual",
+            "copyable": True,
+            "brings_judge": "sim",
+            "brings_reset": "scene",
+        }
+        names = {"judge": "sim", "reset": "scene"}
+        judge, reset = {"_target_": "eva.judges.sim.SimJudge"}, "eva.resets.scene.FreshScene"
+    else:
+        declared, names = {}, {"judge": "operator", "reset": "home"}
+        judge, reset = PERSON, "eva.resets.home.Home"
+    candidates = design["candidates"].values()
+    rates = [c["control"]["rate_hz"] or float(c["policy"]["rate_hz"]) for c in candidates]
+    parts = {
+        "options": rig["options"] | names,
+        "judge": judge,
+        "reset": {"_target_": reset},
+        "record": rig["record"] | {"fps": rig["record"]["fps"] or int(min(30, *rates))},
+    }
+    return design | {"rig": rig | declared | parts}

@@ -1,21 +1,31 @@
 """Hydra's override grammar, and the sweeps that it describes."""
 
+import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice, product
+from numbers import Number
 from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from eva.core.errors import InputError
 
 # Free text: commas, quotes and ${...} mean nothing in these.
 TEXT_KEYS = ("instruction", "name", "store", "resume")
+CANDIDATE_KEYS = ("policy", "strategy", "control")
 MAX_SWEEP = 10_000
+_ONE_CANDIDATE = re.compile(rf"candidates\.(.+?)\.((?:{'|'.join(CANDIDATE_KEYS)})(?:\..+)?)", re.S)
+_INSTEAD_OF_HYDRA = {
+    "launcher": "Use workers=N for this computer's cores, or executor=slurm with slurm.*.",
+    "sweeper": "-m runs the whole grid, and split_by=KEY makes a campaign for each value.",
+    "job.name": "Use name=TEXT.",
+    "dir": "Use store=DIR.",
+}
 
 
 @dataclass(frozen=True)
@@ -27,31 +37,83 @@ class Choice:
     label: str  # the value as it was typed
     swept: bool = False
     literal: bool = False  # never interpolated
+    group: bool = False  # it picks an option of a config group
+    removed: bool = False  # `~key`
+    candidate: str | None = None  # the one that it is for, with `candidates.NAME.key=`
+
+    @property
+    def typed(self) -> str:
+        """Its key, as on the command line."""
+        return f"candidates.{self.candidate}.{self.key}" if self.candidate else self.key
 
 
-def expand(arguments: Sequence[str], multirun: bool, loader: ConfigLoader) -> list[list[Choice]]:
+def expand(
+    arguments: Sequence[str], multirun: bool, loader: ConfigLoader, is_group: Callable[[str], bool]
+) -> list[list[Choice]]:
     """Every combination of the swept values. Of two overrides of one key, the last counts."""
-    parser = OverridesParser.create(loader)
-    axes = {axis[0].key: axis for axis in (_axis(text, multirun, parser) for text in arguments)}
+    parser, axes = OverridesParser.create(loader), {}
+    for text in arguments:
+        candidate, key = key_of(text)
+        axis = _axis(text, key, multirun, parser)
+        group = is_group(key) and not axis[0].removed
+        axes[candidate, key] = [replace(each, candidate=candidate, group=group) for each in axis]
     return _bounded(product(*axes.values()), "The sweep")
 
 
-def _axis(text: str, multirun: bool, parser: OverridesParser) -> list[Choice]:
-    key, equals, value = text.partition("=")
-    key = key.lstrip("+")
-    if not equals or not re.fullmatch(r"[\w./-]+", key):
+def key_of(text: str) -> tuple[str | None, str]:
+    """The candidate that an override names, if any, and its key."""
+    key = text.partition("=")[0].lstrip("+~")
+    return (match[1], match[2]) if (match := _ONE_CANDIDATE.fullmatch(key)) else (None, key)
+
+
+def as_overrides(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Python's keywords, as they would be typed."""
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value and not any("." in str(inner) for inner in value):
+            inner = dict(value)
+            if option := inner.pop("option", None):
+                yield f"{prefix}{key}={option}"
+            yield from as_overrides(inner, f"{prefix}{key}.")
+        elif f"{prefix}{key}" in TEXT_KEYS:
+            if value is not None:
+                yield f"{key}={value}"
+        else:
+            yield f"{prefix}{key}={_typed(value, f'{prefix}{key}')}"
+
+
+def _typed(value: Any, key: str) -> str:
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return str(value).lower()
+        case Number():
+            return str(value)
+        case str() | os.PathLike():
+            return QuotedString(os.fspath(value).replace("${", "\\${"), Quote.single).with_quotes()
+        case Mapping():
+            return f"{{{','.join(f'{name}:{_typed(item, key)}' for name, item in value.items())}}}"
+        case list() | tuple():
+            return f"[{','.join(_typed(item, key) for item in value)}]"
+    raise InputError(f"{key} is a {type(value).__name__}. Give a number, text, a list or a dict.")
+
+
+def _axis(text: str, key: str, multirun: bool, parser: OverridesParser) -> list[Choice]:
+    _, equals, value = text.partition("=")
+    removed = text.startswith("~")
+    if not (equals or removed) or not re.fullmatch(r"[\w./-]+", key):
         raise InputError(f"{text!r} is no override. Write key=value, and quote one with spaces.")
+    if re.match(r"hydra\b", key):
+        hints = (hint for word, hint in _INSTEAD_OF_HYDRA.items() if word in key)
+        raise InputError(
+            f"eva runs its sweeps itself, so {key} has no effect. {next(hints, 'Remove it.')}"
+        )
+    if removed:
+        return [Choice(key, None, "", removed=True)]
     if key in TEXT_KEYS:
         quoted = re.fullmatch(r"""(['"])((?:(?!\1).)*)\1""", value)  # as Hydra's users do
         return [Choice(key, quoted[2] if quoted else value, value, literal=True)]
-    try:
-        override = parser.parse_overrides([f"{key}={value}"])[0]
-        values = _swept(override) if override.is_sweep_override() else [override.value()]
-    except HydraException as error:
-        if value.startswith(("[", "{", "'", '"')) or re.match(r"(range|glob|choice)\(", value):
-            raise InputError(f"Cannot read {text}: {str(error).splitlines()[0]}.") from None
-        # The grammar has no room for many addresses and paths, so those are taken as text.
-        values = [*value.split(",")] if multirun else [value]
+    values = _values(key, value, multirun, parser)
     if len(values) > 1 and not multirun:
         raise InputError(f"{text} is a sweep. Add -m to run one, or give a single value.")
     typed = value.split(",")
@@ -64,6 +126,17 @@ def _axis(text: str, multirun: bool, parser: OverridesParser) -> list[Choice]:
         Choice(key, item, label, swept=len(values) > 1)
         for item, label in zip(values, labels, strict=True)
     ]
+
+
+def _values(key: str, value: str, multirun: bool, parser: OverridesParser) -> list[Any]:
+    try:
+        override = parser.parse_overrides([f"{key}={value}"])[0]
+        return _swept(override) if override.is_sweep_override() else [override.value()]
+    except HydraException as error:
+        if value.startswith(("[", "{", "'", '"')) or re.match(r"(range|glob|choice)\(", value):
+            raise InputError(f"Cannot read {key}={value}: {str(error).splitlines()[0]}.") from None
+        # The grammar has no room for many addresses and paths, so those are taken as text.
+        return [*value.split(",")] if multirun else [value]
 
 
 def _swept(override: Override) -> list[Any]:

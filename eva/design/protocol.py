@@ -4,34 +4,17 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, StringConstraints, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from eva.core.limits import MAX_BLOCKS, MAX_CANDIDATES, MAX_TRIAL_S
 from eva.core.settings import Settings
+from eva.core.task import Milestone, Named, Task, Text
 from eva.stats.comparison import Endpoint, Goal
 
-type Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 type TimeLimit = Annotated[float, Field(gt=0, le=MAX_TRIAL_S)]
 
 
-class _Named(Settings):
-    """May be written as its name alone."""
-
-    name: Text
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
-
-
-class Milestone(_Named):
-    """A step of the task. Milestones are reached in order."""
-
-    criterion: str = ""
-
-
-class Condition(_Named):
+class Condition(Named):
     """One way to set the scene. What it leaves out comes from the protocol."""
 
     setup: str = ""  # what the operator has to do
@@ -41,18 +24,6 @@ class Condition(_Named):
     start_pose: dict[str, tuple[float, ...]] | None = None  # by group, in the robot's units
     picture: str | None = None  # a reference picture, relative to the protocol's file
     scene: dict[str, Any] = {}
-
-
-class Task(Settings):
-    """A condition, with everything filled in."""
-
-    condition: str
-    setup: str
-    instruction: str
-    milestones: tuple[Milestone, ...]
-    time_limit_s: float
-    start_pose: dict[str, tuple[float, ...]]
-    scene: dict[str, Any]
 
 
 class Protocol(Settings):

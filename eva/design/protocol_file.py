@@ -1,6 +1,6 @@
 """Protocols on disk: plain YAML, never interpolated, in which a name such as `no` stays text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -30,20 +30,42 @@ class ProtocolFile:
 
 def find_protocol(name: str) -> Path:
     """A path, or a name in ./campaigns, or a built-in one."""
-    folders = (Path("campaigns"), shipped("campaigns"))
+    folders = _folders()
     files = [name, f"{name}.yaml", f"{name}.yml"]
     for path in (Path(name).expanduser(), *(folder / file for folder in folders for file in files)):
         if path.is_file():
             return path
-    known = sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")})
+    known = known_protocols()
     raise InputError(f"campaign={name} is no protocol's name or path. {choices(name, known)}")
 
 
+def known_protocols() -> list[str]:
+    return sorted({path.stem for folder in _folders() for path in folder.glob("*.y*ml")})
+
+
 def read_protocol(path: Path) -> ProtocolFile:
+    if not isinstance(values := read_yaml(path), dict):
+        raise InputError(f"{path} holds no keys. `eva init` writes an example to start from.")
+    rig, candidates = values.pop("rig", None), values.pop("candidates", None)
+    return ProtocolFile(path, values, rig, candidates)
+
+
+def section(values: Any, keys: Sequence[str], where: str) -> dict[str, Any]:
+    """A protocol's settings for its rig or a candidate, each of which starts with one of `keys`."""
+    if not isinstance(values := values or {}, dict):
+        raise InputError(f"{where} must be a map with the keys {', '.join(keys)}.")
+    for key in values:
+        if (top := key.split(".")[0]) not in keys:
+            raise InputError(f"{where}.{key} is not a known key. {choices(top, list(keys))}")
+    return values
+
+
+def read_yaml(path: Path) -> Any:
+    """Any file that a user writes. One past the limits is refused at once."""
     try:
         if path.stat().st_size > MAX_PROTOCOL_BYTES:
-            raise InputError(f"{path} is over {MAX_PROTOCOL_BYTES >> 20} MB. Is it a protocol?")
-        values = _load(path)
+            raise InputError(f"{path} is over {MAX_PROTOCOL_BYTES >> 20} MB. Is it the right file?")
+        return _load(path)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
@@ -52,16 +74,18 @@ def read_protocol(path: Path) -> ProtocolFile:
         ) from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path} is not UTF-8 text: {error.reason}. Save it as UTF-8.") from None
-    except (OSError, RecursionError, ValueError) as error:
+    except RecursionError:
+        raise InputError(f"{path} nests too deeply, or holds an alias within itself.") from None
+    except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
-    if not isinstance(values, dict):
-        raise InputError(f"{path} holds no keys. `eva init` writes an example to start from.")
-    rig, candidates = values.pop("rig", None), values.pop("candidates", None)
-    return ProtocolFile(path, values, rig, candidates)
 
 
 def dump_protocol(contents: dict[str, Any]) -> str:
     return yaml.safe_dump(contents, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def _folders() -> tuple[Path, Path]:
+    return Path("campaigns"), shipped("campaigns")
 
 
 def _load(path: Path) -> Any:

@@ -1,20 +1,19 @@
 """`eva-collect`: demonstrations, recorded by the same loop as trials."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from eva.campaign import resuming
 from eva.campaign.display import Display
+from eva.campaign.finding import as_locked, find_resumable
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.scores import score_trial, void_trial
 from eva.campaign.trial import TrialRunner
 from eva.core.draws import draw
-from eva.core.errors import InputError, StoreError
 from eva.core.interfaces import Recorder
 from eva.core.values import VOIDS
 from eva.design.job import Job
-from eva.design.locked import Candidate, Design, changes
+from eva.design.locked import Candidate, Design
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.controls import Selection, keys_of
@@ -34,10 +33,17 @@ DISCARDED = "discarded"  # a void cause
 
 def collect(job: Job, channel: Channel, display: Display) -> Campaign:
     """Record until the target is met or the operator quits. The same command goes on from there."""
+    _ = job.design.robot
     job.store.check_room()
     job = replace(job, design=_without_policies(job))
     target = job.options.episodes or job.design.protocol.blocks
-    campaign = _resumable(job, channel, target)
+    campaign = find_resumable(job, "collect", lambda found: kept(found) < target)
+    if campaign and job.options.resume == "auto":
+        done = f"{kept(campaign)} of {target} kept"
+        question = f"Go on with {campaign.name}, {done}? No starts a new collection."
+        campaign = campaign if confirm(channel, question) else None
+    if campaign:
+        job = as_locked(job, campaign)[0]
     with TrialRunner(job.design, real_time=True, manual=True) as runner:
         show_rig(runner, display)
         dialog = Dialog(channel, runner, job)
@@ -151,7 +157,7 @@ class Collector:
 
 def _without_policies(job: Job) -> Design:
     design = job.design
-    source = job.options.teleop.source or ("leader" if job.teleoperable else "keyboard")
+    source = job.options.teleop.source or ("leader" if design.rig.leader else "keyboard")
     given = next(iter(design.candidates.values()))
     person = Candidate(
         options={"policy": "teleop", "strategy": source},
@@ -161,24 +167,3 @@ def _without_policies(job: Job) -> Design:
     )
     protocol = design.protocol.model_copy(update={"baseline": None})
     return Design(protocol=protocol, rig=design.rig, candidates={source: person})
-
-
-def _resumable(job: Job, channel: Channel, target: int) -> Campaign | None:
-    if (resume := job.options.resume) == "never":
-        return None
-    if resume != "auto":
-        if not _continues(job, campaign := job.store.find(resume)):
-            raise InputError(f"{campaign.id} is not this command's collection. Use resume=never.")
-        return campaign
-    found = next((c for c in job.store.campaigns() if _continues(job, c)), None)
-    if found is None or (count := kept(found)) >= target:
-        return None
-    question = f"Go on with {found.name}, {count} of {target} kept? No starts a new collection."
-    return found if confirm(channel, question) else None
-
-
-def _continues(job: Job, campaign: Campaign) -> bool:
-    with suppress(StoreError):  # another campaign's damage is no reason not to collect
-        named = campaign.kind == "collect" and job.given_name in (None, campaign.name)
-        return named and not changes(job.design.dump(), campaign.header["design"])
-    return False

@@ -36,15 +36,14 @@ _FIGURES = ("starved_ticks", "clipped_commands")
 
 def debug(job: Job, channel: Channel, display: Display, *, preview: bool) -> Campaign:
     """With `preview`, the console has no way to reach the robot."""
+    _ = job.design.robot
     job.store.check_room()
     with TrialRunner(job.design, real_time=True) as runner:
         show_rig(runner, display)
         dialog = Dialog(channel, runner, job)
         candidates = Candidates(runner)
         campaign = resuming.create(job.store, job.design, job.name, job.command, "debug")
-        resuming.note_policies(
-            campaign, {name: client.info for name, client in runner.clients.items()}
-        )
+        resuming.note_policies(campaign, runner, runner.identities())
         debugger = Debugger(dialog, campaign, candidates, locked=preview)
         with unscheduled_campaign(dialog, campaign, display):
             dialog.ask(debugger.draw)

@@ -54,7 +54,7 @@ class Attended:
     def __init__(self, dialog: Dialog, campaign: Campaign) -> None:
         self._dialog = dialog
         self._campaign = campaign
-        self._selection = Selection(dialog.runner.robot)
+        self._selection = Selection(dialog.runner.robot) if dialog.options.teleop.source else None
         self._previous: Trial | None = None
 
     def run(self, plan: PlannedTrial) -> Trial:
@@ -101,7 +101,7 @@ class Attended:
         return difference()
 
     def _picture(self) -> Image | None:
-        cameras, pictures = self._dialog.runner.robot.camera_names, self._dialog.pictures()
+        cameras, pictures = self._dialog.runner.body.camera_names, self._dialog.pictures()
         return pictures[cameras[0]] if cameras and pictures else None
 
     def _correction(self) -> tuple[Action, ...]:
@@ -113,7 +113,7 @@ class Attended:
 
     def _pilot(self, judge: OperatorJudge, plan: PlannedTrial, recorder: Recorder) -> Pilot:
         takeover = Takeover(self._dialog.runner.autopilot(plan, recorder))
-        if source := self._dialog.options.teleop.source:
+        if self._selection and (source := self._dialog.options.teleop.source):
             judge.assisted(takeover, source, self._selection)
         return takeover
 

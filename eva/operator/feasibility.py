@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from eva.campaign.preflight import can_run, check_rtc
 from eva.campaign.trial import TrialRunner
-from eva.core.errors import InputError
 from eva.core.interfaces import ActionSpace, Strategy
 from eva.core.values import Chunk, Floats
 from eva.store.ledger import Trial
@@ -23,13 +23,8 @@ class Candidates:
         clients = dict.fromkeys(runner.clients.values())
         self._horizons = {client: len(runner.warm_up(client, task)) for client in clients}
         self._delays = {client: client.warm_delay_ticks for client in clients}
-        self.usable = [
-            name
-            for name, client in runner.clients.items()
-            if client.info.rtc or not runner.strategies[name].guided
-        ]
-        if (first := next(iter(runner.clients))) not in self.usable:
-            raise InputError(f"{first}: this policy does not declare RTC. Choose another strategy.")
+        check_rtc(runner, next(iter(runner.clients)))
+        self.usable = [name for name in runner.clients if can_run(runner, name)]
         self.verdicts = self._judge()
 
     def timing(self, name: str) -> str:

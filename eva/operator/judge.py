@@ -7,10 +7,10 @@ from typing import Any
 from eva.campaign.resuming import start_trial
 from eva.campaign.schedule import PlannedTrial
 from eva.core.errors import TrialError
-from eva.core.interfaces import Recorder, Teleoperable
+from eva.core.interfaces import Recorder
 from eva.core.limits import MAX_TRIAL_S
+from eva.core.task import Task
 from eva.core.values import Ending, Observation
-from eva.design.protocol import Task
 from eva.operator.consoles.view import END, NEXT, UNDO, Action, Step, View
 from eva.operator.controls import Assist, Control, Prompter, Selection
 from eva.operator.dialog import Dialog
@@ -165,9 +165,9 @@ class OperatorJudge:
 
 
 def make_teleop(dialog: Dialog, source: str, mode: str, rate_hz: float) -> Teleop:
-    transport, guard = dialog.runner.deployment.transport, dialog.runner.guard
-    if source == "leader" and isinstance(transport, Teleoperable):
-        return Leader(transport, guard, mode, rate_hz)
+    leader, guard = dialog.runner.deployment.leader, dialog.runner.robot_guard
+    if source == "leader" and leader:
+        return Leader(leader, guard, mode, rate_hz)
     return Keyboard(guard, rate_hz)
 
 

@@ -10,14 +10,13 @@ from eva.campaign.execution import Paused
 from eva.campaign.preflight import check_rig
 from eva.campaign.trial import TrialRunner
 from eva.operator.dialog import Dialog
-from eva.runtime.loop import favour_the_loop
 from eva.store import events
 from eva.store.campaign import Campaign
 
 
 def show_rig(runner: TrialRunner, display: Display) -> None:
     """Check the rig. A simulator gives nothing to show."""
-    if findings := check_rig(runner, judged=False):
+    if findings := check_rig(runner):
         display.findings(findings)
 
 
@@ -30,7 +29,7 @@ def unscheduled_campaign(dialog: Dialog, campaign: Campaign, display: Display) -
         campaign.log(events.Opened(operator=console, blind=False, eva_version=version("eva")))
         dialog.sign_in(campaign)
         display.say(f"Recording into {campaign.name} ({campaign.id}).")
-        favour_the_loop()
+        dialog.runner.favour_the_loop()
         try:
             yield
         except (Paused, KeyboardInterrupt) as reason:

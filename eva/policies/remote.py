@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from eva.core.errors import InputError, PolicyError, PolicyLost
+from eva.core.identity import steady
 from eva.core.text import printable
 from eva.node.wire import WireError
 
@@ -137,7 +138,7 @@ class Remote:
 
     def check_unchanged(self, before: Any, now: Any) -> None:
         """A server that comes back as something else must not run under the old one's name."""
-        if self.identity(before) != self.identity(now):
+        if steady(self.identity(before)) != steady(self.identity(now)):
             raise self.lost("came back with a different handshake. Serve the same checkpoint.")
 
     def _describe(self, value: Any) -> str:

@@ -224,6 +224,15 @@ class Robot(Settings):
     def width(self) -> int:
         return len(self.names)
 
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return self.names
+
+    @cached_property
+    def held_at_zero(self) -> NDArray[np.bool_]:
+        """Every column is a position, which holding repeats."""
+        return np.zeros(self.width, np.bool_)
+
     @cached_property
     def grippers(self) -> NDArray[np.bool_]:
         """Which columns are grippers."""

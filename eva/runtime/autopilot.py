@@ -125,7 +125,7 @@ class Autopilot:
             return Move(None)
         joints = self._client.space.to_joints(target.row[None], tick.command)[0]
         before, joints_before = self._previous or (target, tick.command)
-        step_rad = float(abs(joints - joints_before)[~self._guard.robot.grippers].max())
+        step_rad = float(abs(joints - joints_before)[~self._guard.body.grippers].max())
         seam = target.chunks != before.chunks
         self._recorder.add(
             TickRow(tick.number, tick.time_s, target.chunks, target.row, False, seam, step_rad)

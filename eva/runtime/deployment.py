@@ -1,31 +1,35 @@
 """The state machine around the loop: idle, ready, running."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
 from eva.core.clock import Clock
-from eva.core.errors import RigFault
-from eva.core.interfaces import Simulator, Teleoperable, Transport
+from eva.core.errors import InputError, RigFault
+from eva.core.interfaces import Teleoperable, Transport
 from eva.core.values import Ending, Floats, Observation
+from eva.robots.description import Robot
 from eva.runtime.guard import Guard
 from eva.runtime.loop import Loop, Motion, Outcome
-from eva.runtime.pilot import Ramp
+from eva.runtime.pilot import Playback, Ramp
 
 State = Literal["idle", "ready", "running"]
 SETTLE_S = 2.0  # the time that an arm gets to arrive after a ramp's last command
 
 
 class Deployment:
-    """A robot under the guard.
+    """A rig under the guard.
 
-    `home`, `stage` and `stay` make it ready. Every run leaves it idle, so that nothing moves after
+    `home`, `play` and `stay` make it ready. Every run leaves it idle, so that nothing moves after
     a fault until a caller asks for it.
     """
 
-    def __init__(self, transport: Transport, guard: Guard, clock: Clock) -> None:
+    def __init__(
+        self, transport: Transport, guard: Guard, clock: Clock, leader: Teleoperable | None = None
+    ) -> None:
         self.transport = transport
+        self.leader = leader  # the same transport, if the rig declares a leader arm
         self.guard = guard
         self.clock = clock
         self.state: State = "idle"
@@ -38,11 +42,9 @@ class Deployment:
         self.guard.check_pose(observation.joints)
         return observation
 
-    def stage(self, scene: Mapping[str, Any], seed: int) -> None:
-        """Set a simulator's scene."""
-        assert isinstance(self.transport, Simulator)
-        self.transport.stage(scene, seed)
-        self._command, self.state = None, "ready"
+    def forget(self) -> None:
+        """Drop the last command, before a simulated world is made anew."""
+        self._command = None
 
     def stay(self) -> None:
         """Start the next run from where the robot stands."""
@@ -50,7 +52,10 @@ class Deployment:
 
     def home(self, pose: Floats, rate_hz: float, stop: Callable[[], Ending | None]) -> Outcome:
         """Move slowly to `pose`. The outcome is `finished` once the arm has really arrived."""
-        robot, settings = self.guard.robot, self.guard.settings
+        robot, settings = self.guard.body, self.guard.settings
+        if not isinstance(robot, Robot):
+            raise InputError(f"Only a robot can be moved to a pose, and {robot.name} has none.")
+        self.guard.check_path(pose[None])
         ramp = Ramp(robot, self._hold(), pose, settings.home_speed_rad_s, rate_hz)
 
         def miss(observation: Observation) -> Floats:
@@ -68,11 +73,19 @@ class Deployment:
                 )
             return stop()
 
-        self.stay()
-        outcome = self.run(Motion(ramp, watch, np.inf, rate_hz))
-        if outcome.ending == "finished":
-            self.stay()
-        return outcome
+        return self._approach(Motion(ramp, watch, np.inf, rate_hz))
+
+    def play(self, actions: Floats, rate_hz: float, stop: Callable[[], Ending | None]) -> Outcome:
+        """Send (n, width) actions. The guard sees them all before the first leaves."""
+        self.guard.check_rows(actions[:1], self.guard.body.names)
+        self.guard.check_path(actions)
+        self.guard.check_jump(actions[0], self.observe().joints, self._hold())
+        pilot = Playback(actions, rate_hz)
+
+        def watch(time_s: float, observation: Observation) -> Ending | None:
+            return "finished" if pilot.done else stop()
+
+        return self._approach(Motion(pilot, watch, np.inf, rate_hz))
 
     def run(self, run: Motion) -> Outcome:
         """Drive the loop once. Raises RigFault, having sent nothing, if it cannot begin."""
@@ -87,8 +100,16 @@ class Deployment:
                 self._command = loop.command
         finally:
             self.state = "idle"
-            if isinstance(self.transport, Teleoperable):
-                self.transport.release()
+            if self.leader:
+                self.leader.release()
+
+    def _approach(self, motion: Motion) -> Outcome:
+        """A motion after which, if it finishes, a trial can start."""
+        self.stay()
+        outcome = self.run(motion)
+        if outcome.ending == "finished":
+            self.stay()
+        return outcome
 
     def _hold(self) -> Floats:
         return self.guard.hold(self.observe().joints, self._command)

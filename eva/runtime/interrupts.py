@@ -12,7 +12,8 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Within this, each of the signals raises KeyboardInterrupt."""
-    with _handling(signal.default_int_handler):
+    # `nohup` asks for one to be ignored.
+    with _handling(signal.default_int_handler, lambda old: old is not signal.SIG_IGN):
         yield
 
 
@@ -21,6 +22,7 @@ def deferred() -> Iterator[threading.Event]:
     """Within this, a first signal only sets the event, and is raised at the end unless cleared.
 
     The loop can then stop between two commands, and the trial is saved. A second signal insists.
+    A signal for which a host program has a handler of its own is left to that.
     """
     asked = threading.Event()
 
@@ -29,17 +31,16 @@ def deferred() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         asked.set()
 
-    with _handling(ask):
+    with _handling(ask, lambda old: old is signal.default_int_handler):
         yield asked
     if asked.is_set():
         raise KeyboardInterrupt
 
 
 @contextmanager
-def _handling(handler: Callable[..., Any]) -> Iterator[None]:
-    # Only the main thread gets signals, and `nohup` asks for one to be ignored.
-    main = threading.current_thread() is threading.main_thread()
-    numbers = [n for n in SIGNALS if main and signal.getsignal(n) is not signal.SIG_IGN]
+def _handling(handler: Callable[..., Any], replaces: Callable[[Any], bool]) -> Iterator[None]:
+    main = threading.current_thread() is threading.main_thread()  # no other gets signals
+    numbers = [n for n in SIGNALS if main and replaces(signal.getsignal(n))]
     before = [signal.signal(number, handler) for number in numbers]
     try:
         yield

@@ -3,7 +3,8 @@
 import gc
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,10 +22,19 @@ from eva.runtime.pilot import Move, Pilot, Tick
 type Watch = Callable[[float, Observation], Ending | None]
 
 
-def favour_the_loop() -> None:
-    """Call once all is loaded, before any motion in real time."""
+@contextmanager
+def favouring_the_loop() -> Iterator[None]:
+    """Enter once all is loaded, before any motion in real time. Leaving undoes it."""
+    interval_s, frozen = sys.getswitchinterval(), gc.get_freeze_count()
     sys.setswitchinterval(0.0005)  # by default, another thread can keep the loop waiting for 5 ms
-    gc.freeze()  # a full collection of all that has been imported would take several ticks
+    if not frozen:  # a host's own freeze could not be told from ours afterwards
+        gc.freeze()  # a full collection of all that has been imported would take several ticks
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval_s)
+        if not frozen:
+            gc.unfreeze()
 
 
 class Unrecorded:
@@ -72,7 +82,16 @@ class Loop:
         self._origin, self._move = hold, Move(None)
 
     def drive(self) -> Outcome:
-        """Run to the end. Nothing is sent afterwards, so the robot holds its last command."""
+        """Run to the end, and leave the rig holding however that comes."""
+        try:
+            return self._repeat()
+        finally:
+            if self.command[self._guard.body.held_at_zero].any():  # a position holds by itself
+                self.command = self._guard.holding(self.command)
+                with suppress(TrialError):
+                    self._transport.send(self.command)
+
+    def _repeat(self) -> Outcome:
         slot, rate_hz = 0, self._run.rate_hz
         while True:
             self._clock.sleep_until(self._start + slot / rate_hz)
@@ -98,7 +117,7 @@ class Loop:
             captured_s = self._since(observation.time)
             tick = Tick(number, time_s, captured_s, observation, self.command, lead_s)
             self._tick, self._origin, self._move = number, self.command, run.pilot.step(tick)
-        goal = self._move.joints
+        goal = self._move.action
         clipped: tuple[str, ...] = ()
         if self._move.applied:
             # The guard never saw this command, so it is recorded but cannot be the next hold.
@@ -108,6 +127,8 @@ class Loop:
             if goal is not None:
                 target = self._interpolate(goal, due_s)
                 self.command, clipped = self._guard.limit(target, self.command, 1 / run.rate_hz)
+            else:
+                self.command = self._guard.holding(self.command)
             self._transport.send(executed := self.command)
         self._record(due_s, time_s, observation, executed, clipped)
         return None
@@ -118,7 +139,7 @@ class Loop:
         if share >= 1 - 1e-6:
             return goal
         between = self._origin + share * (goal - self._origin)
-        return np.where(self._guard.robot.grippers, goal, between)
+        return np.where(self._guard.body.grippers, goal, between)
 
     def _record(
         self,
@@ -128,8 +149,8 @@ class Loop:
         executed: Floats,
         clipped: tuple[str, ...],
     ) -> None:
-        run, move, robot = self._run, self._move, self._guard.robot
-        command = robot.to_native(executed)
+        run, move, body = self._run, self._move, self._guard.body
+        command = body.to_native(executed)
         run.recorder.add(CommandRow(time_s, move.chunks, command, clipped, move.intervention))
         # After a stall this fills the gap, so that frame i stays at i / fps.
         while self._frames <= _count(due_s, run.fps):
@@ -139,7 +160,7 @@ class Loop:
                 time_s=time_s,
                 captured_s=self._since(observation.time),
                 skew_s=round(max(stamps) - min(stamps), 6),
-                state=robot.to_native(observation.joints),
+                state=body.to_native(observation.joints),
                 action=command,
                 environment_state=observation.environment,
                 intervention=move.intervention,

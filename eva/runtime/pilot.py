@@ -26,7 +26,7 @@ class Tick:
 class Move:
     """A pilot's answer."""
 
-    joints: Floats | None  # None holds the last command
+    action: Floats | None  # None holds
     chunks: tuple[int, ...] = ()
     intervention: bool = False
     applied: bool = False  # the robot's node obeys a leader arm itself: record, but send nothing
@@ -59,3 +59,19 @@ class Ramp:
             return Move(self._goal)
         x = elapsed_s / self.duration_s
         return Move(self._start + x * x * (3 - 2 * x) * (self._goal - self._start))
+
+
+class Playback:
+    """Given actions, one for each tick."""
+
+    instruction = ""
+
+    def __init__(self, actions: Floats, rate_hz: float) -> None:
+        self.rate_hz = rate_hz
+        self._rows = iter(actions)
+        self.done = False
+
+    def step(self, tick: Tick) -> Move:
+        row = next(self._rows, None)
+        self.done = row is None
+        return Move(row)

@@ -2,20 +2,20 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from eva.core.clock import Clock
 from eva.core.errors import EvaError, PolicyError, PolicyLost
 from eva.core.interfaces import ActionSpace, Policy
 from eva.core.settings import build, parse
-from eva.core.values import Floats, Frame, Observation, PolicyInfo, Request
+from eva.core.values import Floats, Frame, Image, Observation, PolicyInfo, Reply, Request
+from eva.robots.body import Body, space_of
 from eva.robots.description import Robot
-from eva.robots.spaces import make_space
 from eva.runtime.guard import Guard
-from eva.runtime.settings import PolicySettings
+from eva.runtime.settings import POLICY_CONTEXT, PolicySettings
 from eva.runtime.worker import Worker
 
 GRACE_S = 1.0  # a policy's own time-out fires first, since its message says more
@@ -33,15 +33,16 @@ class Answer:
 
 
 def make_policy(
-    config: Mapping[str, Any], robot: Robot
+    config: Mapping[str, Any], body: Body, given: object = None
 ) -> tuple[Policy, ActionSpace, PolicySettings]:
-    """Build what a `policy` config describes, with no I/O."""
+    """Build what a `policy` config describes, with no I/O. `given` is a caller's own object."""
     shared = {key: value for key, value in config.items() if key in PolicySettings.model_fields}
     settings = parse(PolicySettings, shared, "policy.")
-    space = make_space(robot, settings.actions, settings.state, settings.rate_hz)
+    space = space_of(body, settings.actions, settings.state, settings.rate_hz)
     own = {key: value for key, value in config.items() if key not in shared}
-    policy = build(own, "policy", robot=robot, space=space, rate_hz=settings.rate_hz)
-    return policy, space, settings
+    robot = body if isinstance(body, Robot) else None
+    context = dict(zip(POLICY_CONTEXT, (robot, body, space, settings.rate_hz, given), strict=True))
+    return build(own, "policy", Policy, **context), space, settings
 
 
 class PolicyClient:
@@ -83,14 +84,13 @@ class PolicyClient:
         request = Request(instruction, frame, timeout_s, (frame,) * len(self.info.history))
         self.reset(0)
         for _ in range(2):
-            began = time.monotonic()
-            reply = self._call(lambda: self._policy.infer(request), timeout_s)
-            self.warm_latency_s = self._latency(time.monotonic() - began)
+            reply, self.warm_latency_s = self._call(lambda: self._infer(request), timeout_s)
             rows = guard.check_rows(reply.rows, self.space.columns)
         # IK compiles on its first call for a row, and on its first for a chunk.
-        here = self.space.from_joints(observation.joints)[None]
+        hold = guard.hold(observation.joints, None)
+        here = self.space.from_joints(hold)[None]
         for count in (1, len(rows)):
-            self.space.to_joints(here.repeat(count, axis=0), observation.joints)
+            self.space.to_joints(here.repeat(count, axis=0), hold)
         return rows
 
     def reset(self, seed: int) -> None:
@@ -104,15 +104,13 @@ class PolicyClient:
 
     def frame(self, observation: Observation) -> Frame:
         state = self.space.state(observation.joints)
-        return Frame(state, observation.images, observation.environment)
+        return Frame(state, observation.images, observation.environment, observation.raw)
 
     def ask(self, request: Request, measured: Floats, commanded: Floats, guard: Guard) -> None:
         """Send a request. The reply is decoded and checked off the control thread."""
 
         def answer() -> Answer:
-            began = time.monotonic()
-            reply = self._policy.infer(request)
-            latency_s = self._latency(time.monotonic() - began)
+            reply, latency_s = self._infer(request)
             if request.prefix is not None and not reply.guided:
                 raise PolicyError("The policy did not confirm that it used the RTC prefix.")
             rows = guard.check_rows(reply.rows, self.space.columns)
@@ -152,11 +150,40 @@ class PolicyClient:
     def _call[T](self, call: Callable[[], T], deadline_s: float) -> T:
         return _result(self._worker.submit(call), deadline_s, wait_s=deadline_s + GRACE_S)
 
-    def _latency(self, measured_s: float) -> float:
-        if self.settings.latency_ms is None:
-            return measured_s
-        least_s = self.settings.latency_ms / 1000
-        return least_s if self._clock.virtual else max(least_s, measured_s)
+    def _infer(self, request: Request) -> tuple[Reply, float]:
+        """A reply, and the latency that is charged for it."""
+        least_s = None if self.settings.latency_ms is None else self.settings.latency_ms / 1000
+        if self._clock.virtual and least_s is not None:
+            return self._policy.infer(request), least_s
+        drawing_s: list[float] = []
+        if self._clock.virtual:  # a simulator draws a picture when the policy looks it up
+            frame, *history = (
+                replace(frame, images=_TimedImages(frame.images, drawing_s))
+                for frame in (request.frame, *request.history)
+            )
+            request = replace(request, frame=frame, history=tuple(history))
+        began = time.monotonic()
+        reply = self._policy.infer(request)
+        return reply, max(least_s or 0.0, time.monotonic() - began - sum(drawing_s))
+
+
+class _TimedImages(Mapping[str, Image]):
+    """Adds to `spent_s` how long each picture took to look up."""
+
+    def __init__(self, images: Mapping[str, Image], spent_s: list[float]) -> None:
+        self._images, self._spent_s = images, spent_s
+
+    def __getitem__(self, camera: str) -> Image:
+        began = time.monotonic()
+        image = self._images[camera]
+        self._spent_s.append(time.monotonic() - began)
+        return image
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._images)
+
+    def __len__(self) -> int:
+        return len(self._images)
 
 
 def _result[T](future: Future[T], deadline_s: float, wait_s: float) -> T:
@@ -167,5 +194,5 @@ def _result[T](future: Future[T], deadline_s: float, wait_s: float) -> T:
         return future.result()
     except EvaError:
         raise
-    except Exception as error:  # a policy in this process has no server to report its errors
+    except (Exception, SystemExit) as error:  # in this process, no server reports them
         raise PolicyError(f"The policy raised {error!r}") from error

@@ -9,6 +9,8 @@ from eva.core.settings import Settings
 
 type Rate = Annotated[float, Field(ge=1, le=MAX_RATE_HZ)]
 
+POLICY_CONTEXT = ("robot", "body", "space", "rate_hz", "given")  # what a policy's class may name
+
 
 class GuardSettings(Settings):
     """`guard.*`. Joint and speed limits are the robot's."""

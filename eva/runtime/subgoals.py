@@ -36,7 +36,7 @@ class Planner(Protocol):
         """The instruction that the policy is to follow now."""
 
 
-def make_planner(settings: SubgoalSettings, robot: Robot) -> Planner:
+def make_planner(settings: SubgoalSettings, robot: Robot | None) -> Planner:
     planner: Planner = build(settings.planner or {}, "control.subgoals.planner", robot=robot)
     return planner
 
@@ -63,7 +63,7 @@ class PlannerClient:
     def __init__(
         self,
         settings: SubgoalSettings,
-        robot: Robot,
+        robot: Robot | None,
         clock: Clock,
         instruction: str,
         milestones: Sequence[str],

@@ -6,8 +6,8 @@ import numpy as np
 
 from eva.core.interfaces import Teleoperable
 from eva.core.values import Floats
-from eva.runtime.guard import Guard
 from eva.runtime.pilot import Move, Pilot, Tick
+from eva.runtime.robot_guard import RobotGuard
 
 GRIPPER_PACE = 2.0  # strokes a second
 KEY_LEAD_S = 0.25  # a held key gets no further ahead of the arm than this
@@ -29,7 +29,9 @@ class Leader:
 
     instruction = ""
 
-    def __init__(self, transport: Teleoperable, guard: Guard, mode: str, rate_hz: float) -> None:
+    def __init__(
+        self, transport: Teleoperable, guard: RobotGuard, mode: str, rate_hz: float
+    ) -> None:
         self.rate_hz = rate_hz
         self._transport = transport
         self._guard = guard
@@ -67,7 +69,7 @@ class Keyboard:
 
     instruction = ""
 
-    def __init__(self, guard: Guard, rate_hz: float) -> None:
+    def __init__(self, guard: RobotGuard, rate_hz: float) -> None:
         self.rate_hz = rate_hz
         self._guard = guard
         self._pace = _pace(guard)
@@ -126,7 +128,7 @@ class Keyboard:
         return float(values[~self._guard.robot.grippers].max())
 
 
-def _pace(guard: Guard) -> Floats:
+def _pace(guard: RobotGuard) -> Floats:
     """A gentle speed for each column, a second."""
     robot = guard.robot
     gentle = np.minimum(robot.speed, guard.settings.home_speed_rad_s)

@@ -30,5 +30,5 @@ class Worker:
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(call())
-                except Exception as error:
+                except BaseException as error:  # sys.exit in a user's code must end no thread
                     future.set_exception(error)

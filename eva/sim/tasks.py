@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -181,7 +180,7 @@ class PickPlace(Scenario):
         return Environment(pick_place=1, post_x=post_x, post_y=post_y, tray_x=tray_x, tray_y=tray_y)
 
 
-TASKS: dict[str, Callable[[Any, Scene, np.random.Generator], Scenario]] = {
+TASKS: dict[str, type[Conveyor | PickPlace]] = {
     "conveyor": Conveyor,
     "pick_place": PickPlace,
 }

@@ -47,6 +47,11 @@ class Connected(Event):
     caveat: str | None
 
 
+class Unmatched(Event):
+    event: Literal["unmatched"] = "unmatched"
+    candidate: str
+
+
 class BlockStarted(Event):
     event: Literal["block_started"] = "block_started"
     block: int

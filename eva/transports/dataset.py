@@ -1,13 +1,15 @@
 """A recorded episode in place of a robot. Nothing that is sent to it moves anything."""
 
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import NonNegativeInt
 
 from eva.core import values
 from eva.core.clock import Clock
 from eva.core.errors import InputError
+from eva.core.rig import Declaration
 from eva.core.settings import choices
 from eva.core.values import Floats, Image, Observation
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
@@ -43,6 +45,10 @@ class DatasetTransport:
             remedy = choices(name, list(robot.camera_names))
             raise InputError(f"transport.cameras.{name} is no camera of {robot.name}. {remedy}")
         self._reels: dict[str, Reel] = {}
+
+    @classmethod
+    def declare(cls, settings: Mapping[str, Any]) -> Declaration:
+        return Declaration(recorded=True, clock="virtual")
 
     @property
     def recorded_actions(self) -> Floats:

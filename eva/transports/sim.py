@@ -9,6 +9,7 @@ from pydantic import Field
 
 from eva.core.clock import Clock
 from eva.core.errors import InputError, RigFault
+from eva.core.rig import Declaration
 from eva.core.values import STATE, Floats, Image, Observation, Progress
 from eva.robots.description import Robot
 from eva.sim.cameras import Pictures
@@ -41,6 +42,12 @@ class SimTransport:
         self._gl = renderer == "gl"
         self._staged: World | None = None
 
+    @classmethod
+    def declare(cls, settings: Mapping[str, Any]) -> Declaration:
+        return Declaration(
+            simulated=True, clock="virtual", copyable=True, brings_judge="sim", brings_reset="scene"
+        )
+
     def open(self) -> None:
         self.stage({}, 0)
 
@@ -59,8 +66,13 @@ class SimTransport:
         self._seed, self._staged_at = seed, self._clock.now()
         self._started_at: float | None = None
 
-    def milestones(self) -> tuple[str, ...]:
-        return referee.task.milestones if (referee := self.world.referee) else ()
+    def milestones(self, scene: Mapping[str, Any]) -> tuple[str, ...]:
+        from eva.sim.tasks import TASKS
+
+        if (task := parse_scene(scene).task) is None:
+            return ()
+        _ = self._workcell  # refuses a robot that cannot do the tasks
+        return TASKS[task].milestones
 
     def progress(self) -> Progress:
         return referee.progress if (referee := self.world.referee) else Progress(0, over=False)

@@ -1,7 +1,7 @@
 """A robot behind a ZMQ node."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from eva.core.clock import Clock
 from eva.core.errors import InputError, RigFault
+from eva.core.rig import Declaration
 from eva.core.settings import choices
 from eva.core.values import STATE, Floats, Observation
 from eva.node.port import SILENCE_S
@@ -59,6 +60,10 @@ class ZmqTransport:
         self._handover = Handover()
         self._last_command: tuple[float, Floats] | None = None
         self._opened: ExitStack | None = None
+
+    @classmethod
+    def declare(cls, settings: Mapping[str, Any]) -> Declaration:
+        return Declaration(leader=True)
 
     def open(self) -> None:
         from eva.transports.inbox import Inbox  # it imports FFmpeg

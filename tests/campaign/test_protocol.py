@@ -73,7 +73,7 @@ def test_an_instruction_stays_text_in_a_file_and_on_the_command_line(load):
         ("the towel in", "it: in", "line 1: .*quote"),
         ("  - {name: fold", "\t- {name: fold", "line 4: .*Indent with spaces"),
         (CLEAN, "", "holds no keys"),
-        (CLEAN, "a: &a [*a]", "Cannot read"),
+        (CLEAN, "a: &a [*a]", "alias within itself"),
         (CLEAN, "#" * 2**21, "over 1 MB"),
     ],
     ids=lambda text: text[:30],

@@ -15,7 +15,6 @@ from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
 from eva.core.rows import CommandRow, FrameRow
 from eva.core.values import PolicyInfo, Reply
 from eva.design.sweep import plan_jobs
-from eva.store import events
 from eva.store.recorder import TrialRecorder
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
@@ -177,14 +176,6 @@ def test_preflight_warns_of_a_long_latency_and_a_hopeless_budget(moody):
     said = moody("policy.latency_ms=100,200")[1]
     assert said.count("over half a chunk") == 1
     assert "blocks=2 can never give a verdict" in said
-
-
-def test_a_changed_handshake_is_reported(moody, monkeypatch):
-    moody()
-    monkeypatch.setattr(Moody, "version", 2)
-    session, said = moody("blocks=3")
-    assert "Resuming" in said and "handshake of moody+sync has changed" in said
-    assert len(session.campaign.ledger.of_kind(events.Connected)) == 2
 
 
 def test_with_no_operator_trials_wait_unscored(moody):

@@ -2,6 +2,7 @@ import os
 import sys
 
 import pytest
+import yaml
 
 from eva.cli import campaign
 from eva.design.sweep import plan_jobs
@@ -52,6 +53,9 @@ def refusal(monkeypatch, capsys, tmp_path):
         ("-m strategy=sync,rtc split_by=seed", "Choose from: strategy."),
         ("policy.image_size=[1,", "Cannot read"),
         ("resume=nothing", "holds no campaign"),
+        ("hydra/launcher=submitit_slurm", "executor=slurm"),
+        ("hydra.run.dir=x", "Use store=DIR."),
+        ("~policy.nothing", "removes nothing"),
         ("sync", "Write key=value"),
         ("--fast", "unrecognized arguments: --fast"),
     ],
@@ -136,3 +140,83 @@ def test_a_store_that_the_locale_cannot_name_is_refused_before_any_trial(tmp_pat
     done = cli("eva-campaign", f"store={tmp_path / 'café'}", env=ascii_only)
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert "PYTHONUTF8=1" in done.stderr and not any(tmp_path.iterdir())
+
+
+def test_a_sweep_makes_each_candidate_once():
+    assert sweep("strategy=sync,ensemble strategy.decay=0.1,0.5,0.50") == {
+        "conveyor": ["sync", "ensemble+0.1", "ensemble+0.5"]
+    }
+    line = "strategy=sync,ensemble,async_blend strategy.decay=range(6) "
+    line += "strategy.min_overlap_ticks=range(6)"
+    assert len(sweep(line)["conveyor"]) == 13
+
+
+def test_a_key_for_all_cannot_make_a_protocols_candidates_the_same(refusal, tmp_path):
+    candidates = "{a: {policy.horizon: 10, policy.label: a}, v1.5: {policy.horizon: 20}}"
+    (tmp_path / "two.yaml").write_text(f"instruction: x\nmilestones: [y]\ncandidates: {candidates}")
+    assert "candidates.v1.5.policy.horizon=" in refusal("campaign=two.yaml", "policy.horizon=30")
+    assert "Did you mean v1.5?" in refusal("campaign=two.yaml", "candidates.v15.policy.horizon=30")
+    (job,) = plan_jobs(
+        ["campaign=two.yaml", "candidates.v1.5.policy.horizon=30", "policy.spread=0"]
+    )
+    policies = [candidate.policy for candidate in job.design.candidates.values()]
+    assert [(policy["horizon"], policy["spread"]) for policy in policies] == [(10, 0), (30, 0)]
+
+
+BOMB = "a0: &a0 [1,1,1,1,1,1,1,1,1]\n" + "".join(
+    f"a{n}: &a{n} [{','.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 10)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (BOMB, "Use fewer aliases"),
+        ("a: 1\n" * 300_000, "over 1 MB"),
+        ("x: &a [*a]", "alias within itself"),
+        ("defaults: [mine, _self_]", "includes itself"),
+        ("- 1\n- 2", "must hold keys"),
+        ("just text", "must hold keys"),
+    ],
+    ids=["bomb", "large", "alias", "defaults", "list", "text"],
+)
+def test_files_in_conf_have_a_protocols_limits(refusal, tmp_path, text, words):
+    (tmp_path / "conf/policy").mkdir(parents=True)
+    (tmp_path / "conf/policy/mine.yaml").write_text(text)
+    assert words in refusal("policy=mine")
+
+
+def test_hydras_habits(tmp_path, monkeypatch, capsys):
+    (tmp_path / "mine/experiment").mkdir(parents=True)
+    (tmp_path / "mine/lab.yaml").write_text("defaults: [eva, _self_]\nblocks: 7")
+    (tmp_path / "mine/experiment/slow.yaml").write_text(
+        "# @package _global_\ndefaults: [override /strategy: sync]\npolicy: {latency_ms: 321}"
+    )
+    monkeypatch.chdir(tmp_path)
+    line = "-m --cfg job --config-dir mine --config-name lab +experiment=slow ~policy.spread "
+    line += "robot.groups.left_arm.home.0=0.125 instruction=a,b"
+    monkeypatch.setattr(sys, "argv", ["eva-campaign", *line.split()])
+    campaign.main()
+    output = capsys.readouterr()
+    shown = yaml.safe_load(output.out)
+    policy = shown["candidates"]["demo+sync"]["policy"]
+    assert (shown["blocks"], policy["latency_ms"], "spread" in policy) == (7, 321, False)
+    assert shown["rig"]["robot"]["groups"]["left_arm"]["home"][0] == 0.125
+    assert "instruction is one text" in output.err
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("stra", ["strategy="]),
+        ("strategy=sync,r", ["sync,rtc"]),
+        ("campaign=pick", ["pick_place"]),
+        ("strategy=ensemble strategy.d", ["strategy.decay="]),
+    ],
+)
+def test_tab_completion(monkeypatch, capsys, line, offered):
+    monkeypatch.setenv("COMP_LINE", typed := f"eva-campaign {line}")
+    monkeypatch.setenv("COMP_POINT", str(len(typed)))
+    monkeypatch.setattr(sys, "argv", ["eva-campaign", "-sc", "query", "--", "eva-campaign", "-m"])
+    campaign.main()
+    assert capsys.readouterr().out.split() == offered

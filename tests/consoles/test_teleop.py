@@ -9,9 +9,9 @@ from eva.core.errors import UnsafeAction
 from eva.core.rows import CommandRow
 from eva.robots.kinematics import tool_poses
 from eva.runtime.autopilot import Autopilot
-from eva.runtime.guard import Guard
 from eva.runtime.loop import Motion
 from eva.runtime.pilot import Tick
+from eva.runtime.robot_guard import RobotGuard
 from eva.runtime.settings import GuardSettings
 from eva.runtime.takeover import Takeover
 from eva.runtime.teleop import Keyboard, Leader
@@ -88,7 +88,7 @@ def follow(keyboard, command, ticks):
 @pytest.mark.parametrize("axis", range(3))
 def test_a_key_shifts_the_tool_in_the_world_and_does_not_turn_it(name, axis):
     robot = load_robot(name)
-    cell, keyboard = set_up(robot), Keyboard(Guard(robot, GuardSettings()), 30)
+    cell, keyboard = set_up(robot), Keyboard(RobotGuard(robot, GuardSettings()), 30)
     arm, start = cell.arm, robot.home.copy()
     start[robot.spans[arm]] = *cell.ready, 1
     follow(keyboard, start, 1)
@@ -99,7 +99,7 @@ def test_a_key_shifts_the_tool_in_the_world_and_does_not_turn_it(name, axis):
 
 
 def test_a_held_key_does_not_run_on_after_it_is_let_go():
-    keyboard = Keyboard(Guard(piper(), GuardSettings()), 30)
+    keyboard = Keyboard(RobotGuard(piper(), GuardSettings()), 30)
     follow(keyboard, piper().home, 1)
     for _ in range(100):
         keyboard.turn(0, 0.03)
@@ -109,7 +109,7 @@ def test_a_held_key_does_not_run_on_after_it_is_let_go():
 def test_a_nudge_into_the_floor_is_refused_and_changes_nothing():
     height = min(pose.xyz[2] for pose in tool_poses(piper(), piper().home).values())
     robot = load_robot("piper", f"+robot.floor_z={height - 0.06}")
-    keyboard = Keyboard(Guard(robot, GuardSettings()), 30)
+    keyboard = Keyboard(RobotGuard(robot, GuardSettings()), 30)
     command = follow(keyboard, robot.home, 1)
     with pytest.raises(UnsafeAction, match="floor_z"):
         for _ in range(50):

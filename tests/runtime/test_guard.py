@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 from eva.core.errors import RigFault, UnsafeAction
 from eva.core.limits import MAX_CHUNK_ROWS
-from eva.runtime.guard import Guard
+from eva.runtime.robot_guard import RobotGuard
 from eva.runtime.settings import GuardSettings
 from tests.configs import load_robot
 from tests.fakes import Bench, Scripted, make_strategy, piper, rows_of
@@ -16,7 +16,7 @@ SHARES = arrays(np.float64, 14, elements=st.floats(0, 1))
 
 @pytest.fixture(scope="module")
 def guard():
-    return Guard(piper(), GuardSettings())
+    return RobotGuard(piper(), GuardSettings())
 
 
 def drive(rows, seconds=1, **options):
@@ -105,7 +105,7 @@ def test_a_stale_stream_stops_the_robot(fault, stream, by, words):
 
 
 def test_a_camera_may_have_its_own_limit():
-    guard = Guard(load_robot("piper", "robot.cameras.cam_high.max_age_s=2"), GuardSettings())
+    guard = RobotGuard(load_robot("piper", "robot.cameras.cam_high.max_age_s=2"), GuardSettings())
     robot = Bench(Scripted(None)).robot
     robot.lost_at["cam_high"] = -1.9
     guard.check_fresh(robot.observe(), 0)
@@ -114,7 +114,7 @@ def test_a_camera_may_have_its_own_limit():
 
 
 def test_the_floor_is_guarded():
-    guard = Guard(load_robot("piper", "++robot.floor_z=0.5"), GuardSettings())
+    guard = RobotGuard(load_robot("piper", "++robot.floor_z=0.5"), GuardSettings())
     with pytest.raises(UnsafeAction, match="floor_z"):
         guard.limit(np.zeros(14), np.zeros(14), 0.1)
 

@@ -64,7 +64,7 @@ def test_opening_leaves_a_bare_table_with_the_robot_at_home():
     observation = sim.observe()
     assert observation.joints == pytest.approx(load_robot().home)
     assert observation.environment.tolist() == [0] * len(ENVIRONMENT_NAMES)
-    assert sim.milestones() == ()
+    assert sim.milestones({}) == ()
     assert not sim.progress().over
     sim.close()
     sim.close()
@@ -76,7 +76,7 @@ def test_opening_leaves_a_bare_table_with_the_robot_at_home():
 def test_a_protocol_names_the_simulators_milestones(task):
     protocol = yaml.safe_load((ROOT / "campaigns" / f"{task}.yaml").read_text())
     names = tuple(milestone["name"] for milestone in protocol["milestones"])
-    assert staged(protocol["scene"])[0].milestones() == names
+    assert staged(protocol["scene"])[0].milestones(protocol["scene"]) == names
 
 
 def test_the_world_stands_still_until_the_first_command_and_then_runs_on():

@@ -30,16 +30,20 @@ class Clip:
 def failure_clips(results: Results) -> Iterator[Clip]:
     """Of the failures that missed the commonest milestone, the latest, from the first camera."""
     design = results.design
-    if not (design.rig.record.video and design.robot.camera_names):
+    if not (design.rig.record.video and design.body.camera_names):
         return
     for figures in [f for f in results.candidates if f.successes < len(f.trials)][:MOST_CLIPS]:
         failures = [trial for trial in reversed(figures.trials) if not trial.success]
         usual = mode(trial.reached for trial in failures)
         trial = next(trial for trial in failures if trial.reached == usual)
-        video = results.campaign.trial_path(trial.trial) / f"{design.robot.camera_names[0]}.mp4"
+        video = results.campaign.trial_path(trial.trial) / f"{design.body.camera_names[0]}.mp4"
         caption = f"trial {trial.trial}, {usual} of {len(trial.milestones)} milestones"
         with suppress(av.FFmpegError, IndexError):  # a missing or damaged video
-            yield Clip(figures.name, caption, b64encode(_ending(video, design.fps)).decode())
+            yield Clip(
+                figures.name,
+                caption,
+                b64encode(_ending(video, design.fps(trial.candidate))).decode(),
+            )
 
 
 def _ending(path: Path, fps: int) -> bytes:

@@ -1,0 +1,2 @@
+# The simulator scores each trial from its true state.
+_target_: eva.judges.sim.SimJudge

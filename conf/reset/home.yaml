@@ -1,0 +1,2 @@
+# The robot moves slowly to its start pose.
+_target_: eva.resets.home.Home

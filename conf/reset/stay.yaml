@@ -1,0 +1,2 @@
+# Nothing moves between trials.
+_target_: eva.resets.stay.Stay

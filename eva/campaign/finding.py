@@ -1,0 +1,117 @@
+"""Which stored campaign a command continues, if any."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from eva.campaign.schedule import Schedule
+from eva.core.errors import InputError, StoreError
+from eva.core.identity import differences
+from eva.design.job import Job
+from eva.design.locked import Design
+from eva.design.matching import match
+from eva.store import events
+from eva.store.campaign import Campaign, Kind
+
+MOST_KEYS = 4  # that a message names
+_NEARLY = 3  # keys that differ
+_RECENT = 20  # campaigns that are looked at for a near match
+
+
+def find_resumable(job: Job, kind: Kind, unfinished: Callable[[Campaign], bool]) -> Campaign | None:
+    """What `resume=` asks for: by default the newest of this design, if it is unfinished."""
+    if job.options.resume == "never":
+        return None
+    if job.options.resume != "auto":
+        return _named(job, kind)
+    campaign = find_newest(job, kind)
+    return campaign if campaign and unfinished(campaign) else None
+
+
+def find_newest(job: Job, kind: Kind = "campaign") -> Campaign | None:
+    """The newest campaign of this design, or of the same with a smaller budget."""
+    for campaign, first in _of_this_task(job, kind):
+        with suppress(StoreError):
+            if (
+                (kind != "campaign" or first.protocol.blocks <= job.design.protocol.blocks)
+                and not match(job, campaign, first).changed  # this much needs no log
+                and (stored := Design.of(campaign)).candidates.keys()
+                == job.design.candidates.keys()
+                and not match(job, campaign, stored).changed
+            ):
+                return campaign
+    return None
+
+
+def has_work(campaign: Campaign, design: Design) -> bool:
+    budget = max(design.protocol.blocks, Design.of(campaign).protocol.blocks)
+    return _awaits_operator(campaign) or any(Schedule(campaign).upcoming(budget))
+
+
+def as_locked(job: Job, campaign: Campaign) -> tuple[Job, list[str]]:
+    """The job under the campaign's own settings, and the keys whose defaults have since changed."""
+    found = match(job, campaign, Design.of(campaign))
+    keys = [".".join(place[1:]) for place in found.kept]
+    return replace(job, design=found.locked(job.design)), keys
+
+
+def near_match(job: Job) -> str | None:
+    """A sentence on the newest unfinished campaign that this command misses by a few keys."""
+    for _, (campaign, first) in zip(range(_RECENT), _of_this_task(job, "campaign"), strict=False):
+        with suppress(StoreError):
+            keys = match(job, campaign, first).changed
+            if 0 < len(keys) <= _NEARLY and has_work(campaign, first):
+                return (
+                    f"{campaign.name} ({campaign.id}) is unfinished, but differs in "
+                    f"{', '.join(keys)}. To resume it, run: {campaign.header['command']}"
+                )
+    return None
+
+
+def changed_weights(campaign: Campaign, identities: Mapping[str, Any]) -> dict[str, list[str]]:
+    """For each candidate that is no longer the one that ran, the fields that show it."""
+    changed = {}
+    for name, event in campaign.ledger.handshakes.items():
+        now = identities[name]
+        if campaign.header["format"] == 1:  # it noted less of each policy
+            now = {key: value for key, value in now.items() if key in event.identity}
+        if fields := differences(event.identity, now):
+            changed[name] = fields
+    return changed
+
+
+def _named(job: Job, kind: Kind) -> Campaign:
+    """The design may add blocks and candidates, and no more."""
+    campaign = job.store.find(job.options.resume)
+    if campaign.kind != kind:
+        raise InputError(f"{campaign.id} was made by eva-{campaign.kind}. Use resume=never.")
+    if keys := match(job, campaign, Design.of(campaign)).changed:
+        remedy = f"campaign={campaign.path / 'protocol.yaml'}, or " if kind == "campaign" else ""
+        raise InputError(
+            f"Campaign {campaign.id} is locked, and this command changes "
+            f"{', '.join(keys[:MOST_KEYS])}. Use {remedy}resume=never for a new campaign."
+        )
+    return campaign
+
+
+def _of_this_task(job: Job, kind: Kind) -> Iterator[tuple[Campaign, Design]]:
+    """Newest first, each with its design before any amendment."""
+    for campaign in job.store.campaigns():
+        try:
+            if (
+                campaign.kind == kind
+                and job.given_name in (None, campaign.name)
+                and campaign.header["design"]["protocol"]["instruction"]
+                == job.design.protocol.instruction
+            ):
+                yield campaign, Design.first_of(campaign)
+        except (StoreError, InputError):
+            continue  # another campaign's damage is no reason not to start this one
+
+
+def _awaits_operator(campaign: Campaign) -> bool:
+    """Whether the operator left before scoring the newest trial."""
+    ledger = campaign.ledger
+    last = ledger.last
+    return bool(ledger.of_kind(events.Attended) and last and last.status == "unscored")

@@ -1,0 +1,70 @@
+"""Who follows a running trial: its judge, and whoever attends it."""
+
+from typing import Protocol
+
+from eva.core.interfaces import Judge
+from eva.core.task import Task
+from eva.core.values import Ending, Observation
+from eva.runtime.resetting import StopCheck
+
+
+class Attendant(Protocol):
+    """A person at a console, or nobody. Either may end the trial."""
+
+    marks_s: list[float]  # when each milestone was reached
+    final: bool  # nobody will confirm the marks
+
+    def watch(self, time_s: float, observation: Observation) -> Ending | None: ...
+
+
+class Nobody:
+    """The attendant of a trial that only a signal can stop."""
+
+    final = True
+
+    def __init__(self, stop: StopCheck) -> None:
+        self.marks_s: list[float] = []
+        self._stop = stop
+
+    def watch(self, time_s: float, observation: Observation) -> Ending | None:
+        return self._stop()
+
+
+class Judging:
+    """Adds what the judge sees to the attendant's marks. A judge that fails loses no trial."""
+
+    def __init__(self, judge: Judge, task: Task, attendant: Attendant) -> None:
+        self.error: str | None = None
+        self._judge = judge
+        self._attendant = attendant
+        self._most, self._seen = len(task.milestones), 0
+        try:
+            judge.start(task)
+        except Exception as error:
+            self._fail(error)
+
+    @property
+    def reached(self) -> int | None:
+        """The score, unless a person has yet to give it."""
+        final = self._judge.final and self._attendant.final and not self.error
+        return len(self._attendant.marks_s) if final else None
+
+    def watch(self, time_s: float, observation: Observation) -> Ending | None:
+        over = not self.error and self._consult(time_s, observation)
+        return self._attendant.watch(time_s, observation) or ("finished" if over else None)
+
+    def _consult(self, time_s: float, observation: Observation) -> bool:
+        try:
+            progress = self._judge.watch(time_s, observation)
+            if not 0 <= (count := int(progress.milestones)) <= self._most:
+                raise ValueError(f"it saw {count} of {self._most} milestones")
+        except Exception as error:
+            self._fail(error)
+            return False
+        if count > self._seen:  # a mark that the person has taken back stays so
+            self._seen, marks_s = count, self._attendant.marks_s
+            marks_s += [time_s] * (count - len(marks_s))
+        return progress.over
+
+    def _fail(self, error: Exception) -> None:
+        self.error = f"The judge failed, so a person must score this trial: {error!r:.300}"

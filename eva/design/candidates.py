@@ -1,0 +1,184 @@
+"""A design's candidates: from a sweep, a protocol's own list, or `candidates.NAME.*`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from eva.core.errors import InputError
+from eva.core.limits import MAX_CANDIDATES
+from eva.core.settings import choices, parse
+from eva.core.text import redact
+from eva.design.compose import Composed, Composer, assign, holds, remove, resolve
+from eva.design.locked import Candidate, Rig
+from eva.design.overrides import CANDIDATE_KEYS, Choice
+from eva.design.protocol_file import ProtocolFile, section
+from eva.runtime.settings import ControlSettings
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What one candidate is made from."""
+
+    name: str  # empty where its swept values name it
+    choices: list[Choice]
+    preset: dict[str, Any]  # the protocol's settings
+    naming: frozenset[str] = field(default_factory=frozenset)  # the keys whose values name it
+
+    @property
+    def groups(self) -> tuple[tuple[str, str], ...]:
+        return tuple((choice.key, choice.label) for choice in self.choices if choice.group)
+
+    def base(self, hydra: Composer) -> Composed:
+        return hydra.base(self.choices, self.preset)
+
+    def applicable(self, base: dict[str, Any], bases: Sequence[dict[str, Any]]) -> list[Choice]:
+        """A key that only some candidates have, such as `strategy.decay`, goes to those alone."""
+        return [
+            choice
+            for choice in self.choices
+            if choice.group
+            or choice.candidate
+            or holds(base, choice.key)
+            or not any(holds(other, choice.key) for other in bases)
+        ]
+
+    def config(self, hydra: Composer, entries: Sequence["Entry"]) -> Composed:
+        config, options = self.base(hydra)
+        _apply(
+            config, self.applicable(config, [base for base, _ in _bases(hydra, entries).values()])
+        )
+        return config, options
+
+
+def list_entries(
+    file: ProtocolFile,
+    rig: dict[str, Any],
+    points: list[list[Choice]],
+    apart: set[str],
+    names: Sequence[str],
+) -> list[Entry]:
+    """Sweeping, choosing a policy or strategy for all, or giving `names` replaces the file's."""
+    shared = [choice for choice in points[0] if not choice.candidate]
+    own: dict[str, list[Choice]] = defaultdict(list)
+    for choice in points[0]:
+        if choice.candidate:
+            own[choice.candidate].append(choice)
+    if len(points) > 1 and (own or names):
+        raise InputError("Candidates are both named and swept. Name them all, or use split_by.")
+    chooses = len(points) > 1 or any(choice.key in ("policy", "strategy") for choice in shared)
+    if not (own or names) and (chooses or not file.candidates):
+        naming = frozenset(choice.key for choice in shared if choice.swept) - apart
+        return [Entry("", point, rig, naming) for point in points]
+    presets: Any = {} if chooses or names else file.candidates or {}
+    if not isinstance(presets, dict):
+        raise InputError(f"{file.path}: candidates must map each name to its settings.")
+    for name in own.keys() - presets.keys() if presets else ():
+        raise InputError(f"candidates.{name} is not in {file.path}. {choices(name, [*presets])}")
+    return [
+        Entry(
+            name,
+            [*shared, *own[name]],
+            rig | section(presets.get(name), CANDIDATE_KEYS, f"{file.path}: candidates.{name}"),
+        )
+        for name in names or presets or list(own)
+    ]
+
+
+def make_candidates(hydra: Composer, entries: Sequence[Entry], rig: Rig) -> dict[str, Candidate]:
+    """A sweep makes each candidate once, however many of its points come to it."""
+    if entries[0].name:
+        _refuse_many(len(entries))
+    composed = _bases(hydra, entries)
+    bases = [base for base, _ in composed.values()]
+    found: dict[str, tuple[Entry, Candidate]] = {}
+    seen = set()
+    for entry in entries:
+        base, options = composed[entry.name, entry.groups]
+        applied = [c for c in entry.applicable(base, bases) if not c.literal]
+        if (point := (entry.name, *((c.key, c.label) for c in applied))) in seen:
+            continue
+        seen.add(point)
+        candidate = _candidate(base, options, applied, rig)
+        if not entry.name and any(candidate == other for _, other in found.values()):
+            continue
+        name = redact(entry.name or _name(applied, entry.naming, options))
+        if name in found:
+            raise InputError(f"Two candidates would both be named {name}. Sweep other values.")
+        found[name] = entry, candidate
+        _refuse_many(len(found))
+    if entries[0].name:
+        _refuse_twins(hydra, found)
+    return {name: candidate for name, (_, candidate) in found.items()}
+
+
+def _bases(hydra: Composer, entries: Sequence[Entry]) -> dict[tuple[str, Any], Composed]:
+    """Each different config that the entries start from."""
+    different = {(entry.name, entry.groups): entry for entry in entries}
+    _refuse_many(len(different))
+    return {key: entry.base(hydra) for key, entry in different.items()}
+
+
+def _apply(config: dict[str, Any], applied: Sequence[Choice]) -> None:
+    for choice in applied:
+        if choice.removed:
+            remove(config, choice.key)
+        elif not (choice.group or choice.literal):
+            assign(config, choice.key, choice.value)
+
+
+def _candidate(
+    base: dict[str, Any], options: dict[str, str], applied: Sequence[Choice], rig: Rig
+) -> Candidate:
+    config = base | {key: deepcopy(base.get(key)) for key in CANDIDATE_KEYS}
+    mine = [choice for choice in applied if choice.key.split(".")[0] in CANDIDATE_KEYS]
+    _apply(config, mine)
+    if "${" in repr([config.get(key) for key in CANDIDATE_KEYS]):  # they may refer to any key
+        _apply(config := deepcopy(base), applied)
+    policy = config.get("policy") or {}
+    if rig.signals and rig.signals.rate_hz and policy.get("rate_hz") == "???":
+        policy["rate_hz"] = rig.signals.rate_hz
+    values = resolve(config, *CANDIDATE_KEYS)
+    return Candidate(
+        options={group: options[group] for group in ("policy", "strategy")},
+        policy=values.get("policy") or {},
+        strategy=values.get("strategy") or {},
+        control=parse(ControlSettings, values.get("control") or {}, "control."),
+    )
+
+
+def _name(applied: Sequence[Choice], naming: frozenset[str], options: dict[str, str]) -> str:
+    swept = "+".join(choice.label for choice in applied if choice.key in naming)
+    return swept or f"{options['policy']}+{options['strategy']}"
+
+
+def _refuse_many(count: int) -> None:
+    if count > MAX_CANDIDATES:
+        raise InputError(f"There are over {MAX_CANDIDATES} candidates. Use split_by.")
+
+
+def _refuse_twins(hydra: Composer, found: dict[str, tuple[Entry, Candidate]]) -> None:
+    """A file may list one candidate twice on purpose, but a key for all must not make twins."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name, (_, candidate) in found.items():
+        groups[_essence(candidate.model_dump())].append(name)
+    for first, *others in groups.values():
+        entry = found[first][0]
+        for name in others:
+            before = (replace(found[n][0], choices=[]).base(hydra)[0] for n in (first, name))
+            if len(set(map(_essence, before))) > 1:
+                keys = (c.key for c in entry.choices if c.key.split(".")[0] in CANDIDATE_KEYS)
+                key = next(keys, "policy.KEY")
+                raise InputError(
+                    f"This command makes {first} and {name} the same candidate. "
+                    f"To change only one, write candidates.{name}.{key}=..."
+                )
+
+
+def _essence(config: dict[str, Any]) -> str:
+    """What a candidate does, whatever it is called."""
+    sections = {key: config.get(key) for key in CANDIDATE_KEYS}
+    sections["policy"] = {**(sections["policy"] or {}), "label": None}
+    return json.dumps(sections, sort_keys=True, default=str)

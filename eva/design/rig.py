@@ -1,0 +1,51 @@
+"""A design's rig, from a composed config and what its transport declares."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from eva.core.errors import InputError
+from eva.core.rig import Declaration
+from eva.core.settings import check, parse
+from eva.design.compose import Composer, resolve
+from eva.design.locked import TRANSPORT_CONTEXT, RecordSettings, Rig
+from eva.robots.description import Robot
+from eva.runtime.settings import GuardSettings
+
+RIG_KEYS = ("robot", "transport", "judge", "reset", "guard", "record")
+
+
+def make_rig(hydra: Composer, config: dict[str, Any], options: Mapping[str, str]) -> Rig:
+    """Where no judge or reset was chosen, the rig's own apply."""
+    declared = _declaration(resolve(config, "transport").get("transport", {}))
+    signals = declared.signals
+    names = {
+        "robot": signals.name if signals else options["robot"],
+        "transport": options["transport"],
+        "judge": options.get("judge", declared.brings_judge),
+        "reset": options.get("reset", declared.brings_reset or ("stay" if signals else "home")),
+    }
+    for group in ("judge", "reset"):
+        if group not in options:
+            config = config | {group: hydra.option(group, names[group]) | (config.get(group) or {})}
+    values = resolve(config, *(key for key in RIG_KEYS if key != "robot" or not signals))
+    robot = None if signals else parse(Robot, values.get("robot"), "robot.")
+    return Rig(
+        **dict(declared),
+        options=names,
+        robot=robot.model_dump(mode="json", exclude_defaults=True) if robot else {},
+        transport=values["transport"],
+        judge=values["judge"],
+        reset=values["reset"],
+        guard=parse(GuardSettings, values.get("guard", {}), "guard."),
+        record=parse(RecordSettings, values.get("record", {}), "record."),
+    )
+
+
+def _declaration(transport: Mapping[str, Any]) -> Declaration:
+    cls, settings = check(transport, "transport", TRANSPORT_CONTEXT)
+    declare = getattr(cls, "declare", lambda _: Declaration())
+    try:
+        declared = declare(settings)
+    except ValueError as error:  # pydantic's, from the user's own Declaration
+        raise InputError(f"{cls.__name__}.declare: {' '.join(str(error).split()):.300}") from None
+    return parse(Declaration, declared, f"{cls.__name__}.declare: ")

@@ -1,0 +1,1 @@
+"""Whatever scores a trial. No judge imports another."""

@@ -1,0 +1,111 @@
+"""A Python function as a policy."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
+from eva.core.hosting import Hosted, HostedError, HostLost
+from eva.core.identity import named_files
+from eva.core.interfaces import Policy
+from eva.core.values import PolicyInfo, Reply, Request
+from eva.node.digests import digest_object
+from eva.node.hosts.function import FunctionHost
+
+
+class Function:
+    """With `python` it has a process of its own. `given` is a function from `eva.evaluate`."""
+
+    def __init__(
+        self,
+        function: str | None = None,
+        factory: str | None = None,
+        args: dict[str, Any] | None = None,
+        python: str | None = None,
+        given: Any = None,
+    ) -> None:
+        if given is None and bool(function) == bool(factory):
+            raise InputError("policy=function needs either policy.function or policy.factory.")
+        if args and not factory:
+            raise InputError("policy.args go to policy.factory. Set that, or remove them.")
+        if given is not None and python:
+            raise InputError("policy.python needs policy.function or policy.factory, by name.")
+        self._source = function, factory, args or {}
+        self._python, self._given = python, given
+        self._here = FunctionHost()
+        self._process: Hosted | None = None
+        self._identity: dict[str, Any] = {}
+
+    def connect(self, timeout_s: float) -> PolicyInfo:
+        """Loading is no handshake, so the runtime gives it `timeouts.warmup_s`."""
+        self.close()
+        if self._given is not None:
+            return PolicyInfo(stateful=True, identity=self._here.adopt(self._given))
+        function, factory, args = self._source
+        self._process = (
+            Hosted(f"{FunctionHost.__module__}:FunctionHost", self._python)
+            if self._python
+            else None
+        )
+        try:
+            identity = self._call("load", *self._source, timeout_s=None)
+        except (PolicyError, PolicyLost) as error:
+            raise InputError(f"{function or factory} cannot be loaded. {error}") from None
+        self._identity = identity | named_files({"args": args})
+        return PolicyInfo(heavy=True, identity=self._identity)
+
+    def reset(self, seed: int, timeout_s: float) -> None:
+        if self._process and self._process.ended:
+            before = self._identity
+            if self.connect(timeout_s).identity != before:
+                self._process.kill()
+                self._identity = before
+                raise PolicyLost("The function or its weights have changed since it was loaded.")
+        self._call("reset", seed, timeout_s=timeout_s)
+
+    def infer(self, request: Request) -> Reply:
+        frame = request.frame
+        observation = {
+            "state": frame.state,
+            "images": dict(frame.images) if self._process else frame.images,
+            "instruction": request.instruction,
+        }
+        for key, value in (("environment", frame.environment), ("raw", frame.raw)):
+            if value is not None:
+                observation[key] = value
+        return Reply(self._call("act", observation, timeout_s=request.timeout_s))
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.close()
+
+    def _call(self, method: str, *arguments: Any, timeout_s: float | None) -> Any:
+        try:
+            if self._process:
+                return self._process.call(method, *arguments, timeout_s=timeout_s)
+            return getattr(self._here, method)(*arguments)
+        except HostLost as error:
+            raise PolicyLost(f"The function's process {error}") from None
+        except HostedError as error:
+            kind = PolicyLost if error.kind == "PolicyLost" else PolicyError
+            raise kind(f"The function raised {error}") from None
+        except EvaError:
+            raise
+        except Exception as error:
+            words = HostedError(type(error).__name__, str(error))
+            raise PolicyError(f"The function raised {words}") from error
+
+
+class Given:
+    """A `Policy` object from `eva.evaluate`. There is one of it, so no worker can share it."""
+
+    def __init__(self, given: Any = None) -> None:
+        if given is None:
+            raise InputError("This candidate was a Python object. Give it to eva.evaluate again.")
+        self._policy = cast(Policy, given)
+        self.reset, self.infer, self.close = given.reset, given.infer, given.close
+
+    def connect(self, timeout_s: float) -> PolicyInfo:
+        info = self._policy.connect(timeout_s)
+        identity = info.identity or {"sha256": digest_object(self._policy)}
+        return replace(info, stateful=True, identity=identity)

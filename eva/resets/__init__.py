@@ -1,0 +1,1 @@
+"""Whatever brings a rig to the start of a trial."""

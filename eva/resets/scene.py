@@ -1,0 +1,27 @@
+"""Has a simulator draw the scene afresh."""
+
+from eva.core.errors import InputError
+from eva.core.interfaces import Mover, Simulator
+from eva.core.task import Task
+from eva.robots.body import start_pose
+from eva.robots.description import Robot
+
+
+class FreshScene:
+    """A robot then moves to the protocol's start pose, if there is one."""
+
+    def __init__(self, simulator: Simulator, robot: Robot | None = None) -> None:
+        self._simulator = simulator
+        self._robot = robot
+
+    def check(self, task: Task) -> None:
+        self._simulator.milestones(task.scene)
+        if self._robot:
+            start_pose(self._robot, task.start_pose)
+        elif task.start_pose:
+            raise InputError("start_pose needs a robot, and this rig has none. Remove it.")
+
+    def run(self, rig: Mover, task: Task, seed: int) -> None:
+        self._simulator.stage(task.scene, seed)
+        if self._robot and task.start_pose:
+            rig.move_to(start_pose(self._robot, task.start_pose))

@@ -1,0 +1,101 @@
+"""What every judge and every reset must do."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from eva.campaign.judging import Nobody
+from eva.campaign.schedule import PlannedTrial
+from eva.campaign.trial import TrialRunner
+from eva.core.errors import InputError
+from eva.core.values import Progress
+from tests.stores import make_design
+
+JUDGES = [["judge=sim"], ["judge=operator"]]
+RESETS = [["reset=scene"], ["reset=home"], ["reset=stay"]]
+
+
+@pytest.fixture
+def opened():
+    with ExitStack() as stack:
+
+        def open_runner(overrides, **task):
+            design = make_design("robot=piper_single", "record.video=false", *overrides)
+            runner = stack.enter_context(TrialRunner(design, real_time=False, judged=True))
+            ((name, client),) = runner.clients.items()
+            first = next(iter(design.protocol.tasks().values()))
+            runner.warm_up(client, first)
+            return runner, PlannedTrial(1, name, first.model_copy(update=task), 3, 4)
+
+        yield open_runner
+
+
+@pytest.mark.parametrize("overrides", JUDGES, ids=str)
+def test_a_judge_counts_in_order_and_forgets_the_last_trial(opened, tmp_path, overrides):
+    runner, plan = opened(overrides)
+    runner.judge.check(plan.task)
+    found = []
+    for number in "12":
+        assert runner.prepare(plan, lambda: None).ending == "finished"
+        found.append(runner.run(plan, tmp_path / number, Nobody(lambda: None)))
+    assert found[0] == found[1] and "judge_failed" not in found[0]["flags"]
+    assert found[0]["marks_s"] == sorted(found[0]["marks_s"])
+    assert found[0]["reached"] == (len(found[0]["marks_s"]) if runner.judge.final else None)
+
+
+@pytest.mark.parametrize("watch", [lambda *_: 1 / 0, lambda *_: Progress(9, True), lambda *_: None])
+def test_a_judge_that_fails_loses_no_trial(opened, tmp_path, watch):
+    runner, plan = opened(["judge=sim"], time_limit_s=0.5)
+    runner.judge.watch = watch
+    runner.prepare(plan, lambda: None)
+    facts = runner.run(plan, tmp_path / "trial", Nobody(lambda: None))
+    assert (facts["ending"], facts["reached"], facts["flags"]) == (
+        "timed_out",
+        None,
+        ["judge_failed"],
+    )
+
+
+@pytest.mark.parametrize("overrides", RESETS, ids=str)
+def test_a_reset_checks_without_moving_and_leaves_the_rig_ready_twice(opened, overrides):
+    runner, plan = opened(overrides)
+    before = runner.transport.observe().joints
+    runner.reset.check(plan.task)
+    assert (runner.transport.observe().joints == before).all()
+    starts = []
+    for _ in range(2):
+        assert runner.prepare(plan, lambda: None).ending == "finished"
+        assert runner.deployment.state == "ready"
+        starts.append(runner.transport.observe().joints)
+    np.testing.assert_allclose(*starts, atol=0.05)
+
+
+@pytest.mark.parametrize("overrides", RESETS[:2], ids=str)
+def test_a_reset_that_moves_refuses_a_wrong_pose_and_obeys_a_stop(opened, overrides):
+    runner, plan = opened(overrides, start_pose={"arm": (0.5, 0.5, -0.5, 0, 0, 0, 0)})
+    with pytest.raises(InputError, match="past its limit"):
+        runner.reset.check(plan.task.model_copy(update={"start_pose": {"arm": (9,) * 7}}))
+    assert runner.prepare(plan, lambda: "stopped").ending == "stopped"
+    assert runner.deployment.state == "idle"
+
+
+def test_whatever_a_reset_does_passes_the_guard(opened):
+    runner, plan = opened(["reset=stay"])
+    here = runner.transport.observe().joints
+
+    def stubborn(rig, task, seed):
+        try:
+            rig.play([here], 30)
+        except Exception:
+            pytest.fail("A reset could swallow a stop.")
+
+    for run, stop, ending in [
+        (lambda rig, *_: rig.play([here, here + 9], 30), None, "unsafe_action"),
+        (lambda rig, *_: rig.move_to(here + 9), None, "unsafe_action"),
+        (lambda *_: 1 / 0, None, "rig_fault"),
+        (stubborn, "stopped", "stopped"),
+    ]:
+        runner.reset.run = run
+        assert runner.prepare(plan, lambda stop=stop: stop).ending == ending
+        assert (runner.transport.observe().joints == here).all()
