@@ -16,7 +16,6 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
-import eva
 from eva.core.errors import EvaError, InputError
 from eva.node import wire
 
@@ -49,7 +48,7 @@ def python_command(python: str | Path | None, module: str) -> list[str]:
     program = Path(python).expanduser() if python else Path(sys.executable)
     if program.is_dir():  # an environment
         program = program / "bin" / "python"
-    return [str(program), "-c", _START, str(eva.__file__), module]
+    return [str(program), "-c", _START, str(Path(__file__).parents[1] / "__init__.py"), module]
 
 
 class Hosted:
