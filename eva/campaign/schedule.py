@@ -29,6 +29,7 @@ class Schedule:
         self._campaign = campaign
         self._protocol = self.analysis.design.protocol
         self._tasks = self._protocol.tasks()
+        self._pass: tuple[tuple[str, int] | None, list[str]] = None, []
 
     def next(self) -> PlannedTrial | None:
         """The trial to run now, or None if the campaign is over."""
@@ -78,7 +79,9 @@ class Schedule:
     def _task(self, index: int, purpose: str) -> Task:
         """Conditions come in shuffled passes. Grouping them would let a drift pick the winner."""
         round_, place = divmod(index, len(self._tasks))
-        return self._tasks[self._shuffled(self._tasks, purpose, round_)[place]]
+        if self._pass[0] != (purpose, round_):  # kept, since there may be thousands of conditions
+            self._pass = (purpose, round_), self._shuffled(self._tasks, purpose, round_)
+        return self._tasks[self._pass[1][place]]
 
     def _shuffled(self, names: Iterable[str], *keys: object) -> list[str]:
         return sorted(names, key=lambda name: draw(self._protocol.seed, *keys, name))

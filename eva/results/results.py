@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from eva.results.analysis import Analysis
 from eva.results.findings import Findings
-from eva.results.wording import counted
+from eva.results.wording import counted, listed
 from eva.store import events
 from eva.store.campaign import Campaign
 
@@ -114,4 +114,7 @@ class Results(Findings):
     @property
     def origins(self) -> list[str]:
         simulated = ["These results are simulated."] if self.design.rig.simulated else []
-        return [*simulated, *self.policy_caveats]
+        names = list(dict.fromkeys(e.candidate for e in self.ledger.of_kind(events.Unmatched)))
+        unmatched = f"Nothing identifies the weights of {listed(names)}, so they could not be "
+        paused = [f"{unmatched}matched across a pause."] if names else []
+        return [*simulated, *self.policy_caveats, *paused]

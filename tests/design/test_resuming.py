@@ -1,5 +1,6 @@
 """The same command resumes the same weights under the same settings, and nothing else does."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -15,6 +16,7 @@ from eva.core.identity import differences, names_weights
 from eva.core.values import PolicyInfo, Reply
 from eva.design.locked import Design
 from eva.design.sweep import plan_jobs
+from eva.results.results import Results
 from eva.store import events
 from eva.store.store import Store
 from tests.configs import ROOT
@@ -99,7 +101,7 @@ def test_a_restarted_server(monkeypatch, before, after, resumes, unmatched):
     monkeypatch.setattr(Loaded, "handshake", after)
     second, _ = run(*line, "blocks=2")
     assert (second.id == first.id) == resumes
-    assert bool(second.ledger.of_kind(events.Unmatched)) == unmatched
+    assert any("matched across a pause" in text for text in Results(second).caveats) == unmatched
 
 
 def test_what_identifies_weights():
@@ -167,3 +169,16 @@ def test_an_unfinished_campaign_of_format_1_resumes_with_its_own_command():
         6
     }  # at 30 fps
     assert "max_overlap_ticks: null" in (campaign.path / "protocol.yaml").read_text()
+
+
+def test_no_scene_is_staged_for_a_condition_before_its_trial(monkeypatch):
+    from eva.transports.sim import SimTransport
+
+    conditions = [{"name": f"c{n}", "scene": {"belt_speed": 0.1 + n / 1e4}} for n in range(500)]
+    protocol = {"instruction": "x", "milestones": ["reach", "grasp", "lift"], "blocks": 1}
+    protocol |= {"scene": {"task": "conveyor"}, "conditions": conditions}
+    Path("many.yaml").write_text(json.dumps(protocol))
+    staged, stage = [], SimTransport.stage
+    monkeypatch.setattr(SimTransport, "stage", lambda *parts: staged.append(stage(*parts)))
+    assert len(run("campaign=many.yaml")[0].ledger.trials) == 1
+    assert len(staged) == 3  # on opening, for the warm-up, and for the trial
