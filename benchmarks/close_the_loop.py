@@ -1,7 +1,8 @@
-"""From a campaign to a trained policy and back, with the commands of docs/training.md.
+"""Twice round the loop, with the commands of docs/training.md.
 
-It runs `pick_place` by one route, exports the successes, trains a small ACT on the state alone, and
-compares the checkpoint of step 100 with the last. It needs the lerobot extra, and uploads nothing.
+It trains a small ACT on a few demonstrations of `pick_place`, from the state alone, and evaluates
+it. It then adds that policy's successes to the demonstrations, trains again for as many steps, and
+compares the two on new scenes. It needs the lerobot extra, and uploads nothing.
 """
 
 import argparse
@@ -14,11 +15,11 @@ import tempfile
 import time
 from pathlib import Path
 
-EARLY_STEP = 100
 LOCAL = {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
 SIMULATE = ["campaign=pick_place", "record.video=false", "mlflow.uri=none", "store=runs"]
+TRAINED = ["policy=lerobot", "policy.rate_hz=30", "policy.latency_ms=50", "endpoint=success"]
 TRAIN = """
-    --dataset.repo_id=local/pick_place --dataset.root=dataset --output_dir=act
+    --dataset.repo_id=local/pick_place
     --policy.push_to_hub=false --trackio.enable=false
     --policy.type=act --policy.device=cpu --policy.use_vae=false --policy.dropout=0
     --policy.dim_model=64 --policy.n_heads=4 --policy.dim_feedforward=256
@@ -41,21 +42,38 @@ def run(folder: Path, program: str, *arguments: str) -> str:
     return done.stdout
 
 
-def close_the_loop(folder: Path, episodes: int, steps: int, blocks: int) -> dict[str, object]:
-    early = min(EARLY_STEP, steps // 2)
-    paths = [f"act/checkpoints/{early:06d}", "act/checkpoints/last"]
-    collect = ["policy.routes=far", "strategy=rtc", f"blocks={episodes}", "seed=1"]
-    compare = [
-        *("-m", "policy=lerobot", f"policy.path={','.join(paths)}", "policy.rate_hz=30"),
-        *("policy.latency_ms=50", "endpoint=success", f"blocks={blocks}", "seed=2"),
-        *("stop_early=false", "workers=1", "name=checkpoints"),
-    ]
-    stages = {
-        "collect": ["eva-campaign", *SIMULATE, *collect],
-        "export": ["eva", "export", "dataset", "--store=runs", "--successes", "--no-cameras"],
-        "train": ["lerobot-train", *TRAIN.split(), f"--steps={steps}", f"--save_freq={early}"],
-        "compare": ["eva-campaign", *SIMULATE, *compare],
+def stages_of(options: argparse.Namespace) -> dict[str, list[str]]:
+    def train(dataset: str, output: str) -> list[str]:
+        places = [f"--dataset.root={dataset}", f"--output_dir={output}"]
+        return ["lerobot-train", *TRAIN.split(), *places, f"--steps={options.steps}"]
+
+    campaign, export = (
+        ["eva-campaign", *SIMULATE],
+        ["eva", "export", "--store=runs", "--no-cameras"],
+    )
+    first, second = "first/checkpoints/last", "second/checkpoints/last"
+    chosen = [] if options.every_rollout else ["--successes"]
+    return {
+        "demonstrate": [
+            *(*campaign, "policy.routes=far", "strategy=rtc", "seed=1", "name=demonstrations"),
+            f"blocks={options.demonstrations}",
+        ],
+        "export": [*export, "demos", "--successes", "--trim"],
+        "train": train("demos", "first"),
+        "evaluate": [
+            *(*campaign, *TRAINED, f"policy.path={first}", "seed=2", "name=rollouts"),
+            f"blocks={options.rollouts}",
+        ],
+        "export again": [*export, "both", *chosen, "--trim", "--with", "demos"],
+        "train again": train("both", "second"),
+        "compare": [
+            *(*campaign, "-m", *TRAINED, f"policy.path={first},{second}", "seed=3"),
+            *(f"blocks={options.blocks}", "stop_early=false", "name=comparison"),
+        ],
     }
+
+
+def close_the_loop(folder: Path, stages: dict[str, list[str]]) -> dict[str, object]:
     seconds = {}
     for stage, command in stages.items():
         began, before = time.monotonic(), os.times()
@@ -63,14 +81,14 @@ def close_the_loop(folder: Path, episodes: int, steps: int, blocks: int) -> dict
         cpu_s = sum(os.times()[2:4]) - sum(before[2:4])
         seconds[stage] = {"wall": round(time.monotonic() - began), "cpu": round(cpu_s)}
     query = """
-        SELECT candidate, count(*) AS trials, count(*) FILTER (success) AS successes,
+        SELECT campaign_name, candidate, count(*) AS trials, count(*) FILTER (success) AS successes,
             count(*) FILTER (ending IN ('unsafe_action', 'policy_error')) AS refused
-        FROM trials WHERE policy = 'lerobot' GROUP BY candidate ORDER BY candidate
+        FROM trials GROUP BY campaign, campaign_name, candidate ORDER BY campaign, candidate
     """
-    info = json.loads((folder / "dataset/meta/info.json").read_text())
+    infos = {n: json.loads((folder / n / "meta/info.json").read_text()) for n in ("demos", "both")}
     return {
-        "episodes": info["total_episodes"],
-        "frames": info["total_frames"],
+        "episodes": {name: info["total_episodes"] for name, info in infos.items()},
+        "frames": {name: info["total_frames"] for name, info in infos.items()},
         "seconds": seconds,
         "candidates": json.loads(run(folder, "eva", "sql", query, "--store=runs", "--format=json")),
         "pairs": json.loads(run(folder, "eva", "report", "--store=runs", "--json"))["pairs"],
@@ -79,15 +97,17 @@ def close_the_loop(folder: Path, episodes: int, steps: int, blocks: int) -> dict
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=200, help="trials to learn from")
-    parser.add_argument("--steps", type=int, default=4000, help="of training")
+    parser.add_argument("--demonstrations", type=int, default=20)
+    parser.add_argument("--steps", type=int, default=2000, help="of each training")
+    parser.add_argument("--rollouts", type=int, default=60, help="of the first policy")
+    parser.add_argument("--every-rollout", action="store_true", help="add the failures too")
     parser.add_argument("--blocks", type=int, default=40, help="of the comparison")
     parser.add_argument("--keep", type=Path, help="a new folder to leave everything in")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        results = close_the_loop(folder, options.episodes, options.steps, options.blocks)
+        results = close_the_loop(folder, stages_of(options))
     print(json.dumps(results, indent=1))
 
 

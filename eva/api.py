@@ -65,7 +65,7 @@ def run_job(
     `summarise` is called before the views are made, unless an operator has to stay blind.
     """
     job.design.check()
-    check_destinations(job.options)
+    check_destinations(job)
     end = _conduct(job, display)
 
     from eva.publish.sync import publish  # only now: it would weigh on a running trial

@@ -62,6 +62,7 @@ def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line):
 @pytest.mark.parametrize("line", commands("eva (?:init|plan|report|sql|export)"))
 def test_commands_on_a_store(folder, line):
     recorded(folder / "eva-runs", SUCCESS, SUCCESS, name="towels")
+    CliRunner().invoke(app, ["export", "demos"])
     result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
     assert result.exit_code == 0 and result.output
 
@@ -70,8 +71,9 @@ def test_the_training_command_is_the_one_that_closes_the_loop():
     (line,) = commands("lerobot-train")
     assert set(line.split()[1:]) ^ set(TRAIN.split()) == {
         "--seed=1",
-        "--steps=4000",
-        "--save_freq=100",
+        "--steps=2000",
+        "--dataset.root=demos",
+        "--output_dir=first",
     }
 
 

@@ -5,5 +5,7 @@ revision: null     # a branch, tag or commit on the Hub
 episode: 0
 state_column: observation.state
 action_column: action
+state_parts: []    # the robot's joints within a wider column: numbers, names or GR00T's parts
+action_parts: []
 cameras: {}        # {robot's camera: name after observation.images.}; default: the same names
-instruction: null  # default: the episode's own
+instruction: null  # default: each frame's own

@@ -17,7 +17,7 @@ def mark_exported(trials: Iterable[tuple[Campaign, Trial]]) -> None:
     for campaign, trial in trials:
         conditions.setdefault(campaign, set()).add(trial.condition)
     for campaign, names in conditions.items():
-        for task, mark in _marks(Store(campaign.path.parent), Design.of(campaign)):
+        for task, mark in _marks(Store(campaign.root), Design.of(campaign)):
             if task.condition in names:
                 with suppress(OSError):  # a read-only store can be exported
                     mark.parent.mkdir(exist_ok=True)

@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -35,7 +36,7 @@ class Recording(Transport, Protocol):
 
     frame: int
     fps: float
-    instruction: str
+    instructions: list[str]  # each frame's
     recorded_states: Floats
     recorded_actions: Floats
 
@@ -83,7 +84,7 @@ def check_open_loop(job: Job, display: Display) -> Path:
     results = {
         "command": job.command,
         "transport": job.design.dump()["rig"]["transport"],
-        "instruction": recording.instruction,
+        "instruction": ", then ".join(text for text, _ in groupby(recording.instructions)),
         "frames": len(recording.recorded_actions),
         "units": robot.units,
         "standing_still": _errors(robot, recording.recorded_states, recording.recorded_actions),
@@ -110,13 +111,16 @@ def _follow(runner: TrialRunner, recording: Recording, name: str) -> Trace:
     """The recording advances only while the candidate moves, just as a robot would."""
     client, guard, clock = runner.clients[name], _Observer(runner.robot_guard), runner.clock
     client.reset(runner.design.protocol.seed or 0)
-    pilot = Autopilot(client, runner.strategies[name], guard, Unrecorded(), recording.instruction)
+    pilot = Autopilot(
+        client, runner.strategies[name], guard, Unrecorded(), recording.instructions[0]
+    )
     frames: list[int] = []
     joints, ended = [], None
     start, number, moved_s = clock.now(), 0, 0.0
     actions = recording.recorded_actions
     while (frame := round(len(frames) * recording.fps / pilot.rate_hz)) < len(actions):
         recording.frame, time_s = frame, number / pilot.rate_hz
+        pilot.instruction = recording.instructions[frame]
         clock.sleep_until(start + time_s)
         command = actions[frame - 1] if frame else recording.recorded_states[0]
         try:

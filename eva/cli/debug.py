@@ -65,7 +65,7 @@ def run_flow(job: "Job", flow: "Callable[[Job, Channel, Display], Campaign]") ->
     from eva.operator.opened import open_channel
     from eva.publish.preflight import check_destinations
 
-    check_destinations(job.options)
+    check_destinations(job, scheduled=False)
     display = Display()
     with open_channel(job, display) as channel:
         campaign = flow(job, channel, display)

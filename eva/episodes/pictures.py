@@ -37,9 +37,16 @@ class Video:
             self._stream = self._file.streams.video[0]
         except (av.FFmpegError, IndexError) as error:
             raise _damaged(name, first_line(error)) from None
+        pixels = self._stream.codec_context.format
+        if pixels and len(pixels.components) == 1 and pixels.components[0].bits > 8:
+            self._file.close()
+            raise depth_refusal(name)
         self._stream.codec_context.options = {"max_pixels": str(MAX_IMAGE_SIDE**2)}
 
     def picture(self, frame: int) -> Image:
+        return np.ascontiguousarray(self.frame(frame).to_ndarray(format="rgb24"), np.uint8)
+
+    def frame(self, frame: int) -> av.VideoFrame:
         wanted_s, half_s = self._start_s + frame / self._fps, 0.5 / self._fps
         try:
             if not half_s < wanted_s - self._last_s < _SEEK_PAST_S:
@@ -51,7 +58,7 @@ class Video:
         if found is None or found.time > wanted_s + half_s:
             raise _damaged(self._name, f"it has no frame {frame}")
         self._last_s = found.time
-        return np.ascontiguousarray(found.to_ndarray(format="rgb24"), np.uint8)
+        return found
 
     def close(self) -> None:
         self._file.close()
@@ -66,12 +73,22 @@ class Stills:
     def picture(self, frame: int) -> Image:
         try:
             data = io.BytesIO(self._column[frame].as_py()["bytes"])
-            return np.array(PIL.Image.open(data, formats=("PNG", "JPEG")).convert("RGB"))
+            picture = PIL.Image.open(data, formats=("PNG", "JPEG"))
+            if picture.mode.startswith(("I", "F")):
+                raise depth_refusal(self._name)
+            return np.array(picture.convert("RGB"))
         except (OSError, KeyError, TypeError, PIL.Image.DecompressionBombError) as error:
             raise _damaged(self._name, first_line(error)) from None
 
     def close(self) -> None:
         pass
+
+
+def depth_refusal(name: str) -> InputError:
+    return InputError(
+        f"{name} holds depth, which eva cannot give a policy as a colour picture. "
+        "Use another of the dataset's cameras."
+    )
 
 
 def _damaged(name: str, cause: str) -> InputError:

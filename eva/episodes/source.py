@@ -1,8 +1,9 @@
 """Files that a user names by a folder or by an id on the Hugging Face Hub."""
 
 # ruff: noqa: PTH112, PTH113
+import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os.path import isdir, isfile  # unlike Path's, they take any name that cannot exist
 from pathlib import Path
 from typing import Literal
@@ -22,9 +23,13 @@ class Source:
         kind: Literal["dataset", "model"],
         group: str,
         patterns: Sequence[str],
+        name: str | None = None,
     ) -> None:
-        """Fetch the files that match `patterns`. `group` is the config group that holds `path`."""
-        self.name = f"{group}.path {path}"
+        """Fetch the files that match `patterns`.
+
+        Errors call the source by `name`, or else by the key `path` of the config group `group`.
+        """
+        self.name = name or f"{group}.path {path}"
         self.root = Path(path).expanduser()
         self.commit: str | None = None
         self._repository, self._kind = path, kind
@@ -48,6 +53,12 @@ class Source:
         if not isfile(path):
             raise InputError(f"{self.name} has no {name:.200}. Give a whole LeRobot {self._kind}.")
         return path
+
+    def fetch(self, names: Iterable[str]) -> None:
+        """Download many files at once, which `file` would do one by one."""
+        if self.commit:
+            folders = {glob.escape(name.rpartition("/")[0]) for name in names}
+            self._download(self.commit, [f"{folder}/*" for folder in folders])
 
     def _download(self, revision: str | None, patterns: Sequence[str]) -> Path:
         from huggingface_hub import snapshot_download

@@ -1,13 +1,45 @@
 """What can be found wrong with a destination before the first trial."""
 
-from eva.design.job import Options
+from typing import Any
+
+from eva.core.errors import InputError
+from eva.design.job import Job
+from eva.design.locked import Design
 from eva.publish.destinations import check_mlflow_uri
+from eva.robots.description import Robot
 
 
-def check_destinations(options: Options) -> None:
-    """Before the first trial, so that a wrong name or a missing login costs no robot time."""
-    check_mlflow_uri(options.mlflow.uri)
-    if options.hub.repo_id:
+def check_destinations(job: Job, *, scheduled: bool = True) -> None:
+    """Before the first trial, so that a wrong name or a missing login costs no robot time.
+
+    Only in a `scheduled` campaign do the candidates give the recording rate.
+    """
+    check_mlflow_uri(job.options.mlflow.uri)
+    if job.options.hub.repo_id:
         from eva.publish.hub.upload import check_destination  # loads huggingface_hub
 
-        check_destination(options.hub)
+        rate = {"fps": _one_rate(job.design)} if scheduled else {}
+        check_destination(job.options.hub, _conventions(job.design) | rate)
+
+
+def _conventions(design: Design) -> dict[str, Any]:
+    body = design.body
+    known: dict[str, Any] = {
+        "robot": body.name,
+        "names": body.names,
+        "units": body.units,
+        "cameras": body.camera_names if design.rig.record.video else (),
+    }
+    if not isinstance(body, Robot):
+        return known | {"state_names": body.state_names}
+    return known | {"grippers": {name: g.gripper for name, g in body.groups.items() if g.gripper}}
+
+
+def _one_rate(design: Design) -> float:
+    first, *others = sorted({design.fps(name) for name in design.candidates})
+    if others:
+        raise InputError(
+            f"The candidates are recorded at {first} and {others[0]} fps, and a repository has one "
+            "rate. Leave hub.repo_id out, and push each later with eva push --candidate NAME."
+        )
+    return first

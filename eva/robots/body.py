@@ -45,7 +45,11 @@ def start_pose(robot: Robot, groups: Mapping[str, tuple[float, ...]]) -> Floats:
         native[robot.spans[name]] = values
     pose = robot.from_native(native)
     if (outside := ~np.isclose(pose, pose.clip(robot.lower, robot.upper), atol=1e-4)).any():
-        raise InputError(f"The start pose puts {robot.names[outside.argmax()]} past its limit.")
+        joint, nearest = outside.argmax(), robot.to_native(pose.clip(robot.lower, robot.upper))
+        raise InputError(
+            f"The start pose puts {robot.names[joint]} past its limit: {native[joint]:g} against "
+            f"{nearest[joint]:g}. Start it at {nearest[joint]:g}."
+        )
     return pose
 
 

@@ -34,11 +34,16 @@ class DatasetTransport:
         action_column: str = ACTION,
         cameras: dict[str, str] | None = None,
         instruction: str | None = None,
+        state_parts: tuple[str | int, ...] = (),
+        action_parts: tuple[str | int, ...] = (),
     ) -> None:
         self.frame = 0
         self._robot, self._clock = robot, clock
         self._wanted = path, revision, episode
-        self._state_column, self._action_column = state_column, action_column
+        self._columns = {
+            "state": (state_column, state_parts),
+            "action": (action_column, action_parts),
+        }
         self._instruction = instruction
         self._cameras = cameras or {}
         for name in self._cameras.keys() - robot.camera_names:
@@ -59,12 +64,15 @@ class DatasetTransport:
         from eva.episodes.dataset import Episode
 
         self._episode = episode = Episode(*self._wanted, "transport")
-        native = partial(episode.vectors, width=self._robot.width)
-        self.recorded_states = self._robot.from_native(native(self._state_column, "state_column"))
-        self._actions = self._robot.from_native(native(self._action_column, "action_column"))
+        self.recorded_states, self._actions = (
+            self._robot.from_native(episode.picked(column, role, parts, self._robot.width))
+            for role, (column, parts) in self._columns.items()
+        )
         simulated = ENVIRONMENT in episode.columns
         self._environments = episode.vectors(ENVIRONMENT, "path") if simulated else None
-        self.fps, self.instruction = episode.fps, self._instruction or episode.instruction
+        given = self._instruction
+        self.instructions = [given] * len(episode) if given else episode.instructions
+        self.fps = episode.fps
 
     def observe(self) -> Observation:
         now, cameras, frame = self._clock.now(), self._robot.camera_names, self.frame

@@ -1,4 +1,5 @@
 import json
+from typing import ClassVar
 
 import numpy as np
 import PIL.Image
@@ -20,6 +21,8 @@ STRATEGIES = ("sync", "naive_async", "async_blend", "ensemble")
 class Reader:
     """A policy that knows the frame by its picture alone."""
 
+    heard: ClassVar = {}  # the instruction that came with each frame
+
     def __init__(self, offset: float = 0, camera: str = "cam_high", fail_at: int = 999):
         self.offset, self.camera, self.fail_at = offset, camera, fail_at
 
@@ -31,6 +34,7 @@ class Reader:
 
     def infer(self, request):
         episode, frame = painted(request.frame.images[self.camera])
+        self.heard[frame] = request.instruction
         rows = np.zeros((20, 7))
         rows[:, 0], rows[:, 1] = 0.01 * (frame + np.arange(20)), 0.1 * episode + self.offset
         return Reply(rows * (np.nan if frame >= self.fail_at else 1))
@@ -96,6 +100,28 @@ def test_a_candidate_that_fails_is_reported_beside_the_others(reader, tmp_path):
     failed, whole = results["candidates"].values()
     assert (failed["ticks"], whole["ticks"]) == (20, LENGTHS[1])
     assert "20 stopped at frame 20: The policy returned nan" in shown
+
+
+def test_each_frame_has_its_own_task_and_a_wide_state_is_narrowed(reader, tmp_path):
+    def edit(columns):
+        columns["task_index"] = [int(frame >= 10) for frame in columns["frame_index"]]
+        columns["observation.state"] = [[9, 9, *row] for row in columns["observation.state"]]
+
+    wide = write(tmp_path / "wide", edit=edit)
+    tasks = ({"task_index": n, "task": text} for n, text in enumerate(["reach", "lift"]))
+    (wide / "meta/tasks.jsonl").write_text("\n".join(map(json.dumps, tasks)))
+    (wide / "meta/modality.json").write_text('{"state": {"joints": {"start": 2, "end": 8}}}')
+    overrides = (*SMALL, "policy=reader", f"transport.path={wide}")
+    with pytest.raises(InputError, match=r"9 values where 7.*transport.state_parts"):
+        check(tmp_path, *overrides)
+    Reader.heard.clear()
+    results, _ = check(tmp_path, *overrides, "transport.state_parts=[joints,8]")
+    assert {(frame >= 10, text) for frame, text in Reader.heard.items() if frame} >= {
+        (True, "lift")
+    }
+    assert all((text == "lift") == (frame >= 10) for frame, text in Reader.heard.items() if frame)
+    assert results["instruction"] == "reach, then lift"
+    assert max(error["max"] for error in results["standing_still"].values()) == pytest.approx(0.02)
 
 
 def test_cameras_go_by_name(reader, tmp_path):

@@ -108,7 +108,7 @@ def test_a_condition_may_be_a_task_of_its_own(load):
 @pytest.mark.parametrize(
     ("pose", "words"),
     [("{arm: [0]}", "Choose from: left_arm"), ("{left_arm: [0]}", "needs 7 values"),
-     ("{left_arm: [90, 0, 0, 0, 0, 0, 0]}", "left_arm.joint1 past its limit")],
+     ("{left_arm: [90, 0, 0, 0, 0, 0, 0]}", "left_arm.joint1 past its limit: 90 against 2.6")],
 )  # fmt: skip
 def test_a_wrong_start_pose_is_refused(load, pose, words):
     with pytest.raises(InputError, match=words):

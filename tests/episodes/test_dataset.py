@@ -1,10 +1,14 @@
 import contextlib
+import json
 
+import av
 import numpy as np
 import pytest
 
 from eva.core.errors import InputError
+from eva.episodes.catalog import Catalog
 from eva.episodes.dataset import Episode
+from eva.episodes.source import Source
 from tests.episodes.datasets import CAMERA, LENGTHS, VERSIONS, actions, painted, write
 
 DATA = "data/chunk-000/episode_000000.parquet"
@@ -27,7 +31,7 @@ def test_each_episode_has_its_own_rows_and_pictures(tmp_path, version):
     write(tmp_path, version)
     for number, length in enumerate(LENGTHS):
         episode = episode_of(tmp_path, number)
-        assert (len(episode), episode.instruction) == (length, f"task {number}")
+        assert (len(episode), episode.instructions) == (length, [f"task {number}"] * length)
         assert np.array_equal(episode.vectors("action", "action_column"), actions(number))
         with contextlib.closing(episode.reel(CAMERA)) as reel:
             for frame in (0, length - 1, 3, 3, 4, 17, 16, *range(length)):
@@ -36,7 +40,7 @@ def test_each_episode_has_its_own_rows_and_pictures(tmp_path, version):
 
 def test_a_real_episode(shared):
     episode = episode_of(shared / "datasets/agilex_v21")
-    assert episode.instruction == "pick up the orange block and place it on the green plate"
+    assert {*episode.instructions} == {"pick up the orange block and place it on the green plate"}
     assert episode.vectors("action_eef", "action_column").shape == (398, 16)
     for camera in episode.cameras:
         with contextlib.closing(episode.reel(camera)) as reel:
@@ -52,7 +56,8 @@ def test_a_real_episode(shared):
 )
 def test_real_metadata_leads_to_the_right_file(shared, name, instruction, file):
     episode = episode_of(shared / "datasets" / name, 2)
-    assert episode.instruction.startswith(instruction)
+    source = Source(str(shared / "datasets" / name), None, "dataset", "policy", [])
+    assert Catalog(source).tasks[0].startswith(instruction)
     with pytest.raises(InputError, match=f"has no {file}"):
         episode.vectors("action", "action_column")
 
@@ -99,6 +104,41 @@ def test_a_video_that_is_shorter_than_its_table_is_refused(tmp_path):
 def test_a_wrong_row_is_refused(tmp_path, row, message):
     with pytest.raises(InputError, match=message):
         read_all(write(tmp_path, edit=lambda columns: columns["action"].__setitem__(5, row)))
+
+
+def test_a_table_without_frame_index_is_ordered_by_its_index(tmp_path):
+    def as_groot_writes(columns):
+        columns["index"] = columns.pop("frame_index")
+        columns.update({key: values[::-1] for key, values in columns.items()})
+
+    episode = episode_of(write(tmp_path, edit=as_groot_writes))
+    assert np.array_equal(episode.vectors("action", "action_column"), actions(0))
+
+
+def test_parts_narrow_a_wide_column(tmp_path):
+    parts = {"state": {"first_two": {"start": 0, "end": 2}}}
+    (write(tmp_path) / "meta/modality.json").write_text(json.dumps(parts))
+    episode, state = episode_of(tmp_path, 1), "observation.state"
+    assert episode.picked(state, "state", [6, "first_two"], 3)[5] == pytest.approx([0, 0.03, 0.1])
+    with pytest.raises(InputError, match=r"7 values where 3.*policy.state_parts=.*named first_two"):
+        episode.picked(state, "state", [], 3)
+    with pytest.raises(InputError, match="action_parts has first_two, which action lacks"):
+        episode.picked("action", "action", ["first_two"], 2)
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_depth_is_never_passed_off_as_a_picture(tmp_path, declared):
+    features = {CAMERA: {"dtype": "video", "info": {"video.is_depth_map": declared}}}
+    write(tmp_path, features=features)
+    if not declared:
+        with av.open(tmp_path / VIDEO, "w") as file:
+            options = {"x265-params": "log-level=none"}
+            stream = file.add_stream(
+                "libx265", 30, options, width=64, height=64, pix_fmt="gray12le"
+            )
+            file.mux(stream.encode(av.VideoFrame(64, 64, "gray12le")) + stream.encode())
+    with pytest.raises(InputError, match="holds depth"):
+        episode_of(tmp_path).reel(CAMERA)
 
 
 def test_wrong_choices_name_their_keys(tmp_path):

@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 TOKEN, READ_TOKEN = "hf_dummy_write", "hf_dummy_read"
+FINE_READ_TOKEN = "hf_dummy_fine"  # fine-grained, with no right to write
 # `huggingface_hub` reads its address at import, so each push gets a process, from a warm parent.
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["eva.cli.main", "eva.publish.sync", "pandas", "scipy.stats"])
@@ -25,6 +26,7 @@ class Repo:
     private: bool
     commits: dict = field(default_factory=dict)  # each a whole tree: bytes by path
     refs: dict = field(default_factory=dict)
+    sizes: list = field(default_factory=list)  # how many files each commit touched
 
     def commit(self, files):
         sha = hashlib.sha1(str(len(self.commits)).encode()).hexdigest()
@@ -61,7 +63,7 @@ class Hub(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def start(self, campaign, *flags, commit_files=100):
+    def start(self, campaign, *flags, commit_files=99):
         """Start `eva push` against this server. Return its process, and the file of its output."""
         argv = ["eva", "push", campaign.id, *flags, "--store", str(campaign.path.parent)]
         output = campaign.path.parent / "output.txt"
@@ -69,8 +71,8 @@ class Hub(ThreadingHTTPServer):
         process.start()
         return process, output
 
-    def push(self, campaign, *flags, exit_code=0):
-        process, output = self.start(campaign, *flags)
+    def push(self, campaign, *flags, exit_code=0, **limits):
+        process, output = self.start(campaign, *flags, **limits)
         process.join()
         assert process.exitcode == exit_code, output.read_text()
         campaign.refresh()
@@ -118,6 +120,7 @@ class Handler(BaseHTTPRequestHandler):
         ("POST", f"{REPO}/commit/main", "commit"),
         ("POST", f"{REPO}/tag/(.+)", "tag"),
         ("DELETE", f"{REPO}/tag/(.+)", "untag"),
+        ("GET", f"{REPO}/auth-check/write", "may_write"),
         ("GET", f"{REPO}/refs", "refs"),
         ("GET", f"{REPO}/tree/([^/]+)", "tree"),
         ("GET", f"{REPO}(?:/revision/(.+))?", "info"),
@@ -147,7 +150,7 @@ class Handler(BaseHTTPRequestHandler):
     def route(self, path):
         self.server.interfere(self.command, path)
         self.token = self.headers.get("Authorization", "").removeprefix("Bearer ")
-        if self.command != "PUT" and self.token not in (TOKEN, READ_TOKEN):
+        if self.command != "PUT" and self.token not in (TOKEN, READ_TOKEN, FINE_READ_TOKEN):
             raise Refusal(401, {})
         for methods, pattern, name in self.ROUTES:
             if self.command in methods and (match := re.fullmatch(pattern, path)):
@@ -166,10 +169,16 @@ class Handler(BaseHTTPRequestHandler):
         return sha
 
     def on_whoami(self):
-        role = "write" if self.token == TOKEN else "read"
+        role = {TOKEN: "write", READ_TOKEN: "read"}.get(self.token, "fineGrained")
         return {"name": "lab", "auth": {"accessToken": {"role": role}}}
 
+    def on_may_write(self, name):
+        if self.token != TOKEN:
+            raise Refusal(403, {})
+        return {}
+
     def on_create(self):
+        self.on_may_write(None)
         asked = json.loads(self.body)
         name = f"{asked['organization']}/{asked['name']}"
         if name not in self.server.repos:
@@ -213,6 +222,7 @@ class Handler(BaseHTTPRequestHandler):
                     files[value["path"]] = self.server.blobs[value["oid"]]
                 case "deletedFile":
                     del files[value["path"]]
+        repo.sizes.append(len(self.body.splitlines()) - 1)
         sha = repo.commit(files)
         return {"commitOid": sha, "commitUrl": f"{self.server.url}/datasets/{name}/commit/{sha}"}
 

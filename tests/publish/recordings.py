@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 from eva.campaign import resuming
 from eva.campaign.schedule import Schedule
 from eva.core.rows import FrameRow
-from eva.core.values import PolicyInfo
 from eva.design.job import MlflowSettings, Options
 from eva.publish.destinations import remember
 from eva.store import events
@@ -45,7 +44,8 @@ def recorded(
         seed=1, blocks=500, stop_early=False, practice=practice
     )
     campaign = resuming.create(Store(store), design, name, "eva-campaign", kind)
-    resuming.note_policies(campaign, dict.fromkeys(design.candidates, PolicyInfo(caveat="A toy.")))
+    for candidate in design.candidates:
+        campaign.log(events.Connected(candidate=candidate, identity={}, caveat="A toy."))
     remember(campaign, Options(mlflow=MlflowSettings(uri=mlflow)))
     record_more(campaign, *outcomes, **recording)
     return campaign

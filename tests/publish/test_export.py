@@ -27,6 +27,7 @@ from tests.publish.recordings import (
     episodes,
     frames,
     record,
+    record_more,
     recorded,
 )
 
@@ -250,6 +251,10 @@ def test_v21_holds_the_same_frames(run, out):
     }
     line = json.loads((out / "meta/episodes_stats.jsonl").read_text().splitlines()[0])
     assert min(line["stats"]["action"]["std"]) == 0.01
+    # GR00T takes each part's columns from every statistic, and wants these of every feature.
+    summary = json.loads((out / formats.STATS).read_bytes())
+    assert {len(values) for values in summary["action"].values()} == {3}
+    assert all({"min", "max", "mean", "std", "q01", "q99"} <= {*s} for s in summary.values())
 
 
 def test_v21_has_what_a_real_dataset_has(run, out, shared):
@@ -338,6 +343,16 @@ def test_a_campaigns_own_dataset_follows_a_correction_and_keeps_an_edit(campaign
     (kept,) = campaign.views.glob("dataset-edited-*")
     assert (trials(own), (kept / "README.md").read_text()) == ([5, 7], "mine")
     assert str(kept) in said[0]
+
+
+def test_a_campaign_at_two_rates_has_a_dataset_for_each(campaign):
+    record_more(campaign, SUCCESS, fps=50)
+    own, faster = campaign.views / "dataset", campaign.views / "dataset-50fps"
+    refresh_dataset(campaign, own, pytest.fail)
+    assert (trials(own), trials(faster)) == ([3, 5, 7], [8])
+    campaign.log(events.Voided(trial=8, cause="wrong set-up"))
+    refresh_dataset(campaign, own, pytest.fail)
+    assert not (faster / "meta").exists()
 
 
 def test_two_exports_cannot_write_one_folder(run, out):

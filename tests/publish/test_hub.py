@@ -13,14 +13,29 @@ import pytest
 from eva.campaign.exported import exported_conditions
 from eva.core.errors import InputError
 from eva.design.locked import Design
+from eva.publish.dataset import merge as merging
+from eva.publish.dataset.cuts import Recipe
+from eva.publish.dataset.episode import read_trial
 from eva.publish.dataset.formats import EPISODES
 from eva.publish.dataset.merge import Published, merge
+from eva.publish.dataset.selection import Choices, Filter
 from eva.publish.destinations import hub_settings, last_push
+from eva.publish.hub import upload
+from eva.publish.preflight import check_destinations
 from eva.store import events
 from eva.store.store import Store
-from tests.publish.hub_stand_in import READ_TOKEN, Hub, Refusal
-from tests.publish.recordings import FAILURE, SUCCESS, episodes, frames, record_more, recorded
-from tests.stores import cli
+from tests.publish.hub_stand_in import FINE_READ_TOKEN, READ_TOKEN, Hub, Refusal
+from tests.publish.recordings import (
+    FAILURE,
+    SUCCESS,
+    UNSCORED,
+    episodes,
+    frames,
+    record_more,
+    recorded,
+)
+from tests.publish.test_cuts import HELPED, TAKEOVERS
+from tests.stores import cli, make_job, simulate
 
 
 @pytest.fixture
@@ -96,21 +111,55 @@ def test_a_failed_push_spares_the_campaign_and_sync_catches_up(hub, tmp_path):
     assert hub.repos["lab/ev"].refs["v3.0"].encode() in (tmp_path / "mlflow.db").read_bytes()
 
 
+def test_a_repository_remembers_its_choices_for_every_store(hub, tmp_path):
+    first = recorded(tmp_path / "a", FAILURE, UNSCORED, mlflow="none")
+    second = recorded(tmp_path / "b", FAILURE, SUCCESS, mlflow="none")
+    said = hub.push(first, "--repo-id", "lab/ev", "--successes")
+    assert "no trial to push yet" in said and "Left out until scored: 1 trial" in said
+    assert "follow --successes" in hub.push(second, "--repo-id", "lab/ev")
+    first.log(events.Scored(trial=2, reached=3))
+    hub.push(first)
+    assert listed(hub.repos["lab/ev"]) == [(second.id, 2), (first.id, 2)]
+    assert f"also holds {second.id}" in hub.push(first, "--reset-choices", exit_code=2)
+
+
+def test_commits_stay_small_after_an_early_void_and_a_kill_mixes_nothing_up(hub, tmp_path):
+    campaign = recorded(tmp_path / "a", *[SUCCESS] * 12, mlflow="none")
+    hub.push(campaign, "--repo-id", "lab/ev", commit_files=7)
+    repo = hub.repos["lab/ev"]
+    campaign.log(events.Voided(trial=1, cause="wrong set-up"))
+    hub.push(campaign, commit_files=7)
+    assert max(repo.sizes) == 7
+    for tree in list(repo.commits.values()):  # wherever a push ends, the list is true
+        for row in (
+            pq.read_table(io.BytesIO(tree[EPISODES])).to_pylist() if EPISODES in tree else ()
+        ):
+            table = pq.read_table(
+                io.BytesIO(tree[f"data/chunk-000/file-{row['data/file_index']:03}.parquet"])
+            )
+            assert table["index"][0].as_py() == row["dataset_from_index"]
+            assert table["observation.state"][0][0].as_py() == row["trial"]
+    assert listed(repo) == [(campaign.id, number) for number in range(2, 13)]
+    assert sum(name.startswith(("data/", "videos/")) for name in repo.tree()) == 22
+
+
 CHECK = """
 import os, sys
 from eva.design.job import HubSettings
 from eva.core.errors import InputError
 from eva.publish.hub.upload import check_destination
 for case in sys.argv[1:]:
-    repo_id, os.environ["HF_TOKEN"] = case.split(",")
+    repo_id, os.environ["HF_TOKEN"], *robot = case.split(",")
+    rig = {"cameras": ["top"], "robot": "".join(robot)}
     try:
-        print(check_destination(HubSettings(repo_id=repo_id)) or "fine")
+        print(check_destination(HubSettings(repo_id=repo_id), rig) or "fine")
     except InputError as error:
         print(error)
 """
 
 
-def test_the_destination_is_checked_before_any_trial(hub):
+def test_the_destination_is_checked_before_any_trial(hub, tmp_path):
+    hub.push(recorded(tmp_path, SUCCESS, mlflow="none"), "--repo-id", "lab/ev")
     hub.add_repo("lab/open", private=False)
     hub.add_repo("lab/theirs", {"data/train.csv": b"1"})
     token = hub.environment["HF_TOKEN"]
@@ -119,6 +168,10 @@ def test_the_destination_is_checked_before_any_trial(hub):
         "lab/new,": "needs a login",
         "lab/new,hf_expired": "refused the login",
         f"lab/new,{READ_TOKEN}": "may only read",
+        f"lab/new,{FINE_READ_TOKEN}": "refused the login",
+        f"lab/ev,{FINE_READ_TOKEN},piper": "refused the login",
+        f"lab/ev,{token},piper": "fine",
+        f"lab/ev,{token},ur5e": "robot (ur5e against piper)",
         f"lab/open,{token}": "is public",
         f"lab/theirs,{token}": "eva did not write",
         f"towels,{token}": "USER/NAME",
@@ -131,6 +184,18 @@ def test_the_destination_is_checked_before_any_trial(hub):
     assert "lab/new" not in hub.repos
 
 
+def test_a_design_is_held_against_the_repository(tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(upload, "check_destination", lambda settings, rig: seen.append(rig))
+    short = ("robot=piper_single", "blocks=1", "time_limit_s=0.1", "record.video=false")
+    check_destinations(make_job(tmp_path, *short, "hub.repo_id=lab/ev"))
+    campaign = simulate(tmp_path, *short)
+    layout = read_trial(campaign, campaign.ledger.trials[1], Recipe())[0].layout
+    assert seen == [{key: getattr(layout, key) for key in seen[0]} | {"cameras": ()}]
+    with pytest.raises(InputError, match="at 15 and 30 fps"):
+        check_destinations(make_job(tmp_path, "policy.rate_hz=15,30", "hub.repo_id=lab/ev"))
+
+
 class Shelf:
     """A published dataset that is only a folder."""
 
@@ -141,11 +206,13 @@ class Shelf:
         self.fetched.append(name)
         return self.root / name
 
-    def merge(self, campaign):
+    def merge(self, campaign, **choices):
         published = Published("lab/ev", self.fetch) if self.root.exists() else None
         staged = self.root.with_name("staged")
         shutil.rmtree(staged, ignore_errors=True)
-        changes = merge(campaign, published, staged, "lab/ev", self.warnings.append)
+        changes = merge(
+            campaign, published, staged, "lab/ev", self.warnings.append, Choices(**choices)
+        )
         for path in self.root.glob("data/*/*"):
             if path.relative_to(self.root).as_posix() not in changes.kept:
                 path.unlink()
@@ -182,6 +249,40 @@ def test_a_void_is_withdrawn_and_can_come_back(shelf, tmp_path):
     campaign.log(events.Scored(trial=2, reached=0))
     assert shelf.merge(campaign) == "1 added"
     assert frames(shelf.root)[0]["index"] == list(range(10))
+
+
+def test_many_corrections_go_under_new_names(shelf, tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "MOST_IN_PLACE", 1)
+    campaign = recorded(tmp_path / "a", FAILURE, FAILURE, FAILURE)
+    shelf.merge(campaign)
+    for number in (1, 2):
+        campaign.log(events.Scored(trial=number, reached=3))
+    assert shelf.merge(campaign) == "2 relabelled"
+    assert [row["data/file_index"] for row in episodes(shelf.root)] == [0, 3, 4]
+    assert [file["next.success"][-1] for file in frames(shelf.root)] == [True, True, False]
+
+
+def test_a_merge_follows_new_choices_and_relabels_a_cut_episode(shelf, tmp_path):
+    campaign = recorded(tmp_path / "a", HELPED, HELPED, changes=TAKEOVERS)
+    shelf.merge(campaign)
+    cut = {"recipe": Recipe(corrections=True), "filter": Filter(where="trial = 2")}
+    assert shelf.merge(campaign, **cut) == "2 added, 2 withdrawn"
+    campaign.log(events.Scored(trial=2, reached=1))
+    assert shelf.merge(campaign, **cut) == "2 relabelled"
+    assert frames(shelf.root)[1]["eva.progress"] == pytest.approx([1 / 3] * 2)
+    with pytest.raises(InputError, match="only the columns of trials"):
+        shelf.merge(campaign, filter=Filter(where=f"exists (from read_text('{__file__}'))"))
+
+
+def test_a_repository_from_before_episodes_had_a_source_goes_on(shelf, tmp_path):
+    campaign = recorded(tmp_path / "a", SUCCESS)
+    shelf.merge(campaign)
+    older = pq.read_table(shelf.root / EPISODES)
+    pq.write_table(
+        older.drop_columns(["source", "source_episode", "first_frame"]), shelf.root / EPISODES
+    )
+    record_more(campaign, FAILURE)
+    assert shelf.merge(campaign) == "1 added"
 
 
 def test_copies_of_a_campaign_undo_nothing_of_each_other(shelf, tmp_path):

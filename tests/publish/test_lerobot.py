@@ -7,13 +7,26 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from eva.cli.export import export
+from eva.core.errors import InputError
 from eva.store import events
 from tests.publish.hub_stand_in import Hub, Refusal
-from tests.publish.recordings import FAILURE, FRAMES, INSTRUCTION, SUCCESS, record_more, recorded
+from tests.publish.recordings import (
+    FAILURE,
+    FRAMES,
+    INSTRUCTION,
+    SUCCESS,
+    frames,
+    record_more,
+    recorded,
+)
+from tests.publish.test_joining import pictures
 from tests.stores import cli, simulate
 
+CAMERAS = ("cam_high", "cam_left_wrist", "cam_right_wrist")
 pytestmark = pytest.mark.skipif(not find_spec("lerobot"), reason="needs the lerobot extra")
 
 
@@ -104,9 +117,62 @@ def push_and_kill(hub, campaign):
     hub.interfere = lambda method, path: None
 
 
-def test_lerobot_train_takes_steps_on_a_real_campaign(tmp_path):
+def offline(home):
+    return os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(home), "OMP_NUM_THREADS": "1"}
+
+
+def test_lerobot_merges_an_export_with_its_own_recording(tmp_path):
+    recorded(tmp_path / "store", SUCCESS, FAILURE, size=(64, 96))
+    argv = [
+        sys.executable,
+        Path(__file__).with_name("lerobot_merger.py"),
+        tmp_path,
+        tmp_path / "store",
+    ]
+    done = subprocess.run(argv, env=offline(tmp_path), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    expected = [
+        [number, frame, round(number + frame / 100, 2), "show" if number > 2 else INSTRUCTION]
+        for number in (8, 9, 1, 2)
+        for frame in range(FRAMES)
+    ]
+    shown = json.loads((tmp_path / "shown.json").read_bytes())
+    assert shown == dict.fromkeys(shown, expected) and len(shown) == 6
+
+
+def test_lerobot_trains_on_a_real_dataset_with_simulated_trials(tmp_path, shared):
+    store, out, real = tmp_path / "store", tmp_path / "data", shared / "datasets/agilex_v21"
+    simulate(store, "robot=piper", "blocks=1", "time_limit_s=0.2")
+    with pytest.raises(InputError, match=r"observation.effort.*trials lack.*--with"):
+        export(out, like=str(real), store=store)
+    with pytest.raises(InputError, match=r"COLUMN=state.*observation.qpos.*--same-order"):
+        export(out, with_=str(real), store=store)
+    export(out, with_=str(real), match=["observation.qpos=state"], same_order=True, store=store)
+
+    key = "observation.images.cam_high"
+    video = f"videos/{key}/chunk-000/file-000.mp4"
+    assert (out / video).read_bytes() == next(real.rglob(f"{key}/*.mp4")).read_bytes()
+    export(tmp_path / "plain", store=store)
+    for scaled, picture in zip(
+        pictures(out, 1, key), pictures(tmp_path / "plain", 0, key), strict=True
+    ):
+        assert scaled.shape == (480, 640, 3)
+        assert scaled.mean((0, 1)) == pytest.approx(picture.mean((0, 1)), abs=3)
+    found = json.loads((out / "meta/stats.json").read_bytes())["observation.state"]
+    states = np.concatenate([file["observation.state"] for file in frames(out)])
+    assert found["mean"] == pytest.approx(states.mean(0))
+    assert found["std"] == pytest.approx(np.maximum(states.std(0), 0.01))
+    assert train(tmp_path) == {"observation.state", *(f"observation.images.{c}" for c in CAMERAS)}
+
+
+def test_lerobot_train_takes_a_step_on_a_real_campaign(tmp_path):
     simulate(tmp_path / "store", "blocks=2", "time_limit_s=0.5")
-    cli("eva", "export", tmp_path / "data", "--store", tmp_path / "store", check=True)
+    export(tmp_path / "data", store=tmp_path / "store")
+    assert {"observation.environment_state", "observation.images.cam_high"} < train(tmp_path)
+
+
+def train(tmp_path):
+    """Take a step on `data`, and give the policy's inputs."""
     policy = {
         "type": "act",
         "device": "cpu",
@@ -124,14 +190,12 @@ def test_lerobot_train_takes_steps_on_a_real_campaign(tmp_path):
         "lerobot-train",
         *(f"--policy.{key}={value}" for key, value in policy.items()),
         *("--dataset.repo_id=local/rollouts", f"--dataset.root={tmp_path / 'data'}"),
-        *("--trackio.enable=false", "--batch_size=1", "--steps=3", "--num_workers=0"),
+        *("--trackio.enable=false", "--batch_size=1", "--steps=1", "--num_workers=0"),
         f"--output_dir={tmp_path / 'out'}",
-        env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "OMP_NUM_THREADS": "1"},
+        env=offline(tmp_path),
     )
     assert trained.returncode == 0, trained.stderr
     saved = tmp_path / "out/checkpoints/last/pretrained_model/config.json"
     config = json.loads(saved.read_bytes())
     assert list(config["output_features"]) == ["action"]
-    assert {"observation.environment_state", "observation.images.cam_high"} < {
-        *config["input_features"]
-    }
+    return set(config["input_features"])

@@ -1,7 +1,7 @@
 """A trial as an episode: its frames with their labels, its videos, and where it came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,10 @@ from eva.core.errors import StoreError
 from eva.core.values import Floats
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE
 from eva.publish.dataset import stats
+from eva.publish.dataset.cuts import Frames, Recipe, stretches
 from eva.publish.dataset.layout import Layout, video_key
 from eva.publish.dataset.text import shareable
+from eva.publish.dataset.videos import Clip
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json
 from eva.store.ledger import Trial
@@ -23,7 +25,7 @@ from eva.store.tables import matrix, read_table
 
 _CONVENTIONS = ("robot", "names", "state_names", "units", "groups", "grippers", "fps")
 _TEXT = pa.string()
-FACTS = pa.schema(
+_OF_TRIAL = pa.schema(
     {
         "campaign": _TEXT,
         "trial": pa.int64(),
@@ -37,6 +39,9 @@ FACTS = pa.schema(
         "flags": pa.list_(_TEXT),
     }
 )
+# `source` is `eva`, or the dataset that the episode was taken from, as its `source_episode`.
+_OF_EPISODE = {"source": _TEXT, "source_episode": pa.int64(), "first_frame": pa.int64()}
+FACTS = pa.schema([*_OF_TRIAL, *_OF_EPISODE.items()])
 
 
 @dataclass(frozen=True)
@@ -47,13 +52,15 @@ class Episode:
     facts: Mapping[str, Any]  # the columns of FACTS
     columns: Mapping[str, NDArray[Any]]  # the layout's vectors, and LABELS
     tasks: list[str]  # what each frame was asked to do
-    videos: Mapping[str, Path]  # by feature; none if they are in place already
+    videos: Mapping[str, Clip]  # by feature; none if they are in place already
     pictures: Mapping[str, stats.Stats]  # by feature
+    annotations: Mapping[str, list[str]] = field(default_factory=dict)  # more columns like `tasks`
+    stills: Mapping[str, list[Any]] = field(default_factory=dict)  # pictures for the table
 
 
 def facts(campaign: Campaign, trial: Trial) -> dict[str, Any]:
     """With every correction applied."""
-    return {name: getattr(trial, name, None) for name in FACTS.names} | {
+    return {name: getattr(trial, name, None) for name in _OF_TRIAL.names} | {
         "campaign": campaign.id,
         "trial": trial.number,
         "candidate": shareable(trial.candidate),
@@ -64,70 +71,112 @@ def facts(campaign: Campaign, trial: Trial) -> dict[str, Any]:
     }
 
 
-def read_episode(
-    campaign: Campaign, trial: Trial, *, cameras: bool = True, environment: bool = True
-) -> Episode:
-    """Raises StoreError if the trial is damaged or empty."""
+def identity(facts: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Two copies of a campaign that both went on have given one number to different trials."""
+    return facts["campaign"], facts["trial"], facts["started_at"]
+
+
+def read_trial(campaign: Campaign, trial: Trial, recipe: Recipe) -> list[Episode]:
+    """The episodes that a trial gives. Raises StoreError if it is damaged or empty."""
     folder = campaign.trial_path(trial.number)
     try:
-        conventions, frames = read_json(folder / "trial.json"), read_table(folder, "frames")
+        frames = read_table(folder, "frames")
         if not len(frames):
             raise StoreError("It ended before its first frame.")
-        vectors = {STATE: "state", ACTION: "action"}
-        if environment and not frames["environment_state"].null_count:
-            vectors[ENVIRONMENT] = "environment_state"
-        columns = {key: matrix(frames[name]).astype(np.float32) for key, name in vectors.items()}
-        if not all(np.isfinite(values).all() for values in columns.values()):
-            raise StoreError("Its frames hold a value that is not finite.")
-        names = conventions["cameras"] if cameras else ()
-        described = read_json(folder / "videos.json") if names else {}
-        videos = {video_key(name): folder / f"{name}.mp4" for name in names}
-        for path in videos.values():
-            _check_video(path, len(frames))
-        layout = Layout(
-            **{key: conventions[key] for key in _CONVENTIONS if conventions.get(key) is not None},
-            cameras={name: (described[name]["height"], described[name]["width"]) for name in names},
-            environment=columns[ENVIRONMENT].shape[1] if ENVIRONMENT in columns else 0,
-        )
-        pictures = {
-            video_key(name): stats.of_pictures(np.array(described[name]["histogram"]), len(frames))
-            for name in names
-        }
-        columns |= _recorded_labels(frames, layout.fps)
-        tasks = frames["instruction"].to_pylist()
+        layout, columns, pictures = _read_recording(folder, frames, recipe)
+        found, tasks = stretches(folder, frames, layout, recipe), frames["instruction"].to_pylist()
     except (LookupError, TypeError, ValueError) as error:
         raise StoreError(f"The files in {folder} are not as eva wrote them: {error!r}") from error
-    columns |= outcome_labels(trial, len(frames), layout.fps)
-    return Episode(layout, facts(campaign, trial), columns, tasks, videos, pictures)
+    return [
+        Episode(
+            layout,
+            facts(campaign, trial) | {"source": "eva", "first_frame": int(kept[0])},
+            {key: values[kept] for key, values in columns.items()}
+            | outcome_labels(trial, kept, len(frames), layout.fps),
+            [tasks[frame] for frame in kept.tolist()],
+            {
+                video_key(name): Clip(
+                    folder / f"{name}.mp4", layout.fps, kept, len(kept) == len(frames)
+                )
+                for name in layout.cameras
+            },
+            pictures,
+        )
+        for kept in found
+    ]
 
 
-def outcome_labels(trial: Trial, length: int, fps: float) -> dict[str, NDArray[Any]]:
-    """The columns that a correction can change. `next.*` tells what a frame's action led to."""
-    index = np.arange(length)
-    done = index == length - 1
+def outcome_labels(trial: Trial, kept: Frames, length: int, fps: float) -> dict[str, NDArray[Any]]:
+    """The columns that a correction can change, for the `kept` of a trial's `length` frames.
+
+    `next.*` tells what a frame's action led to.
+    """
+    done = kept == kept[-1]
     success = np.zeros_like(done)
     if trial.success_s is not None:
-        success = done | ((index + 1) / fps >= trial.success_s - 1e-4)
+        success = done | ((kept + 1) / fps >= trial.success_s - 1e-4)
     return {
         "next.reward": success.astype(np.float32),
         "next.success": success,
         "next.done": done,
-        "eva.progress": _progress(trial, index / fps).astype(np.float32),
-        "eva.scored": np.full(length, trial.status == "scored"),
+        "eva.progress": _progress(trial, np.arange(length) / fps)[kept].astype(np.float32),
+        "eva.scored": np.full(len(kept), trial.status == "scored"),
     }
 
 
-def _check_video(path: Path, frames: int) -> None:
+def count_frames(path: Path) -> int:
+    """Raises ValueError if the file is no whole video."""
     try:
         # Reading the index needs no decoder, and starting one takes ten times as long.
         with av.open(f"file:{path}", format="mp4", options={"codec_whitelist": "none"}) as file:
             found = file.streams.video[0].frames
     except (av.FFmpegError, IndexError) as error:
-        raise StoreError(f"Cannot read {path}: it is missing, or is no whole video.") from error
+        raise ValueError(f"Cannot read {path}: it is missing, or is no whole video.") from error
+    if _declared_bytes(path) != path.stat().st_size:  # FFmpeg overlooks a missing end
+        raise ValueError(f"{path} has been cut short.")
+    return found
+
+
+def _read_recording(
+    folder: Path, frames: pa.Table, recipe: Recipe
+) -> tuple[Layout, dict[str, NDArray[Any]], dict[str, stats.Stats]]:
+    """The layout, the columns that no correction changes, and the pictures' statistics."""
+    conventions = read_json(folder / "trial.json")
+    vectors = {STATE: "state", ACTION: "action"}
+    if recipe.environment and not frames["environment_state"].null_count:
+        vectors[ENVIRONMENT] = "environment_state"
+    columns: dict[str, NDArray[Any]] = {
+        key: matrix(frames[name]).astype(np.float32) for key, name in vectors.items()
+    }
+    if not all(np.isfinite(values).all() for values in columns.values()):
+        raise StoreError("Its frames hold a value that is not finite.")
+    names = conventions["cameras"] if recipe.cameras else ()
+    described = read_json(folder / "videos.json") if names else {}
+    for name in names:
+        _check_video(folder / f"{name}.mp4", len(frames))
+    layout = Layout(
+        **{key: conventions[key] for key in _CONVENTIONS if conventions.get(key) is not None},
+        cameras={name: (described[name]["height"], described[name]["width"]) for name in names},
+        environment=columns[ENVIRONMENT].shape[1] if ENVIRONMENT in columns else 0,
+    )
+    if any(columns[key].shape != (len(frames), width) for key, width in layout.vectors.items()):
+        raise StoreError("Its frames do not have the columns that trial.json names.")
+    pictures = {
+        video_key(name): stats.of_pictures(np.array(described[name]["histogram"]), len(frames))
+        for name in names
+    }
+    columns["intervention"] = frames["intervention"].to_numpy()
+    columns["eva.captured_s"] = frames["captured_s"].to_numpy()
+    return layout, columns, pictures
+
+
+def _check_video(path: Path, frames: int) -> None:
+    try:
+        found = count_frames(path)
+    except ValueError as error:
+        raise StoreError(str(error)) from error
     if found != frames:
         raise StoreError(f"{path} has {found} frames, but its table has {frames}.")
-    if _declared_bytes(path) != path.stat().st_size:  # FFmpeg overlooks a missing end
-        raise StoreError(f"{path} has been cut short.")
 
 
 def _declared_bytes(path: Path) -> int:
@@ -139,16 +188,6 @@ def _declared_bytes(path: Path) -> int:
             total += max(8, int.from_bytes(header[8:]) if size == 1 else size)
             file.seek(total)
     return total
-
-
-def _recorded_labels(frames: pa.Table, fps: float) -> dict[str, NDArray[Any]]:
-    index = np.arange(len(frames))
-    return {
-        "intervention": frames["intervention"].to_numpy(),
-        "eva.captured_s": frames["captured_s"].to_numpy().astype(np.float32),
-        "timestamp": (index / fps).astype(np.float32),
-        "frame_index": index,
-    }
 
 
 def _progress(trial: Trial, times_s: Floats) -> Floats:

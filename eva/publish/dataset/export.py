@@ -1,81 +1,118 @@
-"""Chosen trials into a folder."""
+"""Chosen trials into a folder, alone or in the form of another dataset."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 from eva.campaign.exported import mark_exported
 from eva.core.errors import EvaError, InputError, StoreError
+from eva.publish.dataset import folder
 from eva.publish.dataset.card import Origin
-from eva.publish.dataset.episode import Episode, read_episode
-from eva.publish.dataset.folder import find_edit, remove_dataset, replacing, set_aside
+from eva.publish.dataset.cuts import Recipe
+from eva.publish.dataset.episode import Episode, identity, read_trial
+from eva.publish.dataset.joining import Joining, open_target
+from eva.publish.dataset.matching import Target
 from eva.publish.dataset.selection import Choice, usable
+from eva.publish.dataset.units import SAMPLE_EPISODES
 from eva.publish.dataset.writer import DatasetWriter
 from eva.results.wording import counted
 from eva.store.campaign import Campaign
+from eva.store.disk import read_json
+from eva.store.ledger import Trial
+
+__all__ = ["Exported", "Recipe", "Target", "read_episodes", "refresh_dataset", "write_dataset"]
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """How trials are written."""
-
-    version: str = "v3.0"
-    cameras: bool = True
-    environment: bool = True
-
-
-@dataclass(frozen=True)
+@dataclass
 class Exported:
     """What a dataset came to hold."""
 
-    episodes: int
-    frames: int
-    unscored: int
+    version: str
+    notes: list[str] = field(default_factory=list)  # what was dropped or changed to fit
+    episodes: int = 0
+    frames: int = 0
+    unscored: int = 0
+    included: int = 0  # episodes of the other dataset
+    repeated: int = 0  # the trials' episodes that it held already
 
     def __str__(self) -> str:
         text = f"{counted(self.episodes, 'episode')}, {self.frames} frames"
+        if self.included:
+            text += f"; {self.episodes - self.included} from the trials"
+        if self.repeated:
+            text += f", beside {self.repeated} that the dataset held already"
         if self.unscored:
-            text += f"; {self.unscored} not scored yet, marked by eva.scored=false"
+            text += f"; {self.unscored} not scored yet"
         return text
 
 
 def refresh_dataset(campaign: Campaign, out: Path, warn: Callable[[str], None]) -> None:
-    """Bring a campaign's own dataset up to date. One that somebody edited is kept beside it."""
-    if edit := find_edit(out):
-        warn(f"The edited dataset is now in {set_aside(out)}: {edit}.")
-    if chosen := usable(campaign):
-        write_dataset(chosen, out, Recipe(), warn)
-    else:
-        remove_dataset(out)
+    """Bring a campaign's own dataset up to date. One that somebody edited is kept beside it.
+
+    A dataset has one rate, so trials at a further one go into a folder of their own.
+    """
+    by_rate: dict[float | None, list[Choice]] = {}
+    for choice in usable(campaign):
+        by_rate.setdefault(_rate(*choice), []).append(choice)
+    unknown = by_rate.pop(None, [])  # damaged, which reading them will say
+    datasets: dict[Path, list[Choice]] = {p: [] for p in out.parent.glob(f"{out.name}-*fps")}
+    datasets[out] = unknown + by_rate.pop(next(iter(by_rate), None), [])
+    datasets |= {out.with_name(f"{out.name}-{fps:g}fps"): trials for fps, trials in by_rate.items()}
+    for path, chosen in datasets.items():
+        if edit := folder.find_edit(path):
+            warn(f"The edited dataset is now in {folder.set_aside(path)}: {edit}.")
+        if chosen:
+            write_dataset(chosen, path, Recipe(), warn)
+        else:
+            folder.remove_dataset(path)
 
 
 def write_dataset(
-    chosen: list[Choice], out: Path, recipe: Recipe, warn: Callable[[str], None]
+    chosen: list[Choice],
+    out: Path,
+    recipe: Recipe,
+    warn: Callable[[str], None],
+    *,
+    version: str | None = None,
+    target: Target | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Exported:
     """Replace the dataset at `out`. A damaged trial is named to `warn`, and left out."""
-    writer, first, unscored = None, "", 0
-    campaigns, used = {campaign.id: campaign for campaign, _ in chosen}, set()
-    with replacing(out) as draft:
-        for episode in read_episodes(chosen, recipe, warn):
-            name = "trial {trial} of {campaign}".format_map(episode.facts)
-            if writer is None:
-                writer = DatasetWriter(draft.root, episode.layout, recipe.version, copy=draft.copy)
-                first = name
-            if difference := writer.layout.difference(episode.layout):
-                raise InputError(
-                    f"One dataset cannot hold {first} and {name}: they differ in {difference}. "
-                    f"Export them separately{_way_round(difference)}."
-                )
+    catalog = target and open_target(target, out)
+    folder.check_replaceable(out)
+    episodes = _alike(read_episodes(chosen, recipe, warn), any_rate=target is not None)
+    if not (sample := list(islice(episodes, SAMPLE_EPISODES))):
+        raise EvaError(f"None of the {len(chosen)} trials gave an episode, so nothing is written.")
+    joining = Joining(catalog, target, sample, version) if catalog and target else None
+    spec = joining.spec if joining else sample[0].layout.spec(version or "v3.0")
+    included = catalog if target and target.included else None
+    total = len(chosen) + (sum(1 for _ in included.records()) if included else 0)
+    done, held, used = Exported(spec.version), set(), set()
+    with folder.replacing(out) as draft, DatasetWriter(draft.root, spec, draft.copy) as writer:
+        for episode in joining.included() if joining and included else ():
             writer.add(episode)
-            used.add(episode.facts["campaign"])
-            unscored += episode.facts["status"] == "unscored"
-        if writer is None:
-            raise EvaError(f"None of the {len(chosen)} trials could be read. Restore them.")
+            if episode.facts.get("campaign"):
+                held.add(identity(episode.facts))
+            progress(writer.episodes, total)
+        done.included = writer.episodes
+        for episode in chain(sample, episodes):
+            if identity(episode.facts) in held:
+                done.repeated += 1
+                continue
+            writer.add(joining.converted(episode) if joining else episode)
+            used.add((episode.facts["campaign"], episode.facts["trial"]))
+            done.unscored += episode.facts["status"] == "unscored"
+            progress(done.included + done.repeated + len(used), total)
         writer.finish()
-        origin = Origin(layout=writer.layout).including(campaigns[key] for key in sorted(used))
-        origin.write(writer, recipe.version)
-    mark_exported(chosen)
-    return Exported(writer.episodes, writer.frames, unscored)
+        done.notes = joining.notes if joining else []
+        written = [(c, trial) for c, trial in chosen if (c.id, trial.number) in used]
+        origin = Origin(layout=sample[0].layout, form_of=joining and joining.name, notes=done.notes)
+        origin.including(dict.fromkeys(c for c, _ in written), recipe).write(writer, done.included)
+    mark_exported(written)
+    done.episodes, done.frames = writer.episodes, writer.frames
+    return done
 
 
 def read_episodes(
@@ -83,14 +120,41 @@ def read_episodes(
 ) -> Iterator[Episode]:
     for campaign, trial in chosen:
         try:
-            yield read_episode(
-                campaign, trial, cameras=recipe.cameras, environment=recipe.environment
-            )
+            episodes, reason = read_trial(campaign, trial, recipe), "Nothing moved in it."
         except StoreError as error:
-            warn(f"Trial {trial.number} of {campaign.id} is left out. {error}")
+            episodes, reason = [], str(error)
+        if not episodes:
+            warn(f"Trial {trial.number} of {campaign.id} is left out. {reason}")
+        yield from episodes
+
+
+def _rate(campaign: Campaign, trial: Trial) -> float | None:
+    with suppress(StoreError, LookupError, TypeError, ValueError):
+        return float(read_json(campaign.trial_path(trial.number) / "trial.json")["fps"])
+    return None
+
+
+def _alike(episodes: Iterable[Episode], *, any_rate: bool) -> Iterator[Episode]:
+    first = None
+    for episode in episodes:
+        first = first or episode
+        layout = episode.layout
+        if any_rate:  # each is resampled to the other dataset's
+            layout = layout.model_copy(update={"fps": first.layout.fps})
+        if difference := first.layout.difference(layout):
+            one, other = (
+                "trial {trial} of {campaign}".format_map(e.facts) for e in (first, episode)
+            )
+            raise InputError(
+                f"One dataset cannot hold {one} and {other}: they differ in {difference}. "
+                f"Export them separately{_way_round(difference)}."
+            )
+        yield episode
 
 
 def _way_round(difference: str) -> str:
+    if difference.startswith("rate"):
+        return ", as with --candidate NAME"
     if difference.startswith("environment"):
         return ", or pass --no-environment-state"
     return ", or pass --no-cameras" if difference.startswith(("cameras", "size")) else ""

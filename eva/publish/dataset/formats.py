@@ -4,18 +4,19 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eva.publish.dataset import stats
 from eva.publish.dataset.episode import FACTS
-from eva.publish.dataset.layout import LABELS, POSITIONS, Layout, video_key
+from eva.publish.dataset.spec import Spec
 
 CHUNK = 1000  # files in a folder
 INFO, STATS, ORIGIN, CARD = "meta/info.json", "meta/stats.json", "meta/eva.json", "README.md"
 EPISODES, TASKS = "meta/episodes/chunk-000/file-000.parquet", "meta/tasks.parquet"
+MODALITY = "meta/modality.json"
 # Every file that either version has.
 OWN_FILE = re.compile(
     r"README\.md|meta/((info|stats|eva|modality)\.json|(episodes|episodes_stats|tasks)\.jsonl)"
@@ -34,19 +35,29 @@ _PANDAS = {
 }
 
 
-class Format(Protocol):
-    """An episode's files are named by its slot, which is its index until one is withdrawn."""
+class Listed(NamedTuple):
+    """An episode, with its place in the dataset."""
 
-    def __init__(self, root: Path, layout: Layout) -> None: ...
+    slot: int  # names its table: the episode's index, until one on the Hub is withdrawn
+    first: int  # the index of its first frame
+    row: Mapping[str, Any]
+    videos: Mapping[str, tuple[int, float]]  # each one's slot, and the episode's start in it
+
+
+class Format(Protocol):
+    """One version's files."""
+
+    def __init__(self, root: Path, spec: Spec) -> None: ...
 
     def data_path(self, slot: int) -> str: ...
 
     def video_path(self, slot: int, key: str) -> str: ...
 
-    def enter(
-        self, slot: int, first: int, row: Mapping[str, Any], found: Mapping[str, stats.Stats]
-    ) -> None:
-        """List an episode, whose first frame has the index `first`."""
+    def enter(self, listed: Listed, found: Mapping[str, stats.Stats]) -> None:
+        """Add an episode to the list."""
+
+    def summary(self, totals: Mapping[str, stats.Stats]) -> dict[str, Any]:
+        """The contents of stats.json."""
 
     def finish(self, tasks: Sequence[str], episodes: int) -> dict[str, Any]:
         """Complete the lists, and return this version's own keys of info.json."""
@@ -58,10 +69,10 @@ class V30:
     DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
     VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 
-    def __init__(self, root: Path, layout: Layout) -> None:
+    def __init__(self, root: Path, spec: Spec) -> None:
         self._root = root
-        self._layout = layout
-        self._schema = episodes_schema(layout)
+        self._spec = spec
+        self._schema = episodes_schema(spec)
         self._rows: list[dict[str, Any]] = []
         (root / EPISODES).parent.mkdir(parents=True)
         self._file = pq.ParquetWriter(pa.OSFile(bytes(root / EPISODES), "wb"), self._schema)
@@ -72,21 +83,28 @@ class V30:
     def video_path(self, slot: int, key: str) -> str:
         return self.VIDEO.format(video_key=key, chunk_index=slot // CHUNK, file_index=slot % CHUNK)
 
-    def enter(
-        self, slot: int, first: int, row: Mapping[str, Any], found: Mapping[str, stats.Stats]
-    ) -> None:
-        row = {**row, "dataset_from_index": first, "dataset_to_index": first + row["length"]}
-        row["data/chunk_index"], row["data/file_index"] = divmod(slot, CHUNK)
+    def enter(self, listed: Listed, found: Mapping[str, stats.Stats]) -> None:
+        length = listed.row["length"]
+        row = {
+            **listed.row,
+            "dataset_from_index": listed.first,
+            "dataset_to_index": listed.first + length,
+        }
+        row["data/chunk_index"], row["data/file_index"] = divmod(listed.slot, CHUNK)
         row["meta/episodes/chunk_index"] = row["meta/episodes/file_index"] = 0
-        for key in map(video_key, self._layout.cameras):
+        for key, (slot, start_s) in listed.videos.items():
             row[f"videos/{key}/chunk_index"], row[f"videos/{key}/file_index"] = divmod(slot, CHUNK)
-            row[f"videos/{key}/from_timestamp"] = 0.0
-            row[f"videos/{key}/to_timestamp"] = row["length"] / self._layout.fps
+            row[f"videos/{key}/from_timestamp"] = start_s
+            row[f"videos/{key}/to_timestamp"] = start_s + length / self._spec.fps
         for key, values in found.items():
-            row |= {f"stats/{key}/{name}": v for name, v in stats.as_lists(key, values).items()}
+            lists = stats.as_lists(values, picture=key in self._spec.cameras)
+            row |= {f"stats/{key}/{name}": figures for name, figures in lists.items()}
         if len(self._rows) == _BATCH:
             self._flush()
         self._rows.append(row)
+
+    def summary(self, totals: Mapping[str, stats.Stats]) -> dict[str, Any]:
+        return _usable_stats(totals, self._spec)
 
     def finish(self, tasks: Sequence[str], episodes: int) -> dict[str, Any]:
         self._flush()
@@ -95,11 +113,10 @@ class V30:
         schema = schema.with_metadata({"pandas": json.dumps(_PANDAS)})
         write_parquet(self._root / TASKS, pa.table([range(len(tasks)), tasks], schema=schema))
         return {
-            "codebase_version": "v3.0",
             "data_files_size_in_mb": 100,
             "video_files_size_in_mb": 200,
             "data_path": self.DATA,
-            "video_path": self.VIDEO if self._layout.cameras else None,
+            "video_path": self.VIDEO if self._spec.videos else None,
         }
 
     def _flush(self) -> None:
@@ -107,15 +124,15 @@ class V30:
         self._rows.clear()
 
 
-class V21:
-    """What openpi and GR00T read."""
+class V2:
+    """v2.1, which openpi and GR00T read, and v2.0, which has no statistics of episodes."""
 
     DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
     VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
 
-    def __init__(self, root: Path, layout: Layout) -> None:
+    def __init__(self, root: Path, spec: Spec) -> None:
         self._meta = root / "meta"
-        self._layout = layout
+        self._spec = spec
         self._meta.mkdir(parents=True)
 
     def data_path(self, slot: int) -> str:
@@ -124,24 +141,29 @@ class V21:
     def video_path(self, slot: int, key: str) -> str:
         return self.VIDEO.format(episode_chunk=slot // CHUNK, video_key=key, episode_index=slot)
 
-    def enter(
-        self, slot: int, first: int, row: Mapping[str, Any], found: Mapping[str, stats.Stats]
-    ) -> None:
-        self._append("episodes.jsonl", row)
-        # This version's reader sums these up itself, so here is where a still joint needs a spread.
-        lists = usable_stats(found, self._layout)
-        self._append("episodes_stats.jsonl", {"episode_index": slot, "stats": lists})
+    def enter(self, listed: Listed, found: Mapping[str, stats.Stats]) -> None:
+        self._append("episodes.jsonl", listed.row)
+        if self._spec.version == "v2.1":
+            # Its reader sums these up itself, so here is where a still joint needs a spread.
+            lists = _usable_stats(found, self._spec)
+            self._append("episodes_stats.jsonl", {"episode_index": listed.slot, "stats": lists})
+
+    def summary(self, totals: Mapping[str, stats.Stats]) -> dict[str, Any]:
+        """GR00T takes a part's columns from every statistic, which a `count` does not have."""
+        return {
+            key: {name: figures for name, figures in lists.items() if name != "count"}
+            for key, lists in _usable_stats(totals, self._spec).items()
+        }
 
     def finish(self, tasks: Sequence[str], episodes: int) -> dict[str, Any]:
         for index, task in enumerate(tasks):
             self._append("tasks.jsonl", {"task_index": index, "task": task})
-        (self._meta / "modality.json").write_text(json.dumps(self._layout.modality(), indent=1))
+        (self._meta.parent / MODALITY).write_text(json.dumps(self._spec.modality, indent=1))
         return {
-            "codebase_version": "v2.1",
-            "total_videos": episodes * len(self._layout.cameras),
+            "total_videos": episodes * len(self._spec.videos),
             "total_chunks": -(-episodes // CHUNK),
             "data_path": self.DATA,
-            "video_path": self.VIDEO if self._layout.cameras else None,
+            "video_path": self.VIDEO if self._spec.videos else None,
         }
 
     def _append(self, name: str, line: Mapping[str, Any]) -> None:
@@ -149,13 +171,13 @@ class V21:
             print(json.dumps(line), file=file)
 
 
-FORMATS: dict[str, type[Format]] = {"v3.0": V30, "v2.1": V21}
+FORMATS: dict[str, type[Format]] = {"v3.0": V30, "v2.1": V2, "v2.0": V2}
 
 
-def episodes_schema(layout: Layout) -> pa.Schema:
+def episodes_schema(spec: Spec) -> pa.Schema:
     """Of v3.0's list of episodes. Types that are inferred would differ from batch to batch."""
     integer, reals = pa.int64(), pa.list_(pa.float64())
-    videos = [video_key(camera) for camera in layout.cameras]
+    videos = spec.videos
     fields = {"episode_index": integer, "tasks": pa.list_(pa.string()), "length": integer}
     fields |= {field.name: field.type for field in FACTS}
     fields |= dict.fromkeys(("dataset_from_index", "dataset_to_index"), integer)
@@ -163,18 +185,21 @@ def episodes_schema(layout: Layout) -> pa.Schema:
         fields |= dict.fromkeys((f"{folder}/chunk_index", f"{folder}/file_index"), integer)
     for key in videos:
         fields |= {f"videos/{key}/{end}_timestamp": pa.float64() for end in ("from", "to")}
-    for key in (*layout.vectors, *videos, *LABELS, *POSITIONS):
-        kind = pa.list_(pa.list_(reals)) if key in videos else reals
+    for key in spec.features:
+        kind = pa.list_(pa.list_(reals)) if key in spec.cameras else reals
         fields |= {f"stats/{key}/{name}": kind for name in stats.NAMES}
         fields[f"stats/{key}/count"] = pa.list_(integer)
     return pa.schema(fields)
 
 
-def usable_stats(found: Mapping[str, stats.Stats], layout: Layout) -> dict[str, Any]:
+def _usable_stats(found: Mapping[str, stats.Stats], spec: Spec) -> dict[str, Any]:
     """As JSON, and safe to normalise by."""
-    least = layout.least_spreads
+    least = spec.least_spreads
     return {
-        key: stats.as_lists(key, stats.widened(values, least[key]) if key in least else values)
+        key: stats.as_lists(
+            stats.widened(values, least[key]) if key in least else values,
+            picture=key in spec.cameras,
+        )
         for key, values in found.items()
     }
 

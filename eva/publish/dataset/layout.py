@@ -1,13 +1,15 @@
 """What the episodes of one dataset must have in common, and the features that follow from it."""
 
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from eva.core.settings import Settings
 from eva.core.values import Floats
-from eva.episodes.names import ACTION, ENVIRONMENT, IMAGES, STATE
+from eva.episodes.names import ACTION, ENVIRONMENT, IMAGES, STATE, camera_of
+from eva.publish.dataset.spec import POSITIONS, Spec, scalar_features
 from eva.robots.description import PER_RADIAN, Gripper
 
 # LeRobot hands a policy whatever starts with `observation` or `action`, so ours start with `eva`.
@@ -19,10 +21,7 @@ LABELS = {
     "eva.progress": "float32",
     "eva.scored": "bool",
     "eva.captured_s": "float32",
-    "timestamp": "float32",
-    "frame_index": "int64",
 }
-POSITIONS = dict.fromkeys(("episode_index", "index", "task_index"), "int64")
 LEAST_SPREAD = 0.01  # radians, or of a gripper's travel
 
 
@@ -45,6 +44,8 @@ class Layout(Settings):
 
     def difference(self, other: "Layout") -> str | None:
         """The first thing that keeps the two from sharing a dataset."""
+        if self == other:
+            return None
         theirs = other._traits()
         for trait, mine in self._traits().items():
             if mine != theirs[trait]:
@@ -77,23 +78,38 @@ class Layout(Settings):
         joints = {key: len(names) for key, names in self.columns.items()}
         return joints | ({ENVIRONMENT: self.environment} if self.environment else {})
 
-    @property
-    def schema(self) -> pa.Schema:
-        """Of a data file."""
-        vectors = {key: pa.list_(pa.float32(), width) for key, width in self.vectors.items()}
-        scalars = {key: pa.type_for_alias(name) for key, name in (LABELS | POSITIONS).items()}
-        return pa.schema(vectors | scalars)
+    def gripper_columns(self, key: str) -> dict[int, Gripper]:
+        """Of the state or the action."""
+        if self.columns.get(key) != self.names:
+            return {}
+        return {self.groups[name][1] - 1: gripper for name, gripper in self.grippers.items()}
+
+    def parts(self, key: str) -> list[str]:
+        """The part of the rig that each column is about. GR00T takes a gripper for a part."""
+        parts, grippers = ["all"] * self.vectors[key], self.gripper_columns(key)
+        for name, (start, end) in self.groups.items() if self.columns[key] == self.names else ():
+            parts[start:end] = [
+                f"{name}_gripper" if n in grippers else name for n in range(start, end)
+            ]
+        return parts
 
     @property
     def least_spreads(self) -> dict[str, Floats]:
         """For each vector feature, the spread below which a column counts as never moving."""
-        scale = np.full(len(self.names), PER_RADIAN.get(self.units, 1.0))
-        for name, gripper in self.grippers.items():
-            scale[self.groups[name][1] - 1] = max(1, abs(gripper.open - gripper.closed))
-        return {
-            key: LEAST_SPREAD * (scale if self.columns.get(key) == self.names else np.ones(width))
-            for key, width in self.vectors.items()
-        }
+        spreads = {}
+        for key, width in self.vectors.items():
+            of_joints = self.columns.get(key) == self.names
+            scale = np.full(width, PER_RADIAN.get(self.units, 1.0) if of_joints else 1.0)
+            for column, gripper in self.gripper_columns(key).items():
+                scale[column] = max(1, abs(gripper.open - gripper.closed))
+            spreads[key] = LEAST_SPREAD * scale
+        return spreads
+
+    def spec(self, version: str = "v3.0") -> Spec:
+        """Of a dataset that holds the trials as they were recorded."""
+        parts = {key: (key, self.parts(key)) for key in self.columns}
+        described = modality(parts, map(video_key, self.cameras))
+        return Spec(version, self.robot, self.fps, self.features(), self.least_spreads, described)
 
     def features(self) -> dict[str, Any]:
         """As info.json lists them."""
@@ -116,25 +132,23 @@ class Layout(Settings):
                     "is_depth_map": False,
                 },
             }
-        for key, dtype in (LABELS | POSITIONS).items():
-            features[key] = {"dtype": dtype, "shape": [1], "names": None}
-        return features
+        return features | scalar_features(LABELS | POSITIONS)
 
-    def modality(self) -> dict[str, Any]:
-        """GR00T's modality.json, in which a gripper is a part of its own."""
-        parts = {}
-        whole = {
-            key: {"all": {"start": 0, "end": self.vectors.get(key, 0)}} for key in (STATE, ACTION)
-        }
-        for name, (start, end) in self.groups.items():
-            if name in self.grippers:
-                parts[name] = {"start": start, "end": end - 1}
-                parts[f"{name}_gripper"] = {"start": end - 1, "end": end}
-            else:
-                parts[name] = {"start": start, "end": end}
-        return {
-            "state": parts if self.columns.get(STATE) == self.names and parts else whole[STATE],
-            "action": parts or whole[ACTION],
-            "video": {camera: {"original_key": video_key(camera)} for camera in self.cameras},
-            "annotation": {"human.action.task_description": {"original_key": "task_index"}},
-        }
+
+def modality(
+    vectors: Mapping[str, tuple[str, Sequence[str]]], cameras: Iterable[str]
+) -> dict[str, Any]:
+    """GR00T's modality.json. `vectors` has each one's key, and the part of each column."""
+    found: dict[str, Any] = {"state": {}, "action": {}}
+    for own, (key, parts) in vectors.items():
+        section, start = found["state" if own == STATE else "action"], 0
+        for part, columns in groupby(parts):
+            end, elsewhere = start + len([*columns]), {} if key == own else {"original_key": key}
+            name = f"{part}_{start}" if part in section else part
+            section[name], start = {"start": start, "end": end, **elsewhere}, end
+    # GR00T's data configs ask for the instruction under either name.
+    instructions = ("human.action.task_description", "human.task_description")
+    return found | {
+        "video": {camera_of(key): {"original_key": key} for key in cameras},
+        "annotation": {name: {"original_key": "task_index"} for name in instructions},
+    }

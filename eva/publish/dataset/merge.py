@@ -6,28 +6,28 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from eva.core.errors import EvaError, InputError
+import numpy as np
+
+from eva.core.errors import InputError
 from eva.publish.dataset import stats
 from eva.publish.dataset.card import Origin, revision
-from eva.publish.dataset.episode import FACTS, Episode, facts, outcome_labels
-from eva.publish.dataset.export import Recipe, read_episodes
+from eva.publish.dataset.cuts import stretches
+from eva.publish.dataset.episode import FACTS, Episode, facts, identity, outcome_labels
+from eva.publish.dataset.export import read_episodes
 from eva.publish.dataset.folder import link_or_copy
-from eva.publish.dataset.formats import (
-    CHUNK,
-    EPISODES,
-    ORIGIN,
-    TASKS,
-    episodes_schema,
-)
-from eva.publish.dataset.layout import LABELS, video_key
-from eva.publish.dataset.selection import is_usable, usable
+from eva.publish.dataset.formats import CHUNK, EPISODES, ORIGIN, TASKS, episodes_schema
+from eva.publish.dataset.layout import LABELS, Layout
+from eva.publish.dataset.selection import Choice, Choices, choose_again
 from eva.publish.dataset.writer import DatasetWriter
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
-from eva.store.tables import matrix, read_parquet
+from eva.store.tables import read_parquet, read_table
 
 type Fetch = Callable[[str], Path]  # a file of the dataset, by its name there
 type Row = Mapping[str, Any]
+
+MOST_IN_PLACE = 50  # tables that are rewritten under their names, all in the list's own commit
+_SINCE_0_1 = {"source": "eva", "source_episode": None, "first_frame": 0}  # what 0.1.0 did not list
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Changes:
     relabelled: int = 0
     withdrawn: int = 0
     kept: set[str] = field(default_factory=set)  # the files of the earlier episodes that remain
+    trials: list[Choice] = field(default_factory=list)  # the campaign's that the dataset takes
 
     def __bool__(self) -> bool:
         return bool(self.added or self.relabelled or self.withdrawn)
@@ -47,38 +48,37 @@ class Changes:
         return ", ".join(f"{n} {what}" for what, n in counts.items() if n) or "none changed"
 
 
+def read_origin(name: str, fetch: Fetch) -> Origin:
+    try:
+        origin = Origin.model_validate_json(fetch(ORIGIN).read_bytes())
+    except ValueError:
+        raise _foreign(name) from None
+    if origin.form_of:
+        raise InputError(f"{name} was exported --like or --with. Push to another repository.")
+    return origin
+
+
 class Published:
     """The dataset as it stands."""
 
     def __init__(self, name: str, fetch: Fetch) -> None:
-        self._fetch = fetch
-        try:
-            self.origin = Origin.model_validate_json(fetch(ORIGIN).read_bytes())
-            self._listing = read_parquet(fetch(EPISODES))
-            self.tasks: list[str] = read_parquet(fetch(TASKS))["task"].to_pylist()
-            intact = self._listing.schema.names == episodes_schema(self.origin.layout).names
-        except (ValueError, LookupError):
-            intact = False
-        if not intact:
-            raise InputError(
-                f"{name} was last written by another program or version of eva. "
-                "Push to another repository."
-            )
+        self.fetch, self.origin = fetch, read_origin(name, fetch)
+        self._listing = read_parquet(fetch(EPISODES))
+        tasks, listed = read_parquet(fetch(TASKS)), {*self._listing.column_names, *_SINCE_0_1}
+        layout = self.origin.layout
+        if (
+            not layout
+            or listed != {*episodes_schema(layout.spec()).names}
+            or "task" not in tasks.column_names
+        ):
+            raise _foreign(name)
+        self.layout: Layout = layout
+        self.tasks: list[str] = tasks["task"].to_pylist()
+        self.campaigns = set(self._listing["campaign"].to_pylist())
 
     def rows(self) -> Iterator[Row]:
         for batch in self._listing.to_batches(100):
-            yield from batch.to_pylist()
-
-    def episode(self, row: Row, path: str, trial: Trial | None, known: Row) -> Episode:
-        """One of its episodes, with the outcome of `trial` if that is at hand."""
-        table, layout = read_parquet(self._fetch(path)), self.origin.layout
-        columns = {key: matrix(table[key]).astype("float32") for key in layout.vectors}
-        columns |= {key: table[key].to_numpy() for key in LABELS}
-        if trial:
-            columns |= outcome_labels(trial, len(table), layout.fps)
-        tasks = [self.tasks[number] for number in table["task_index"].to_pylist()]
-        pictures = {key: _stats(row, key) for key in map(video_key, layout.cameras)}
-        return Episode(layout, known, columns, tasks, {}, pictures)
+            yield from (_SINCE_0_1 | row for row in batch.to_pylist())
 
 
 def merge(
@@ -87,80 +87,135 @@ def merge(
     root: Path,
     repo_id: str,
     warn: Callable[[str], None],
+    choices: Choices,
 ) -> Changes:
-    """Append new trials, relabel corrected ones and withdraw voids.
+    """Append the chosen trials, relabel corrected ones, and withdraw those no longer chosen.
 
-    Other campaigns' episodes keep their frames and files. Those after a withdrawn one are
-    renumbered, since LeRobot allows no gap.
+    Where there is no episode and never was one, `root` gets only the choices.
     """
-    changes, slot = Changes(), 0
-    waiting = {
-        _identity(facts(campaign, trial)): (campaign, trial) for _, trial in usable(campaign)
-    }
-    if published:
-        _check_newer(campaign, published.origin, repo_id)
-        origin = published.origin
-        writer = DatasetWriter(root, origin.layout, tasks=published.tasks, copy=link_or_copy)
-        for row in published.rows():
-            slot = _slot(row) + 1
-            waiting.pop(_identity(row), None)
-            _carry(row, campaign, published, writer, changes)
-    episodes = read_episodes(waiting.values(), Recipe(), warn)
-    if not published:
-        if (first := next(episodes, None)) is None:
-            raise EvaError(f"{campaign.id} has no trial to push yet.")
-        origin, episodes = Origin(layout=first.layout), chain([first], episodes)
-        writer = DatasetWriter(root, origin.layout, copy=link_or_copy)
-    for episode in episodes:
-        if difference := episode.layout.difference(origin.layout):
+    merger = _Merger(campaign, published, choices, repo_id)
+    episodes = read_episodes(merger.missing, choices.recipe, warn)
+    first = next(episodes, None)
+    layout = first.layout if first else None
+    if published and (merger.any_stays or not first):
+        layout = published.layout
+    origin = (published.origin if published else Origin()).model_copy(
+        update={"layout": layout, "choices": choices}
+    )
+    if layout is None:
+        origin.save(root)
+        return merger.changes
+    tasks = published.tasks if published else ()
+    with DatasetWriter(root, layout.spec(), link_or_copy, tasks) as writer:
+        if published:
+            merger.carry(published, writer)
+        for episode in chain([first] if first else [], episodes):
+            if difference := episode.layout.difference(layout):
+                raise InputError(
+                    f"{campaign.id} and the episodes in {repo_id} differ in {difference}. "
+                    "Push to another repository."
+                )
+            writer.add(episode, merger.take_slot())
+            merger.changes.added += 1
+        writer.finish()
+    origin.including([campaign], choices.recipe).write(writer, repo_id=repo_id)
+    return merger.changes
+
+
+class _Merger:
+    """Decides what becomes of each published episode.
+
+    LeRobot allows no gap, so the episodes after a withdrawn one are renumbered. Their tables get
+    new names, and can be uploaded in many commits while the old ones are still in use.
+    """
+
+    def __init__(
+        self, campaign: Campaign, published: Published | None, choices: Choices, repo_id: str
+    ) -> None:
+        self._campaign, self._recipe = campaign, choices.recipe
+        self.changes = Changes(trials=choose_again(campaign, choices))
+        self._chosen = {trial.number for _, trial in self.changes.trials}
+        source = published and published.origin.campaigns.get(campaign.id)
+        if source and source.revision > revision(campaign):
             raise InputError(
-                f"{campaign.id} and the episodes in {repo_id} differ in {difference}. "
-                "Push to another repository."
+                f"{repo_id} has trials or corrections of {campaign.id} that this copy lacks. "
+                "Push from the newest copy."
             )
-        writer.add(episode, slot + changes.added)
-        changes.added += 1
-    writer.finish()
-    origin.including([campaign]).write(writer, "v3.0", repo_id)
-    return changes
+        self._recut = bool(source and source.recipe != choices.recipe)
+        self._slot, self.any_stays, present = 0, False, set()
+        for row in published.rows() if published else ():
+            self._slot = max(self._slot, _slot(row, "data") + 1)
+            if self._stays(trial := self._own_trial(row)):
+                self.any_stays = True
+                present.add(trial and trial.number)
+        self.missing = [each for each in self.changes.trials if each[1].number not in present]
+
+    def take_slot(self) -> int:
+        """One that no published file has."""
+        self._slot += 1
+        return self._slot - 1
+
+    def carry(self, published: Published, writer: DatasetWriter) -> None:
+        changes, videos = self.changes, writer.spec.videos
+        for row in published.rows():
+            if not self._stays(trial := self._own_trial(row)):
+                changes.withdrawn += 1
+                continue
+            listed = {name: row[name] for name in FACTS.names}
+            known = listed | facts(self._campaign, trial) if trial else listed
+            changes.relabelled += known != listed
+            slot = _slot(row, "data")
+            video_slot = _slot(row, f"videos/{videos[0]}") if videos else slot
+            changes.kept |= {writer.format.video_path(video_slot, key) for key in videos}
+            data = writer.format.data_path(slot)
+            moves = changes.withdrawn or changes.relabelled > MOST_IN_PLACE
+            if not moves:
+                changes.kept.add(data)
+            if moves or known != listed:
+                episode = self._episode(
+                    published, row, data, trial if known != listed else None, known
+                )
+                writer.add(episode, self.take_slot() if moves else slot, video_slot)
+            else:
+                found = {key: _stats(row, key) for key in writer.spec.features}
+                entry = {"tasks": row["tasks"], "length": row["length"], **listed}
+                writer.keep(slot, video_slot, entry, found)
+
+    def _episode(
+        self, published: Published, row: Row, path: str, corrected: Trial | None, known: Row
+    ) -> Episode:
+        table, layout = read_parquet(published.fetch(path)), published.layout
+        columns = {key: np.array(table[key].to_pylist()) for key in (*layout.vectors, *LABELS)}
+        if corrected:
+            kept, length = np.arange(len(table)), len(table)
+            if self._recipe.corrections or self._recipe.trim:
+                folder = self._campaign.trial_path(corrected.number)
+                frames = read_table(folder, "frames")
+                found = stretches(folder, frames, layout, self._recipe)
+                kept, length = next(f for f in found if f[0] == row["first_frame"]), len(frames)
+            columns |= outcome_labels(corrected, kept, length, layout.fps)
+        tasks = [published.tasks[number] for number in table["task_index"].to_pylist()]
+        pictures = {key: _stats(row, key) for key in layout.spec().videos}
+        return Episode(layout, known, columns, tasks, {}, pictures)
+
+    def _own_trial(self, row: Row) -> Trial | None:
+        campaign = self._campaign
+        trial = campaign.ledger.trials.get(row["trial"])
+        own = trial and identity(row) == (campaign.id, trial.number, trial.started_at)
+        return trial if own else None
+
+    def _stays(self, trial: Trial | None) -> bool:
+        return trial is None or (trial.number in self._chosen and not self._recut)
 
 
-def _carry(
-    row: Row, campaign: Campaign, published: Published, writer: DatasetWriter, changes: Changes
-) -> None:
-    trial, slot = campaign.ledger.trials.get(row["trial"]), _slot(row)
-    if trial and _identity(facts(campaign, trial)) != _identity(row):
-        trial = None
-    if trial and not is_usable(campaign, trial):
-        changes.withdrawn += 1
-        return
-    listed = {name: row[name] for name in FACTS.names}
-    known = facts(campaign, trial) if trial else listed
-    changes.relabelled += known != listed
-    data, videos = writer.format.data_path(slot), list(map(video_key, writer.layout.cameras))
-    changes.kept |= {data, *(writer.format.video_path(slot, key) for key in videos)}
-    if known != listed or row["episode_index"] != writer.episodes:
-        writer.add(published.episode(row, data, trial, known), slot)
-    else:
-        found = {key: _stats(row, key) for key in (*writer.layout.schema.names, *videos)}
-        writer.enter(slot, {"tasks": row["tasks"], "length": row["length"], **listed}, found, {})
+def _foreign(name: str) -> InputError:
+    return InputError(
+        f"{name} was last written by another program or version of eva. Push to another repository."
+    )
 
 
-def _check_newer(campaign: Campaign, origin: Origin, repo_id: str) -> None:
-    source = origin.campaigns.get(campaign.id)
-    if source and source.revision > revision(campaign):
-        raise InputError(
-            f"{repo_id} has trials or corrections of {campaign.id} that this copy lacks. "
-            "Push from the newest copy."
-        )
-
-
-def _identity(row: Row) -> tuple[Any, ...]:
-    """Two copies of a campaign that both went on have given one number to different trials."""
-    return row["campaign"], row["trial"], row["started_at"]
-
-
-def _slot(row: Row) -> int:
-    return int(row["data/chunk_index"] * CHUNK + row["data/file_index"])
+def _slot(row: Row, folder: str) -> int:
+    return int(row[f"{folder}/chunk_index"] * CHUNK + row[f"{folder}/file_index"])
 
 
 def _stats(row: Row, key: str) -> stats.Stats:

@@ -1,10 +1,15 @@
 """Which trials become episodes."""
 
+import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import Any
+
+import duckdb
 
 from eva.core.errors import InputError
-from eva.core.settings import choices
+from eva.core.settings import Settings, choices
+from eva.episodes.source import first_line
+from eva.publish.dataset.cuts import Recipe
 from eva.results.wording import counted
 from eva.store import index
 from eva.store.campaign import Campaign
@@ -14,16 +19,15 @@ from eva.store.store import Store
 type Choice = tuple[Campaign, Trial]
 
 
-@dataclass(frozen=True)
-class Filter:
+class Filter(Settings):
     """A trial must pass every part."""
 
     where: str | None = None  # SQL over the `trials` view
     successes: bool = False
     unscored: bool = False  # those that wait for a score pass too
     unassisted: bool = False
-    candidates: Sequence[str] = ()
-    tasks: Sequence[str] = ()  # each an instruction or a condition's name
+    candidates: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()  # each an instruction or a condition's name
 
     def passes(self, trial: Trial) -> bool:
         return all(
@@ -34,6 +38,47 @@ class Filter:
                 {trial.instruction, trial.condition} & {*self.tasks} or not self.tasks,
             )
         )
+
+
+class Choices(Settings):
+    """Which trials go into a dataset, and what of each."""
+
+    filter: Filter = Filter()
+    recipe: Recipe = Recipe()
+
+    def __str__(self) -> str:
+        """As the flags that make them."""
+        wanted, recipe = self.filter, self.recipe
+        switches = {
+            "--successes": wanted.successes,
+            "--unscored": wanted.unscored,
+            "--unassisted": wanted.unassisted,
+            "--corrections": recipe.corrections,
+            "--trim": recipe.trim,
+            "--no-cameras": not recipe.cameras,
+            "--no-environment-state": not recipe.environment,
+        }
+        words = [flag for flag, given in switches.items() if given]
+        words += [f"--candidate={name}" for name in wanted.candidates]
+        words += [f"--task={text}" for text in wanted.tasks]
+        return shlex.join(words + ([f"--where={wanted.where}"] if wanted.where else []))
+
+    def passes(self, trial: Trial) -> bool:
+        assisted = trial.assisted_s is not None
+        return self.filter.passes(trial) and (assisted or not self.recipe.corrections)
+
+    def check(self, campaigns: Sequence[Campaign]) -> None:
+        """Refuse choices that contradict each other, or name what no trial has."""
+        wanted = self.filter
+        if self.recipe.corrections and (wanted.successes or wanted.unassisted):
+            raise InputError(
+                "--corrections takes trials in which a person took over, and those are neither "
+                "--successes nor --unassisted. Pass one of them."
+            )
+        pool = [trial for campaign in campaigns for _, trial in usable(campaign, unscored=True)]
+        _check_known("--candidate", wanted.candidates, [trial.candidate for trial in pool])
+        tasks = [text for trial in pool for text in (trial.instruction, trial.condition)]
+        _check_known("--task", wanted.tasks, tasks)
 
 
 def find_campaigns(
@@ -76,12 +121,11 @@ def waiting_note(campaigns: Sequence[Campaign], wanted: Filter) -> str | None:
     return f"Left out until scored: {counted(count, 'trial')}. Run eva score, or pass --unscored."
 
 
-def choose(store: Store, campaigns: list[Campaign], wanted: Filter) -> list[Choice]:
+def choose(store: Store, campaigns: list[Campaign], given: Choices) -> list[Choice]:
+    given.check(campaigns)
+    wanted = given.filter
     pool = [choice for campaign in campaigns for choice in usable(campaign, wanted.unscored)]
-    _check_known("--candidate", wanted.candidates, [trial.candidate for _, trial in pool])
-    tasks = [text for _, trial in pool for text in (trial.instruction, trial.condition)]
-    _check_known("--task", wanted.tasks, tasks)
-    chosen = [(campaign, trial) for campaign, trial in pool if wanted.passes(trial)]
+    chosen = [(campaign, trial) for campaign, trial in pool if given.passes(trial)]
     if wanted.where is not None:
         sql = f"select campaign, trial from trials where (\n{wanted.where}\n)"
         rows = index.query(store, sql, campaigns).to_pylist()
@@ -95,6 +139,23 @@ def choose(store: Store, campaigns: list[Campaign], wanted: Filter) -> list[Choi
             f"{waiting_note(campaigns, wanted) or remedy}"
         )
     return chosen
+
+
+def choose_again(campaign: Campaign, given: Choices) -> list[Choice]:
+    """By a repository's choices. Anybody may have written its SQL, which therefore sees no file."""
+    chosen = [each for each in usable(campaign, given.filter.unscored) if given.passes(each[1])]
+    if (where := given.filter.where) is None:
+        return chosen
+    sealed: dict[str, Any] = {"enable_external_access": False, "lock_configuration": True}
+    with duckdb.connect(config=sealed) as connection:
+        try:
+            trials = connection.from_arrow(index.trials_table(campaign))
+            numbers = set(trials.filter(where).to_arrow_table()["trial"].to_pylist())
+        except duckdb.Error as error:
+            raise InputError(
+                f"A push's --where can use only the columns of trials: {first_line(error)}"
+            ) from None
+    return [each for each in chosen if each[1].number in numbers]
 
 
 def _check_known(flag: str, given: Sequence[str], known: list[str]) -> None:

@@ -1,13 +1,13 @@
 """The statistics by which LeRobot normalises: of one episode, and of a whole dataset."""
 
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eva.core.values import Floats
-from eva.episodes.names import IMAGES
 
 type Stats = dict[str, NDArray[Any]]  # by the statistic's name; a value for each column
 
@@ -45,6 +45,18 @@ def of_pictures(histogram: NDArray[Any], frames: int) -> Stats:
     }
 
 
+def of_listed_pictures(listed: Mapping[str, Any], frames: int) -> Stats | None:
+    """As another dataset gives them, if they can be right. v2.1 lists no quantiles."""
+    found = {name: np.ravel(listed[name]) for name in NAMES if listed.get(name) is not None}
+    needed = [found.get(name, np.empty(0)) for name in ("min", "max", "mean", "std")]
+    if not all(len(v) == 3 and 0 <= v.min() <= v.max() <= 1 for v in needed) or not all(needed[3]):
+        return None
+    least, most, mean, std = needed
+    for name in RANKS.keys() - found.keys():
+        found[name] = np.clip(mean + std * NormalDist().inv_cdf(RANKS[name]), least, most)
+    return found | {"count": np.array([frames])}
+
+
 def widened(stats: Stats, least: Floats) -> Stats:
     """Give a column that never moved a spread, since a policy divides by it."""
     stats = {**stats, "std": np.maximum(stats["std"], least)}
@@ -54,9 +66,9 @@ def widened(stats: Stats, least: Floats) -> Stats:
     return stats
 
 
-def as_lists(key: str, stats: Stats) -> dict[str, Any]:
+def as_lists(stats: Stats, *, picture: bool) -> dict[str, Any]:
     """LeRobot wants a picture's statistics as (3, 1, 1)."""
-    shape = (3, 1, 1) if key.startswith(IMAGES) else (-1,)
+    shape = (3, 1, 1) if picture else (-1,)
     return {name: stats[name].reshape(-1 if name == "count" else shape).tolist() for name in NAMES}
 
 

@@ -1,96 +1,168 @@
-"""Writes episodes into an empty folder, one at a time, with one file for each."""
+"""Writes episodes into an empty folder, in order, while their videos are made on every core."""
 
 import json
-from collections import defaultdict
+import os
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from threading import Event
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from eva.publish.dataset import stats
+from eva.episodes.features import width_of
+from eva.publish.dataset import stats, videos
 from eva.publish.dataset.episode import Episode
-from eva.publish.dataset.formats import CHUNK, FORMATS, INFO, STATS, usable_stats, write_parquet
-from eva.publish.dataset.layout import Layout
+from eva.publish.dataset.formats import CHUNK, FORMATS, INFO, STATS, Listed, write_parquet
+from eva.publish.dataset.spec import Spec
+
+# A camera's pictures, if they go into the table, and their counts of pixel values, if it has new.
+type _Made = tuple[list[Any] | None, NDArray[Any] | None]
 
 
 class DatasetWriter:
-    """`tasks` keep their numbers. `copy` puts a video in its place."""
+    """`tasks` keep their numbers. `copy` puts a video in its place as it is."""
 
     def __init__(
-        self,
-        root: Path,
-        layout: Layout,
-        version: str = "v3.0",
-        tasks: Iterable[str] = (),
-        *,
-        copy: Callable[[Path, Path], None],
+        self, root: Path, spec: Spec, copy: Callable[[Path, Path], None], tasks: Iterable[str] = ()
     ) -> None:
-        self.root = root
-        self.layout = layout
-        self.format = FORMATS[version](root, layout)
+        self.root, self.spec = root, spec
+        self.format = FORMATS[spec.version](root, spec)
         self.episodes = self.frames = 0
         self._copy = copy
-        self._schema = layout.schema
         self._tasks = {task: index for index, task in enumerate(tasks)}
         self._totals: defaultdict[str, stats.Total] = defaultdict(stats.Total)
+        self._shared: dict[Path, int] = {}  # the slot of each video that holds several episodes
+        self._cores = _cores()
+        self._pool, self._stop = ThreadPoolExecutor(self._cores), Event()
+        self._waiting: deque[Callable[[], None]] = deque()  # episodes, until their videos are made
 
-    def add(self, episode: Episode, slot: int | None = None) -> None:
-        """Slots must rise, since LeRobot counts frames through the files in the order of names."""
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._pool.shutdown(cancel_futures=True)
+
+    def add(self, episode: Episode, slot: int | None = None, video_slot: int | None = None) -> None:
+        """Slots must rise, since LeRobot counts frames through the files in the order of names.
+
+        `video_slot` is where the videos lie already, for an episode that brings none.
+        """
         slot, length = self.episodes if slot is None else slot, len(episode.tasks)
-        numbers = [self._tasks.setdefault(task, len(self._tasks)) for task in episode.tasks]
-        columns = {
-            **episode.columns,
-            "episode_index": np.full(length, self.episodes),
-            "index": self.frames + np.arange(length),
-            "task_index": np.array(numbers),
-        }
-        table = pa.table([_array(columns[key]) for key in self._schema.names], schema=self._schema)
-        write_parquet(self.root / self.format.data_path(slot), table)
-        for key, source in episode.videos.items():
-            self._place(source, self.root / self.format.video_path(slot, key))
-        found = {key: stats.of_rows(values) for key, values in columns.items()}
+        columns = self._columns(episode)
+        places = dict.fromkeys(self.spec.videos, (slot if video_slot is None else video_slot, 0.0))
+        jobs: dict[str, Future[_Made]] = {}
+        for key, clip in episode.videos.items():
+            if clip.as_is:
+                first = self._shared.setdefault(clip.path, slot) if clip.shared else slot
+                places[key] = first, clip.start_s
+            if key not in places or places[key][0] == slot:
+                jobs[key] = self._pool.submit(self._make, key, clip, slot)
         row = {"tasks": list(dict.fromkeys(episode.tasks)), "length": length, **episode.facts}
-        self.enter(slot, row, {**found, **episode.pictures}, columns)
+        listed = self._count(slot, row, places)
 
-    def enter(
-        self,
-        slot: int,
-        row: Mapping[str, Any],
-        found: Mapping[str, stats.Stats],
-        columns: Mapping[str, NDArray[Any]],
+        def complete() -> None:
+            found = {key: stats.of_rows(values) for key, values in columns.items()}
+            found |= episode.pictures
+            cells: dict[str, Any] = {**episode.stills, **columns}
+            for key, job in jobs.items():
+                cells[key], counts = job.result()
+                if counts is not None:
+                    found[key] = stats.of_pictures(counts, length)
+            schema = self.spec.schema
+            table = pa.table([_array(cells[field.name], field) for field in schema], schema=schema)
+            write_parquet(self.root / self.format.data_path(slot), table)
+            self._enter(listed, found, columns)
+
+        self._queue(complete)
+
+    def keep(
+        self, slot: int, video_slot: int, row: Mapping[str, Any], found: Mapping[str, stats.Stats]
     ) -> None:
-        """List an episode whose files are in place. `columns` are those that are at hand."""
-        self.format.enter(slot, self.frames, {"episode_index": self.episodes, **row}, found)
-        for key, values in found.items():
-            self._totals[key].add(values, columns.get(key))
-        self.episodes += 1
-        self.frames += row["length"]
+        """List an episode whose files are in place."""
+        listed = self._count(slot, row, dict.fromkeys(self.spec.videos, (video_slot, 0.0)))
+        self._queue(lambda: self._enter(listed, found, {}))
 
     def finish(self) -> None:
+        while self._waiting:
+            self._waiting.popleft()()
         totals = {key: total.stats() for key, total in sorted(self._totals.items())}
         info = {
+            "codebase_version": self.spec.version,
             **self.format.finish(list(self._tasks), self.episodes),
-            "robot_type": self.layout.robot,
-            "fps": self.layout.fps,
+            "robot_type": self.spec.robot_type,
+            "fps": self.spec.fps,
             "total_episodes": self.episodes,
             "total_frames": self.frames,
             "total_tasks": len(self._tasks),
             "chunks_size": CHUNK,
             "splits": {"train": f"0:{self.episodes}"},
-            "features": self.layout.features(),
+            "features": self.spec.features,
         }
-        for name, contents in ((STATS, usable_stats(totals, self.layout)), (INFO, info)):
+        for name, contents in ((STATS, self.format.summary(totals)), (INFO, info)):
             (self.root / name).write_text(json.dumps(contents, indent=1))
 
-    def _place(self, source: Path, target: Path) -> None:
+    def _columns(self, episode: Episode) -> dict[str, NDArray[Any]]:
+        """Every feature that is no picture, in its declared type."""
+        index = np.arange(len(episode.tasks))
+        columns = {
+            "timestamp": index / self.spec.fps,
+            **episode.columns,
+            "frame_index": index,
+            "episode_index": np.full(len(index), self.episodes),
+            "index": self.frames + index,
+        }
+        for key, texts in {"task_index": episode.tasks, **episode.annotations}.items():
+            columns[key] = np.array([self._tasks.setdefault(t, len(self._tasks)) for t in texts])
+        features = self.spec.features
+        return {
+            key: columns[key].astype(features[key]["dtype"]).reshape(-1, width_of(features[key]))
+            for key in self.spec.numbers
+        }
+
+    def _make(self, key: str, clip: videos.Clip, slot: int) -> _Made:
+        feature = self.spec.features[key]
+        if key not in self.spec.videos:
+            return videos.stills(clip, feature, self._stop)
+        target = self.root / self.format.video_path(slot, key)
         target.parent.mkdir(parents=True, exist_ok=True)
-        self._copy(source, target)
+        if not clip.as_is:
+            return None, videos.encode(clip, feature, self.spec.fps, target, self._stop)
+        self._copy(clip.path, target)
+        return None, None
+
+    def _count(
+        self, slot: int, row: Mapping[str, Any], places: Mapping[str, tuple[int, float]]
+    ) -> Listed:
+        listed = Listed(slot, self.frames, {"episode_index": self.episodes, **row}, places)
+        self.episodes += 1
+        self.frames += row["length"]
+        return listed
+
+    def _queue(self, complete: Callable[[], None]) -> None:
+        self._waiting.append(complete)
+        if len(self._waiting) > 2 * self._cores:
+            self._waiting.popleft()()
+
+    def _enter(
+        self, listed: Listed, found: Mapping[str, stats.Stats], columns: Mapping[str, NDArray[Any]]
+    ) -> None:
+        self.format.enter(listed, found)
+        for key, values in found.items():
+            self._totals[key].add(values, columns.get(key))
 
 
-def _array(values: NDArray[Any]) -> pa.Array:
-    if values.ndim == 1:
-        return pa.array(values)
-    return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+def _cores() -> int:
+    """Those that this process may use, which under Slurm are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _array(values: Any, field: pa.Field) -> pa.Array:
+    if not isinstance(values, np.ndarray):  # pictures
+        return pa.array(values, field.type)
+    flat, width = pa.array(values.ravel()), values.shape[1]
+    return flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)

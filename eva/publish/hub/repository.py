@@ -52,10 +52,20 @@ class Repository:
         self.url = f"{self._api.endpoint}/datasets/{repo_id}"
         get_session().timeout = httpx.Timeout(120, connect=10)  # by default it waits for ever
 
-    def check_login(self) -> None:
-        token = self._call(self._api.whoami).get("auth", {}).get("accessToken", {})
-        if token.get("role") == "read":
+    def open(self, *, private: bool) -> Head:
+        """Create it if need be, and find out whether the token may write to it."""
+        head = self.head() or self._create(private=private)
+        check = self._api.auth_check
+        self._call(lambda: check(self.id, repo_type="dataset", write=True))
+        return head
+
+    def check_login(self) -> bool:
+        """Whether the token can surely create it. A fine-grained one must try, to find out."""
+        user = self._call(self._api.whoami)
+        role = user.get("auth", {}).get("accessToken", {}).get("role")
+        if role == "read":
             raise InputError(f"The Hub token may only read. {LOGIN}")
+        return bool(role == "write" and user.get("name") == self.id.partition("/")[0])
 
     def head(self) -> Head | None:
         """None if the repository does not exist."""
@@ -73,7 +83,7 @@ class Repository:
 
         return self._call(read)
 
-    def create(self, *, private: bool) -> Head:
+    def _create(self, *, private: bool) -> Head:
         create = self._api.create_repo
         self._call(lambda: create(self.id, private=private, repo_type="dataset", exist_ok=True))
         if (head := self.head()) is None:
