@@ -12,8 +12,10 @@ from typer.testing import CliRunner
 from eva.cli.export import export
 from eva.core.errors import EvaError, InputError
 from eva.publish.dataset import formats
-from eva.publish.dataset.export import refresh_dataset
+from eva.publish.dataset.cuts import Recipe
+from eva.publish.dataset.export import refresh_dataset, write_dataset
 from eva.publish.dataset.folder import MANIFEST, replacing
+from eva.publish.dataset.selection import usable
 from eva.publish.dataset.text import shareable
 from eva.store import events
 from eva.store.store import Store
@@ -353,6 +355,16 @@ def test_a_campaign_at_two_rates_has_a_dataset_for_each(campaign):
     campaign.log(events.Voided(trial=8, cause="wrong set-up"))
     refresh_dataset(campaign, own, pytest.fail)
     assert not (faster / "meta").exists()
+
+
+def test_progress_counts_episodes_that_are_written(campaign, out):
+    seen = []
+
+    def progress(done, total):
+        seen.append((done, total, len(list(out.parent.rglob("data/*/*.parquet")))))
+
+    write_dataset(usable(campaign), out, Recipe(), pytest.fail, progress=progress)
+    assert seen == [(1, 3, 1), (2, 3, 2), (3, 3, 3)]
 
 
 def test_two_exports_cannot_write_one_folder(run, out):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -21,8 +22,6 @@ from eva.results.wording import counted
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json
 from eva.store.ledger import Trial
-
-__all__ = ["Exported", "Recipe", "Target", "read_episodes", "refresh_dataset", "write_dataset"]
 
 
 @dataclass
@@ -92,19 +91,18 @@ def write_dataset(
     done, held, used = Exported(spec.version), set(), set()
     with folder.replacing(out) as draft, DatasetWriter(draft.root, spec, draft.copy) as writer:
         for episode in joining.included() if joining and included else ():
-            writer.add(episode)
+            writer.add(episode, then=partial(progress, writer.episodes + 1, total))
             if episode.facts.get("campaign"):
                 held.add(identity(episode.facts))
-            progress(writer.episodes, total)
         done.included = writer.episodes
         for episode in chain(sample, episodes):
             if identity(episode.facts) in held:
                 done.repeated += 1
                 continue
-            writer.add(joining.converted(episode) if joining else episode)
             used.add((episode.facts["campaign"], episode.facts["trial"]))
             done.unscored += episode.facts["status"] == "unscored"
-            progress(done.included + done.repeated + len(used), total)
+            advance = partial(progress, done.included + done.repeated + len(used), total)
+            writer.add(joining.converted(episode) if joining else episode, then=advance)
         writer.finish()
         done.notes = joining.notes if joining else []
         written = [(c, trial) for c, trial in chosen if (c.id, trial.number) in used]

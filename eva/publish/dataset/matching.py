@@ -52,6 +52,7 @@ class Matching:
         self._ours = layout.features()
         self._questions: list[str] = []
         self._undecided: set[str] = set()  # features that an answer may yet match
+        self._refused: set[str] = set()  # those that the user has matched to nothing
         self._joints = self._take_matches()
         self._match_keys()
         self._ask_for_vectors()
@@ -93,7 +94,6 @@ class Matching:
         ours = {name: video_key(name) for name in self._layout.cameras} | _ROLES
         names = {name for feature in catalog.features.values() for name in names_of(feature)}
         columns = {name for names in self._layout.columns.values() for name in names}
-        self._refused = set()
         for left, right in self._target.matches.items():
             key, own = theirs.get(left), ours.get(right, right)
             if key and right == NONE:

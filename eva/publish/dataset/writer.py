@@ -47,10 +47,18 @@ class DatasetWriter:
         self._stop.set()
         self._pool.shutdown(cancel_futures=True)
 
-    def add(self, episode: Episode, slot: int | None = None, video_slot: int | None = None) -> None:
+    def add(
+        self,
+        episode: Episode,
+        slot: int | None = None,
+        video_slot: int | None = None,
+        *,
+        then: Callable[[], None] = lambda: None,
+    ) -> None:
         """Slots must rise, since LeRobot counts frames through the files in the order of names.
 
-        `video_slot` is where the videos lie already, for an episode that brings none.
+        `video_slot` is where the videos lie already, for an episode that brings none. `then` is
+        called once the episode is written.
         """
         slot, length = self.episodes if slot is None else slot, len(episode.tasks)
         columns = self._columns(episode)
@@ -77,6 +85,7 @@ class DatasetWriter:
             table = pa.table([_array(cells[field.name], field) for field in schema], schema=schema)
             write_parquet(self.root / self.format.data_path(slot), table)
             self._enter(listed, found, columns)
+            then()
 
         self._queue(complete)
 
