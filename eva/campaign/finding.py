@@ -10,7 +10,7 @@ from eva.core.errors import InputError, StoreError
 from eva.core.identity import differences
 from eva.design.job import Job
 from eva.design.locked import Design
-from eva.design.matching import match
+from eva.design.matching import match, named_for
 from eva.store import events
 from eva.store.campaign import Campaign, Kind
 
@@ -37,7 +37,7 @@ def find_newest(job: Job, kind: Kind = "campaign") -> Campaign | None:
                 (kind != "campaign" or first.protocol.blocks <= job.design.protocol.blocks)
                 and not match(job, campaign, first).changed  # this much needs no log
                 and (stored := Design.of(campaign)).candidates.keys()
-                == job.design.candidates.keys()
+                == named_for(job, campaign).design.candidates.keys()
                 and not match(job, campaign, stored).changed
             ):
                 return campaign
@@ -53,7 +53,9 @@ def as_locked(job: Job, campaign: Campaign) -> tuple[Job, list[str]]:
     """The job under the campaign's own settings, and the keys whose defaults have since changed."""
     found = match(job, campaign, Design.of(campaign))
     keys = [".".join(place[1:]) for place in found.kept]
-    return replace(job, design=found.locked(job.design)), keys
+    if (named := named_for(job, campaign)) is not job:
+        keys.append("the candidates' names")
+    return replace(named, design=found.locked(named.design)), keys
 
 
 def near_match(job: Job) -> str | None:

@@ -87,6 +87,7 @@ def start_trial(campaign: Campaign, design: Design, plan: PlannedTrial) -> int:
             milestones=[milestone.name for milestone in task.milestones],
             time_limit_s=task.time_limit_s,
             seed=plan.seed,
+            scene_seed=plan.scene_seed,
             practice=plan.block is None and campaign.kind == "campaign",
         )
     )

@@ -17,6 +17,8 @@ from eva.design.overrides import CANDIDATE_KEYS, Choice
 from eva.design.protocol_file import ProtocolFile, section
 from eva.runtime.settings import ControlSettings
 
+_LABELLED = ("policy", "policy.address", "policy.label")
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -87,14 +89,19 @@ def list_entries(
     ]
 
 
-def make_candidates(hydra: Composer, entries: Sequence[Entry], rig: Rig) -> dict[str, Candidate]:
-    """A sweep makes each candidate once, however many of its points come to it."""
+def make_candidates(
+    hydra: Composer, entries: Sequence[Entry], rig: Rig, baseline: object = None
+) -> tuple[dict[str, Candidate], dict[str, str]]:
+    """The candidates, and what each would be named without its `policy.label`.
+
+    A sweep makes each candidate once, however many of its points come to it.
+    """
     if entries[0].name:
         _refuse_many(len(entries))
     composed = _bases(hydra, entries)
     bases = [base for base, _ in composed.values()]
     found: dict[str, tuple[Entry, Candidate]] = {}
-    seen = set()
+    seen, labelled = set(), {}
     for entry in entries:
         base, options = composed[entry.name, entry.groups]
         applied = [c for c in entry.applicable(base, bases) if not c.literal]
@@ -105,13 +112,20 @@ def make_candidates(hydra: Composer, entries: Sequence[Entry], rig: Rig) -> dict
         if not entry.name and any(candidate == other for _, other in found.values()):
             continue
         name = redact(entry.name or _name(applied, entry.naming, options))
+        if name in found and any(redact(choice.label) != choice.label for choice in applied):
+            name += f" ({len(found) + 1})"  # the two differ only in a password or a key
         if name in found:
             raise InputError(f"Two candidates would both be named {name}. Sweep other values.")
         found[name] = entry, candidate
+        label = None if entry.name else candidate.policy.get("label")
+        labelled[name] = redact(_name(applied, entry.naming, options, label)) if label else name
         _refuse_many(len(found))
     if entries[0].name:
         _refuse_twins(hydra, found)
-    return {name: candidate for name, (_, candidate) in found.items()}
+    if len(set(labelled.values())) < len(found) or baseline in list(found):
+        labelled = {name: name for name in found}  # labels tell none apart, or a name is in use
+    candidates = {labelled[name]: candidate for name, (_, candidate) in found.items()}
+    return candidates, {new: name for name, new in labelled.items() if new != name}
 
 
 def _bases(hydra: Composer, entries: Sequence[Entry]) -> dict[tuple[str, Any], Composed]:
@@ -149,9 +163,16 @@ def _candidate(
     )
 
 
-def _name(applied: Sequence[Choice], naming: frozenset[str], options: dict[str, str]) -> str:
-    swept = "+".join(choice.label for choice in applied if choice.key in naming)
-    return swept or f"{options['policy']}+{options['strategy']}"
+def _name(
+    applied: Sequence[Choice], naming: frozenset[str], options: dict[str, str], label: object = None
+) -> str:
+    """Its swept values. A label stands for the policy's option and address."""
+    parts = {choice.key: redact(choice.label) for choice in applied if choice.key in naming}
+    parts = parts or {group: options[group] for group in ("policy", "strategy")}
+    if label and (keys := [key for key in parts if key in _LABELLED]):
+        parts = {key: text for key, text in parts.items() if key not in keys[1:]}
+        parts[keys[0]] = str(label)
+    return "+".join(parts.values())
 
 
 def _refuse_many(count: int) -> None:

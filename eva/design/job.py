@@ -70,6 +70,7 @@ class Job:
     command: str = ""
     files: tuple[Path, ...] = ()  # the user's own, from which settings came
     objects: Mapping[str, object] = field(default_factory=dict)  # policies given in Python
+    unlabelled: Mapping[str, str] = field(default_factory=dict)  # names without `policy.label`
 
     def __post_init__(self) -> None:
         rig = self.design.rig

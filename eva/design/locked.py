@@ -10,7 +10,7 @@ from pydantic import Field
 from eva.core.errors import InputError
 from eva.core.rig import Declaration
 from eva.core.settings import Settings, check, parse
-from eva.core.text import redact
+from eva.core.text import is_redacted, redact_values
 from eva.design.protocol import Protocol
 from eva.robots.body import Body
 from eva.robots.description import Robot
@@ -97,6 +97,12 @@ class Design(Settings):
 
     def check(self) -> None:
         """Refuse a wrong key or value of any class, without building one."""
+        for key, value in flatten(self.model_dump(include={"rig", "candidates"})):
+            if isinstance(value, str) and is_redacted(value):
+                raise InputError(
+                    f"{value} is only what eva stored of an address. "
+                    f"Give it whole, as {key.removeprefix('rig.')}=ADDRESS."
+                )
         check(self.rig.judge, "judge", PART_CONTEXT)
         check(self.rig.reset, "reset", PART_CONTEXT)
         for candidate in self.candidates.values():
@@ -107,9 +113,9 @@ class Design(Settings):
         return self.model_copy(update={"protocol": self.protocol.model_copy(update=changes)})
 
     def dump(self) -> dict[str, Any]:
-        """As JSON, with no secret."""
-        dump: dict[str, Any] = json.loads(redact(self.model_dump_json()))
-        return dump
+        """As JSON, with no secret. The protocol holds no address, so its words stay."""
+        dump: dict[str, Any] = json.loads(self.model_dump_json())
+        return dump | {key: redact_values(dump[key]) for key in ("rig", "candidates")}
 
     def as_protocol(self) -> dict[str, Any]:
         """The contents of a protocol file that alone repeats the campaign."""

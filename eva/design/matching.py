@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -50,9 +50,18 @@ class Match:
         return parse(Design, values, "")
 
 
+def named_for(job: Job, campaign: Campaign) -> Job:
+    """The job with its candidates named as in that campaign. Format 1 named none by its label."""
+    if campaign.header["format"] > 1 or not job.unlabelled:
+        return job
+    candidates = {job.unlabelled.get(name, name): c for name, c in job.design.candidates.items()}
+    design = job.design.model_copy(update={"candidates": candidates})
+    return replace(job, design=design, unlabelled={})
+
+
 def match(job: Job, campaign: Campaign, stored: Design) -> Match:
     """`stored` is the campaign's design."""
-    wanted, locked = job.design.dump(), stored.dump()
+    wanted, locked = named_for(job, campaign).design.dump(), stored.dump()
     names = stored.candidates.keys()
     wanted["candidates"] = {k: v for k, v in wanted["candidates"].items() if k in names}
     if wanted["protocol"]["seed"] is None:

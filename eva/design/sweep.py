@@ -81,7 +81,7 @@ def _job(
         if f"${{{key}" not in text:
             _refuse_unknown(key)
     rig = make_rig(hydra, config, options)
-    candidates = make_candidates(hydra, entries, rig)
+    candidates, unlabelled = make_candidates(hydra, entries, rig, file.values.get("baseline"))
     values = resolve(config, *PROTOCOL_KEYS, *Options.model_fields)
     values |= {choice.key: choice.value for choice in shared.choices if choice.literal}
     design = Design(
@@ -97,6 +97,7 @@ def _job(
         redact(command),
         files=tuple(hydra.files | ({file.path} if file.rig or file.candidates else set())),
         objects={name: policy for name, policy in given.items() if policy is not None},
+        unlabelled=unlabelled,
     )
 
 

@@ -6,6 +6,9 @@ from typing import Any
 
 from eva.core.text import redact
 
+# What people wrote about the task, which must reach a policy and a reader as it is.
+_WORDS = ("instruction", "milestones", "condition", "conditions", "void_causes", "failure_tags")
+
 
 class AddressCutter:
     """Gives a campaign the design and the names that the same command would give it now."""
@@ -35,7 +38,10 @@ class AddressCutter:
             case list():
                 return [self._cut(item) for item in value]
             case dict():
-                return {self._cut(key): self._cut(item) for key, item in value.items()}
+                return {
+                    self._cut(key): item if key in _WORDS else self._cut(item)
+                    for key, item in value.items()
+                }
         return value
 
 

@@ -5,14 +5,14 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import PurePath
 from typing import Any
 
-from eva.core.text import redact
 from eva.design.locked import flatten
 from eva.publish import destinations
 from eva.publish.dataset.card import describe
 from eva.publish.dataset.formats import EPISODES
-from eva.publish.dataset.text import plain
+from eva.publish.dataset.text import plain, shareable
 from eva.publish.pointers import dataset_path, dataset_trials
 from eva.results.figures import Figures
 from eva.results.results import Results
@@ -77,6 +77,9 @@ def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
     campaign, dump = results.campaign, results.design.dump()
     budget, pushed = dump["protocol"].pop("blocks"), destinations.last_push(campaign)
     del dump["rig"]["simulated"]
+    for condition in dump["protocol"]["conditions"]:
+        if condition.get("picture"):  # eva made its path absolute
+            condition["picture"] = PurePath(condition["picture"]).name
     tags = {
         "verdict": results.headline,
         "caveat": " ".join(results.caveats),
@@ -171,7 +174,7 @@ def _texts(values: Mapping[str, Any]) -> dict[str, str]:
         if value not in (None, "", []):
             name = "".join(c if c.isalnum() or c in "_-. " else "_" for c in key)
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            texts[name[:MAX_KEY]] = redact(text)[:MAX_TEXT]
+            texts[name[:MAX_KEY]] = shareable(text)[:MAX_TEXT]
     return texts
 
 
