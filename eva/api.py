@@ -54,7 +54,7 @@ def evaluate(
 
 def load(campaign: str | None = None, store: str | Path | None = None) -> Results:
     """What a stored campaign has found, by its id or name. By default, the newest."""
-    return Results(Store(store).find(campaign))
+    return Results(Store(store).find(campaign, lambda text: print(text, file=sys.stderr)))
 
 
 def run_job(

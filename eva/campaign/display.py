@@ -34,6 +34,8 @@ class Display:
         table.columns[0].overflow = "fold"
         for finding in findings:
             mark = Text("warning", "yellow") if finding.warning else Text("ok", "green")
+            if finding.failed:
+                mark = Text("failed", "red")
             table.add_row(Text(finding.subject), mark, Text(finding.text))
         self.console.print(table)
 

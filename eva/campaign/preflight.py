@@ -15,6 +15,7 @@ class Finding:
     subject: str
     text: str
     warning: bool = False
+    failed: bool = False  # only in `eva doctor`: a campaign stops at its first fault
 
 
 def check_rig(runner: TrialRunner) -> list[Finding]:
@@ -46,7 +47,7 @@ def check_candidates(runner: TrialRunner) -> list[Finding]:
         except TrialError as error:
             raise type(error)(f"{name}: {error}") from None
         check_rtc(runner, name)
-        findings.append(_timing(name, client, *shapes[client]))
+        findings.append(timing(name, client, *shapes[client]))
     runner.favour_the_loop()
     return findings
 
@@ -64,7 +65,7 @@ def check_rtc(runner: TrialRunner, name: str) -> None:
         )
 
 
-def _timing(name: str, client: PolicyClient, horizon: int, width: int) -> Finding:
+def timing(name: str, client: PolicyClient, horizon: int, width: int) -> Finding:
     delay = client.warm_delay_ticks
     text = f"{horizon} x {width} rows in {1000 * client.warm_latency_s:.0f} ms ({delay} ticks)"
     if 2 * delay > horizon:

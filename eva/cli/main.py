@@ -1,8 +1,12 @@
 """`eva`: the commands that work on results. Each imports what it needs when it runs."""
 
+from typing import Annotated
+
 import typer
 
+from eva.cli import housekeeping
 from eva.cli.dashboard import dashboard
+from eva.cli.doctor import doctor
 from eva.cli.export import export
 from eva.cli.init import init
 from eva.cli.plan import plan
@@ -20,8 +24,28 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for function in (init, plan, report, dashboard, score, sql, export, push, sync):
+for function in (init, plan, doctor, report, dashboard, score, sql, export, push, sync):
     app.command()(function)
+app.command("list")(housekeeping.list_campaigns)
+for function in (housekeeping.rename, housekeeping.discard, housekeeping.rm, housekeeping.prune):
+    app.command()(function)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"eva {version('eva')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print eva's version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from eva.cli.options import CampaignArgument, StoreOption
+from eva.cli.options import CampaignArgument, StoreOption, tell
 from eva.core.errors import InputError
 
 
@@ -27,7 +27,7 @@ def report(
     from eva.results.results import Results
     from eva.store.store import Store
 
-    results = Results(Store(store).find(campaign))
+    results = Results(Store(store).find(campaign, tell))
     if html:
         page = to_html(results, Palette(Store(store).campaigns()).of(results.names))
         try:

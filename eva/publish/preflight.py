@@ -1,11 +1,16 @@
 """What can be found wrong with a destination before the first trial."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from eva.campaign.doctor import attempt
+from eva.campaign.preflight import Finding
 from eva.core.errors import InputError
+from eva.core.text import redact
 from eva.design.job import Job
 from eva.design.locked import Design
 from eva.publish.destinations import check_mlflow_uri
+from eva.publish.mlflow.process import writer_process
 from eva.robots.description import Robot
 
 
@@ -20,6 +25,25 @@ def check_destinations(job: Job, *, scheduled: bool = True) -> None:
 
         rate = {"fps": _one_rate(job.design)} if scheduled else {}
         check_destination(job.options.hub, _conventions(job.design) | rate)
+
+
+def examine_destinations(job: Job) -> Iterator[Finding]:
+    """Ask each server that the job names, and go on past a fault."""
+    check_mlflow_uri(uri := job.options.mlflow.uri)
+    if uri and uri.startswith("http"):  # to open a database, MLflow would make its tables
+        yield from attempt("MLflow", lambda: _examine_mlflow(uri))
+    if job.options.hub.repo_id:
+        yield from attempt("Hub", lambda: _examine_hub(job))
+
+
+def _examine_mlflow(uri: str) -> Iterator[Finding]:
+    writer_process().ask({"action": "ping", "uri": uri}, None)
+    yield Finding("MLflow", f"{redact(uri)} answers")
+
+
+def _examine_hub(job: Job) -> Iterator[Finding]:
+    check_destinations(job)
+    yield Finding("Hub", f"{job.options.hub.repo_id} can take these trials")
 
 
 def _conventions(design: Design) -> dict[str, Any]:

@@ -37,13 +37,16 @@ class Views:
         with suppress(EvaError, OSError):  # reported in its turn
             self._start_mlflow(options.mlflow.uri)
         self.refresh_index()
-        self._try("The dataset", self._write_dataset)
+        self.refresh_dataset()
         if options.hub.repo_id:
             self._try("The Hub", lambda: self._push(options.hub), "push")
         self.refresh_mlflow(options.mlflow.uri)
 
     def refresh_index(self) -> None:
         self._try("The SQL index", self._write_index)
+
+    def refresh_dataset(self) -> None:
+        self._try("The dataset", self._write_dataset)
 
     def refresh_mlflow(self, uri: str | None = None) -> None:
         self._try("MLflow", lambda: self._track(uri))

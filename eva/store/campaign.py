@@ -19,6 +19,7 @@ from eva.store.locks import locked
 
 FORMAT = 2  # it adds to format 1, which is read as it is
 HEADER = "campaign.json"
+PRUNED = "pruned"  # an empty file, in the folder of a trial whose videos were deleted on purpose
 Kind = Literal["campaign", "debug", "collect"]
 
 
@@ -92,6 +93,9 @@ class Campaign:
     def trial_path(self, number: int) -> Path:
         return self.path / "trials" / f"{number:06d}"
 
+    def is_pruned(self, number: int) -> bool:
+        return (self.trial_path(number) / PRUNED).exists()
+
     def refresh(self) -> Ledger:
         """Take in what has been appended since, by any process."""
         header = self.header  # refuse a newer format before reading its events
@@ -155,16 +159,24 @@ class Campaign:
             yield
 
     @contextmanager
-    def claim(self) -> Iterator[None]:
+    def claim(
+        self, remedy: str = "Stop that one, or start a separate campaign with resume=never."
+    ) -> Iterator[None]:
         """Be the campaign's only runner. The system frees the claim however the process ends."""
         with ExitStack() as stack:
             with writing(self.path), locked(self.path / HEADER):
                 lock = locked(self.path / "runner.lock", create=True, wait=False)
                 if not stack.enter_context(lock):
-                    raise EvaError(
-                        f"Campaign {self.id} is being run by another process. "
-                        "Stop that one, or start a separate campaign with resume=never."
-                    )
+                    raise EvaError(f"Campaign {self.id} is being run by another process. {remedy}")
+            yield
+
+    @contextmanager
+    def at_rest(self) -> Iterator[None]:
+        """Keep runners away, and wait for those who work on its views. It may be damaged."""
+        with ExitStack() as stack:
+            stack.enter_context(self.claim("Pause it first."))
+            for lock in sorted(self.views.glob("*.lock")):
+                stack.enter_context(locked(lock))
             yield
 
     @property

@@ -19,6 +19,7 @@ from eva.cli.score import score
 from eva.cli.sync import sync
 from eva.core.errors import EvaError, InputError
 from eva.design.job import HubSettings, MlflowSettings, Options
+from eva.publish import housekeeping
 from eva.publish.destinations import hub_settings, mlflow_uri, remember
 from eva.publish.pointers import Pointers, pointers, sqlite_uri
 from eva.publish.sync import Views, follow, publish
@@ -140,6 +141,18 @@ def test_what_the_user_deleted_in_mlflow_stays_deleted(store):
     mlflow.restore_experiment(experiment)
     published(campaign)
     assert runs(campaign).keys() == {"tidied", "sync", "rtc", "1", "2", "3"}
+
+
+def test_mlflow_follows_a_rename_a_discard_and_its_undoing(store):
+    campaign = recorded(store, SUCCESS, FAILURE, name="first name")
+    published(campaign)
+    client(campaign).delete_run(runs(campaign)["2"].info.run_id)
+    before = {run.info.run_id for run in runs(campaign).values()}
+    campaign = housekeeping.rename(campaign, "second name", quiet())
+    assert runs(campaign).keys() == {"second name", "sync", "rtc", "1"}
+    assert runs(housekeeping.discard(campaign, quiet())) == {}
+    campaign = housekeeping.restore(Store(store), campaign.id, quiet())
+    assert {run.info.run_id for run in runs(campaign).values()} == before
 
 
 def test_a_rater_who_waited_at_the_prompt_undoes_nobodys_void(store, monkeypatch):

@@ -18,7 +18,7 @@ from eva.publish.dataset.cuts import Frames, Recipe, stretches
 from eva.publish.dataset.layout import Layout, video_key
 from eva.publish.dataset.text import shareable
 from eva.publish.dataset.videos import Clip
-from eva.store.campaign import Campaign
+from eva.store.campaign import PRUNED, Campaign
 from eva.store.disk import read_json
 from eva.store.ledger import Trial
 from eva.store.tables import matrix, read_table
@@ -151,6 +151,8 @@ def _read_recording(
     if not all(np.isfinite(values).all() for values in columns.values()):
         raise StoreError("Its frames hold a value that is not finite.")
     names = conventions["cameras"] if recipe.cameras else ()
+    if names and (folder / PRUNED).exists():
+        raise StoreError("Its videos were pruned. Pass --no-cameras to export the rest.")
     described = read_json(folder / "videos.json") if names else {}
     for name in names:
         _check_video(folder / f"{name}.mp4", len(frames))

@@ -54,7 +54,8 @@ def refresh_dataset(campaign: Campaign, out: Path, warn: Callable[[str], None]) 
     """
     by_rate: dict[float | None, list[Choice]] = {}
     for choice in usable(campaign):
-        by_rate.setdefault(_rate(*choice), []).append(choice)
+        if not campaign.is_pruned(choice[1].number):
+            by_rate.setdefault(_rate(*choice), []).append(choice)
     unknown = by_rate.pop(None, [])  # damaged, which reading them will say
     datasets: dict[Path, list[Choice]] = {p: [] for p in out.parent.glob(f"{out.name}-*fps")}
     datasets[out] = unknown + by_rate.pop(next(iter(by_rate), None), [])

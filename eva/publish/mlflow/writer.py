@@ -64,6 +64,14 @@ def withdraw(request: Request) -> dict[str, Any]:
     return {}
 
 
+def ping(request: Request) -> dict[str, Any]:
+    _client(request["uri"]).search_experiments(max_results=1)
+    return {}
+
+
+ACTIONS = {"write": write, "withdraw": withdraw, "ping": ping}
+
+
 @cache
 def _client(uri: str) -> Any:
     from mlflow import MlflowClient
@@ -159,7 +167,7 @@ def _answer(request: Request) -> dict[str, Any]:
     os.environ.clear()
     os.environ.update(request["environment"])
     try:
-        return {"result": {"write": write, "withdraw": withdraw}[request["action"]](request)}
+        return {"result": ACTIONS[request["action"]](request)}
     except Exception as error:
         first: BaseException = error
         while cause := first.__cause__ or first.__context__:  # libraries bury it under wrappers

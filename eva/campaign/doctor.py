@@ -1,0 +1,72 @@
+"""A campaign's pre-flight on its own. It goes on past a fault, and sends the rig no command."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+
+from eva.campaign.preflight import Finding, check_rig, check_rtc, timing
+from eva.campaign.trial import TrialRunner
+from eva.core.errors import EvaError
+from eva.core.text import redact
+from eva.design.job import Job
+from eva.runtime.policy_client import PolicyClient
+from eva.store.store import Store
+
+
+def examine(job: Job) -> Iterator[Finding]:
+    """The store, the rig and each candidate. Raises InputError on a wrong setting."""
+    job.design.check()
+    runner = TrialRunner(
+        job.design, real_time=job.real_time, judged=job.judged, objects=job.objects
+    )
+    yield from attempt("store", lambda: _store(job.store))
+    with ExitStack() as stack:
+        for client in runner.policies:
+            stack.callback(client.close)
+        stack.callback(runner.transport.close)
+        rig = attempt("rig", lambda: _rig(runner))
+        yield from rig
+        observed = not any(finding.failed for finding in rig)
+        sharing: dict[PolicyClient, list[str]] = {}
+        for name, client in runner.clients.items():
+            sharing.setdefault(client, []).append(name)
+        for client, names in sharing.items():
+            yield from attempt(", ".join(names), partial(_policy, runner, client, names, observed))
+
+
+def attempt(subject: str, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
+    """What a check found, up to and with its failure."""
+    findings = []
+    try:
+        for finding in check():
+            findings.append(finding)
+    except EvaError as error:
+        findings.append(Finding(subject, redact(str(error)), failed=True))
+    return findings
+
+
+def _store(store: Store) -> Iterator[Finding]:
+    # A store that does not exist yet is not made: the folder that would hold it is checked.
+    nearest = next(folder for folder in (store.root, *store.root.parents) if folder.exists())
+    Store(nearest).check_room()
+    yield Finding("store", f"{store.root} can be written, and has room")
+
+
+def _rig(runner: TrialRunner) -> Iterator[Finding]:
+    runner.transport.open()
+    yield Finding("rig", f"{runner.body.name}, through {runner.design.rig.options['transport']}")
+    yield from check_rig(runner)
+
+
+def _policy(
+    runner: TrialRunner, client: PolicyClient, names: list[str], observed: bool
+) -> Iterator[Finding]:
+    subject = ", ".join(names)
+    if observed:
+        task = next(iter(runner.design.protocol.tasks().values()))
+        yield timing(subject, client, *runner.warm_up(client, task).shape)
+    else:
+        client.connect()
+        yield Finding(subject, "connected; without the rig, it cannot be asked for a chunk", True)
+    for name in names:
+        check_rtc(runner, name)

@@ -1,0 +1,73 @@
+import socket
+
+import pytest
+from typer.testing import CliRunner
+
+from eva.cli.main import app
+from eva.core.errors import EvaError, InputError
+from tests.configs import load_robot
+from tests.policies.holding import Holding
+from tests.transports.nodes import Arms, serving
+
+
+@pytest.fixture
+def doctor(tmp_path):
+    def run(*words):
+        argv = ["doctor", f"store={tmp_path / 'store'}", *words]
+        result = CliRunner().invoke(app, argv, env={"COLUMNS": "400"})
+        assert not any(tmp_path.iterdir())
+        return result
+
+    return run
+
+
+@pytest.fixture
+def unanswered():
+    """A port that stays ours, and refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def marks(result):
+    return [line.split()[:2] for line in result.output.splitlines()[2:]]
+
+
+class Watched(Arms):
+    moves = 0
+
+    def move(self, joints):
+        self.moves += 1
+
+
+def test_a_healthy_rig_passes_and_gets_no_command(doctor):
+    arms = Watched(load_robot())
+    with serving(arms) as node, Holding() as server:
+        result = doctor(
+            *("transport=zmq", "transport.timeout_s=30", "guard.max_age_s=30"),
+            f"transport.observation_port={node.observation_port}",
+            f"transport.command_port={node.command_port}",
+            *("policy=openpi", "policy.rate_hz=30", f"policy.address={server.address}"),
+        )
+    assert result.exit_code == 0, result.output
+    assert ["joints", "ok"] in marks(result) and ["cam_high", "ok"] in marks(result)
+    assert server.requests and arms.moves == 0
+
+
+def test_every_fault_is_named_in_one_run(doctor, unanswered):
+    with Holding() as server:
+        result = doctor(
+            *("-m", "transport=zmq", "transport.timeout_s=0.2"),
+            *(f"transport.{kind}_port={unanswered}" for kind in ("observation", "command")),
+            *("policy=openpi", "policy.rate_hz=30", "policy.timeouts.connect_s=1"),
+            f"policy.address=ws://127.0.0.1:{unanswered}/SECRET,{server.address}",
+            f"mlflow.uri=http://127.0.0.1:{unanswered}",
+        )
+    found = [mark for _, mark in marks(result)]
+    assert found == ["ok", "failed", "failed", "warning", "failed"], result.output
+    assert type(result.exception) is EvaError and "SECRET" not in result.output
+
+
+def test_the_simulator_passes_and_a_wrong_key_is_bad_input(doctor):
+    assert "Every check passed" in doctor("-m", "strategy=sync,rtc").output
+    assert isinstance(doctor("strategy.typo=1").exception, InputError)
