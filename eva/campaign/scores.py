@@ -77,6 +77,12 @@ def void_trial(
     )
 
 
+def note_trial(campaign: Campaign, trial: Trial, note: str, by: str) -> None:
+    """Replace a trial's note, and leave its score as it is. An empty note removes it."""
+    if (note or None) != trial.note:
+        campaign.log(events.Noted(trial=trial.number, note=note or None, by=by))
+
+
 def audit_trial(campaign: Campaign, trial: Trial, reached: int, by: str) -> None:
     """Give a second rater's score."""
     campaign.log(events.Audited(trial=trial.number, reached=reached, by=by))

@@ -118,6 +118,13 @@ class Audited(Event):
     by: str = ""
 
 
+class Noted(Event):
+    event: Literal["noted"] = "noted"
+    trial: int
+    note: str | None
+    by: str = ""
+
+
 class Extended(Event):
     event: Literal["extended"] = "extended"
     blocks: int

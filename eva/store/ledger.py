@@ -12,6 +12,7 @@ from eva.store.events import (
     Connected,
     Event,
     Finished,
+    Noted,
     Rating,
     Scored,
     TrialEnded,
@@ -148,6 +149,8 @@ class Ledger:
                 vars(self._trial(event.trial)).update(_facts(event))
             case Scored() | Voided() | Audited():
                 self._rate(self._trial(event.trial), event)
+            case Noted():
+                self._trial(event.trial).note = event.note
             case _:
                 self.events.append(event)
 

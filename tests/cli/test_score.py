@@ -40,6 +40,15 @@ def test_an_amendment_says_who_when_and_why_and_keeps_the_old_score(tmp_path, sc
     assert campaign.log_path.read_bytes().startswith(before) and trial.history[0].at
 
 
+def test_a_score_that_is_lowered_and_restored_keeps_the_last_marks_time(tmp_path, score):
+    campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=2)
+    score("--trial=1", "--pass", "--reason=timed", "--at=0.5", "--at=1", "--at=1.5")
+    for lowered in ((), ("--at=0.5", "--at=0.9")):
+        score("--trial=1", "--reached=2", "--reason=a slip", *lowered)
+        score("--trial=1", "--reached=3", "--reason=it was right")
+        assert campaign.refresh().trials[1].success_s == 1.5
+
+
 def test_a_void_can_be_lifted(tmp_path, score):
     campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=2)
     assert "runs again" in score("--trial=4", "--void=power loss")
