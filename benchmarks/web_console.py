@@ -41,14 +41,19 @@ def page(address, stop_at):
 
     threading.Thread(target=watch, daemon=True).start()
     with connect(url + "control", origin=origin, proxy=None) as control:
-        while time.monotonic() + 0.4 < stop_at.value:
-            control.send(json.dumps("here"))
-            for view in map(json.loads, iter(control.recv, "null")):
-                if view["armed"] and any(a["label"] in STARTS for a in view["actions"]):
-                    control.send(json.dumps({"press": "enter", "text": None}))
-            time.sleep(0.4)
+        control.send(json.dumps({"hello": "benchmark", "claim": True}))
+        view = json.loads(control.recv())["view"]
+        while time.monotonic() + 0.5 < stop_at.value:
+            control.send(json.dumps({"here": time.monotonic()}))
+            while "view" in (message := json.loads(control.recv())):
+                view = message["view"]
+            for action in view["actions"]:
+                if action["label"] in STARTS:
+                    press = {"press": action["id"], "screen": view["number"]}
+                    control.send(json.dumps(press | {"at": time.monotonic()}))
+            time.sleep(0.5)
         stop_at.value = time.monotonic()
-        control.send(json.dumps({"press": "space", "text": None}))
+        control.send(json.dumps({"stop": 1}))
         time.sleep(60)
 
 

@@ -17,10 +17,10 @@ from eva.design.locked import Candidate, Design
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.controls import Selection, keys_of
-from eva.operator.dialog import QUIT, Dialog
+from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, go
 from eva.operator.evaluate import confirm
-from eva.operator.judge import OperatorJudge, make_teleop, set_up, steps
-from eva.operator.scorecard import ENDINGS, SURPRISE_S, is_calm
+from eva.operator.judge import ENDINGS, OPERATOR_DRIVES, OperatorJudge, make_teleop, set_up, steps
+from eva.operator.scorecard import describe_last, note_action
 from eva.operator.unscheduled import show_rig, unscheduled_campaign
 from eva.runtime.loop import Unrecorded
 from eva.runtime.pilot import Pilot
@@ -72,26 +72,27 @@ class Collector:
         ((self._source, candidate),) = dialog.runner.design.candidates.items()
         self._teleop = make_teleop(dialog, self._source, "collect", candidate.command_hz)
         self._keys = keys_of(self._teleop, Selection(dialog.runner.robot))
-        self._notice = ""
 
     def work(self) -> None:
-        dialog, trials = self._dialog, self._campaign.ledger.trials
-        if (last := trials.get(len(trials))) and last.status == "unscored":
-            self._review(last, then_home=False)
-        last = None
-        while (count := kept(self._campaign)) < self._target:
+        dialog, campaign = self._dialog, self._campaign
+        if (last := campaign.ledger.last) and last.status == "unscored":
+            self._review(last, may_home=False)
+        agreed = False
+        while (count := kept(campaign)) < self._target:
             dialog.store.check_room()
             plan, title = self._plan(count), self._title()
-            agreed = last is not None and is_calm(last)
-            notice = last.error or "" if last and last.ending in VOIDS else ""
-            dialog.home_with_consent(plan, title, given=agreed, notice=notice)
-            dialog.ask(partial(self._draw_set_up, plan, title))
-            judge = OperatorJudge(dialog, plan, View("run", title, "Recording", tone="moving"))
+            lost = last and last.ending in VOIDS and f"Episode {last.number} was cut short: void."
+            dialog.home_with_consent(plan, title, given=agreed, notice=lost or "")
+            dialog.ask_to_start(plan, title, partial(self._draw_set_up, plan, title))
+            view = View("run", title, "Recording: the operator drives", tone="moving")
+            judge = OperatorJudge(dialog, plan, view)
             judge.controls += self._keys
-            last = judge.record(self._campaign, self._pilot)
-            if last.status == "unscored":
-                self._review(last, then_home=is_calm(last))
-        self._campaign.log(events.Finished())
+            last = judge.record(campaign, self._pilot)
+            agreed = last.status == "unscored" and self._review(last, may_home=True)
+        campaign.log(events.Finished())
+        if agreed:
+            dialog.home(plan, title)
+        dialog.channel.end(f"All {self._target} episodes are kept", facts=describe_last(campaign))
 
     def _title(self) -> str:
         number = len(self._campaign.ledger.trials) + 1
@@ -110,49 +111,46 @@ class Collector:
 
     def _draw_set_up(self, plan: PlannedTrial, title: str) -> View:
         actions = (
-            *self._dialog.if_sound("Record", lambda: True),
-            Action("Move without recording", ("f",), partial(self._drive, plan, title)),
+            go("Record"),
+            Action("Move without recording", ("f",), partial(self._drive, plan, title), moves=True),
             QUIT,
         )
-        return replace(set_up(plan.task, title), actions=actions, notice=self._notice)
+        return replace(set_up(plan.task, title), actions=actions)
 
     def _drive(self, plan: PlannedTrial, title: str) -> None:
-        view = View("jog", title, "You are driving, unrecorded", tone="moving")
+        view = View("jog", title, f"{OPERATOR_DRIVES}, unrecorded", tone="moving")
         judge = OperatorJudge(self._dialog, plan, view, free=True)
         judge.controls += self._keys
-        self._notice = judge.drive(self._teleop, Unrecorded())
+        judge.drive(self._teleop, Unrecorded())
+        self._dialog.note_place()
 
-    def _review(self, trial: Trial, *, then_home: bool) -> None:
-        """To keep an episode is to pass it. One that was stopped or refused cannot pass."""
-        notes, home = [trial.note or ""], ", and home" * then_home
-        flags = ", ".join(trial.flags).replace("_", " ")
-
-        def draw_review() -> View:
-            keep = Action(f"Keep{home}", NEXT, lambda: True, "main")
-            actions = (
-                Action(f"Discard{home}", UNDO, lambda: False, "main"),
-                *[keep] * is_calm(trial),
-                Action("Note", ("n",), notes.append, text=notes[-1]),
-                QUIT,
-            )
-            return View(
-                "review",
-                f"Episode {trial.number}",
-                f"{ENDINGS[trial.ending]} after {trial.duration_s:.1f} s",
-                actions,
-                notice=trial.error or (flags and f"Quality flags: {flags}."),
-                facts=(("Note", notes[-1]),) * bool(notes[-1]),
-                steps=steps(
-                    self._protocol.tasks()[trial.condition], len(trial.marks_s), trial.marks_s
-                ),
-                settle_s=View.settle_s if trial.ending == "finished" else SURPRISE_S,
-            )
-
-        keep, by = self._dialog.ask(draw_review), self._dialog.operator
+    def _review(self, trial: Trial, *, may_home: bool) -> bool:
+        """To keep an episode is to pass it. Return whether the operator also agreed to homing."""
+        dialog, campaign = self._dialog, self._campaign
+        keep, homes = dialog.ask(partial(self._draw_review, trial, may_home))
         if keep:
-            score_trial(self._campaign, trial, len(trial.milestones), by, note=notes[-1])
+            score_trial(campaign, trial, len(trial.milestones), dialog.operator)
         else:
-            void_trial(self._campaign, trial, DISCARDED, by, note=notes[-1], also=[DISCARDED])
+            void_trial(campaign, trial, DISCARDED, dialog.operator, also=[DISCARDED])
+        return bool(homes)
+
+    def _draw_review(self, trial: Trial, may_home: bool) -> View:
+        """An episode that was stopped or refused cannot be kept."""
+        homes = may_home and trial.ending == "finished" and not self._dialog.surprise
+        home, flags = ", and home" if homes else "", ", ".join(trial.flags).replace("_", " ")
+        pedals = [Action(f"Discard{home}", UNDO, lambda: (False, homes), "main", moves=homes)]
+        if trial.ending in ("finished", "timed_out"):
+            pedals.append(Action(f"Keep{home}", NEXT, lambda: (True, homes), "main", moves=homes))
+        return View(
+            "review",
+            f"Episode {trial.number}",
+            f"{ENDINGS[trial.ending]} after {trial.duration_s:.1f} s",
+            (*pedals, note_action(self._dialog, self._campaign, trial), QUIT),
+            notice=trial.error or (flags and f"Quality flags: {flags}."),
+            facts=(("Note", trial.note),) if trial.note else (),
+            steps=steps(self._protocol.tasks()[trial.condition], len(trial.marks_s), trial.marks_s),
+            settle_s=View.settle_s if trial.ending == "finished" else SURPRISE_S,
+        )
 
 
 def _without_policies(job: Job) -> Design:

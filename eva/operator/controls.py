@@ -1,5 +1,6 @@
 """The groups of keys that work while the robot moves. A run offers those that it is given."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
@@ -49,11 +50,13 @@ class Selection:
         return next(name for name, span in self.robot.spans.items() if self.column < span.stop)
 
     def actions(self) -> tuple[Action, ...]:
-        return (
+        joints = (
             Action("Previous joint", ("[",), partial(self._move, -1), "nudge"),
             Action("Next joint", ("]",), partial(self._move, 1), "nudge"),
-            *[Action("Next arm", ("w",), self._next_group)] * (len(self.robot.spans) > 1),
         )
+        if len(self.robot.spans) == 1:
+            return joints
+        return (*joints, Action("Next arm", ("w",), self._next_group))
 
     def facts(self) -> Facts:
         return (("Joint", self.name),)
@@ -119,28 +122,35 @@ class Assist:
     def facts(self) -> Facts:
         if not self._takeover.teleop:
             return ()
-        return (("Driver", "you"), *(fact for keys in self._keys for fact in keys.facts()))
+        return tuple(fact for keys in self._keys for fact in keys.facts())
 
 
 class Pause:
-    """Holds the robot within a run. Only then is there typing, in which Space stops nothing."""
+    """Holds the robot within a run. Only then is there typing, in which Space stops nothing.
 
-    def __init__(self, takeover: Takeover, *, rewords: bool) -> None:
+    `reworded` is told of each new instruction. Without it, the instruction cannot be changed.
+    """
+
+    def __init__(self, takeover: Takeover, reworded: Callable[[str], None] | None) -> None:
         self._takeover = takeover
-        self._rewords = rewords
+        self._reworded = reworded
 
     def actions(self) -> tuple[Action, ...]:
         takeover = self._takeover
         if not takeover.paused:
             return (Action("Pause", ("p",), takeover.pause),)
-        reword = Action("Instruction", ("n",), self._reword, text=takeover.instruction)
-        return (Action("Continue", ("p",), takeover.resume, "chosen"), *[reword] * self._rewords)
+        resume = Action("Continue", ("p",), takeover.resume, "chosen", moves=True)
+        if not self._reworded:
+            return (resume,)
+        return resume, Action("Instruction", ("n",), self._reword, text=takeover.instruction)
 
     def facts(self) -> Facts:
-        return (("Driver", "nobody: paused"),) * self._takeover.paused
+        return ()
 
     def _reword(self, text: str) -> None:
-        self._takeover.instruction = text or self._takeover.instruction
+        if text and self._reworded:
+            self._takeover.instruction = text
+            self._reworded(text)
 
 
 class Prompter:

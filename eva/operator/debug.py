@@ -1,6 +1,6 @@
 """`eva-debug`: try a candidate, with everything on show. Its runs count in no campaign."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -15,12 +15,17 @@ from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import Action, View
 from eva.operator.controls import Pause, Selection, keys_of
-from eva.operator.dialog import QUIT, Dialog
+from eva.operator.dialog import QUIT, Dialog, go
 from eva.operator.feasibility import Candidates
-from eva.operator.judge import OperatorJudge, make_teleop
+from eva.operator.judge import (
+    ENDINGS,
+    OPERATOR_DRIVES,
+    POLICY_DRIVES,
+    OperatorJudge,
+    make_teleop,
+)
 from eva.operator.monitor import Monitor
-from eva.operator.scorecard import ENDINGS
-from eva.operator.stepping import Stepper
+from eva.operator.stepping import NeverStarved, Stepper
 from eva.operator.twin import Muted
 from eva.operator.unscheduled import show_rig, unscheduled_campaign
 from eva.runtime.autopilot import Autopilot
@@ -76,23 +81,14 @@ class Debugger:
     def _previewing(self) -> bool:
         return self._dialog.runner.deployment is not self._live
 
+    @property
+    def _rewordable(self) -> bool:
+        """With a list of sub-goals, the policy never gets the instruction. A planner does."""
+        subgoals = self._dialog.runner.design.candidates[self._plan.candidate].control.subgoals
+        return subgoals is None or subgoals.source == "planner"
+
     def draw(self) -> View:
-        plan, candidates, previewing = self._plan, self._candidates, self._previewing
-        leader = self._dialog.options.teleop.source == "leader" and not previewing
-        preview = Action("Preview only", ("v",), self._toggle_preview)
-        actions = (
-            *self._dialog.if_sound("Run", self._run),
-            Action("Step mode", ("s",), self._step),
-            Action("Jog", ("j",), partial(self._drive, "keyboard")),
-            *[Action("Follow the leader", ("f",), partial(self._drive, "leader"))] * leader,
-            *[Action("Home", ("h",), self._home)] * (not previewing),
-            Action("Instruction", ("n",), self._reword, text=plan.task.instruction),
-            Action("Strategy", ("y",), self._pick_candidate),
-            *[Action("Condition", ("d",), self._pick_condition)] * (len(self._tasks) > 1),
-            *[replace(preview, role="chosen") if previewing else preview] * (not self._locked),
-            *self._selection.actions(),
-            QUIT,
-        )
+        plan, candidates = self._plan, self._candidates
         facts = {
             "Instruction": plan.task.instruction,
             "Condition": plan.task.condition,
@@ -102,12 +98,33 @@ class Debugger:
         }
         view = self._view("debug", "Holding")
         shown = tuple(fact for fact in facts.items() if fact[1])
+        actions = (*self._motions(), *self._choices(), *self._selection.actions(), QUIT)
         return replace(view, actions=actions, tone="still", notice=self._notice, facts=shown)
+
+    def _motions(self) -> Iterator[Action]:
+        yield go("Run", self._run)
+        yield Action("Step mode", ("s",), self._step, moves=True)
+        yield Action("Jog", ("j",), partial(self._drive, "keyboard"), moves=True)
+        if self._previewing:
+            return
+        if self._dialog.options.teleop.source == "leader":
+            yield Action("Follow the leader", ("f",), partial(self._drive, "leader"), moves=True)
+        yield Action("Home", ("h",), self._home, moves=True)
+
+    def _choices(self) -> Iterator[Action]:
+        if self._rewordable:
+            yield Action("Instruction", ("n",), self._reword, text=self._plan.task.instruction)
+        yield Action("Strategy", ("y",), self._pick_candidate)
+        if len(self._tasks) > 1:
+            yield Action("Condition", ("d",), self._pick_condition)
+        if not self._locked:
+            preview = Action("Preview only", ("v",), self._toggle_preview)
+            yield replace(preview, role="chosen") if self._previewing else preview
 
     def _view(self, screen: str, headline: str) -> View:
         return View(
             screen,
-            f"Debug {self._plan.candidate}" + ", preview only" * self._previewing,
+            f"Debug {self._plan.candidate}" + (", preview only" if self._previewing else ""),
             headline,
             tone="moving",
             pictures=self._monitor.pictures,
@@ -115,13 +132,14 @@ class Debugger:
         )
 
     def _run(self) -> None:
-        judge = OperatorJudge(self._dialog, self._plan, self._view("run", "Running"))
+        view = self._view("run", POLICY_DRIVES)
+        judge = OperatorJudge(self._dialog, self._plan, view, pausable=True)
 
         def pilot(plan: PlannedTrial, recorder: Recorder) -> Pilot:
             options = self._dialog.options
             takeover = Takeover(self._dialog.runner.autopilot(plan, recorder))
             subgoals = self._dialog.runner.design.candidates[plan.candidate].control.subgoals
-            judge.controls += [Pause(takeover, rewords=not subgoals), self._selection]
+            judge.controls += [Pause(takeover, None if subgoals else self._reword), self._selection]
             judge.assisted(takeover, options.teleop.source or "keyboard", self._selection)
             return takeover
 
@@ -136,7 +154,8 @@ class Debugger:
 
         def pilot(plan: PlannedTrial, recorder: Recorder) -> Pilot:
             client.reset(plan.seed)
-            return Autopilot(client, stepper, runner.guard, recorder, plan.task.instruction)
+            rows = NeverStarved(recorder)
+            return Autopilot(client, stepper, runner.guard, rows, plan.task.instruction)
 
         before, self._monitor.preview = self._monitor.preview, stepper.pose
         self._record(judge, pilot)
@@ -151,7 +170,7 @@ class Debugger:
             void_trial(self._campaign, trial, PREVIEW, "eva", also=[PREVIEW])
         self._candidates.measure(trial)
         self._plan = replace(self._plan, seed=draw(trial.number))
-        self._notice = trial.error or ""
+        self._notice = "" if trial.ending == "rig_fault" else trial.error or ""  # that may pass
         figures = (f"{trial.metrics[key]} {key.replace('_', ' ')}" for key in _FIGURES)
         ending = f"{ENDINGS[trial.ending]} after {trial.duration_s:.1f} s"
         self._last_run = ", ".join([f"{trial.number}. {ending}", *figures])
@@ -160,10 +179,11 @@ class Debugger:
         rate_hz = self._dialog.runner.design.candidates[self._plan.candidate].command_hz
         teleop = make_teleop(self._dialog, source, self._dialog.options.teleop.mode, rate_hz)
         judge = OperatorJudge(
-            self._dialog, self._plan, self._view("jog", "You are driving"), free=True
+            self._dialog, self._plan, self._view("jog", OPERATOR_DRIVES), free=True
         )
         judge.controls += keys_of(teleop, self._selection)
-        self._notice = judge.drive(teleop, self._monitor.tap(Unrecorded()))
+        self._notice = ""
+        judge.drive(teleop, self._monitor.tap(Unrecorded()))
 
     def _home(self) -> None:
         self._plan = replace(self._plan, scene_seed=self._plan.scene_seed + 1)
@@ -171,7 +191,8 @@ class Debugger:
 
     def _reword(self, text: str) -> None:
         task = self._plan.task.model_copy(update={"instruction": text})
-        self._plan = replace(self._plan, task=task) if text else self._plan
+        if text and self._rewordable:
+            self._plan = replace(self._plan, task=task)
 
     def _pick_candidate(self) -> None:
         verdicts = self._candidates.verdicts
@@ -179,6 +200,8 @@ class Debugger:
         if picked := self._dialog.pick("Debug", "Which is to drive?", names):
             self._plan = replace(self._plan, candidate=names[picked])
             self._monitor.candidate = names[picked]
+            if not self._rewordable:
+                self._plan = replace(self._plan, task=self._tasks[self._plan.task.condition])
 
     def _pick_condition(self) -> None:
         if picked := self._dialog.pick("Debug", "Which condition? Then home", self._tasks):

@@ -2,11 +2,12 @@
 
 import getpass
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, repeat
 from typing import Any
+
+import numpy as np
 
 from eva.campaign.execution import Paused
 from eva.campaign.schedule import PlannedTrial
@@ -16,11 +17,22 @@ from eva.core.values import Ending, Floats, Image, Observation
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
+from eva.operator.reconnection import Reconnection
+from eva.robots.description import Robot
 from eva.runtime.loop import Outcome
 from eva.store import events
 from eva.store.campaign import Campaign
 
-_MENU_KEYS = "1234567890dfghijklmoprsuwxyz"  # what no screen with a menu uses otherwise
+_MENU_KEYS = "1234567890dfghijklmopsuwyz"  # what no screen with a menu uses otherwise
+SURPRISE_S = 1.5  # for this long, a screen that nobody asked for takes no press at all
+
+
+@dataclass(frozen=True)
+class Surprise:
+    """Something that the operator did not ask for, and may not have noticed."""
+
+    headline: str
+    detail: str = ""
 
 
 class Dialog:
@@ -34,6 +46,9 @@ class Dialog:
         self.operator = job.options.operator_name or getpass.getuser()
         self.observation: Observation | None = None
         self.fault = ""  # what is wrong with the rig now
+        self.surprise: Surprise | None = None  # nothing moves until the operator has seen it
+        self._reconnection = Reconnection(runner.transport)
+        self._placed: Floats | None = None  # where the next run is meant to start
 
     def sign_in(self, campaign: Campaign) -> None:
         campaign.log(events.Attended(by=self.operator, teleop=self.options.teleop.model_dump()))
@@ -49,18 +64,24 @@ class Dialog:
     def show(self, view: View) -> None:
         self.channel.show(self._dressed(view))
 
-    def ask(self, draw: Callable[[], View]) -> Any:
-        """As `Channel.ask`, with live pictures, and with any fault of the rig on show."""
+    def ask(self, draw: Callable[[], View], until: Callable[[], bool] = bool) -> Any:
+        """As `Channel.ask`, with live pictures. A fault or a surprise withholds all that moves."""
 
         def look() -> View:
-            try:
-                self.observation, self.fault = self.runner.deployment.observe(), ""
-            except RigFault as fault:
-                self.fault = str(fault)
+            self._observe()
             view = self._dressed(draw())
-            return replace(view, notice=self.fault, tone="alert") if self.fault else view
+            if self.fault:
+                return self._with_fault(view)
+            if self.surprise and any(action.moves for action in view.actions):
+                return self._with_surprise(view, self.surprise)
+            return view
 
-        return self.channel.ask(look)
+        try:
+            answer = self.channel.ask(look, until)
+        finally:
+            self._reconnection.wait()
+        self.surprise = None
+        return answer
 
     def pick(self, title: str, headline: str, names: Iterable[str]) -> str:
         """One of the names, or nothing if the operator goes back."""
@@ -68,12 +89,14 @@ class Dialog:
         picked: str = self.ask(lambda: View("menu", title, headline, actions))
         return picked
 
-    def if_sound(self, label: str, effect: Callable[[], Any]) -> tuple[Action, ...]:
-        """The main action, which leads to motion, unless the rig has a fault."""
-        return () if self.fault else (Action(label, NEXT, effect, "main"),)
+    def note_ending(self, ending: Ending, headline: str, detail: str = "") -> None:
+        """Call after a motion that the operator did not end with End."""
+        if not (ending == "stopped" and self.channel.stopped_by_operator):
+            lost = "The page in control went away." if self.channel.lost else ""
+            self.surprise = Surprise(headline, detail or lost)
 
     def home(self, plan: PlannedTrial, title: str) -> str:
-        """Home the robot or stage the scene. Return what went wrong, if anything did."""
+        """Home the robot or stage the scene. Return a notice if that did not finish."""
 
         def halt() -> Ending | None:
             self.observation = self.runner.transport.observe()  # keeps the pictures live
@@ -85,16 +108,25 @@ class Dialog:
                 outcome = self.runner.prepare(plan, halt)
             except RigFault as fault:
                 outcome = Outcome(fault.ending, 0.0, str(fault))
-        return "" if outcome.ending == "finished" else outcome.error or "Homing was stopped."
+        if outcome.ending != "finished":
+            self.note_ending(outcome.ending, "Homing did not finish", outcome.error or "")
+            return "The robot is not home."
+        self.note_place()
+        return ""
 
     def home_with_consent(
-        self, plan: PlannedTrial, title: str, *, given: bool, notice: str = ""
+        self,
+        plan: PlannedTrial,
+        title: str,
+        *,
+        given: bool,
+        notice: str = "",
+        also: Callable[[], tuple[Action, ...]] = tuple,
     ) -> None:
-        """Return once the robot is home. Consent covers one attempt."""
+        """Return once the robot is home. Consent covers one attempt. `also` gives more actions."""
 
         def draw() -> View:
-            reconnect = [Action("Reconnect to the rig", ("r",), self._reconnect)] * bool(self.fault)
-            actions = (*self.if_sound("Home the robot", lambda: True), *reconnect, QUIT)
+            actions = (*also(), go("Home the robot"), QUIT)
             headline = "Stand clear, then home the robot"
             return View("consent", title, headline, actions, notice=notice)
 
@@ -103,14 +135,79 @@ class Dialog:
         while notice := self.home(plan, title):
             self.ask(draw)
 
-    def _reconnect(self) -> None:
-        """This also starts a ROS bridge or a camera again."""
-        self.runner.transport.close()
-        with suppress(RigFault):  # the screen goes on showing that the link is down
-            self.runner.transport.open()
+    def note_place(self) -> None:
+        """The next run is to start from where the robot now stands."""
+        self._observe()
+        self._placed = self.joints()
+
+    def ask_to_start(self, plan: PlannedTrial, title: str, draw: Callable[[], View]) -> None:
+        """Return once the operator starts, and the robot is still where it was placed."""
+
+        def draw_checked() -> View:
+            view = draw()
+            return replace(view, notice=_lines(view.notice, self._displacement()))
+
+        while True:
+            self.ask(draw_checked)
+            self._observe()
+            if displacement := self._displacement():
+                self.surprise = Surprise("Not started: the robot has moved", displacement)
+                self.home_with_consent(plan, title, given=False)
+            elif not self.fault:
+                return
+
+    def _displacement(self) -> str:
+        robot = self.runner.body
+        if self.fault or self._placed is None or not isinstance(robot, Robot):
+            return ""
+        distances = np.where(robot.grippers, 0.0, abs(self.joints() - self._placed))
+        if distances.max() <= self.runner.guard.settings.home_tolerance_rad:
+            return ""
+        joint = robot.names[distances.argmax()]
+        return f"{joint} is {distances.max():.2f} rad from its start pose, and must be homed again."
+
+    def _observe(self) -> None:
+        try:
+            self._reconnection.check()
+            self.observation, self.fault = self.runner.deployment.observe(), ""
+        except RigFault as fault:
+            self.fault = str(fault)
+            self.surprise = Surprise("The rig had a fault, and works again")
+
+    def _with_fault(self, view: View) -> View:
+        actions = tuple(action for action in view.actions if not action.moves)
+        headline = view.headline if actions == view.actions else "The rig has a fault"
+        if not self._reconnection.under_way:
+            actions += (Action("Reconnect to the rig", ("r",), self._reconnection.begin),)
+        notice = _lines(view.notice, self.fault)
+        return replace(
+            view, headline=headline, actions=actions, notice=notice, tone="alert", frozen=True
+        )
+
+    def _with_surprise(self, view: View, surprise: Surprise) -> View:
+        """Only the left pedal goes on. One who has not noticed presses the middle or the right."""
+
+        def seen() -> None:
+            self.surprise = None
+
+        others = (a for a in view.actions if not a.moves and a.role != "main")
+        return replace(
+            view,
+            screen="surprise",
+            headline=surprise.headline,
+            actions=(Action("I have seen this", UNDO, seen, "main"), *others),
+            tone="alert",
+            notice=_lines(view.notice, surprise.detail),
+            settle_s=SURPRISE_S,
+        )
 
     def _dressed(self, view: View) -> View:
         return view if view.pictures else replace(view, pictures=self.pictures)
+
+
+def go(label: str, effect: Callable[[], Any] = lambda: True) -> Action:
+    """The middle pedal's action, where that sets the robot in motion."""
+    return Action(label, NEXT, effect, "main", moves=True)
 
 
 def menu(
@@ -124,8 +221,12 @@ def menu(
     )
 
 
+def _lines(*texts: str) -> str:
+    return "\n".join(dict.fromkeys(text for text in texts if text))
+
+
 def _quit() -> None:
     raise Paused("The operator quit.")
 
 
-QUIT = Action("Quit", ("q",), _quit)
+QUIT = Action("Quit", ("q",), _quit, question="Quit? All that was recorded is saved")

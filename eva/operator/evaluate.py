@@ -1,27 +1,32 @@
 """A campaign with an operator. Nothing here shows a candidate, a block or the trials left."""
 
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from eva.campaign.execution import Executor
+from eva.campaign.execution import Executor, Paused
 from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.campaign.trial import TrialRunner
+from eva.core.errors import EvaError
 from eva.core.interfaces import Recorder
+from eva.core.text import redact
 from eva.core.values import Image
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.controls import Selection
-from eva.operator.dialog import QUIT, Dialog
-from eva.operator.judge import OperatorJudge, set_up
+from eva.operator.dialog import QUIT, Dialog, go
+from eva.operator.judge import POLICY_DRIVES, OperatorJudge, set_up
 from eva.operator.reference import Reference
-from eva.operator.scorecard import Scorecard, is_calm, void_notice
+from eva.operator.scorecard import Scorecard, describe_last, void_notice
 from eva.runtime.pilot import Pilot
 from eva.runtime.takeover import Takeover
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
+
+LAST_CALL_S = 20  # for this long after the last trial, its score can still be corrected
 
 
 class Evaluator:
@@ -40,35 +45,79 @@ class Evaluator:
     ) -> Iterator[Executor]:
         dialog = Dialog(self._channel, runner, self._job)
         dialog.sign_in(campaign)
-        last = campaign.ledger.last
-        if last and last.status == "unscored":
-            Scorecard(dialog, campaign, last, _title(last.number, last.practice)).settle(
-                then_home=False
-            )
-        yield Attended(dialog, campaign)
+        attended = Attended(dialog, campaign, schedule)
+        try:
+            if (last := campaign.ledger.last) and last.status == "unscored":
+                attended.score(last, may_home=False)
+                attended.close_if_over()
+            yield attended
+        except (EvaError, KeyboardInterrupt) as error:
+            reason = redact(str(error)) or "Interrupted."
+            facts = (("Why", reason), *describe_last(campaign))
+            self._channel.end("The campaign is paused. The same command resumes it", facts=facts)
+            raise
+        self._channel.end("The campaign is finished", facts=describe_last(campaign))
 
 
 class Attended:
     """Takes each trial through homing, set-up, the run and its score."""
 
-    def __init__(self, dialog: Dialog, campaign: Campaign) -> None:
+    def __init__(self, dialog: Dialog, campaign: Campaign, schedule: Schedule) -> None:
         self._dialog = dialog
         self._campaign = campaign
+        self._schedule = schedule
         self._selection = Selection(dialog.runner.robot) if dialog.options.teleop.source else None
-        self._previous: Trial | None = None
+        self._agreed_to_home = False
 
     def run(self, plan: PlannedTrial) -> Trial:
-        dialog, campaign, previous = self._dialog, self._campaign, self._previous
+        dialog, campaign = self._dialog, self._campaign
         title = _title(len(campaign.ledger.trials) + 1, practice=plan.block is None)
-        agreed = previous is not None and previous.status == "scored" and is_calm(previous)
-        dialog.home_with_consent(plan, title, given=agreed, notice=void_notice(previous))
+        agreed, self._agreed_to_home = self._agreed_to_home, False
+        notice = void_notice(campaign.ledger.last)
+        dialog.home_with_consent(plan, title, given=agreed, notice=notice, also=self._correction)
         difference = self._set_up(plan, title)
-        judge = OperatorJudge(dialog, plan, View("run", title, "Running", tone="moving"))
+        judge = OperatorJudge(dialog, plan, View("run", title, POLICY_DRIVES, tone="moving"))
         judge.metrics["scene_difference"] = difference
-        trial = self._previous = judge.record(campaign, partial(self._pilot, judge))
+        trial = judge.record(campaign, partial(self._pilot, judge))
         if trial.status == "unscored":
-            Scorecard(dialog, campaign, trial, title).settle(then_home=is_calm(trial))
+            self.score(trial, may_home=trial.ending == "finished")
+        if self._agreed_to_home and self._is_over():
+            self._agreed_to_home = False
+            dialog.home(plan, title)
+        self.close_if_over()
         return trial
+
+    def score(self, trial: Trial, *, may_home: bool) -> None:
+        title = _title(trial.number, trial.practice)
+        card = Scorecard(self._dialog, self._campaign, trial, title)
+        self._agreed_to_home = card.settle(may_home=may_home)
+
+    def close_if_over(self) -> None:
+        """Offer a last correction, which may give the campaign more to do."""
+        with suppress(Paused):  # there is nothing left to pause
+            while self._is_over() and self._correction() and self._last_call():
+                pass
+
+    def _last_call(self) -> bool:
+        """Return whether the operator looked at the score again."""
+        began, heard = time.monotonic(), self._dialog.channel.heard
+
+        def draw() -> View:
+            return View(
+                "last",
+                "eva",
+                "That was the last trial",
+                (*self._correction(), Action("Finish the campaign", NEXT, lambda: True, "main")),
+                facts=describe_last(self._campaign),
+                clock_s=(int(time.monotonic() - began), LAST_CALL_S),
+            )
+
+        finish = self._dialog.ask(draw, until=lambda: time.monotonic() - began >= LAST_CALL_S)
+        return not finish and self._dialog.channel.heard != heard
+
+    def _is_over(self) -> bool:
+        self._schedule.analysis.update()
+        return next(self._schedule.upcoming(), None) is None
 
     def _set_up(self, plan: PlannedTrial, title: str) -> float | None:
         """Wait for the start, and return how far the scene then is from its reference."""
@@ -84,32 +133,29 @@ class Attended:
 
         def draw() -> View:
             view, share = set_up(task, title), difference()
-            match = () if share is None else (("Reference", f"{share:.0%} of the picture differs"),)
-            actions = (
-                *self._correction(),
-                *dialog.if_sound("Start", lambda: True),
-                *[Action("Retake the reference", ("r",), capture)] * bool(reference.path),
-                QUIT,
-            )
-            return replace(
-                view, actions=actions, facts=view.facts + match, reference=reference.path
-            )
+            facts, actions = view.facts, (*self._correction(), go("Start"))
+            if share is not None:
+                question = "Replace the reference with the live picture?"
+                facts += (("Reference", f"{share:.0%} of the picture differs"),)
+                actions += (Action("Retake the reference", ("r",), capture, question=question),)
+            return replace(view, actions=(*actions, QUIT), facts=facts, reference=reference.path)
 
-        dialog.ask(draw)
+        dialog.ask_to_start(plan, title, draw)
         if not reference.path:
             capture()
         return difference()
 
     def _picture(self) -> Image | None:
+        """The first camera's, if it is live."""
         cameras, pictures = self._dialog.runner.body.camera_names, self._dialog.pictures()
-        return pictures[cameras[0]] if cameras and pictures else None
+        return pictures[cameras[0]] if cameras and pictures and not self._dialog.fault else None
 
     def _correction(self) -> tuple[Action, ...]:
-        if not (trial := self._previous) or trial.status != "scored":
+        trials = reversed(self._campaign.ledger.trials.values())
+        if not (trial := next((trial for trial in trials if trial.status == "scored"), None)):
             return ()
-        card = Scorecard(self._dialog, self._campaign, trial, _title(trial.number, trial.practice))
         label = f"Correct trial {trial.number} ({trial.reached} of {len(trial.milestones)})"
-        return (Action(label, UNDO, partial(card.settle, then_home=False), "main"),)
+        return (Action(label, UNDO, partial(self.score, trial, may_home=False), "main"),)
 
     def _pilot(self, judge: OperatorJudge, plan: PlannedTrial, recorder: Recorder) -> Pilot:
         takeover = Takeover(self._dialog.runner.autopilot(plan, recorder))
@@ -126,4 +172,4 @@ def confirm(channel: Channel, question: str) -> bool:
 
 
 def _title(number: int, practice: bool) -> str:
-    return f"Trial {number}" + " (practice)" * practice
+    return f"Trial {number} (practice)" if practice else f"Trial {number}"

@@ -14,7 +14,7 @@ from eva.core.values import Ending, Observation
 from eva.operator.consoles.view import END, NEXT, UNDO, Action, Step, View
 from eva.operator.controls import Assist, Control, Prompter, Selection
 from eva.operator.dialog import Dialog
-from eva.runtime.loop import Motion
+from eva.runtime.loop import Motion, Outcome
 from eva.runtime.pilot import Pilot
 from eva.runtime.subgoals import Subgoals
 from eva.runtime.takeover import Takeover
@@ -24,22 +24,42 @@ from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
 REDRAW_S = 0.25
+POLICY_DRIVES = "Running: the policy drives"
+OPERATOR_DRIVES = "The operator drives"
 CONSOLE_LOST = "console_lost"  # a flag
+# Neutral on purpose: a policy's own error could name its candidate.
+ENDINGS: dict[Ending | None, str] = {
+    "finished": "Finished",
+    "timed_out": "Time is up",
+    "stopped": "Stopped",
+    "unsafe_action": "The guard refused an action",
+    "policy_error": "The policy failed",
+    "policy_lost": "The policy did not answer",
+    "rig_fault": "The rig had a fault",
+    "interrupted": "It was cut short",
+}
 
 
 class OperatorJudge:
     """A run's judge. It takes presses between commands, and never waits for one.
 
-    A `free` run is no attempt at the task: it has no marks, and all the time there is.
+    A `free` run is no attempt at the task: it has no marks, and all the time there is. In a
+    `pausable` one, the time limit counts only the time for which the policy drives.
     """
 
     final = False
 
     def __init__(
-        self, dialog: Dialog, plan: PlannedTrial, view: View, *, free: bool = False
+        self,
+        dialog: Dialog,
+        plan: PlannedTrial,
+        view: View,
+        *,
+        free: bool = False,
+        pausable: bool = False,
     ) -> None:
         if free:
-            plan = replace(plan, task=plan.task.model_copy(update={"time_limit_s": MAX_TRIAL_S}))
+            plan = _unlimited(plan)
         self.marks_s: list[float] = []
         self.controls: list[Control] = []
         self.metrics: dict[str, float | None] = {}  # to add to the trial's
@@ -48,9 +68,12 @@ class OperatorJudge:
         self._plan = plan
         self._view = view
         self._free = free
+        self._pausable = pausable
         self._blind = False
+        self._takeover: Takeover | None = None
+        self._asked_to_end = False
         self._pilot: Pilot | None = None
-        self._time_s = self._redraw_s = 0.0
+        self._time_s = self._charged_s = self._redraw_s = 0.0
         self._refusal = ""
 
     def record(
@@ -68,48 +91,76 @@ class OperatorJudge:
             self._pilot = self._prompted(pilot(plan, recorder))
             return self._pilot
 
-        self._draw()
+        self._show_starting()
         runner.deployment.stay()
         with dialog.channel.moving():
             number = start_trial(campaign, runner.design, self._plan)
-            facts = runner.run(self._plan, campaign.trial_path(number), self, begin, tap)
+            plan = _unlimited(self._plan) if self._pausable else self._plan
+            facts = runner.run(plan, campaign.trial_path(number), self, begin, tap)
             facts["flags"] += self.flags
             facts["metrics"] |= self.metrics
             campaign.log(events.TrialEnded(trial=number, **facts))
-        return campaign.ledger.trials[number]
+        trial = campaign.ledger.trials[number]
+        # A policy's own error could name its candidate.
+        self._note_ending(facts["ending"], trial.error if trial.ending == "rig_fault" else None)
+        return trial
 
-    def drive(self, teleop: Teleop, tap: Recorder) -> str:
-        """Let the operator move the robot, keeping nothing. Return what went wrong, if anything."""
+    def drive(self, teleop: Teleop, tap: Recorder) -> None:
+        """Let the operator move the robot, keeping nothing."""
         deployment = self._dialog.runner.deployment
         run = Motion(teleop, self.watch, self._plan.task.time_limit_s, teleop.rate_hz, tap)
-        self._draw()
+        self._show_starting()
         deployment.stay()
         with self._dialog.channel.moving():
             try:
                 teleop.engage()
-                return deployment.run(run).error or ""
+                outcome = deployment.run(run)
             except TrialError as error:
-                return str(error)
+                outcome = Outcome(error.ending, 0.0, str(error))
+        self._note_ending(outcome.ending, outcome.error)
 
     def assisted(self, takeover: Takeover, source: str, selection: Selection) -> None:
         """Offer a takeover."""
         mode = self._dialog.options.teleop.mode
         teleop = make_teleop(self._dialog, source, mode, takeover.rate_hz)
         self.controls.append(Assist(takeover, teleop, selection))
+        self._takeover = takeover
 
     def watch(self, time_s: float, observation: Observation) -> Ending | None:
         channel = self._dialog.channel
+        if not (self._pausable and self._other_driver()):
+            self._charged_s += time_s - self._time_s
         self._dialog.observation, self._time_s = observation, time_s
         ending, effect = channel.halt(), channel.poll()
         if effect and not ending:
             ending = self._obey(effect)
+            self._asked_to_end = ending is not None
+        if not ending and self._pausable and self._charged_s >= self._plan.task.time_limit_s:
+            ending = "timed_out"
         if ending:
-            self.flags += [CONSOLE_LOST] * (ending == "stopped" and channel.absent)
+            if ending == "stopped" and channel.lost:
+                self.flags.append(CONSOLE_LOST)
             self._dialog.show(replace(channel.view, headline="Holding", tone="still", actions=()))
         elif effect or time_s >= self._redraw_s:
             self._redraw_s = time_s + REDRAW_S
             self._draw()
         return ending
+
+    def _note_ending(self, ending: Ending, detail: str | None) -> None:
+        if not self._asked_to_end:
+            self._dialog.note_ending(ending, ENDINGS[ending], detail or "")
+
+    def _show_starting(self) -> None:
+        """A policy may take seconds to reset, and nothing runs until it has."""
+        self._dialog.show(replace(self._view, screen="starting", headline="Starting: keep clear"))
+
+    def _other_driver(self) -> dict[str, Any]:
+        """What the banner says in place of `Running`, while the policy does not drive."""
+        if self._takeover and self._takeover.teleop:
+            return {"headline": OPERATOR_DRIVES}
+        if self._takeover and self._takeover.paused:
+            return {"headline": "Paused: the robot holds", "tone": "still"}
+        return {}
 
     def _obey(self, effect: Callable[[], Any]) -> Ending | None:
         try:
@@ -132,13 +183,14 @@ class OperatorJudge:
             notice=self._refusal,
             facts=tuple(facts.items()),
             actions=(Action("End", END, _finish, "main"), *actions.values()),
+            **self._other_driver(),
         )
         if not self._free:
             view = replace(
                 view,
                 steps=steps(task, len(self.marks_s), self.marks_s),
                 actions=(*self._pedals(), *view.actions),
-                clock_s=(int(self._time_s), task.time_limit_s),
+                clock_s=(int(self._charged_s), task.time_limit_s),
             )
         self._dialog.show(view)
 
@@ -189,6 +241,10 @@ def steps(task: Task, reached: int, marks_s: list[float]) -> tuple[Step, ...]:
         Step(milestone.name, milestone.criterion, index < reached, times.get(index))
         for index, milestone in enumerate(task.milestones)
     )
+
+
+def _unlimited(plan: PlannedTrial) -> PlannedTrial:
+    return replace(plan, task=plan.task.model_copy(update={"time_limit_s": MAX_TRIAL_S}))
 
 
 def _finish() -> Ending:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 
 from eva.campaign.resuming import reference_path
 from eva.core.values import Floats, Image
@@ -24,8 +25,8 @@ class Reference:
         self._file = reference_path(campaign, condition)
         self._small: Floats | None = None
         if self._file.exists():
-            with PIL.Image.open(self._file) as image:
-                self._small = _shrunk(image)
+            with PIL.Image.open(self._file) as image:  # a phone stores a photo as it was held
+                self._small = _shrunk(PIL.ImageOps.exif_transpose(image))
 
     @property
     def path(self) -> Path | None:

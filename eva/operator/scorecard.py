@@ -2,30 +2,17 @@
 
 from functools import partial
 
-from eva.campaign.scores import score_trial, void_trial
-from eva.core.values import FAILURES, Ending
+from eva.campaign.scores import note_trial, score_trial, void_trial
+from eva.core.values import FAILURES
 from eva.operator.consoles.view import END, NEXT, UNDO, Action, View
-from eva.operator.dialog import QUIT, Dialog, menu
-from eva.operator.judge import CONSOLE_LOST, steps
+from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, menu
+from eva.operator.judge import CONSOLE_LOST, ENDINGS, steps
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
-# Neutral on purpose: a policy's own error could name its candidate.
-ENDINGS: dict[Ending | None, str] = {
-    "finished": "Finished",
-    "timed_out": "Time is up",
-    "stopped": "Stopped",
-    "unsafe_action": "The guard refused an action",
-    "policy_error": "The policy failed",
-    "policy_lost": "The policy did not answer",
-    "rig_fault": "The rig had a fault",
-    "interrupted": "Interrupted",
-}
-SURPRISE_S = 1.5  # after an ending that the operator did not ask for, a late mark must not confirm
-
 
 class Scorecard:
-    """Nothing is logged until the operator confirms. A trial that has a score is amended."""
+    """A note is logged at once, and a score when it is confirmed. An earlier one is amended."""
 
     def __init__(self, dialog: Dialog, campaign: Campaign, trial: Trial, title: str) -> None:
         self._dialog = dialog
@@ -34,41 +21,48 @@ class Scorecard:
         self._title = title
         self._protocol = dialog.runner.design.protocol
         self._reached = len(trial.marks_s) if trial.reached is None else trial.reached
-        self._tag, self._note = trial.tag, trial.note or ""
+        self._tag = trial.tag
 
-    def settle(self, *, then_home: bool) -> None:
-        """`then_home` warns that confirming will move the robot."""
-        self._dialog.ask(partial(self._draw, then_home))
+    def settle(self, *, may_home: bool = False) -> bool:
+        """Return whether the operator, in confirming, also agreed to homing."""
+        homes: bool = self._dialog.ask(partial(self._draw, may_home))
+        return homes
 
     @property
     def _failed(self) -> bool:
         return self._trial.ending in FAILURES or self._reached < len(self._trial.milestones)
 
-    def _draw(self, then_home: bool) -> View:
-        trial, total = self._trial, len(self._trial.milestones)
-        amending = trial.status == "scored"
-        label = f"Confirm {self._reached} of {total}" + ", and home" * then_home
-        actions = (
-            *[Action("One fewer", UNDO, partial(self._adjust, -1), "main")] * (self._reached > 0),
-            Action(label, NEXT, self._confirm, "main"),
-            *[Action("One more", END, partial(self._adjust, 1), "main")] * (self._reached < total),
-            *menu(self._protocol.failure_tags * self._failed, self._toggle_tag, self._tag),
-            Action("Note", ("n",), self._set_note, text=self._note),
-            # The next block may have begun, and then a void could no longer be re-run.
-            *[Action("Void", ("v",), self._void)] * (not amending),
-            QUIT,
-        )
+    def _draw(self, may_home: bool) -> View:
+        trial, amending = self._trial, self._trial.status == "scored"
+        actions = self._pedals(homes=may_home and not self._dialog.surprise)
+        if self._failed:
+            actions += menu(self._protocol.failure_tags, self._toggle_tag, self._tag)
+        actions.append(note_action(self._dialog, self._campaign, trial))
+        if amending:  # the next block may have begun, and then a void could no longer be re-run
+            actions.append(Action("Back", ("x",), lambda: False))
+        else:
+            actions.append(Action("Void", ("v",), self._void))
         ask = "Why?" if trial.ending == "stopped" and not amending else "Is this the score?"
         return View(
             "score",
             self._title,
             f"{ENDINGS[trial.ending]}. {ask}",
-            actions,
+            (*actions, QUIT),
             notice=self._notice(),
-            facts=(("Note", self._note),) * bool(self._note),
+            facts=(("Note", trial.note),) if trial.note else (),
             steps=steps(self._protocol.tasks()[trial.condition], self._reached, trial.marks_s),
             settle_s=View.settle_s if amending or trial.ending == "finished" else SURPRISE_S,
         )
+
+    def _pedals(self, *, homes: bool) -> list[Action]:
+        total = len(self._trial.milestones)
+        label = f"Confirm {self._reached} of {total}" + (", and home" if homes else "")
+        pedals = [Action(label, NEXT, partial(self._confirm, homes), "main", moves=homes)]
+        if self._reached > 0:
+            pedals.insert(0, Action("One fewer", UNDO, partial(self._adjust, -1), "main"))
+        if self._reached < total:
+            pedals.append(Action("One more", END, partial(self._adjust, 1), "main"))
+        return pedals
 
     def _notice(self) -> str:
         trial = self._trial
@@ -86,20 +80,13 @@ class Scorecard:
     def _toggle_tag(self, tag: str) -> None:
         self._tag = None if tag == self._tag else tag
 
-    def _set_note(self, note: str) -> None:
-        self._note = note
-
-    def _confirm(self) -> bool:
-        score_trial(
-            self._campaign,
-            self._trial,
-            self._reached,
-            self._dialog.operator,
-            reason="corrected at the console" if self._trial.status == "scored" else None,
-            tag=self._tag if self._failed and self._tag else "",
-            note=self._note,
-        )
-        return True
+    def _confirm(self, homes: bool) -> bool:
+        trial, tag = self._trial, self._tag if self._failed else None
+        if trial.status != "scored" or (self._reached, tag) != (trial.reached, trial.tag):
+            reason = "corrected at the console" if trial.status == "scored" else None
+            by = self._dialog.operator
+            score_trial(self._campaign, trial, self._reached, by, reason=reason, tag=tag or "")
+        return homes
 
     def _void(self) -> bool | None:
         lost = ["console lost"] if CONSOLE_LOST in self._trial.flags else []
@@ -107,19 +94,32 @@ class Scorecard:
         cause = self._dialog.pick(self._title, "Why is it void? It will run again", causes)
         if not cause:
             return None
-        by = self._dialog.operator
-        void_trial(self._campaign, self._trial, cause, by, note=self._note, also=lost)
-        return True
+        void_trial(self._campaign, self._trial, cause, self._dialog.operator, also=lost)
+        return False
 
 
-def is_calm(trial: Trial) -> bool:
-    """Whether confirming its score may also send the robot home."""
-    return trial.ending in ("finished", "timed_out")
+def note_action(dialog: Dialog, campaign: Campaign, trial: Trial) -> Action:
+    save = partial(note_trial, campaign, trial, by=dialog.operator)
+    return Action("Note", ("n",), save, text=trial.note or "")
 
 
 def void_notice(trial: Trial | None) -> str:
     if trial is None or trial.status != "void":
         return ""
     cause = trial.void_cause or ENDINGS[trial.ending]
-    detail = trial.error if trial.ending == "rig_fault" else ""
-    return f"Trial {trial.number} is void, and will run again. {cause}. {detail}".strip()
+    return f"Trial {trial.number} is void, and will run again. {cause[0].upper()}{cause[1:]}."
+
+
+def describe_last(campaign: Campaign) -> tuple[tuple[str, str], ...]:
+    """What became of the newest trial, as facts for a screen."""
+    if (trial := campaign.ledger.last) is None:
+        return ()
+    if trial.ending is None:
+        fate = "Cut short, and so void"
+    elif trial.status == "void":
+        fate = f"Void: {trial.void_cause or ENDINGS[trial.ending].lower()}"
+    elif trial.status == "unscored":
+        fate = "Saved, with no score yet"
+    else:
+        fate = f"Saved, with {trial.reached} of {len(trial.milestones)} milestones"
+    return ((f"{'Episode' if campaign.kind == 'collect' else 'Trial'} {trial.number}", fate),)

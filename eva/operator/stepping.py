@@ -1,10 +1,14 @@
 """Step mode: a strategy that asks, and moves, only when the operator says so."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from eva.core.interfaces import ActionSpace
-from eva.core.values import Chunk, Floats, Target
+import numpy as np
+
+from eva.core.interfaces import ActionSpace, Recorder
+from eva.core.rows import TickRow
+from eva.core.values import Chunk, Floats, Observation, Target
 from eva.operator.consoles.view import NEXT, UNDO, Action
 from eva.operator.controls import Facts
 from eva.robots.description import Robot
@@ -56,16 +60,17 @@ class Stepper:
     def actions(self) -> tuple[Action, ...]:
         if self._offered:
             discard = Action("Discard", UNDO, self._discard, "main")
-            return discard, Action("Send the chunk", NEXT, self._send, "main")
-        idle = not (self._wanted or self._sending)
-        return (Action("Fetch a chunk", NEXT, self._fetch, "main"),) * idle
+            return discard, Action("Send the chunk", NEXT, self._send, "main", moves=True)
+        if self._wanted or self._sending:
+            return ()
+        return (Action("Fetch a chunk", NEXT, self._fetch, "main"),)
 
     def facts(self) -> Facts:
         if not self._offered:
             state = "being fetched" if self._wanted else "being sent" if self._sending else "none"
             return (("Chunk", state),)
         chunk, path, _ = self._offered
-        travel = abs(path - self._measured()).max(axis=0) * ~self._robot.grippers
+        travel = np.where(self._robot.grippers, 0.0, abs(path - self._measured()).max(axis=0))
         most = f"{self._robot.names[travel.argmax()]} goes furthest, {travel.max():.2f} rad"
         return (("Chunk", f"number {chunk.number}, {len(path)} rows: {most}"),)
 
@@ -78,3 +83,16 @@ class Stepper:
 
     def _discard(self) -> None:
         self._offered = None
+
+
+class NeverStarved:
+    """A recorder for step mode, where the robot waits for the operator and not for the policy."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+
+    def add(self, row: Sequence[Any]) -> None:
+        self._recorder.add(row._replace(starved=False) if isinstance(row, TickRow) else row)
+
+    def add_frame(self, row: Sequence[Any], observation: Observation) -> None:
+        self._recorder.add_frame(row, observation)

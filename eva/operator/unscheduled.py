@@ -10,6 +10,7 @@ from eva.campaign.execution import Paused
 from eva.campaign.preflight import check_rig
 from eva.campaign.trial import TrialRunner
 from eva.operator.dialog import Dialog
+from eva.operator.scorecard import describe_last
 from eva.store import events
 from eva.store.campaign import Campaign
 
@@ -35,3 +36,4 @@ def unscheduled_campaign(dialog: Dialog, campaign: Campaign, display: Display) -
         except (Paused, KeyboardInterrupt) as reason:
             resuming.recover(campaign)
             display.say(str(reason) or "Interrupted.")
+            dialog.channel.end("All that was recorded is saved", facts=describe_last(campaign))

@@ -1,4 +1,4 @@
-"""Stand-ins for an operator: at the desk itself, at a pseudo-terminal, and in a browser."""
+"""Stand-ins for an operator: at the channel itself, and at a pseudo-terminal."""
 
 import fcntl
 import os
@@ -17,8 +17,9 @@ from pathlib import Path
 
 import numpy as np
 
-from eva.operator.consoles.channel import BOUNCE_S, Channel
-from eva.operator.consoles.view import View
+from eva.core.values import PolicyInfo, Reply
+from eva.operator.consoles.channel import Channel
+from eva.operator.consoles.view import STOP, View
 from eva.store.store import Store
 from eva.store.tables import matrix, read_table
 from tests.configs import load_robot
@@ -84,6 +85,36 @@ class Rig(Arms):
         return self.lead
 
 
+class Creeper:
+    """Turns the second joint slowly, until the test makes it fail or hang."""
+
+    trouble = None
+
+    def __init__(self):
+        pass
+
+    def connect(self, timeout_s):
+        return PolicyInfo()
+
+    def reset(self, seed, timeout_s):
+        pass
+
+    def infer(self, request):
+        if Creeper.trouble:
+            Creeper.trouble()
+        return Reply(request.frame.state + 0.002 * np.outer(np.arange(1, 31), np.eye(14)[1]))
+
+    def close(self):
+        pass
+
+
+def stays_still(rig):
+    time.sleep(0.2)  # for the last command to arrive
+    pose = rig.joints
+    time.sleep(0.3)
+    return np.array_equal(pose, rig.joints)
+
+
 class Person(Channel):
     """Presses by label, and is never too quick for a screen. `seen` holds every view."""
 
@@ -96,6 +127,16 @@ class Person(Channel):
         super().show(replace(view, settle_s=0))
         self._shown_after = self.heard
 
+    def is_recent(self, at):
+        return True  # however busy the machine is
+
+    def press(self, name, **when):
+        self._streak = replace(self._streak, key="")
+        if name == STOP:
+            self.stop(own=True)
+        else:
+            super().press(name, **when)
+
     def sees(self, screen):
         return eventually(lambda: (view := self.view).screen == screen and view)
 
@@ -104,14 +145,18 @@ class Person(Channel):
 
     def does(self, label, text=None):
         def offered():
-            actions = self.view.actions if self._shown_after == self.heard else ()
-            return next((a for a in actions if a.label.startswith(label)), None)
+            screen, view = self.shown
+            actions = view.actions if self._shown_after == self.heard else ()
+            return next(((screen, a) for a in actions if a.label.startswith(label)), None)
 
-        action, count = eventually(offered), self.heard[0]
-        if action.id == self._last.name:
-            time.sleep(BOUNCE_S)
-        self.press(action.id, text)
+        (screen, action), count = eventually(offered), self.heard[0]
+        if text is None:
+            self.press(action.id, screen=screen)
+        else:
+            self.save(action.id, text, screen=screen)
         eventually(lambda: action.role == "nudge" or self.heard[0] > count)
+        if action.question:
+            self.does("Yes, ")
 
     def waits(self, seconds):
         """Until the run has lasted this long."""
@@ -140,12 +185,6 @@ def served(program, *arguments):
             yield process, line.split()[-1]
         finally:
             process.kill()
-
-
-def click(page, label):
-    """Once the button is on offer, and the last press can no longer be taken for a bounce."""
-    page.wait_for_timeout(1000 * BOUNCE_S)
-    page.get_by_role("button", name=re.compile(f"^{label}")).click(timeout=60_000)
 
 
 class RunEnd:

@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -6,7 +7,7 @@ from eva.campaign.execution import Paused
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, Action, View
 
-GO = Action("Go", NEXT, lambda: "go", "main")
+GO = Action("Go", NEXT, lambda: "go", "main", moves=True)
 NUDGE = Action("Up", ("o",), lambda: "up", "nudge")
 NOTE = Action("Note", ("n",), str, text="")
 
@@ -53,27 +54,73 @@ def test_a_button_means_nothing_once_its_action_has_gone(channel):
     assert results(channel, 1) == []
 
 
-def test_text_goes_only_to_an_action_that_asked_for_it(channel):
-    for name, text in (("n", None), ("b", "unasked"), (NOTE.id, " it slipped ")):
-        channel.press(name, text)
-    assert results(channel, 3) == ["it slipped"]
+def test_text_goes_only_to_an_action_that_asked_for_it_even_after_its_screen(channel, clock):
+    notes = []
+    channel.show(View("one", "", "", (GO, note := replace(NOTE, effect=notes.append))))
+    screen = channel.shown[0]
+    channel.show(View("two", "", "", tone="moving"))
+    channel.save(GO.id, "unasked", screen=screen)
+    channel.save(note.id, " it slipped ", screen=screen)
+    assert channel.poll() is None  # a tick never waits for the disk
+    channel.ask(lambda: channel.view, until=lambda: notes)
+    assert notes == ["it slipped"]
 
 
-@pytest.mark.parametrize(("keys", "ending"), [(("space", "b"), None), (("b", "space"), "stopped")])
-def test_a_stop_counts_if_it_came_after_the_start_even_one_still_queued(
-    channel, clock, keys, ending
-):
-    for key in keys:
-        channel.press(key)
-        clock[0] += 0.001
-    assert channel.ask(lambda: channel.view) == "go"
-    assert channel.halt() == ending
+@pytest.mark.parametrize("gap_s", [0.07, 0.18, 0.35])
+def test_a_bounce_counts_once_though_the_pedal_has_a_new_label(channel, clock, gap_s):
+    channel.press(GO.id)
+    assert results(channel, 1) == ["go"]
+    channel.show(View("one", "", "", (second := replace(GO, label="Go on"),)))
+    clock[0] += gap_s
+    channel.press(second.id)
+    assert results(channel, 1) == []
 
 
-def test_a_silent_console_halts_the_robot(channel, clock):
-    channel.present_until = clock[0] + 2
+def test_a_key_held_at_a_terminal_does_nothing_on_the_next_screen(channel, clock):
+    channel.press("o")
+    assert results(channel, 1) == ["up"]
+    channel.show(View("two", "", "", (NUDGE,)))
+    for delay_s in (0.66, *[0.03] * 40):
+        clock[0] += delay_s
+        channel.press("o")
+        assert results(channel, 1) == []
+    clock[0] += 1
+    channel.press("o")
+    assert results(channel, 1) == ["up"]
+
+
+def test_a_pedal_held_at_a_terminal_starts_no_motion_on_the_next_screen(channel, clock):
+    channel.press("b")
+    assert results(channel, 1) == ["go"]
+    channel.show(View("two", "", "", (GO,)))
+    for delay_s in (0.66, 0.03, 0.03):
+        clock[0] += delay_s
+        channel.press("b")
+    assert results(channel, 3) == []
+
+
+def test_an_old_press_is_dropped(channel, clock):
+    clock[0] += 6
+    channel.press(GO.id, at=clock[0] - 1.1)
+    assert results(channel, 1) == [] and "too late" in channel.feedback
+
+
+def test_a_stop_overtakes_a_start_that_is_on_its_way_and_no_later_one(channel, clock):
+    channel.press("b")
+    clock[0] += 0.001
+    channel.stop(own=False)
+    assert results(channel, 1) == []
+    clock[0] += 1
+    channel.press("b")
+    assert (channel.ask(lambda: channel.view), channel.halt()) == ("go", None)
+
+
+def test_a_silent_console_halts_the_robot_even_if_it_is_back_by_the_next_tick(channel, clock):
+    channel.expect_operator(clock[0] + 2)
     assert channel.halt() is None
     clock[0] += 2.1
+    assert channel.halt() == "stopped"
+    channel.expect_operator(clock[0] + 2)
     assert channel.halt() == "stopped"
 
 

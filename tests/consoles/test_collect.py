@@ -50,11 +50,13 @@ def simulated(tmp_path_factory, unanswered):
     job = job_in(tmp_path_factory.mktemp("sim"), *policy, *settings)
 
     def first(person):
-        for label in ("Home the robot", "Record", "End", "Discard", "Quit"):
+        for label in ("Home the robot", "Record", "End"):
             person.does(label)
+        person.does("Note", "too slow")
+        person.does("Quit")
 
     def second(person):
-        for label in ("Yes", "Home the robot", "Record"):
+        for label in ("Yes", "Discard", "Home the robot", "Record"):
             person.does(label)
         eventually(lambda: " at " in person.fact("Joint"))
         for label in ("Joint up", "Mark grasp", "Next sub-goal"):
@@ -89,13 +91,15 @@ def led(tmp_path_factory):
     with serving(rig) as node:
         overrides = *through(node), "episodes=1", "record.video=true"
         campaign = gather(job_in(tmp_path_factory.mktemp("zmq"), *overrides), script)
-    assert rig.joints[0] == pytest.approx(0.1)  # the leader let go with the episode's end
+    assert max(move[0] for move in rig.moves) == pytest.approx(0.1)  # the leader was let go
+    assert rig.joints[0] == pytest.approx(0)  # the last Keep homed, as it said
     return campaign
 
 
 def test_a_kept_demonstration_is_a_success_and_a_discarded_one_a_void(simulated):
     one, two = simulated.ledger.trials.values()
     assert (one.void_cause, two.success, two.candidate) == ("discarded", True, "keyboard")
+    assert one.note == "too slow"  # it was saved just before Quit
     assert (simulated.kind, two.block, len(two.marks_s)) == ("collect", None, 1)
     frames = table(simulated, 2, "frames")
     assert not any(frames["intervention"])

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ from playwright.sync_api import expect
 from eva.operator.debug import debug
 from eva.operator.feasibility import waiting_share
 from eva.operator.twin import Twin
-from tests.consoles.people import Person, Rig, click, job_in, newest, served, table, through
+from tests.consoles.browsers import click
+from tests.consoles.people import Person, Rig, job_in, newest, served, table, through
 from tests.fakes import joint_space, make_strategy, piper
 from tests.stores import quiet
 from tests.transports.nodes import eventually, serving
@@ -30,10 +32,11 @@ def test_preview_sends_no_motion_command(tmp_path, locked):
         person.sees("debug")
         if not locked:
             person.does("Preview only")
-        for label in ("Run", "Take over", "Joint up"):
-            person.does(label)
+        person.does("Run")
         person.waits(1)
-        for label in ("End", "Step mode", "Fetch", "Send", "End", "Jog", "Up", "End"):
+        for label in ("Take over", "Joint up", "End", "Step mode", "Fetch", "Send", "End"):
+            person.does(label)
+        for label in ("Jog", "Up", "End"):
             person.does(label)
         offered = {action.label for action in person.sees("debug").actions}
         assert not offered & {"Home", "Follow the leader"}
@@ -71,6 +74,23 @@ def test_a_run_can_be_paused_and_reworded_and_the_next_can_differ(tmp_path):
         "sync",
     )
     assert [*dict.fromkeys(table(campaign, 1, "frames")["instruction"])] == ["wave", "wave back"]
+    assert two.instruction == "wave back"
+
+
+def test_with_subgoals_the_instruction_cannot_be_edited(tmp_path):
+    def script(person):
+        person.does("Instruction", "wave")
+        for label in ("Strategy", "milestones"):
+            person.does(label)
+        assert "Instruction" not in [action.label for action in person.sees("debug").actions]
+        for label in ("Run", "End", "Quit"):
+            person.does(label)
+
+    sweep = "control.subgoals=null,{source:milestones}"
+    job = job_in(tmp_path, sweep)
+    names = dict(zip(("plain", "milestones"), job.design.candidates.values(), strict=True))
+    job = replace(job, design=job.design.model_copy(update={"candidates": names}))
+    assert try_out(job, script).ledger.trials[1].instruction == job.design.protocol.instruction
 
 
 @pytest.mark.parametrize(
@@ -119,9 +139,10 @@ def test_step_mode_and_jogging_in_chromium(tmp_path, browser):
         click(page, "Grip or let go")
         eventually(lambda: abs(rig.joints[13] - before[13]) > 0.03)
         assert rig.joints[7] - before[7] == pytest.approx(0.03, abs=1e-4)
-        for label in ("STOP", "Quit"):
+        for label in ("STOP", "Quit", "Yes, quit"):
             click(page, label)
         assert process.wait(60) == 0, process.stdout.read()
     ticks = table(newest(tmp_path), 1, "ticks")
     assert {number for chunks in ticks["chunks"] for number in chunks} == {2}
     assert len(table(newest(tmp_path), 1, "chunks")["chunk"]) == 2
+    assert newest(tmp_path).ledger.trials[1].metrics["starved_ticks"] == 0

@@ -1,7 +1,6 @@
 """The attended flow, on a robot behind a ZMQ node."""
 
 import threading
-import time
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -9,44 +8,14 @@ import pytest
 
 from eva.campaign.run import run_campaign
 from eva.core.errors import PolicyError
-from eva.core.values import PolicyInfo, Reply
+from eva.operator import evaluate
 from eva.operator.evaluate import Evaluator
 from eva.publish.dataset.export import Recipe, write_dataset
 from eva.publish.dataset.selection import usable
 from eva.store import events
-from tests.consoles.people import Person, Rig, job_in, table, through
+from tests.consoles.people import Creeper, Person, job_in, stays_still, table, through
 from tests.stores import quiet
-from tests.transports.nodes import eventually, serving
-
-
-class Creeper:
-    """Turns the second joint slowly, until the test makes it fail or hang."""
-
-    trouble = None
-
-    def __init__(self):
-        pass
-
-    def connect(self, timeout_s):
-        return PolicyInfo()
-
-    def reset(self, seed, timeout_s):
-        pass
-
-    def infer(self, request):
-        if Creeper.trouble:
-            Creeper.trouble()
-        return Reply(request.frame.state + 0.002 * np.outer(np.arange(1, 31), np.eye(14)[1]))
-
-    def close(self):
-        pass
-
-
-@pytest.fixture
-def rig():
-    rig = Rig()
-    with serving(rig) as rig.node:
-        yield rig
+from tests.transports.nodes import eventually
 
 
 @pytest.fixture
@@ -55,13 +24,7 @@ def person():
 
 
 @pytest.fixture
-def attend(tmp_path, rig, person, monkeypatch):
-    (tmp_path / "conf" / "policy").mkdir(parents=True)
-    config = f"defaults: [_base, _self_]\n_target_: {__name__}.Creeper\nrate_hz: 30\n"
-    (tmp_path / "conf" / "policy" / "creeper.yaml").write_text(config)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Creeper, "trouble", None)
-
+def attend(tmp_path, rig, person, creeper):
     def attend(script, *overrides):
         job = job_in(tmp_path, "policy=creeper", *through(rig.node), *overrides)
         operator = Evaluator(person, job)
@@ -74,13 +37,6 @@ def begin(person):
     person.does("Home the robot")
     person.does("Start")
     person.sees("run")
-
-
-def stays_still(rig):
-    time.sleep(0.2)  # for the last command to arrive
-    pose = rig.joints
-    time.sleep(0.3)
-    return np.array_equal(pose, rig.joints)
 
 
 def test_it_homes_only_when_asked_and_a_score_can_be_corrected(attend, rig, person):
@@ -121,13 +77,11 @@ def test_a_policys_error_is_kept_from_the_operator_and_a_rigs_is_not(attend, rig
         begin(person)
         rig.state = lambda: np.full(14, np.nan)
         fault = eventually(lambda: person.view.screen == "consent" and person.view)
-        assert fault.tone == "alert" and [a.label for a in fault.actions] == [
-            "Reconnect to the rig",
-            "Quit",
-        ]
+        assert fault.tone == "alert" and fault.frozen
+        assert not any(action.moves for action in fault.actions)
         del rig.state
         person.press("r")
-        eventually(lambda: "Trial 2 is void" in person.view.notice)
+        assert "Trial 2 is void" in person.sees("surprise").notice
         person.does("Quit")
 
     one, two = attend(script).ledger.trials.values()
@@ -205,6 +159,63 @@ def test_the_last_trials_score_is_asked_for_on_resuming(attend, person):
     def come_back():
         person.does("Yes")
         person.does("Confirm")
+        person.does("Finish the campaign")
 
     attend(leave, "blocks=1")
     assert attend(come_back, "blocks=1").ledger.trials[1].status == "scored"
+
+
+def test_the_last_trial_homes_as_promised_and_can_be_corrected(attend, rig, person):
+    def script():
+        begin(person)
+        eventually(lambda: rig.joints[1] > 0.02)
+        for label in ("Mark grasp", "Mark stack", "Finish", "Confirm 2 of 2, and home"):
+            person.does(label)
+        person.sees("last")
+        assert abs(rig.joints[1]) < 0.01
+        for label in ("Correct trial 1 (2 of 2)", "One fewer", "Confirm 1 of 2"):
+            person.does(label)
+        for label in ("Correct trial 1 (1 of 2)", "One more", "Confirm 2 of 2", "Finish the"):
+            person.does(label)
+
+    campaign = attend(script, "blocks=1")
+    trial = campaign.ledger.trials[1]
+    assert [event.reached for event in trial.history] == [2, 1, 2]
+    assert trial.success_s == trial.marks_s[1] < trial.duration_s
+    assert person.view.headline == "The campaign is finished"
+
+
+def test_a_campaign_finishes_by_itself_if_the_operator_walks_away(attend, person, monkeypatch):
+    def script():
+        begin(person)
+        person.does("End")
+        person.does("Confirm")
+
+    monkeypatch.setattr(evaluate, "LAST_CALL_S", 0.3)
+    assert attend(script, "blocks=1").ledger.of_kind(events.Finished)
+
+
+def test_after_a_time_out_no_pedal_both_confirms_and_homes(attend, person):
+    def script():
+        begin(person)
+        assert not any(action.moves for action in person.sees("score").actions)
+        person.does("Note", "it hovered")
+        person.does("Quit")
+
+    trial = attend(script, "time_limit_s=1").ledger.trials[1]
+    assert (trial.ending, trial.status, trial.note) == ("timed_out", "unscored", "it hovered")
+    assert dict(person.view.facts)["Trial 1"] == "Saved, with no score yet"
+
+
+def test_running_is_not_shown_while_the_policy_resets(attend, person, monkeypatch):
+    banners = []
+
+    def script():
+        person.sees("consent")
+        monkeypatch.setattr(Creeper, "reset", lambda *_: banners.append(person.view.headline))
+        begin(person)
+        person.does("End")
+        person.does("Quit")
+
+    attend(script)
+    assert banners == ["Starting: keep clear"]

@@ -1,7 +1,7 @@
 import signal
 import termios
 
-from eva.operator.scorecard import SURPRISE_S
+from eva.operator.dialog import SURPRISE_S
 from tests.consoles.people import RunEnd, newest, protocol
 from tests.stores import cli
 
@@ -26,7 +26,8 @@ def test_a_day_at_the_terminal(tmp_path):
         first.type("A\x7f", "Undo grasp")
         first.type("C", "Confirm 1 of 2")
         first.type("1", "✓ dropped")
-        first.type("n滑了 a bit\n", "Heard: Note")
+        first.type("nnot this", "not this")
+        first.type("\x18n滑了 a bit\n\n", "Heard: Note")  # the second Enter is a bounce
         first.type("b", "Correct trial 1")
 
         first.type("b", "Trial 2: Running")

@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 import urllib.error
 import urllib.request
 
@@ -12,7 +13,8 @@ from eva.core.errors import InputError
 from eva.design.job import WebSettings
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.web import TOKEN_VARIABLE, Web
-from tests.consoles.people import click, newest, protocol, served, table
+from tests.consoles.browsers import click
+from tests.consoles.people import newest, protocol, served, table
 from tests.transports.nodes import eventually
 
 expect.set_options(timeout=60_000)
@@ -42,11 +44,12 @@ def test_a_page_is_present_only_while_it_is_open_and_in_view():
     with Web(channel, WebSettings()).opened() as address:
         assert channel.absent
         with control(address) as page:
-            for message, absent in (("here", False), ("hidden", True), ("here", False)):
+            hello, here = {"hello": "a", "claim": True}, {"here": time.monotonic() + 60}
+            for message, absent in ((hello, False), ("hidden", True), (here, False)):
                 page.send("no JSON")
                 page.send(json.dumps(message))
                 eventually(lambda absent=absent: channel.absent == absent)
-        eventually(lambda: channel.present_until == 0)
+        eventually(lambda: channel.absent)
 
 
 def test_a_busy_port_or_a_weak_token_is_refused(monkeypatch):
@@ -89,16 +92,26 @@ def test_a_day_in_chromium(tmp_path, browser):
         page.reload()
         expect(page.locator("#notice")).to_contain_text("The console went away")
         click(page, "Quit")
-        expect(page.locator("h1")).to_have_text("eva has ended")
+        click(page, "Yes, quit")
+        expect(page.locator("h1")).to_contain_text("The campaign is paused")
+        expect(page.locator("#facts")).to_contain_text("Trial 3Saved, with no score yet")
         assert process.wait(60) == 1
     with served("eva-campaign", *command) as (process, second):
         page.goto(second)
-        for label in ("Yes", "Void", "console lost", "Quit"):
+        for label in ("Yes", "Void", "console lost", "Home the robot", "Start", "Mark grasp"):
+            click(page, label)
+        process.kill()
+        expect(page.locator("h1")).to_have_text("Not connected to eva")
+    with served("eva-campaign", *command) as (process, third):
+        page.goto(third)
+        click(page, "Yes")
+        expect(page.locator("#notice")).to_contain_text("Trial 4 is void, and will run again")
+        for label in ("Correct trial 1", "One more", "Back", "Quit", "Yes, quit"):
             click(page, label)
         assert process.wait(60) == 1
 
     campaign = newest(tmp_path)
-    one, two, three = campaign.ledger.trials.values()
+    one, two, three, _ = campaign.ledger.trials.values()
     assert (one.reached, one.tag, one.note) == (1, "space", "a <b>slip</b>")
     assert (two.ending, two.void_cause) == ("stopped", "wrong set-up")
     assert two.metrics["scene_difference"] == 0

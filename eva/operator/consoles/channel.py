@@ -1,45 +1,70 @@
-"""Where a flow and a console meet: views go one way, and presses the other."""
+"""Where a flow and a console meet: views go one way, and presses the other.
+
+A press belongs to the screen that the person saw, and motion to the console that started it.
+"""
 
 import math
+import secrets
 import signal
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from eva.campaign.execution import Paused
 from eva.core.values import Ending
-from eva.operator.consoles.view import STOP, Action, View
+from eva.operator.consoles.view import ENDED, NEXT, UNDO, Action, View
 from eva.runtime.interrupts import deferred
 
-BOUNCE_S = 0.2  # a key that comes again this soon is a bouncing or a held pedal
+BOUNCE_S = 0.4  # a key that comes again this soon is a bounce, a double tap or a held pedal
+FIRST_REPEAT_S = 0.7  # a held key starts to repeat within this
+REPEAT_S = 0.12  # and then repeats at least this often
+STALE_S = 1.0  # a press that took longer to get here is dropped
 MAX_TEXT = 2000
+_TEXT_BOXES = 20  # a text can still be saved after this many newer boxes were on offer
 
 
 @dataclass(frozen=True)
-class _Intent:
-    at: float
+class _Press:
     name: str  # a key, or an action's id
-    text: str | None
-    repeated: bool
+    screen: int  # the number of the screen that the person saw
+    at: float
+
+
+@dataclass(frozen=True)
+class _Streak:
+    """Presses of one key or button in quick succession."""
+
+    key: str
+    first_screen: int
+    last_at: float
 
 
 class Channel:
     """A stop goes round the queue, so nothing that waits in it can delay one."""
 
     def __init__(self) -> None:
-        self.view = View("opening", "eva", "Getting ready")
+        # The screen's number, and its view. A page that outlives eva knows none of the next's.
+        self.shown = secrets.randbits(40), View("opening", "eva", "Getting ready")
         self.heard = (0, "")  # how many presses have been taken, and the last one's label
-        self.present_until = math.inf  # a console that can vanish keeps moving this on
-        self._intents: SimpleQueue[_Intent] = SimpleQueue()
-        self._last = _Intent(-math.inf, "", None, False)
-        self._armed_at = 0.0
-        self._stopped_at, self._allowed_at = -math.inf, 0.0
+        self.feedback = ""  # what became of the last press
+        self._presses: SimpleQueue[_Press] = SimpleQueue()
+        self._texts: deque[tuple[int, Action, str]] = deque()
+        self._boxes: dict[tuple[int, str], Action] = {}
+        self._streak = _Streak("", 0, -math.inf)
+        self._armed_at = self._allowed_at = 0.0
+        self._stopped_at = self._own_stop_at = self._lost_at = -math.inf
+        self._present_until = math.inf
         self._left = False
         self._signalled: Callable[[], bool] = bool
+
+    @property
+    def view(self) -> View:
+        return self.shown[1]
 
     # For consoles, from any thread.
 
@@ -47,19 +72,40 @@ class Channel:
     def armed(self) -> bool:
         return time.monotonic() >= self._armed_at
 
-    def press(self, name: str, text: str | None = None) -> None:
-        """Take a key or an action's id, and the text that the action asked for."""
-        now = time.monotonic()
-        if name == STOP:
-            self._stopped_at = now
-            self._confirm("Stop")
-            return
-        repeated = name == self._last.name and now - self._last.at < BOUNCE_S
-        self._last = _Intent(now, name, text, repeated)
-        self._intents.put(self._last)
-
     def find(self, name: str) -> Action | None:
         return next((a for a in self.view.actions if name in (a.id, *a.keys)), None)
+
+    def press(self, name: str, *, screen: int | None = None, at: float = math.inf) -> None:
+        """Take a key or an action's id. By default it was pressed now, on the present screen."""
+        seen = self.shown[0] if screen is None else screen
+        self._presses.put(_Press(name, seen, min(time.monotonic(), at)))
+
+    def is_recent(self, at: float) -> bool:
+        return time.monotonic() - at <= STALE_S
+
+    def save(self, action_id: str, text: str, *, screen: int) -> None:
+        """Take a text. It goes to the action that asked for it, even if that has gone since."""
+        if action := self._boxes.get((screen, action_id)):
+            self._texts.append((screen, action, text.strip()[:MAX_TEXT]))
+        else:
+            self.feedback = f"Not saved, as its screen has gone: {text:.{MAX_TEXT}}"
+
+    def stop(self, *, own: bool) -> None:
+        """`own` is whether it comes from the person in control, who then expects the halt."""
+        self._stopped_at = time.monotonic()
+        if own:
+            self._own_stop_at = self._stopped_at
+        self._confirm("Stop")
+
+    def expect_operator(self, until: float) -> None:
+        """A console that can vanish keeps moving this on."""
+        if self.absent:
+            self._lost_at = max(self._lost_at, self._present_until)
+        self._present_until = until
+
+    def lose_operator(self) -> None:
+        """This ends any motion, however soon the console is back."""
+        self._present_until = self._lost_at = time.monotonic()
 
     def leave(self) -> None:
         """No more input will come."""
@@ -69,66 +115,138 @@ class Channel:
 
     @property
     def absent(self) -> bool:
-        return self._left or time.monotonic() > self.present_until
+        return self._left or time.monotonic() >= self._present_until
+
+    @property
+    def lost(self) -> bool:
+        """Whether the console has been away since it last allowed motion."""
+        return self.absent or self._lost_at >= self._allowed_at
+
+    @property
+    def stopped_by_operator(self) -> bool:
+        return self._own_stop_at >= self._allowed_at and not self.lost
 
     def show(self, view: View) -> None:
-        if view.screen != self.view.screen:
+        number, before = self.shown
+        if view.screen != before.screen:
+            number += 1
             self._armed_at = time.monotonic() + view.settle_s
-        self.view = view
+        self._boxes |= {(number, a.id): a for a in view.actions if a.text is not None}
+        while len(self._boxes) > _TEXT_BOXES:
+            del self._boxes[next(iter(self._boxes))]
+        self.shown = number, view
 
-    def ask(self, draw: Callable[[], View]) -> Any:
+    def end(self, headline: str, notice: str = "", facts: tuple[tuple[str, str], ...] = ()) -> None:
+        """Say how the work ended, unless that has been said."""
+        if self.view.screen != ENDED:
+            self.show(View(ENDED, "eva has ended", headline, notice=notice, facts=facts))
+
+    def ask(self, draw: Callable[[], View], until: Callable[[], bool] = bool) -> Any:
         """Keep showing what `draw` gives until an effect returns something, and return that.
 
         The answer allows motion: an earlier stop no longer counts, and any later one does.
+        There is no answer if `until` comes true first.
         """
-        while not self._left:
+        while not until():
             self.show(draw())
-            if (intent := self._next(0.1)) and (effect := self._effect(intent)):
-                self._allowed_at = intent.at
-                if (answer := effect()) is not None:
+            press = self._next(0.1)
+            while self._texts:  # before the press, which may be the last
+                self._save_text()
+            if self._left:
+                raise Paused("The input ended.")
+            if press and (action := self._accept(press)):
+                self._allowed_at = press.at
+                if action.question and not self._is_sure(action, draw):
+                    continue
+                if (answer := action.effect()) is not None:
                     return answer
-        raise Paused("The input ended.")
+        return None
 
     def poll(self) -> Callable[[], Any] | None:
-        """The effect of a waiting press, if there is one. Never waits."""
-        intent = None if self._intents.empty() else self._next(0)
-        return self._effect(intent) if intent else None
+        """The effect of a waiting press, if there is one. Never waits.
+
+        A text for an earlier screen is left until the robot holds, since it may be written to disk.
+        """
+        if self._texts and self._texts[0][0] == self.shown[0] and self.view.tone != "moving":
+            return self._save_text
+        press = None if self._presses.empty() else self._next(0)
+        action = self._accept(press) if press else None
+        return action.effect if action else None
 
     def halt(self) -> Ending | None:
         """Why the robot must hold now, if it must."""
-        if self._stopped_at >= self._allowed_at or self.absent:
+        if self._stopped_at >= self._allowed_at or self.lost:
             return "stopped"
         return "interrupted" if self._signalled() else None
 
     @contextmanager
     def moving(self) -> Iterator[None]:
         """Within this Ctrl-C is the stop key, and other signals wait for the run to be saved."""
-        with deferred() as asked:
-            before = signal.signal(signal.SIGINT, lambda *_: self.press(STOP))
+        with deferred() as asked, ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():  # no other gets signals
+                before = signal.signal(signal.SIGINT, lambda *_: self.stop(own=False))
+                stack.callback(signal.signal, signal.SIGINT, before)
             self._signalled = asked.is_set
-            try:
-                yield
-            finally:
-                signal.signal(signal.SIGINT, before)
+            yield
 
-    def _next(self, timeout_s: float) -> _Intent | None:
+    def _next(self, timeout_s: float) -> _Press | None:
         try:
-            return self._intents.get(timeout=timeout_s)
+            return self._presses.get(timeout=timeout_s)
         except Empty:
             return None
 
-    def _effect(self, intent: _Intent) -> Callable[[], Any] | None:
-        action = self.find(intent.name)
-        if action is None or intent.at < self._armed_at:
+    def _accept(self, press: _Press) -> Action | None:
+        action = self.find(press.name)
+        if action is None or action.text is not None:
             return None
+        if objection := self._objection(press, action):
+            self.feedback = f"Ignored: {objection}"
+            return None
+        if action.role != "nudge":
+            self._confirm(action.label)
+        elif not self.feedback.startswith("Heard"):
+            self.feedback = ""
+        return action
+
+    def _objection(self, press: _Press, action: Action) -> str:
+        """Why this press cannot be what the person meant, if it cannot."""
+        key, streak = (*action.keys, action.id)[0], self._streak
+        gap_s = press.at - streak.last_at if key == streak.key else math.inf
+        # A page sends ids, and knows when a key is let go. A terminal sends keys, and does not.
+        maybe_held = press.name != action.id and gap_s < FIRST_REPEAT_S
+        self._streak = _Streak(key, streak.first_screen if maybe_held else press.screen, press.at)
+        if not self.is_recent(press.at):
+            return "the press came too late"
+        if press.screen != self.shown[0] or press.at < self._armed_at:
+            return "the screen had just changed"
         if action.role == "nudge":
-            return action.effect
-        if intent.repeated or (action.text is None) != (intent.text is None):
-            return None
+            return "" if self._streak.first_screen == press.screen else "let go of the key first"
+        if gap_s < BOUNCE_S or (action.moves and maybe_held and self._repeats()):
+            return "a second press, too soon"
+        if action.moves and press.at <= max(self._stopped_at, self._lost_at):
+            return "a stop came after it"
+        return ""
+
+    def _repeats(self) -> bool:
+        time.sleep(REPEAT_S)
+        return not self._presses.empty()
+
+    def _is_sure(self, action: Action, draw: Callable[[], View]) -> bool:
+        back = Action("Back", (*UNDO, "n"), lambda: False, "main")
+        yes = Action(f"Yes, {action.label.lower()}", (*NEXT, "y"), lambda: True, "main")
+
+        def draw_question() -> View:
+            view = draw()
+            actions = (back, yes) if action in view.actions else (back,)
+            changes: dict[str, Any] = {"headline": action.question, "settle_s": View.settle_s}
+            return replace(view, screen="sure", actions=actions, **changes)
+
+        return bool(self.ask(draw_question))
+
+    def _save_text(self) -> None:
+        _, action, text = self._texts.popleft()
+        action.effect(text)
         self._confirm(action.label)
-        if intent.text is None:
-            return action.effect
-        return partial(action.effect, intent.text.strip()[:MAX_TEXT])
 
     def _confirm(self, label: str) -> None:
-        self.heard = (self.heard[0] + 1, label)
+        self.heard, self.feedback = (self.heard[0] + 1, label), f"Heard: {label}"

@@ -1,6 +1,8 @@
 """The terminal console. One thread reads and another draws, so a stuck screen delays no stop."""
 
+import math
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,12 +16,13 @@ from rich.table import Table
 from rich.text import Text
 
 from eva.campaign.display import plain
-from eva.operator.consoles.channel import Channel
+from eva.operator.consoles.channel import BOUNCE_S, Channel
 from eva.operator.consoles.keyboard import characters, single_keys
 from eva.operator.consoles.view import STOP, Action, Plot, Step, View
 
 _NAMES = {" ": STOP, "\n": "enter", "\r": "enter", "\x7f": "backspace", "\b": "backspace"}
 _CLEAR_LINE = "\x15"  # Ctrl-U
+_CANCEL = "\x18"  # Ctrl-X
 _BANNERS = {"still": "bold white on blue", "moving": "bold black on yellow"}
 _BARS = "▁▂▃▄▅▆▇█"
 _PLOT_WIDTH = 24
@@ -32,6 +35,8 @@ class Terminal:
         self._channel = channel
         self._console = console
         self._typing: Action | None = None  # its text is the line so far
+        self._typing_screen = self._drawn_screen = channel.shown[0]
+        self._saved_at = -math.inf
         self._closing = threading.Event()
 
     @contextmanager
@@ -50,22 +55,29 @@ class Terminal:
     def _read(self) -> None:
         try:
             for character in characters(self._closing):
-                key = _NAMES.get(character, character.lower())
-                if self._typing and self._channel.view.tone == "moving":
-                    self._typing = None  # Space is the stop key again
-                if self._typing:
-                    self._edit(self._typing, key, character)
-                elif (action := self._channel.find(key)) and action.text is not None:
-                    self._typing = action
-                else:
-                    self._channel.press(key)
+                self._take(_NAMES.get(character, character.lower()), character)
         finally:
             self._channel.leave()
+
+    def _take(self, key: str, character: str) -> None:
+        channel = self._channel
+        if key == STOP and (not self._typing or channel.view.tone == "moving"):
+            channel.stop(own=True)
+        elif self._typing:
+            self._edit(self._typing, key, character)
+        elif key == "enter" and time.monotonic() - self._saved_at < BOUNCE_S:
+            self._saved_at = time.monotonic()  # the Enter that saved a text confirms nothing
+        elif (action := channel.find(key)) and action.text is not None:
+            self._typing, self._typing_screen = action, channel.shown[0]
+        else:
+            channel.press(key, screen=self._drawn_screen)
 
     def _edit(self, action: Action, key: str, character: str) -> None:
         line = action.text or ""
         if key == "enter":
-            self._channel.press(action.id, line)
+            self._channel.save(action.id, line, screen=self._typing_screen)
+            self._typing, self._saved_at = None, time.monotonic()
+        elif key == _CANCEL:
             self._typing = None
         elif key in ("backspace", _CLEAR_LINE):
             self._typing = replace(action, text=line[:-1] if key == "backspace" else "")
@@ -79,25 +91,21 @@ class Terminal:
         sounded = channel.heard, channel.view.tone
         with suppress(OSError), live:  # the terminal may be gone
             while not self._closing.wait(0.04):
-                view, armed, heard, _ = state = (
-                    channel.view,
-                    channel.armed,
-                    channel.heard,
-                    self._typing,
-                )
-                if state == drawn:
+                (screen, view), typing = channel.shown, self._typing
+                armed, heard, feedback = channel.armed, channel.heard, channel.feedback
+                if (state := (view, screen, armed, heard, feedback, typing)) == drawn:
                     continue
-                page = _page(view, armed, heard[1], self._typing, console.height)
+                page = _page(view, armed, feedback, typing, console.height)
                 if console.is_interactive:
                     live.update(page, refresh=True)
                 elif drawn is None or replace(view, clock_s=drawn[0].clock_s) != drawn[0]:
                     console.print(page)
                 if sounded != (sounded := (heard, view.tone)):
                     console.bell()
-                drawn = state
+                drawn, self._drawn_screen = state, screen
 
 
-def _page(view: View, armed: bool, heard: str, typing: Action | None, height: int) -> Group:
+def _page(view: View, armed: bool, feedback: str, typing: Action | None, height: int) -> Group:
     clock = "{} of {:g} s".format(*view.clock_s) if view.clock_s else ""
     banner = _grid(expand=True)
     banner.add_column(ratio=1)
@@ -108,21 +116,22 @@ def _page(view: View, armed: bool, heard: str, typing: Action | None, height: in
     )
     facts = _grid()
     for label, value in view.facts:
-        facts.add_row(plain(f" {label}", "dim"), plain(value, "bold"))
+        facts.add_row(plain(f" {label}", "dim"), _lines(value, "bold"))
     for plot in view.plots() if view.plots else ():
         facts.add_row(plain(f" {plot.title}", "dim"), plain(_sparkline(plot)))
     sections: list[RenderableType | None] = [
-        plain(view.notice, "bold red") if view.notice else None,
+        _lines(view.notice, "bold red") if view.notice else None,
         facts if facts.row_count else None,
         Group(*map(_step, view.steps)) if view.steps else None,
     ]
-    gap = [Text()] * (height > 30 or not view.plots)
+    gap = [Text()] if height > 30 or not view.plots else []
     body = [part for section in sections if section for part in (section, *gap)]
     if typing:
-        prompt = plain(f" {typing.label} (Enter ends, Ctrl-U clears): {typing.text}█", "bold")
+        keys = "Enter saves, Ctrl-X cancels, Ctrl-U clears"
+        prompt = plain(f" {typing.label} ({keys}): {typing.text}█", "bold")
         return Group(banner, *gap, *body, prompt)
     footer = Text.assemble((" space ", "bold white on red"), " Stop the robot   ")
-    footer += plain(heard and f"Heard: {heard}", "green")
+    footer += plain(feedback, "green" if feedback.startswith("Heard") else "yellow")
     return Group(banner, *gap, *body, *_keys(view.actions, armed), footer)
 
 
@@ -130,12 +139,17 @@ def _keys(actions: tuple[Action, ...], armed: bool) -> list[RenderableType]:
     def draw(action: Action) -> Text:
         keys = Text(f" {'/'.join(action.keys)} ", "reverse" if armed else "dim")
         style = {"main": "bold", "chosen": "bold green"}.get(action.role, "")
-        return keys + plain(f" {'✓ ' * (action.role == 'chosen')}{action.label}", style)
+        tick = "✓ " if action.role == "chosen" else ""
+        return keys + plain(f" {tick}{action.label}", style)
 
     pedals = sorted((a for a in actions if a.role == "main"), key=lambda a: a.keys[1])
     main = [draw(action) for action in pedals]
     rest = [draw(action) for action in actions if action.role != "main"]
     return [Columns(row, padding=(0, 2)) for row in (main, rest) if row]
+
+
+def _lines(text: str, style: str) -> Text:
+    return Text("\n").join(plain(line, style) for line in text.splitlines())
 
 
 def _step(step: Step) -> Text:

@@ -12,6 +12,7 @@ UNDO = ("backspace", "a")
 NEXT = ("enter", "b")
 END = ("e", "c")
 STOP = "space"
+ENDED = "ended"  # the last screen, which a page keeps showing after eva has gone
 
 type Tone = Literal["still", "moving", "alert"]
 
@@ -26,6 +27,8 @@ class Action:
     # `main` is for the pedals; a `nudge` repeats while it is held.
     role: Literal["main", "plain", "chosen", "nudge"] = "plain"
     text: str | None = None  # if set, the console lets the operator edit it, and passes it on
+    moves: bool = False  # it sets a robot that holds in motion
+    question: str = ""  # if set, the operator must answer this with yes first
 
     @property
     def id(self) -> str:
@@ -65,6 +68,7 @@ class View:
     steps: tuple[Step, ...] = ()
     clock_s: tuple[int, float] | None = None  # elapsed, and the limit
     reference: Path | None = None  # to blend over the first picture
+    frozen: bool = False  # the pictures are the last that came, and no longer live
     # For this long the screen takes no press, since one would have been meant for the last.
     settle_s: float = 0.4
     # Consoles call these on their own threads, as often as they can afford to.

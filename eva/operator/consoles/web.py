@@ -20,20 +20,22 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 import PIL.Image
+import PIL.ImageOps
 from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.sync.server import ServerConnection, serve
 
-from eva.core.errors import InputError
+from eva.core.errors import EvaError, InputError
+from eva.core.text import redact
 from eva.core.values import Image
 from eva.design.job import WebSettings
 from eva.operator.consoles.channel import Channel
+from eva.operator.consoles.pages import Page, Pages, Role
 from eva.operator.consoles.view import View
 
 TOKEN_VARIABLE = "EVA_WEB_TOKEN"
 MIN_TOKEN = 16
-SILENCE_S = 2.0  # a page that has not been heard for this long has gone
 # Seconds between pictures, and their greatest width. The control loop comes first.
 PACE = {"moving": (0.2, 320), "still": (0.1, 960), "alert": (0.1, 960)}
 
@@ -41,7 +43,7 @@ _STATIC = Path(__file__).with_name("static")
 _FILES = {
     "": ("index.html", "text/html"),
     "console.css": ("console.css", "text/css"),
-    "console.js": ("console.js", "text/javascript"),
+    **{path.name: (path.name, "text/javascript") for path in _STATIC.glob("*.js")},
 }
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -64,10 +66,8 @@ class Web:
         self._token = quote(token, safe="")
         self._channel = channel
         self._settings = settings
-        self._pages: dict[ServerConnection, float] = {}  # each is present until then
-        self._roll = threading.Lock()
+        self._pages = Pages(channel)
         self._closing = threading.Event()
-        channel.present_until = 0.0
 
     @contextmanager
     def opened(self) -> Iterator[str]:
@@ -94,10 +94,13 @@ class Web:
             threading.Thread(target=server.serve_forever, name="web", daemon=True).start()
             try:
                 yield f"http://{name}:{server.socket.getsockname()[1]}/{self._token}/"
+            except EvaError as error:
+                self._channel.end("It cannot go on", redact(str(error)))
+                raise
             finally:
+                self._channel.end("Nothing more will move")
                 self._closing.set()
-                for page in [*self._pages]:
-                    page.close()  # so that it can tell an orderly end from a lost link
+                self._pages.wait_until_gone(2)  # so that each gets the last screen
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
         """Refuse a request, serve a file, or let a socket open."""
@@ -116,41 +119,51 @@ class Web:
 
     def _handle(self, connection: ServerConnection) -> None:
         assert connection.request
-        try:
-            with suppress(ConnectionClosed):
-                if connection.request.path.endswith("/control"):
-                    self._control(connection)
-                else:
-                    self._pictures(connection)
-        finally:
-            self._note(connection, None)
+        with suppress(ConnectionClosed):
+            if connection.request.path.endswith("/control"):
+                with self._pages.joined() as page:
+                    self._control(connection, page)
+                    connection.close()
+            else:
+                self._pictures(connection)
 
-    def _control(self, connection: ServerConnection) -> None:
-        channel, sent = self._channel, None
-        while not self._closing.is_set():
-            with suppress(TimeoutError):
-                self._obey(connection, connection.recv(0.04))
-            if (state := (channel.view, channel.armed, channel.heard)) != sent:
-                connection.send(json.dumps(_describe(*state)))
-                sent = state
+    def _control(self, connection: ServerConnection, page: Page) -> None:
+        """Each message to the page carries our time, by which the page dates its own."""
+        channel, sent, closing = self._channel, None, False
+        while not closing:
+            closing, news = self._closing.is_set(), None
+            with suppress(TimeoutError, ValueError):
+                news = self._obey(page, json.loads(connection.recv(0.04)))
+            state = channel.shown, channel.heard[0], channel.feedback, self._pages.role(page)
+            if page.name and state != sent:
+                news, sent = {**(news or {}), "view": _describe(*state)}, state
+            if news is not None:
+                connection.send(json.dumps({**news, "now": time.monotonic()}))
 
-    def _obey(self, connection: ServerConnection, message: str | bytes) -> None:
-        with suppress(ValueError):
-            match json.loads(message):
-                case {"press": str(name), "text": str() | None as text}:
-                    self._channel.press(name, text)
-                case "hidden":
-                    self._note(connection, None)
-                case "here":
-                    self._note(connection, time.monotonic() + SILENCE_S)
-                    connection.send("null")  # so that the page can tell that we are here too
-
-    def _note(self, connection: ServerConnection, until: float | None) -> None:
-        with self._roll:
-            self._pages.pop(connection, None)
-            if until:
-                self._pages[connection] = until
-            self._channel.present_until = max(self._pages.values(), default=0.0)
+    def _obey(self, page: Page, message: Any) -> dict[str, Any] | None:
+        """Return the answer, if the message calls for one."""
+        channel, pages = self._channel, self._pages
+        match message:
+            case {"hello": str(name), "claim": bool(claim)}:
+                pages.greet(page, name, claim=claim)
+            case {"stop": int(receipt)}:
+                channel.stop(own=pages.role(page) == "controls")
+                return {"receipt": receipt}
+            case {"save": str(name), "text": str(text), "screen": int(screen), "receipt": receipt}:
+                channel.save(name, text, screen=screen)
+                return {"receipt": receipt}
+            case {"press": str(name), "screen": int(screen), "at": float(at) | int(at)}:
+                if pages.role(page) == "controls":
+                    pages.hear(page, at)
+                    channel.press(name, screen=screen, at=at)
+            case {"take": float(at) | int(at)}:
+                pages.take_control(page, at)
+            case {"here": float(at) | int(at)}:
+                pages.hear(page, at)
+                return {}
+            case "hidden":
+                pages.hide(page)
+        return None
 
     def _pictures(self, connection: ServerConnection) -> None:
         """The page asks for each set, so a slow link gets fewer and never older ones."""
@@ -168,14 +181,17 @@ class Web:
                 return
 
 
-def _describe(view: View, armed: bool, heard: tuple[int, str]) -> dict[str, Any]:
-    shown = ("screen", "title", "headline", "tone", "notice", "facts", "clock_s")
+def _describe(shown: tuple[int, View], heard: int, feedback: str, role: Role) -> dict[str, Any]:
+    number, view = shown
+    keys = "screen title headline tone notice facts clock_s frozen settle_s"
     return {
-        **{key: getattr(view, key) for key in shown},
+        **{key: getattr(view, key) for key in keys.split()},
+        "number": number,
         "steps": [asdict(step) for step in view.steps],
         "actions": [{**vars(action), "effect": None, "id": action.id} for action in view.actions],
-        "armed": armed,
         "heard": heard,
+        "feedback": feedback,
+        "role": role,
     }
 
 
@@ -189,7 +205,7 @@ def _jpeg(picture: Image, width: int) -> str:
 def _file(path: Path, _: os.stat_result) -> str:
     with PIL.Image.open(path) as image:
         image.thumbnail((960, 960))
-        return _data_url(image.convert("RGB"))
+        return _data_url(PIL.ImageOps.exif_transpose(image).convert("RGB"))
 
 
 def _data_url(image: PIL.Image.Image) -> str:
