@@ -1,6 +1,8 @@
 # GR00T's DROID checkpoints, N1.6 and N1.7. For robot=franka_single.
 defaults: [groot, _self_]
 rate_hz: 15
+execute_ticks: 15
+start_pose: [0, -0.628319, 0, -2.513274, 0, 1.884956, 0]  # DROID's reset pose
 cameras: {exterior_image_1_left: cam_high, wrist_image_left: cam_wrist}
 image_size: [180, 320]
 state_keys: {eef_9d: [0, 9], gripper_position: [9, 10], joint_position: [10, 17]}

@@ -2,8 +2,9 @@
 defaults: [openpi_droid_position, _self_]
 actions:
   kind: joint_velocity
+  relative_to: measured
   units: radians
-  scale: 3  # a value of 1 moves a joint 0.2 rad in one tick
+  scale: 3  # a value of 1 aims 0.2 rad ahead of the joint, for one tick
   clip: 1
   gripper: {open: 0, closed: 1, threshold: 0.5}
   width: 8

@@ -2,6 +2,8 @@
 # The server does not say which kind it is. For robot=franka_single.
 defaults: [openpi, _self_]
 rate_hz: 15
+execute_ticks: 8
+start_pose: [0, -0.628319, 0, -2.513274, 0, 1.884956, 0]  # DROID's reset pose
 cameras:
   observation/exterior_image_1_left: cam_high
   observation/wrist_image_left: cam_wrist

@@ -1,6 +1,7 @@
 # A checkpoint that was trained by openpi's UR5 recipe. For robot=ur5e.
 defaults: [openpi, _self_]
 rate_hz: 20
+execute_ticks: 10  # the recipe has no client; openpi's others also run half a second
 cameras: {base_rgb: cam_high, wrist_rgb: cam_wrist}
 images_key: null
 image_layout: hwc

@@ -1,3 +1,3 @@
 # Run part of a chunk, then hold while the next one is computed.
 _target_: eva.strategies.sync.Sync
-execute_ticks: null  # rows run from each chunk; default: a fifth of it
+execute_ticks: null  # rows run from each chunk; default: policy.execute_ticks

@@ -48,6 +48,7 @@ def check_candidates(runner: TrialRunner) -> list[Finding]:
             raise type(error)(f"{name}: {error}") from None
         check_rtc(runner, name)
         findings.append(timing(name, client, *shapes[client]))
+    findings += _check_start(runner)
     runner.favour_the_loop()
     return findings
 
@@ -63,6 +64,19 @@ def check_rtc(runner: TrialRunner, name: str) -> None:
             f"{name}: this policy does not declare RTC, so strategy=rtc would not be RTC. "
             "Choose another strategy, or see docs/rtc-extension.md."
         )
+
+
+def _check_start(runner: TrialRunner) -> list[Finding]:
+    """The candidates agree on where to start. A pose that comes from them is shown."""
+    poses: dict[str, tuple[float, ...]] = {}
+    by_groups = {frozenset(t.start_pose): t for t in runner.design.protocol.tasks().values()}
+    for task in by_groups.values():
+        filled = runner.with_start_pose(task).start_pose
+        poses |= {group: pose for group, pose in filled.items() if group not in task.start_pose}
+    return [
+        Finding(group, f"starts at the policy's pose, {' '.join(f'{v:.3g}' for v in pose)}")
+        for group, pose in poses.items()
+    ]
 
 
 def timing(name: str, client: PolicyClient, horizon: int, width: int) -> Finding:

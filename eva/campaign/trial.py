@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 from eva.campaign.judging import Attendant, Judging
 from eva.campaign.metrics import summarise
 from eva.campaign.schedule import PlannedTrial
+from eva.campaign.starts import with_start_pose
 from eva.core.clock import Clock, MonotonicClock, VirtualClock
 from eva.core.errors import InputError, TrialError
 from eva.core.identity import named_files, steady
@@ -132,10 +133,19 @@ class TrialRunner:
             self.deployment.forget()
         # One rate for all, or homing would tell a blind operator who is next.
         rate_hz = max((c.command_hz for c in self.design.candidates.values()), default=30)
-        return run_reset(self.reset, self.deployment, plan.task, plan.scene_seed, rate_hz, stop)
+        task = self.with_start_pose(plan.task)
+        return run_reset(self.reset, self.deployment, task, plan.scene_seed, rate_hz, stop)
+
+    def with_start_pose(self, task: Task) -> Task:
+        """With the pose that the connected policies ask for, in the groups that it leaves open."""
+        rig = self.design.rig
+        if self._robot is None or rig.recorded or rig.options["reset"] == "stay":
+            return task
+        wishes = {name: client.start_pose for name, client in self.clients.items()}
+        return with_start_pose(task, self._robot, wishes)
 
     def start_pose(self, task: Task) -> Floats:
-        return start_pose(self.robot, task.start_pose)
+        return start_pose(self.robot, self.with_start_pose(task).start_pose)
 
     def autopilot(self, plan: PlannedTrial, recorder: Recorder) -> Autopilot:
         """The plan's candidate, reset for a new run."""

@@ -98,6 +98,14 @@ class ActionSpace(Protocol):
     def columns(self) -> tuple[str, ...]:
         """A policy row's columns."""
 
+    @property
+    def state_columns(self) -> tuple[str, ...]:
+        """The columns of the policy's state."""
+
+    @property
+    def from_measured(self) -> bool:
+        """Whether a target is not absolute, but a step from the joints measured on its tick."""
+
     def state(self, joints: Floats) -> Floats:
         """Measured joints as the policy's state vector."""
 

@@ -86,9 +86,13 @@ class PolicyInfo:
     rtc: bool = False  # it can sample under a prefix
     stateful: bool = False  # it keeps state outside this object, so parallel workers would clash
     heavy: bool = False  # each copy loads a model, so parallel workers must be asked for
-    history: tuple[int, ...] = ()  # ticks before now (0 or negative) of the frames that it needs
+    history: tuple[int, ...] = ()  # of the frames that it needs, in ticks of motion: 0 or negative
     identity: Mapping[str, Any] = field(default_factory=dict)  # JSON: handshake, hash. No secrets
     caveat: str | None = None  # shown wherever its results are
+    execute_ticks: int | None = None  # the rows of each chunk that its makers run
+    start_pose: tuple[float, ...] | None = (
+        None  # the joints from which it expects each arm to start
+    )
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,7 @@ class Chunk:
     first_tick: int
     targets: Floats  # (horizon, len(space.names))
     delay_ticks: int = 0  # from its observation to the first tick at which it could be used
+    execute_ticks: int | None = None  # how many rows its policy means to be run
 
     @property
     def end_tick(self) -> int:

@@ -11,6 +11,7 @@ from eva.core.errors import InputError
 from eva.core.rig import Declaration
 from eva.core.settings import Settings, check, parse
 from eva.core.text import is_redacted, redact_values
+from eva.design.ports import check_ports
 from eva.design.protocol import Protocol
 from eva.robots.body import Body
 from eva.robots.description import Robot
@@ -108,6 +109,7 @@ class Design(Settings):
         for candidate in self.candidates.values():
             check(candidate.policy, "policy", POLICY_CONTEXT, PolicySettings)
             check(candidate.strategy, "strategy", ())
+            check_ports(candidate.policy, self.rig.transport)
 
     def with_protocol(self, **changes: Any) -> Self:
         return self.model_copy(update={"protocol": self.protocol.model_copy(update=changes)})

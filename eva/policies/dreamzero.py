@@ -27,7 +27,7 @@ class _Handshake(BaseModel):
     @property
     def cameras(self) -> list[str]:
         outside = [f"exterior_image_{n}_left" for n in range(self.n_external_cameras)]
-        return outside + ["wrist_image_left"] * self.needs_wrist_camera
+        return [*outside, "wrist_image_left"] if self.needs_wrist_camera else outside
 
 
 class DreamZero:
@@ -79,8 +79,7 @@ class DreamZero:
     def infer(self, request: Request) -> Reply:
         reply = self._link.ask(self._message(request), request.timeout_s)
         self._started = True
-        actions = self._remote.field(reply, "actions") if isinstance(reply, dict) else reply
-        rows = self._remote.rows(actions)
+        rows = self._remote.actions(reply) if isinstance(reply, dict) else self._remote.rows(reply)
         if len(rows) == 1 and not rows.any():
             raise self._remote.error("sent one row of zeros: its model gave no joint positions.")
         return Reply(rows)

@@ -68,7 +68,7 @@ class Groot:
         address: str,
         api_key_env: str | None = None,
         sim_wrapper: bool = False,
-        cameras: dict[str, str] | None = None,
+        cameras: dict[str, str | None] | None = None,
         image_size: Size | None = None,
         resize: Resize = "pad",
         state_keys: Spans | None = None,
@@ -173,11 +173,11 @@ class Groot:
         }
 
     def _part(self, actions: Any, key: str) -> NDArray[Any]:
-        batched = self._dialect != "N1.5"
+        rank = 2 if self._dialect == "N1.5" else 3  # later dialects have a batch axis
         value = self._remote.field(actions, f"action.{key}" if self._flat else key)
-        if isinstance(value, np.ndarray) and value.ndim == 1 + batched:
+        if isinstance(value, np.ndarray) and value.ndim == rank - 1:
             value = value[..., None]  # a key of one column may come squeezed
-        part = self._remote.rows(value, batched=batched)
+        part = self._remote.rows(value)
         start, stop = self._action_spans[key]
         if part.shape[1] != stop - start:
             raise self._remote.error(

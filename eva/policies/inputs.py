@@ -1,6 +1,6 @@
 """Where a frame's pictures and state go in a request, and in what shape."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, TypeGuard
 
 import numpy as np
@@ -23,12 +23,23 @@ Resize = Literal["pad", "stretch"]
 Spans = dict[str, tuple[NonNegativeInt, NonNegativeInt]]  # for each key, columns [start, stop)
 
 
-def camera_map(cameras: Mapping[str, str] | None, robot: Robot) -> dict[str, str]:
-    """The robot's camera for each of the server's keys. With no map, the names are the same."""
-    if cameras is None:
+def camera_map(
+    wanted: Mapping[str, str | None] | None, robot: Robot, optional: Collection[str] = ()
+) -> dict[str, str]:
+    """The robot's camera for each of the server's keys. With no map, the names are the same.
+
+    A key that maps to None is left out, and so is an `optional` one that has no camera.
+    """
+    if wanted is None:
         return {name: name for name in robot.camera_names}
+    cameras = {key: name for key, name in wanted.items() if name is not None}
+    # A camera that nothing uses may be the missing one under another name.
+    all_used = set(robot.camera_names) <= set(cameras.values())
+    for key in cameras.keys() & set(optional):
+        if cameras[key] not in robot.camera_names and (all_used or cameras[key] in robot.cameras):
+            del cameras[key]
     if missing := sorted(set(cameras.values()) - set(robot.camera_names)):
-        remedy = "Give one of these for each key."
+        remedy = "Give one of these for each key, or null for a key that can be left out."
         if missing[0] in robot.cameras:
             remedy = f"Set robot.cameras.{missing[0]}.enabled=true."
         pairs = ", ".join(f"{key}: {name}" for key, name in cameras.items())
@@ -36,7 +47,7 @@ def camera_map(cameras: Mapping[str, str] | None, robot: Robot) -> dict[str, str
             f"policy.cameras is {{{pairs}}}, but {robot.name}'s cameras are "
             f"[{', '.join(robot.camera_names)}]. {remedy}"
         )
-    return dict(cameras)
+    return cameras
 
 
 def check_spans(spans: Spans, width: int, setting: str) -> None:

@@ -28,6 +28,7 @@ class Description(Settings):
 
     kind: str
     frames: int  # that it looks at, the newest included
+    execute_ticks: int | None
     rtc: bool
     sizes: dict[str, tuple[int, int] | None]  # each picture's (height, width), if it is known
     widths: dict[str, int]  # of the action, and of each input that is no picture
@@ -74,8 +75,13 @@ class LeRobot:
         if mismatch := self._mismatch():
             raise InputError(f"{source.name} {mismatch}")
         self._identity = {"type": model.kind, "sha256": _digest(folder), "revision": source.commit}
-        history = tuple(range(1 - model.frames, 0))
-        return PolicyInfo(model.rtc, heavy=True, history=history, identity=self._identity)
+        return PolicyInfo(
+            model.rtc,
+            heavy=True,
+            history=tuple(range(1 - model.frames, 0)),
+            identity=self._identity,
+            execute_ticks=model.execute_ticks,
+        )
 
     def reset(self, seed: int, timeout_s: float) -> None:
         if self._process and self._process.ended:
@@ -105,6 +111,13 @@ class LeRobot:
         except HostLost as error:
             raise PolicyLost(f"The model's process {error}") from None
         except HostedError as error:
+            if method == "load" and error.kind in ("ImportError", "ModuleNotFoundError"):
+                # LeRobot goes on to advise an install, which may not be possible beside eva.
+                raise InputError(
+                    f"{self._path} does not load in {self._python or "eva's Python"}: "
+                    f"{error.text.partition('. ')[0]:.200}. Set policy.python to the python that "
+                    "trained it, or serve it to policy=lerobot_remote."
+                ) from None
             raise PolicyError(f"LeRobot raised {error}") from None
 
     def _mismatch(self) -> str | None:

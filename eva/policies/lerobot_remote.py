@@ -40,6 +40,7 @@ class _Feature(BaseModel, extra="allow"):
 class _Capabilities(BaseModel, extra="allow"):
     modes: list[str] = Field(min_length=1)
     prediction_steps: PositiveInt
+    execution_steps: PositiveInt
     action_interval: PositiveFloat
     features: list[_Feature]
     action_feature: _Feature
@@ -199,7 +200,12 @@ class LeRobotRemote:
         if mismatch := self._mismatch(offer):
             raise InputError(f"The policy server at {self._remote} {mismatch}")
         identity = self._remote.identity(self._server.identity)
-        return PolicyInfo(rtc=self._mode != "chunk", stateful=True, identity=identity)
+        return PolicyInfo(
+            rtc=self._mode != "chunk",
+            stateful=True,
+            identity=identity,
+            execute_ticks=offer.execution_steps,
+        )
 
     def reset(self, seed: int, timeout_s: float) -> None:
         self._begin(Deadline(timeout_s))

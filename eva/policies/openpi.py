@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
@@ -22,6 +22,7 @@ from eva.policies.remote import Remote
 from eva.policies.websocket import SCHEMES, WebsocketConnection
 from eva.robots.description import Robot
 
+ALOHA_JOINTS = 6  # openpi's client takes this many values of a reset pose
 EXTENSION = "eva"  # the extension's key in the handshake, in requests and in replies
 
 
@@ -34,6 +35,13 @@ class Extension(BaseModel):
     stateful: bool = False
     history: tuple[Offset, ...] = Field((), max_length=MAX_FRAMES)
     caveat: str | None = None
+    execute_ticks: PositiveInt | None = None
+
+
+class _Metadata(BaseModel):
+    """What openpi's own configs put in the handshake."""
+
+    reset_pose: tuple[FiniteFloat, ...] | None = None
 
 
 class OpenPi:
@@ -45,7 +53,8 @@ class OpenPi:
         space: ActionSpace,
         address: str,
         api_key_env: str | None = None,
-        cameras: dict[str, str] | None = None,
+        cameras: dict[str, str | None] | None = None,
+        optional_cameras: tuple[str, ...] = (),
         images_key: str | None = "images",
         image_layout: Literal["chw", "hwc"] = "chw",
         image_size: Size | None = (224, 224),
@@ -54,7 +63,7 @@ class OpenPi:
     ) -> None:
         self._remote = Remote(address, SCHEMES, api_key_env)
         self._link = WebsocketConnection(self._remote)
-        self._cameras = camera_map(cameras, robot)
+        self._cameras = camera_map(cameras, robot, optional_cameras)
         self._images_key = images_key
         self._axes = (2, 0, 1) if image_layout == "chw" else (0, 1, 2)
         self._size = image_size
@@ -62,16 +71,22 @@ class OpenPi:
         width = len(space.state(robot.home))
         self._spans = {"state": (0, width)} if state_keys is None else state_keys
         check_spans(self._spans, width, "state_keys")
+        self._joint_counts = {len(robot.groups[name].joints) for name in robot.spans}
         self._extension = Extension()
         self._seed: int | None = None  # of a reset that the server has yet to hear of
 
     def connect(self, timeout_s: float) -> PolicyInfo:
         metadata = self._link.open(timeout_s)
         declared = self._extension = self._remote.read(Extension, metadata.get(EXTENSION, {}))
+        pose = self._remote.read(_Metadata, metadata).reset_pose or None
+        if pose and len(pose) not in self._joint_counts:
+            pose = pose[:ALOHA_JOINTS]
         return PolicyInfo(
             rtc=declared.rtc,
             stateful=declared.stateful,
             history=declared.history,
+            execute_ticks=declared.execute_ticks,
+            start_pose=pose,
             identity=self._remote.identity(metadata),
             caveat=declared.caveat and self._remote.quote(" ".join(declared.caveat.split())),
         )
@@ -87,7 +102,7 @@ class OpenPi:
             message[EXTENSION] = extras
         reply = self._link.ask(message, request.timeout_s)
         self._seed = None
-        rows = self._remote.rows(self._remote.field(reply, "actions"))
+        rows = self._remote.actions(reply)
         confirmation = reply.get(EXTENSION)
         confirmed = isinstance(confirmation, dict) and confirmation.get("rtc") is True
         return Reply(rows, guided=confirmed and "prefix" in extras)

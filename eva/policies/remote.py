@@ -1,5 +1,6 @@
 """What the clients of all servers share: the address, safe messages, and checks of a reply."""
 
+import contextlib
 import hashlib
 import math
 import os
@@ -102,18 +103,26 @@ class Remote:
             reply = reply[key]
         return reply
 
-    def rows(self, actions: Any, *, batched: bool = False) -> NDArray[Any]:
-        """Actions as (horizon, columns), without their batch axis."""
-        batch = (1,) if batched else ()
+    def actions(self, reply: Any) -> NDArray[Any]:
+        """The chunk in a reply's map, which many servers on openpi's protocol name `action`."""
+        singular = isinstance(reply, dict) and "action" in reply and "actions" not in reply
+        return self.rows(self.field(reply, "action" if singular else "actions"))
+
+    def rows(self, actions: Any) -> NDArray[Any]:
+        """(horizon, columns), from that, a batch of one or a single row; as an array or lists."""
+        if isinstance(actions, list):
+            with contextlib.suppress(ValueError):  # rows of different lengths
+                actions = np.array(actions)
         if not (
             isinstance(actions, np.ndarray)
             and actions.dtype.kind in "fiub"
-            and actions.ndim == len(batch) + 2
-            and actions.shape[:-2] == batch
+            and actions.ndim > 0
+            and actions.shape[:-2] in ((), (1,))
         ):
-            wanted = "(1, rows, columns)" if batched else "(rows, columns)"
-            raise self.error(f"sent {self._describe(actions)} as actions, not an array {wanted}.")
-        return actions.reshape(actions.shape[-2:])
+            raise self.error(
+                f"sent {self._describe(actions)} as actions, not an array (rows, columns)."
+            )
+        return np.atleast_2d(actions[0] if actions.ndim == 3 else actions)
 
     def identity(self, handshake: Any, depth: int = 0) -> Any:
         """A handshake as plain JSON."""

@@ -144,8 +144,11 @@ def _handshake(info: PolicyInfo) -> dict[str, Any]:
         stateful=info.stateful,
         history=info.history,
         caveat=info.caveat,
+        execute_ticks=info.execute_ticks,
     )
-    return {"policy": dict(info.identity), EXTENSION: declared.model_dump()}
+    # A handshake identifies its server, so a key that says nothing is not added to it.
+    unsaid = {"execute_ticks"} if info.execute_ticks is None else None
+    return {"policy": dict(info.identity), EXTENSION: declared.model_dump(exclude=unsaid)}
 
 
 def _frame(observation: dict[str, Any]) -> Frame:

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,16 +12,19 @@ from pydantic import BaseModel, FiniteFloat, JsonValue, PositiveFloat, TypeAdapt
 
 from eva.core.errors import InputError, TrialError
 from eva.core.interfaces import ActionSpace
+from eva.core.limits import MAX_CHUNK_ROWS
 from eva.core.settings import choices, parse
 from eva.core.values import Floats, Frame, Image, PolicyInfo, Reply, Request
 from eva.policies.inputs import Size, camera_map, fit, is_size
 from eva.policies.remote import Remote
+from eva.policies.starvla_keys import server_order
 from eva.policies.websocket import SCHEMES, WebsocketConnection
 from eva.robots.description import Robot
 
 Bounds = Literal["min_max", "q01_q99"]
 
 PING_TIMEOUT_S = 30.0
+TRAINING_SIZE = (224, 224)  # StarVLA's data loader stretches every picture to this
 
 
 class _Handshake(BaseModel):
@@ -29,12 +33,14 @@ class _Handshake(BaseModel):
     available_unnorm_keys: list[str] | None = None
     default_unnorm_key: str | None = None
     training_obs_image_size: Any = None
+    action_keys: list[str] | None = None  # these two are those of the default dataset
+    state_keys: list[str] | None = None
 
     @property
-    def image_size(self) -> tuple[int, int] | None:
+    def image_size(self) -> tuple[int, int]:
         """Nothing says which side comes first, so only a square can be followed."""
         sides = self.training_obs_image_size
-        return (sides[0], sides[1]) if is_size(sides) and sides[0] == sides[1] else None
+        return (sides[0], sides[1]) if is_size(sides) and sides[0] == sides[1] else TRAINING_SIZE
 
 
 class _Range(BaseModel):
@@ -66,6 +72,7 @@ class StarVla:
         cameras: list[str] | None = None,
         image_size: Size | None = None,
         send_state: bool = False,
+        follow_keys: bool = True,
         unnorm_key: str | None = None,
         statistics: Path | None = None,
         action_bounds: Bounds | None = None,
@@ -89,7 +96,10 @@ class StarVla:
         self._unnorm_key = unnorm_key
         self._statistics = statistics
         self._bounds = {"action": action_bounds, "state": state_bounds}
-        self._widths = {"action": len(space.columns), "state": len(space.state(robot.home))}
+        self._robot, self._follow_keys = robot, follow_keys
+        self._columns = {"action": space.columns, "state": space.state_columns}
+        self._widths = {name: len(columns) for name, columns in self._columns.items()}
+        self._orders: dict[str, list[int]] = {}  # for each of the server's columns, ours
         self._ranges: dict[str, _Range] = {}
         self._options = options or {}
         self._keep_alive_s = keep_alive_s
@@ -103,11 +113,15 @@ class StarVla:
         metadata = self._link.open(timeout_s)
         handshake = self._remote.read(_Handshake, metadata)
         self._check_unnorm_key(handshake)
+        self._orders = {"action": self._order("action", handshake.action_keys, handshake)}
+        if self._send_state:
+            self._orders["state"] = self._order("state", handshake.state_keys, handshake)
         self._size = self._chosen_size or handshake.image_size
         self._closed = threading.Event()
         threading.Thread(target=self._keep_alive, args=[self._closed], daemon=True).start()
         ranges = {name: found.model_dump() for name, found in self._ranges.items()}
-        return PolicyInfo(identity=self._remote.identity({**metadata, "statistics": ranges}))
+        identity = self._remote.identity({**metadata, "statistics": ranges})
+        return PolicyInfo(identity=identity, execute_ticks=MAX_CHUNK_ROWS)  # its clients run all
 
     def reset(self, seed: int, timeout_s: float) -> None:
         self._link.revive(timeout_s)
@@ -124,8 +138,12 @@ class StarVla:
             raise remote.failed(error.get("message") if isinstance(error, dict) else error)
         data = remote.field(reply, "data")
         if isinstance(data, dict) and "normalized_actions" in data and "actions" not in data:
-            return Reply(self._expand(remote.rows(data["normalized_actions"], batched=True)))
-        return Reply(remote.rows(remote.field(data, "actions"), batched=True))
+            rows = self._expand(remote.rows(data["normalized_actions"]))
+        else:
+            rows = remote.actions(data)
+        # Rows of another width are the guard's to refuse.
+        fits = rows.shape[1] == self._widths["action"]
+        return Reply(rows[:, np.argsort(self._orders["action"])] if fits else rows)
 
     def close(self) -> None:
         self._closed.set()
@@ -144,7 +162,8 @@ class StarVla:
         example: dict[str, Any] = {"image": images, "lang": request.instruction}
         if self._send_state:
             scale = self._ranges.get("state")
-            state = scale.shrink(frame.state) if scale else frame.state
+            state = frame.state[self._orders["state"]]
+            state = scale.shrink(state) if scale else state
             example["state"] = state[None].astype(np.float32)
         return example
 
@@ -154,9 +173,24 @@ class StarVla:
                 "sends normalised actions. Set policy.statistics to the checkpoint's "
                 "dataset_statistics.json, and policy.action_bounds as in training."
             )
-        # Rows of another width are the guard's to refuse.
         fits = rows.shape[1] == self._widths["action"]
         return self._ranges["action"].expand(rows) if fits else rows
+
+    def _order(self, name: str, keys: Sequence[str] | None, handshake: _Handshake) -> list[int]:
+        columns = self._columns[name]
+        only_joints = sorted(columns) == sorted(self._robot.names)
+        same_dataset = self._unnorm_key in (None, handshake.default_unnorm_key)
+        if not (keys and self._follow_keys and only_joints and same_dataset):
+            return list(range(len(columns)))
+        try:
+            return server_order(keys, columns, self._robot)
+        except ValueError as error:
+            setting = "policy.actions" if name == "action" else "policy.state"
+            raise InputError(
+                f"The server at {self._remote} has the {name}_keys "
+                f"[{self._remote.quote(', '.join(keys))}], and {error}. Describe them in "
+                f"{setting}; if that is right as it is, set policy.follow_keys=false."
+            ) from None
 
     def _check_unnorm_key(self, handshake: _Handshake) -> None:
         keys = handshake.available_unnorm_keys

@@ -56,8 +56,11 @@ def start_pose(robot: Robot, groups: Mapping[str, tuple[float, ...]]) -> Floats:
 class PlainSpace:
     """A policy's rows are the rig's actions as they are."""
 
+    from_measured = False
+
     def __init__(self, signals: Signals) -> None:
         self.names = self.columns = signals.names
+        self.state_columns = signals.state_names
         self._discrete = np.array([column.discrete for column in signals.actions])
 
     def state(self, joints: Floats) -> Floats:

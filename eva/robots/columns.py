@@ -1,6 +1,6 @@
 """The order, signs and units of a policy's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,13 @@ class Column(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.group}.{self.label}"
+
+
+class StateLayout(NamedTuple):
+    """A policy's state vector."""
+
+    columns: tuple[str, ...]
+    of: Callable[[Floats], Floats]  # from measured joints
 
 
 class ColumnMap:
@@ -81,8 +88,13 @@ class ColumnMap:
 
     def read(self, rows: NDArray[Any]) -> Floats:
         """(..., columns) as (..., quantities)."""
-        values = np.asarray(rows, np.float64)[..., self._places] * self._signs[self._places]
-        return self._snap((values.clip(-self._clip, self._clip) - self._offset) / self._scale)
+        values = self.unclipped(rows).clip(-self._clip, self._clip)
+        return self._snap((values - self._offset) / self._scale)
+
+    def unclipped(self, rows: NDArray[Any]) -> Floats:
+        """(..., columns) in the order of the quantities, and still in the policy's units."""
+        values: Floats = np.asarray(rows, np.float64)[..., self._places] * self._signs[self._places]
+        return values
 
     def write(self, quantities: Floats) -> Floats:
         """(..., quantities) as (..., columns)."""

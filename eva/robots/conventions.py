@@ -52,14 +52,17 @@ class JointPosition(Convention):
 
 
 class JointVelocity(JointPosition):
-    """Each row lasts one tick. The first starts from the joints that the policy saw."""
+    """Each row lasts one tick."""
 
+    # `previous` sums the rows from the joints that the policy saw. `measured` adds each to the
+    # joints that are measured on its own tick, so that what the arm lags by is never made up.
+    relative_to: Literal["previous", "measured"] = "previous"
     scale: PositiveFloat = 1  # `units` a second that a value of 1 stands for
     clip: PositiveFloat | None = None  # on the values as returned
 
 
 class JointDelta(JointPosition):
-    relative_to: Literal["previous", "observation"]  # a running sum, or offsets from one state
+    relative_to: Literal["previous", "observation", "measured"]  # observation: all from one state
     scale: PositiveFloat = 1  # `units` that a value of 1 stands for
     clip: PositiveFloat | None = None
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from eva.core.errors import MissingExtra, UnsafeAction
 from eva.core.values import Floats
-from eva.robots.columns import ColumnMap
+from eva.robots.columns import ColumnMap, StateLayout
 from eva.robots.conventions import ROTATION_COLUMNS, PoseAction, PoseDelta, ToolPose
 from eva.robots.description import Robot
 from eva.robots.kinematics import Pose, in_frame
@@ -84,21 +84,24 @@ class Tools:
 class PoseSpace:
     """Absolute or delta tool poses, which IK turns into joints."""
 
+    from_measured = False
+
     def __init__(
         self,
         robot: Robot,
         convention: PoseAction,
         layout: ColumnMap,
-        observe: Callable[[Floats], Floats],
+        state: StateLayout,
     ) -> None:
         self._robot, self._convention, self._layout = robot, convention, layout
-        self._observe, self._tools = observe, Tools(robot, convention)
+        self._state, self._tools = state, Tools(robot, convention)
+        self.state_columns = state.columns
         self.names, self.columns = self._tools.names, layout.columns
         self._grippers = np.zeros(len(self.names), bool)
         self._grippers[self._tools.plain] = robot.grippers[self._tools.plain_joints]
 
     def state(self, joints: Floats) -> Floats:
-        return self._observe(joints)
+        return self._state.of(joints)
 
     def decode(self, rows: NDArray[Any], joints: Floats) -> Floats:
         values = self._layout.read(rows)

@@ -1,14 +1,15 @@
 """Action and observation spaces, made from a policy's `actions` and `state`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eva.core.errors import UnsafeAction
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Floats
-from eva.robots.columns import ColumnMap, joint_columns, pose_columns
+from eva.robots.columns import ColumnMap, StateLayout, joint_columns, pose_columns
 from eva.robots.conventions import (
     ACTIONS,
     STATES,
@@ -19,8 +20,11 @@ from eva.robots.conventions import (
     ToolPose,
     parse_convention,
 )
-from eva.robots.description import Robot
+from eva.robots.description import PER_RADIAN, Robot
 from eva.robots.mixing import mix_columns
+
+_MAX_CLIPPED_RAD = 2.0  # in one row; a policy in the right units never overshoots by as much
+_SAME_POSE_RAD = 0.3
 
 
 def make_space(
@@ -34,36 +38,38 @@ def make_space(
         columns = joint_columns(robot, convention, key, _step(convention, rate_hz))
     layout = ColumnMap(columns, convention, key)
     layout.require_each_once()
-    observe = _observer(robot, state)
+    seen = _state_layout(robot, state)
     if isinstance(convention, PoseAction):
         from eva.robots.poses import PoseSpace  # loads scipy
 
-        return PoseSpace(robot, convention, layout, observe)
-    return JointSpace(robot, convention, layout, observe)
+        return PoseSpace(robot, convention, layout, seen)
+    return JointSpace(robot, convention, layout, seen, _step(convention, rate_hz))
 
 
 class JointSpace:
-    """Joint positions, deltas or velocities. A target is eva's own vector."""
+    """Joint positions, deltas or velocities. A target is eva's own vector, or else a step."""
 
     def __init__(
         self,
         robot: Robot,
         convention: Convention,
         layout: ColumnMap,
-        observe: Callable[[Floats], Floats],
+        state: StateLayout,
+        step: float,
     ) -> None:
-        self.names, self.columns = robot.names, layout.columns
-        self._layout, self._observe = layout, observe
-        self._relative_to = None
-        if isinstance(convention, JointDelta):
-            self._relative_to = convention.relative_to
-        elif isinstance(convention, JointVelocity):
-            self._relative_to = "previous"
+        self.names, self.columns, self.state_columns = robot.names, layout.columns, state.columns
+        self._layout, self._state, self._step = layout, state, step
+        self._steps = convention if isinstance(convention, JointDelta | JointVelocity) else None
+        relative_to = self._steps.relative_to if self._steps else None
+        self.from_measured = relative_to == "measured"
+        self._relative_to = None if self.from_measured else relative_to
 
     def state(self, joints: Floats) -> Floats:
-        return self._observe(joints)
+        return self._state.of(joints)
 
     def decode(self, rows: NDArray[Any], joints: Floats) -> Floats:
+        if self._steps and self._steps.clip and len(rows):
+            self._check_units(rows[0], joints, self._steps.clip, PER_RADIAN[self._steps.units])
         values = self._layout.read(rows)
         if self._relative_to is None:
             return values
@@ -80,10 +86,30 @@ class JointSpace:
         return mix_columns(targets, weights, None if grippers else self._layout.grippers)
 
     def from_joints(self, joints: Floats) -> Floats:
-        return joints
+        return np.where(self._layout.grippers, joints, 0.0) if self.from_measured else joints
 
     def to_joints(self, targets: Floats, start: Floats) -> Floats:
-        return targets
+        if not self.from_measured:
+            return targets
+        return np.where(self._layout.grippers, targets, start + targets.cumsum(axis=0))
+
+    def _check_units(self, row: NDArray[Any], joints: Floats, clip: float, unit: float) -> None:
+        """Clipping would turn positions, or other units, into valid steps at full speed."""
+        arm = ~self._layout.grippers
+        values = self._layout.unclipped(row)[arm]
+        if (largest := abs(values).max()) <= clip:
+            return
+        pose_is_no_step = abs(joints[arm]).max() > clip / unit + 2 * _SAME_POSE_RAD
+        if pose_is_no_step and abs(values / unit - joints[arm]).max() < _SAME_POSE_RAD:
+            raise UnsafeAction(
+                "The policy's first row is the arm's pose, where a step is expected. "
+                "Choose a preset or policy.actions for joint positions."
+            )
+        if largest * self._step / unit > _MAX_CLIPPED_RAD:
+            raise UnsafeAction(
+                f"The policy's first row holds {largest:.3g}, where at most {clip:g} is expected. "
+                "Check policy.actions and the checkpoint's normalisation statistics."
+            )
 
 
 def _step(convention: Convention, rate_hz: float) -> float:
@@ -93,18 +119,21 @@ def _step(convention: Convention, rate_hz: float) -> float:
     return convention.scale if isinstance(convention, JointDelta) else 1
 
 
-def _observer(robot: Robot, state: Mapping[str, Any]) -> Callable[[Floats], Floats]:
-    """The function from measured joints to the policy's state."""
+def _state_layout(robot: Robot, state: Mapping[str, Any]) -> StateLayout:
     convention = parse_convention(STATES, state, key := "policy.state")
     joints = joint_columns(robot, convention, key)
     if not isinstance(convention, ToolPose):
-        return ColumnMap(joints, convention, key).write
+        layout = ColumnMap(joints, convention, key)
+        return StateLayout(layout.columns, layout.write)
     of_arms = [i for i, c in enumerate(joints) if c.part == "joints" and c.group in robot.arms]
     extras = [joints[index] for index in of_arms]
     layout = ColumnMap(pose_columns(robot, convention, key), convention, key, extras)
     from eva.robots.poses import Tools  # loads scipy
 
     tools = Tools(robot, convention)
-    return lambda measured: layout.write(
-        np.concatenate([tools.spell(tools.at(measured)), measured[..., of_arms]], axis=-1)
-    )
+
+    def state_of(measured: Floats) -> Floats:
+        poses = tools.spell(tools.at(measured))
+        return layout.write(np.concatenate([poses, measured[..., of_arms]], axis=-1))
+
+    return StateLayout(layout.columns, state_of)

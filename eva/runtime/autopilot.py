@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eva.core.errors import UnsafeAction
 from eva.core.interfaces import ActionSpace, Recorder, Strategy
 from eva.core.rows import ChunkRow, TickRow
 from eva.core.values import Chunk, Floats, Observation, Request, Target
 from eva.runtime.guard import Guard
 from eva.runtime.pilot import Move, Tick
 from eva.runtime.policy_client import Answer, PolicyClient
+
+_ALIGNED = 1e-3  # of a tick
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Autopilot:
         self._strategy = strategy
         self._guard = guard
         self._recorder = recorder
+        # An observation for each of the strategy's last ticks, so that holding adds none.
         self._past: deque[Observation] = deque(maxlen=1 - min(client.info.history, default=0))
         self._chunks = 0
         self.restart()
@@ -49,15 +53,19 @@ class Autopilot:
         self._cursor = 0  # the strategy's tick: it stands still while the robot holds
         self._moved_at: int | None = None  # the last tick, if it moved the robot
         self._previous: tuple[Target, Floats] | None = None  # the last target, and its joints
+        self._faults: dict[int, tuple[int, UnsafeAction]] = {}  # by chunk, with the tick it is due
 
     def step(self, tick: Tick) -> Move:
         space = self._client.space
         if not self._past:
             hold = space.from_joints(tick.command)
             self._strategy.start(space, hold, self._client.warm_delay_ticks)
-        self._past.append(tick.observation)
-        if self._moved_at is not None:
+            self._past.append(tick.observation)
+        if self._moved_at is None:
+            self._past[-1] = tick.observation
+        else:
             self._cursor += tick.number - self._moved_at
+            self._past.extend(tick.observation for _ in range(self._moved_at, tick.number))
         self._receive(tick)
         if not self._client.busy and self._strategy.wants_chunk(self._cursor):
             self._ask(tick)
@@ -97,7 +105,11 @@ class Autopilot:
             first = round(asked.anchor)
             targets = _shift(self._client.space, answer.targets, first - asked.anchor)
             delay = tick.number - asked.tick.number + round(asked.age)
-            chunk = Chunk(self._chunks, first, targets, delay)
+            chunk = Chunk(self._chunks, first, targets, delay, self._client.execute_ticks)
+            if fault := answer.fault:
+                # A row that is sampled later holds a share of the next one.
+                row = fault.row - 1 if first - asked.anchor >= _ALIGNED else fault.row
+                self._faults[chunk.number] = first + row, fault.error
             self._strategy.merge(chunk, self._cursor)
             self._record(chunk, answer, tick)
 
@@ -123,20 +135,34 @@ class Autopilot:
             starved = self._previous is not None
             self._recorder.add(TickRow(tick.number, tick.time_s, (), None, starved, False, 0.0))
             return Move(None)
-        joints = self._client.space.to_joints(target.row[None], tick.command)[0]
+        joints = self._joints(tick, target)
         before, joints_before = self._previous or (target, tick.command)
         step_rad = float(abs(joints - joints_before)[~self._guard.body.grippers].max())
         seam = target.chunks != before.chunks
+        absolute = joints if self._client.space.from_measured else target.row
         self._recorder.add(
-            TickRow(tick.number, tick.time_s, target.chunks, target.row, False, seam, step_rad)
+            TickRow(tick.number, tick.time_s, target.chunks, absolute, False, seam, step_rad)
         )
         self._moved_at, self._previous = tick.number, (target, joints)
         return Move(joints, target.chunks)
 
+    def _joints(self, tick: Tick, target: Target) -> Floats:
+        """Raises UnsafeAction if the target draws on a row that the guard has refused."""
+        for number in self._faults.keys() & target.chunks:
+            due, error = self._faults[number]
+            if self._cursor >= due:
+                raise error
+        space, measured = self._client.space, tick.observation.joints
+        start = measured if space.from_measured else tick.command
+        joints: Floats = space.to_joints(target.row[None], start)[0]
+        if space.from_measured:
+            self._guard.check_jump(joints, measured, tick.command)
+        return joints
+
 
 def _shift(space: ActionSpace, targets: Floats, ticks: float) -> Floats:
     """The same path, sampled up to half a tick later or earlier."""
-    if abs(ticks) < 1e-3:
+    if abs(ticks) < _ALIGNED:
         return targets
     neighbours = (np.arange(len(targets)) + (1 if ticks > 0 else -1)).clip(0, len(targets) - 1)
     weights = np.full((2, len(targets)), [[abs(ticks)], [1 - abs(ticks)]])

@@ -16,6 +16,7 @@ from eva.robots.body import Body, space_of
 from eva.robots.description import Robot
 from eva.runtime.guard import Guard
 from eva.runtime.settings import POLICY_CONTEXT, PolicySettings
+from eva.runtime.vetting import Fault, first_fault
 from eva.runtime.worker import Worker
 
 GRACE_S = 1.0  # a policy's own time-out fires first, since its message says more
@@ -24,12 +25,13 @@ EARLY_S = 1e-6  # so that a latency of exactly n ticks takes n ticks
 
 @dataclass(frozen=True)
 class Answer:
-    """A reply that has passed the guard."""
+    """A reply that has passed the guard, up to its `fault`."""
 
     rows: Floats  # as returned
     targets: Floats
     guided: bool
     latency_s: float
+    fault: Fault | None
 
 
 def make_policy(
@@ -68,6 +70,16 @@ class PolicyClient:
     @property
     def warm_delay_ticks(self) -> int:
         return math.ceil((self.warm_latency_s - EARLY_S) * self.settings.rate_hz)
+
+    @property
+    def execute_ticks(self) -> int | None:
+        chosen = self.settings.execute_ticks
+        return self.info.execute_ticks if chosen == "auto" else chosen
+
+    @property
+    def start_pose(self) -> tuple[float, ...] | None:
+        chosen = self.settings.start_pose
+        return self.info.start_pose if chosen == "auto" else chosen
 
     def connect(self) -> None:
         timeouts = self.settings.timeouts
@@ -115,10 +127,9 @@ class PolicyClient:
                 raise PolicyError("The policy did not confirm that it used the RTC prefix.")
             rows = guard.check_rows(reply.rows, self.space.columns)
             targets = self.space.decode(rows, measured)
-            joints = self.space.to_joints(targets, commanded)
-            guard.check_path(joints)
-            guard.check_jump(joints[0], measured, commanded)
-            return Answer(rows, targets, reply.guided, latency_s)
+            rate_hz = self.settings.rate_hz
+            fault = first_fault(targets, self.space, guard, measured, commanded, rate_hz)
+            return Answer(rows, targets, reply.guided, latency_s, fault)
 
         self._flight = self._worker.submit(answer), self._clock.now()
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from eva.core.limits import MAX_RATE_HZ
 from eva.core.settings import Settings
@@ -60,6 +60,9 @@ class PolicySettings(Settings):
     label: str | None = None
     rate_hz: Rate
     latency_ms: NonNegativeFloat | None = None
+    # `auto` is what the policy declares. None is a fifth of a chunk, and the robot's home.
+    execute_ticks: PositiveInt | Literal["auto"] | None = None
+    start_pose: Annotated[tuple[float, ...], Field(min_length=1)] | Literal["auto"] | None = None
     timeouts: Timeouts = Timeouts()
     actions: dict[str, Any] = {"kind": "robot"}
     state: dict[str, Any] = {"kind": "robot"}

@@ -11,7 +11,7 @@ from eva.strategies.naive_async import NaiveAsync
 
 # The new chunk's share on its first three ticks, along half a cosine. It has a share at once: the
 # policy's next observation must show which way the arm went, or two routes keep alternating.
-SHORT_FADE = (1 - np.cos(np.pi * np.array([0.25, 0.5, 0.75]))) / 2
+SHORT_FADE: Floats = (1 - np.cos(np.pi * np.array([0.25, 0.5, 0.75]))) / 2
 
 
 class AsyncBlend(NaiveAsync):

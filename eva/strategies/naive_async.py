@@ -1,9 +1,13 @@
 """Switch to each new chunk as it arrives. The other strategies build on this one."""
 
+from collections import deque
+
 from pydantic import PositiveInt
 
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Chunk, Floats, Prefix, Target
+
+REMEMBERED_DELAYS = 10
 
 
 class NaiveAsync:
@@ -18,22 +22,34 @@ class NaiveAsync:
     def start(self, space: ActionSpace, hold: Floats, delay_ticks: int) -> None:
         self._space = space
         self._newest = None
+        self._delays = deque([delay_ticks], maxlen=REMEMBERED_DELAYS)
 
     def wants_chunk(self, tick: int) -> bool:
         if self._newest is None:
             return True
-        horizon = len(self._newest.targets)
-        execute = min(self._execute_ticks or max(1, horizon // 5), horizon)
-        return tick >= self._newest.first_tick + execute
+        return tick >= self._newest.first_tick + self._ticks_before_asking(self._newest)
 
     def prefix(self, tick: int) -> Prefix | None:
         return None
 
     def merge(self, chunk: Chunk, tick: int) -> None:
         self._newest = chunk
+        self._delays.append(chunk.delay_ticks)
 
     def target(self, tick: int) -> Target | None:
         chunk = self._newest
         if chunk is None or tick >= chunk.end_tick:
             return None
         return Target(chunk.targets[tick - chunk.first_tick], (chunk.number,))
+
+    def _rows_to_run(self, chunk: Chunk) -> int:
+        horizon = len(chunk.targets)
+        return min(self._execute_ticks or chunk.execute_ticks or max(1, horizon // 5), horizon)
+
+    def _ticks_before_asking(self, chunk: Chunk) -> int:
+        """Few enough that the reply comes before the rows run out, unless the user has chosen."""
+        in_time = len(chunk.targets) - max(self._delays)
+        # Where a reply outlasts a whole chunk, asking early would only waste its rows.
+        if self._execute_ticks or in_time < 1:
+            return self._rows_to_run(chunk)
+        return min(self._rows_to_run(chunk), in_time)

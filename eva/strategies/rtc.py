@@ -1,12 +1,7 @@
 """Real-Time Chunking (arXiv 2506.07339): the policy draws a chunk that agrees with the queue."""
 
-from collections import deque
-
-from eva.core.interfaces import ActionSpace
-from eva.core.values import Chunk, Floats, Prefix
+from eva.core.values import Prefix
 from eva.strategies.naive_async import NaiveAsync
-
-REMEMBERED_DELAYS = 10
 
 
 class Rtc(NaiveAsync):
@@ -14,17 +9,9 @@ class Rtc(NaiveAsync):
 
     guided = True
 
-    def start(self, space: ActionSpace, hold: Floats, delay_ticks: int) -> None:
-        super().start(space, hold, delay_ticks)
-        self._delays = deque([delay_ticks], maxlen=REMEMBERED_DELAYS)
-
     def prefix(self, tick: int) -> Prefix | None:
         if self._newest is None or tick >= self._newest.end_tick:
             return None
         queue = self._newest.targets[max(0, tick - self._newest.first_tick) :]
         # Too long a forecast only costs reaction time; too short a one puts a jump at the seam.
         return Prefix(queue, min(max(self._delays), len(queue)))
-
-    def merge(self, chunk: Chunk, tick: int) -> None:
-        super().merge(chunk, tick)
-        self._delays.append(chunk.delay_ticks)

@@ -1,11 +1,14 @@
 """Run part of a chunk, then hold until the next one comes."""
 
-from eva.core.values import Target
+from eva.core.values import Chunk, Target
 from eva.strategies.naive_async import NaiveAsync
 
 
 class Sync(NaiveAsync):
-    """Stops at the tick on which the asynchronous strategies only ask."""
+    """Stops when it asks, as the makers' own clients do."""
 
     def target(self, tick: int) -> Target | None:
         return None if self.wants_chunk(tick) else super().target(tick)
+
+    def _ticks_before_asking(self, chunk: Chunk) -> int:
+        return self._rows_to_run(chunk)

@@ -203,6 +203,7 @@ class StarVla(WebSocketServer):
     actions_key = "actions"
     unnorm_keys = ("franka",)
     pings = 0
+    declared = {}  # more of the handshake
 
     def greeting(self):
         return {
@@ -210,6 +211,7 @@ class StarVla(WebSocketServer):
             "available_unnorm_keys": self.unnorm_keys,
             "default_unnorm_key": self.unnorm_keys[0] if len(self.unnorm_keys) == 1 else None,
             "training_obs_image_size": [24, 24],
+            **self.declared,
         }
 
     def answer(self, request):
@@ -425,6 +427,7 @@ class LeRobot(Server):
         capabilities = {
             "modes": ["chunk"],
             "prediction_steps": HORIZON,
+            "execution_steps": 12,
             "action_interval": 1 / 15,
             "features": self.features,
             "action_feature": feature("action", 8),

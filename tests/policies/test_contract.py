@@ -100,9 +100,8 @@ def test_an_error_gives_the_address_and_the_servers_words(server, client):
     assert client.ask(0.2).rows[0, 0] == pytest.approx(0.2)
 
 
-@pytest.mark.parametrize("spoil", [lambda rows: np.stack([rows, rows]), lambda rows: rows[0]])
-def test_a_wrong_rank_is_an_error(server, client, spoil):
-    server.script = [spoil]
+def test_a_batch_of_two_is_an_error(server, client):
+    server.script = [lambda rows: np.stack([rows, rows])]
     with pytest.raises(PolicyError, match=server.address):
         client.ask()
 

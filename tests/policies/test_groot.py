@@ -4,6 +4,7 @@ import pytest
 from eva.core.errors import InputError, PolicyError
 from tests.policies import servers
 from tests.policies.clients import Client
+from tests.stores import make_job
 
 
 @pytest.fixture
@@ -98,3 +99,11 @@ def test_a_squeezed_gripper_is_one_column(server):
     server.columns = {"joint_position": slice(0, 7), "gripper_position": 7}
     with Client("groot_droid", server.address) as client:
         assert client.ask().rows.shape == (servers.HORIZON, 8)
+
+
+@pytest.mark.parametrize("more", [[], ["policy.address=localhost:5556"]])
+def test_a_server_on_the_nodes_port_is_refused_before_connecting(tmp_path, more):
+    overrides = "robot=franka_single", "policy=groot_droid", "transport=zmq"
+    with pytest.raises(InputError, match=r"policy.address and transport.\w+_port are both"):
+        make_job(tmp_path, *overrides, *more).design.check()
+    make_job(tmp_path, *overrides, *more, "transport.host=robot").design.check()

@@ -88,6 +88,7 @@ def test_act_gives_its_whole_chunk_in_the_datasets_units(act, quick):
     policy, info = connected(act)
     rows = sample(policy).rows
     assert (rows.shape, info.rtc, info.history) == ((checkpoints.HORIZON, 7), False, ())
+    assert info.execute_ticks == 1  # its n_action_steps
     assert abs(rows - MEAN).max() < 5 * checkpoints.STD
 
 

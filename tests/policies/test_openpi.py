@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from eva.core.errors import InputError, PolicyError, PolicyLost
+from eva.core.values import Frame
+from eva.runtime.policy_client import make_policy
+from tests.configs import load_robot, option
 from tests.policies import servers
 from tests.policies.clients import PATIENCE_S, Client
 
@@ -109,3 +112,49 @@ def test_a_reply_without_a_chunk_is_an_error(server, reply):
 def test_state_keys_must_lie_within_the_state():
     with pytest.raises(InputError, match=r"policy\.state_keys\.joints is \[0, 9\].* 8 columns"):
         Client(DROID, "127.0.0.1:1", state_keys={"joints": [0, 9]})
+
+
+ROWS = np.arange(16.0).reshape(2, 8)
+
+
+@pytest.mark.parametrize(
+    ("reply", "rows"),
+    [
+        ({"action": ROWS}, ROWS),
+        ({"actions": ROWS[None]}, ROWS),
+        ({"actions": ROWS[0]}, ROWS[:1]),
+        ({"actions": ROWS.tolist()}, ROWS),
+        ({"actions": ROWS, "action": ROWS[0]}, ROWS),
+    ],
+)
+def test_a_reply_that_can_mean_only_one_thing_is_read(server, reply, rows):
+    server.answer = lambda request: reply
+    with Client(DROID, server.address) as client:
+        np.testing.assert_array_equal(client.ask().rows, rows, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("robot_overrides", "overrides"),
+    [
+        (["robot.cameras.cam_left_wrist.enabled=false"], []),
+        (["~robot.cameras.cam_left_wrist"], []),
+        ([], ["policy.cameras.cam_left_wrist=null"]),
+    ],
+)
+def test_aloha_runs_without_a_wrist_camera(robot_overrides, overrides):
+    robot = load_robot("piper", *robot_overrides)
+    policy, *_ = make_policy(option("policy", "openpi_aloha", *overrides), robot)
+    frame = Frame(robot.home, dict.fromkeys(robot.camera_names, np.zeros((4, 4, 3), np.uint8)))
+    assert list(policy.pictures(frame)) == ["cam_high", "cam_right_wrist"]
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["robot.cameras.cam_high.enabled=false"],
+        ["~robot.cameras.cam_left_wrist", "+robot.cameras.wrist_l={enabled:true}"],
+    ],
+)
+def test_alohas_main_camera_and_a_renamed_wrist_camera_are_not_dropped(overrides):
+    with pytest.raises(InputError, match=r"policy\.cameras is"):
+        make_policy(option("policy", "openpi_aloha"), load_robot("piper", *overrides))

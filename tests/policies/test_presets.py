@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eva.core.errors import InputError
+from eva.core.errors import InputError, UnsafeAction
 from tests.policies import servers
 from tests.policies.clients import Client
 
@@ -50,8 +50,18 @@ def test_openpis_other_layouts_are_accepted(kind, name, robot, overrides):
 def test_a_droid_velocity_of_one_moves_a_fifth_of_a_radian_a_tick():
     client = Client("openpi_droid", UNUSED)
     rows, home = np.zeros((3, 8)), client.robot.home
-    rows[:, 0] = 1, 5, -0.5
-    assert client.space.decode(rows, home)[:, 0] - home[0] == pytest.approx([0.2, 0.4, 0.3])
+    rows[:, 0] = 5, 1, -0.5
+    path = client.space.to_joints(client.space.decode(rows, home), home)
+    assert path[:, 0] - home[0] == pytest.approx([0.2, 0.4, 0.3])
+
+
+def test_clipping_does_not_hide_positions_or_degrees():
+    client = Client("openpi_droid", UNUSED)
+    home = client.robot.home
+    with pytest.raises(UnsafeAction, match="is the arm's pose, where a step is expected"):
+        client.space.decode(home[None] + 0.05, home)
+    with pytest.raises(UnsafeAction, match="holds 20, where at most 1"):
+        client.space.decode(np.full((1, 8), 20), home)
 
 
 def test_groots_droid_state_has_the_flange_in_its_turned_frame():

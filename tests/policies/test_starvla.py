@@ -1,13 +1,16 @@
 import json
 import time
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
 from eva.core.errors import InputError, PolicyError
+from eva.core.values import Frame
 from tests.policies import servers
 from tests.policies.clients import PATIENCE_S, Client
 
+PICTURES = defaultdict(lambda: np.zeros((4, 4, 3), np.uint8))
 RANGES = {"min": [0.2] * 8, "max": [0.6] * 8, "q01": [0] * 8, "q99": [2] * 8}
 
 
@@ -111,3 +114,52 @@ def test_an_idle_client_keeps_the_server_alive():
             time.sleep(0.01)
         assert server.pings >= 3
         assert len(client.ask().rows)
+
+
+def declaring(*names):
+    server = servers.StarVla()
+    server.declared = {
+        f"{kind}_keys": [f"{kind}.{n}" for n in names] for kind in ("action", "state")
+    }
+    return server
+
+
+AGILEX = ("left_joints", "right_joints", "left_gripper", "right_gripper")
+GRIPPERS_LAST = [*range(6), *range(7, 13), 6, 13]
+
+
+@pytest.mark.parametrize(
+    ("names", "overrides", "order"),
+    [
+        (AGILEX, [], GRIPPERS_LAST),
+        (("left_arm", "right_arm", "left_hand", "right_hand"), [], GRIPPERS_LAST),
+        (("joints", "gripper"), [], GRIPPERS_LAST),
+        (("right_arm", "left_arm"), [], [*range(7, 14), *range(7)]),
+        (("left_arm", "left_arm_gripper", "right_arm", "right_arm_gripper"), [], range(14)),
+        (("joints",), [], range(14)),
+        (AGILEX, ["follow_keys=false"], range(14)),
+    ],
+)
+def test_columns_follow_the_servers_keys(names, overrides, order):
+    keys, frame = {"robot": "piper", "send_state": True}, Frame(np.arange(14.0), PICTURES)
+    with (
+        declaring(*names) as server,
+        Client("starvla", server.address, "rate_hz=30", *overrides, **keys) as client,
+    ):
+        assert list(client.ask(frame=frame).rows[0]) == list(range(14))
+    assert list(server.requests[0]["examples"][0]["state"][0]) == list(order)
+
+
+def test_an_order_that_the_user_gave_is_not_applied_twice():
+    actions = {"kind": "robot", "order": ["joints", "gripper"]}
+    with declaring(*AGILEX) as server, starvla(server, robot="piper", actions=actions) as client:
+        server.script = [lambda _: np.arange(14.0)[None]]
+        assert list(client.ask().rows[0]) == list(range(14))
+
+
+def test_keys_that_leave_an_arm_out_are_refused():
+    with (
+        declaring("left_joints", "left_gripper") as server,
+        pytest.raises(InputError, match=r"do not say where right_arm\.joint1 is.*follow_keys"),
+    ):
+        starvla(server, robot="piper").__enter__()

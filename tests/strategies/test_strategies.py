@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eva.core.values import Chunk
+from eva.core.values import Chunk, PolicyInfo
 from tests.fakes import Bench, Scripted, joint_space, make_strategy, rows_of
 
 ASYNCHRONOUS = ["naive_async", "async_blend", "ensemble", "rtc"]
@@ -73,6 +73,37 @@ def test_sync_holds_through_the_latency_and_starts_at_row_0():
     moved = np.diff(result.path, prepend=0).round(6) / STEP
     assert list(moved[:16]) == [0, 0, 0, 1, 1, 1, 1, 1] * 2
     assert {chunk.first_row for chunk in result.chunks} == {0}
+
+
+@pytest.mark.parametrize(
+    ("name", "delay", "chosen", "period"),
+    [
+        ("sync", 9, None, 8 + 9),
+        ("naive_async", 2, None, 8),
+        ("naive_async", 2, 5, 5),
+        ("async_blend", 5, None, 12 - 5),  # after 8 rows, a reply would come too late
+    ],
+)
+def test_strategies_run_the_policys_own_number_of_rows(name, delay, chosen, period):
+    bench = Bench(counting(12), latency_ms=1000 * delay / 30, execute_ticks=8)
+    result = bench.run(make_strategy(name, execute_ticks=chosen), 3)
+    assert np.diff([chunk.arrival_tick for chunk in result.chunks])[-1] == period
+
+
+@pytest.mark.parametrize("name", ASYNCHRONOUS)
+@pytest.mark.parametrize("delay", [0, 3, 10])
+def test_a_policy_that_runs_whole_chunks_leaves_no_asynchronous_strategy_waiting(name, delay):
+    policy = counting(20)
+    policy.info = PolicyInfo(rtc=True, execute_ticks=20)
+    bench = Bench(policy, latency_ms=1000 * delay / 30, execute_ticks="auto")
+    result = bench.run(make_strategy(name), 3)
+    assert not any(tick.starved for tick in result.ticks)
+    assert set(np.diff([chunk.arrival_tick for chunk in result.chunks[1:]])) == {20 - delay}
+
+
+def test_a_reply_that_outlasts_a_chunk_is_not_asked_for_early():
+    bench = Bench(counting(12), latency_ms=1000, execute_ticks=12)
+    assert {chunk.first_row for chunk in bench.run(make_strategy("async_blend"), 4).chunks} == {0}
 
 
 def test_asynchronous_strategies_ask_at_the_same_ticks():

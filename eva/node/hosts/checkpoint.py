@@ -51,6 +51,7 @@ class Model:
         return {
             "kind": config.type,
             "frames": config.n_obs_steps,
+            "execute_ticks": getattr(config, "n_action_steps", None),
             "rtc": bool(rtc),
             "sizes": self._sizes(),
             "widths": self._widths(),

@@ -44,6 +44,8 @@ class DemoPolicy:
             raise InputError(
                 "The demo policy reads the robot's joints. Set policy.state.kind=robot."
             )
+        if space.from_measured:
+            raise InputError("The demo policy plans positions. Change policy.actions.relative_to.")
         self._robot, self._space, self._rate_hz = robot, space, rate_hz
         self._sides, self._horizon, self._mask = _SIDES[routes], horizon, mask
         self._max_guidance = max_guidance

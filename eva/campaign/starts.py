@@ -1,0 +1,66 @@
+"""The start pose that the candidates' policies ask for, where the protocol names none."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from eva.core.errors import InputError
+from eva.core.task import Task
+from eva.core.values import Floats
+from eva.robots.description import Robot
+
+SAME_RAD = 1e-4
+
+type ArmPose = tuple[float, ...]  # one arm's joints, in radians
+
+
+def with_start_pose(task: Task, robot: Robot, wishes: Mapping[str, ArmPose | None]) -> Task:
+    """The task, with the one start pose that all candidates share. None stands for the home."""
+    if not any(wishes.values()) or robot.spans.keys() <= task.start_pose.keys():
+        return task
+    poses = {name: _whole_pose(robot, name, wish) for name, wish in wishes.items()}
+    first = max(poses, key=lambda name: wishes[name] is not None)
+    pose, groups = poses[first], dict(task.start_pose)
+    for group, span in robot.spans.items():
+        if group in task.start_pose:
+            continue
+        for name, other in poses.items():
+            if not np.allclose(other[span], pose[span], rtol=0, atol=SAME_RAD):
+                raise InputError(
+                    f"{first} starts {group} at {_shown(robot, pose, span)} and {name} at "
+                    f"{_shown(robot, other, span)}, but a comparison needs one start. "
+                    f"Choose it in the protocol's start_pose.{group}."
+                )
+        excess = abs(pose - pose.clip(robot.lower, robot.upper))[span]
+        if excess.max() > SAME_RAD:
+            raise InputError(
+                f"{first} starts at {_shown(robot, pose, span)}, which puts "
+                f"{robot.names[span][excess.argmax()]} past its limit. Check that the checkpoint "
+                "is for this robot. If so, set the protocol's start_pose or policy.start_pose=null."
+            )
+        groups[group] = tuple(robot.to_native(pose)[span].tolist())
+    return task.model_copy(update={"start_pose": groups})
+
+
+def _whole_pose(robot: Robot, candidate: str, wish: ArmPose | None) -> Floats:
+    """Each group with that many joints takes the wish, and opens its gripper."""
+    pose = robot.home.copy()
+    if wish is None:
+        return pose
+    arms = [
+        span for name, span in robot.spans.items() if len(robot.groups[name].joints) == len(wish)
+    ]
+    if not arms:
+        raise InputError(
+            f"{candidate} starts at a pose of {len(wish)} joints, and no arm of {robot.name} has "
+            "that many. Set the protocol's start_pose, or policy.start_pose."
+        )
+    for span in arms:
+        pose[span] = 1.0
+        pose[span][: len(wish)] = wish
+    return pose
+
+
+def _shown(robot: Robot, pose: Floats, span: slice) -> str:
+    """As a protocol would have it."""
+    return f"[{', '.join(f'{value:.4g}' for value in robot.to_native(pose)[span])}]"
