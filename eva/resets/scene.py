@@ -1,14 +1,23 @@
 """Has a simulator draw the scene afresh."""
 
+from typing import Protocol, runtime_checkable
+
 from eva.core.errors import InputError
 from eva.core.interfaces import Mover, Simulator
 from eva.core.task import Task
+from eva.core.values import Floats
 from eva.robots.body import start_pose
 from eva.robots.description import Robot
 
 
+@runtime_checkable
+class _Placing(Protocol):
+    def place(self, joints: Floats) -> None:
+        """Put the robot at a pose before the scene starts to move."""
+
+
 class FreshScene:
-    """A robot then moves to the protocol's start pose, if there is one."""
+    """A robot then goes to the start pose, if there is one: at once, if the simulator can."""
 
     def __init__(self, simulator: Simulator, robot: Robot | None = None) -> None:
         self._simulator = simulator
@@ -24,4 +33,5 @@ class FreshScene:
     def run(self, rig: Mover, task: Task, seed: int) -> None:
         self._simulator.stage(task.scene, seed)
         if self._robot and task.start_pose:
-            rig.move_to(start_pose(self._robot, task.start_pose))
+            go_to = self._simulator.place if isinstance(self._simulator, _Placing) else rig.move_to
+            go_to(start_pose(self._robot, task.start_pose))

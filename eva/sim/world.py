@@ -42,16 +42,21 @@ class World:
         self._addresses = np.array([self.model.joint(name).qposadr[0] for name in robot.names])
         self._grippers = robot.grippers
         self._scale = np.where(robot.grippers, FINGER_TRAVEL, 1.0)
-        self.data.qpos[self._addresses] = start * self._scale
-        for arm in hands:
-            self.data.joint(f"{arm}.follower").qpos = self.data.joint(f"{arm}.gripper").qpos
-        self.command(start)
-        mujoco.mj_forward(self.model, self.data)
+        self._hands = tuple(hands)
+        self.place(start)
         self.referee = Referee(task, self.model, self.data, cell.arm) if cell and task else None
 
     @property
     def time_s(self) -> float:
         return self._steps / STEPS_PER_S
+
+    def place(self, joints: Floats) -> None:
+        """Put the robot there, with no time passing."""
+        self.data.qpos[self._addresses] = joints * self._scale
+        for arm in self._hands:
+            self.data.joint(f"{arm}.follower").qpos = self.data.joint(f"{arm}.gripper").qpos
+        self.command(joints)
+        mujoco.mj_forward(self.model, self.data)
 
     def command(self, joints: Floats) -> None:
         self.data.ctrl = joints * self._scale

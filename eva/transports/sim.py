@@ -66,6 +66,10 @@ class SimTransport:
         self._seed, self._staged_at = seed, self._clock.now()
         self._started_at: float | None = None
 
+    def place(self, joints: Floats) -> None:
+        self.world.place(joints)
+        self._renderer = self._make_renderer(self.world)
+
     def milestones(self, scene: Mapping[str, Any]) -> tuple[str, ...]:
         from eva.sim.tasks import TASKS
 

@@ -35,7 +35,7 @@ def aloha(reset_pose):
 def test_a_droid_preset_starts_at_droids_reset_pose(start):
     with servers.OpenPi() as server:
         policy = "policy=openpi_droid_position", f"policy.address={server.address}"
-        assert start("robot=franka_single", *policy)[0] == pytest.approx(DROID, abs=0.05)
+        assert start("robot=franka_single", *policy)[0] == pytest.approx(DROID, abs=1e-3)
 
 
 def test_both_arms_start_at_the_handshakes_pose_unless_the_protocol_names_one(start):
@@ -69,3 +69,12 @@ def test_candidates_that_disagree_need_the_protocol_to_choose(start):
     chosen = [0.1, 0.2, -0.2, 0, 0, 0, 0]
     states = start(*sweep, protocol=f", start_pose: {{arm: {chosen}}}")
     assert states == pytest.approx(np.array([chosen] * 2), abs=0.05)
+
+
+def test_a_belt_waits_while_the_robot_goes_to_its_start(tmp_path):
+    def first_cube(*overrides):
+        brief = "robot=piper_single", "blocks=1", "seed=1", "time_limit_s=0.1", "record.video=false"
+        frames = read_table(simulate(tmp_path, *brief, *overrides).trial_path(1), "frames")
+        return matrix(frames["environment_state"])[0, 5:8]
+
+    assert first_cube(f"policy.start_pose={POSE}") == pytest.approx(first_cube())

@@ -76,8 +76,9 @@ def test_a_reset_that_moves_refuses_a_wrong_pose_and_obeys_a_stop(opened, overri
     runner, plan = opened(overrides, start_pose={"arm": (0.5, 0.5, -0.5, 0, 0, 0, 0)})
     with pytest.raises(InputError, match="past its limit"):
         runner.reset.check(plan.task.model_copy(update={"start_pose": {"arm": (9,) * 7}}))
-    assert runner.prepare(plan, lambda: "stopped").ending == "stopped"
-    assert runner.deployment.state == "idle"
+    if "reset=scene" not in overrides:  # which puts the robot there at once
+        assert runner.prepare(plan, lambda: "stopped").ending == "stopped"
+        assert runner.deployment.state == "idle"
 
 
 def test_whatever_a_reset_does_passes_the_guard(opened):
