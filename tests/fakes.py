@@ -64,6 +64,26 @@ class PerfectRobot:
         pass
 
 
+class LaggingRobot(PerfectRobot):
+    """Is where it was told to be `lag_s` ago, unless it is stuck. It logs each command's lead."""
+
+    def __init__(self, robot, clock, lag_s=0.1):
+        super().__init__(robot, clock)
+        self.lag_s, self.times, self.leads, self._due = lag_s, [], [], []
+
+    def observe(self):
+        while self._due and self._due[0][0] <= self.clock.now() + 1e-9:
+            joints = self._due.pop(0)[1]
+            self.joints = np.where(self.stuck, self.joints, joints)
+        return super().observe()
+
+    def send(self, joints):
+        self.sent.append(joints)
+        self.times.append(self.clock.now())
+        self.leads.append(self.robot.distances(joints, self.joints).max())
+        self._due.append((self.clock.now() + self.lag_s, joints))
+
+
 class Scripted:
     """Answers with `script(request)`."""
 
@@ -87,15 +107,16 @@ class Scripted:
 class Bench:
     """A deployment of the perfect robot, with one scripted policy."""
 
-    def __init__(self, policy, clock=None, guard=None, **settings):
+    def __init__(self, policy, clock=None, guard=None, body=None, arm=PerfectRobot, **settings):
+        body = body or piper()
         self.clock, self.policy = clock or VirtualClock(), policy
-        self.robot = PerfectRobot(piper(), self.clock)
-        self.guard = RobotGuard(piper(), GuardSettings(**guard or {}))
+        self.robot = arm(body, self.clock)
+        self.guard = RobotGuard(body, GuardSettings(**guard or {}))
         self.deployment = Deployment(self.robot, self.guard, self.clock)
         settings = PolicySettings(**{"rate_hz": 30} | settings)
         self.link = PolicyClient(
             policy,
-            make_space(piper(), settings.actions, settings.state, settings.rate_hz),
+            make_space(body, settings.actions, settings.state, settings.rate_hz),
             settings,
             self.clock,
         )

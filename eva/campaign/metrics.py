@@ -8,6 +8,7 @@ import numpy as np
 from eva.robots.body import Body
 from eva.robots.description import Robot
 from eva.robots.kinematics import tool_poses
+from eva.runtime.loop import STALL_S
 from eva.stats.smoothness import path_smoothness
 from eva.store.disk import read_json
 from eva.store.tables import SCHEMAS, matrix, read_table
@@ -15,14 +16,19 @@ from eva.store.tables import SCHEMAS, matrix, read_table
 LOW_RATE = 0.95  # of the nominal command rate
 MAX_SKEW_S = 0.1
 MIN_FRAMES = 10
+MUCH_CLIPPED = 0.1  # of the commands
 
 
-def summarise(folder: Path, body: Body, dropped_frames: int = 0) -> dict[str, Any]:
+def summarise(
+    folder: Path, body: Body, dropped_frames: int = 0, duration_s: float = 0.0
+) -> dict[str, Any]:
     """The `metrics`, `flags` and `assisted_s` of a trial's ending."""
+    nominal_hz = read_json(folder / "trial.json")["command_hz"]
     frames, chunks, ticks, commands = (read_table(folder, name) for name in SCHEMAS)
     times, latency = commands["time_s"].to_numpy(), chunks["latency_ms"].to_numpy()
     steps, seam = ticks["step_rad"].to_numpy(), ticks["seam"].to_numpy()
-    periods = np.diff(times)
+    periods, clipped = np.diff(times), commands["clipped"].to_pylist()
+    late_s = np.diff([-1 / nominal_hz, *times, duration_s]) - 1 / nominal_hz
     metrics = {
         "frames": len(frames),
         "ticks": len(ticks),
@@ -31,8 +37,10 @@ def summarise(folder: Path, body: Body, dropped_frames: int = 0) -> dict[str, An
         "late_chunks": int(
             (chunks["delay_ticks"].to_numpy() > chunks["forecast_ticks"].to_numpy()).sum()
         ),
-        "clipped_commands": sum(map(bool, commands["clipped"].to_pylist())),
+        "clipped_commands": sum(map(bool, clipped)),
         "dropped_frames": dropped_frames,
+        "repeated_frames": int((np.diff(frames["time_s"].to_numpy()) == 0).sum()),
+        "stalls": int((late_s > STALL_S).sum()),
         "seam_step_rad": _figure(np.max, steps[seam]),
         "inner_step_rad": _figure(np.max, steps[~seam]),
         "latency_ms": _figure(np.median, latency),
@@ -42,12 +50,14 @@ def summarise(folder: Path, body: Body, dropped_frames: int = 0) -> dict[str, An
         "max_skew_s": _figure(np.max, frames["skew_s"].to_numpy()),
         **(_smoothness(frames, body) if isinstance(body, Robot) else {}),
     }
-    nominal_hz = read_json(folder / "trial.json")["command_hz"]
     flags = {
         "too_short": len(frames) < MIN_FRAMES,
         "low_rate": (metrics["command_hz"] or nominal_hz) < LOW_RATE * nominal_hz,
         "dropped_frames": dropped_frames > 0,
         "skewed_frames": (metrics["max_skew_s"] or 0) > MAX_SKEW_S,
+        "stalled": bool(metrics["stalls"]),
+        # Policies overshoot a gripper's ends as a matter of course.
+        "clipped": sum(bool({*row} - {"gripper"}) for row in clipped) > MUCH_CLIPPED * len(clipped),
     }
     return {
         "metrics": metrics,

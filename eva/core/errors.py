@@ -56,5 +56,11 @@ class RigFault(TrialError):
     ending = "rig_fault"
 
 
+class Stalled(TrialError):
+    """eva's own process stood still for too long."""
+
+    ending = "interrupted"
+
+
 class StoreError(EvaError):
     """The store cannot be written or read."""

@@ -57,6 +57,7 @@ class Joint(Settings):
     rpy: Vector = (0, 0, 0)
     axis: Annotated[Vector, AfterValidator(_normalised)] = (1, 0, 0)
     range: tuple[float, float] | None = None  # the mechanism's own; the guard uses a group's limits
+    continuous: bool = False  # a revolute joint that turns without end
     mass: NonNegativeFloat = 0  # of the child
 
     @property

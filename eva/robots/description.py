@@ -12,6 +12,8 @@ from eva.core.values import STATE, Floats
 from eva.robots.chain import Axis, Chain, Mount, SerialPath, Step, Vector
 
 PER_RADIAN = {"radians": 1.0, "degrees": 180 / np.pi}
+TURN = 2 * np.pi
+_ABOUT_A_TURN = 0.1  # rad; limits are written as ±3.14, and as ±3.1416
 _ROUNDING = 1e-3  # makers round their limits differently from one file to the next
 
 
@@ -66,6 +68,7 @@ class Group(Settings):
     home: tuple[float, ...]  # in the robot's units, gripper included
     limits: Limits
     enabled: bool = True
+    continuous: tuple[str, ...] = ()  # joints that turn without end, besides the chain's
     tool: str | None = None  # a link of the chain; a group that has one is an arm
     mount: Mount = Mount()
     grasp: Grasp | None = None
@@ -99,6 +102,9 @@ class Group(Settings):
                 raise ValueError(
                     f"home puts {name} at {home:g}. Keep it in {lower:g} to {upper:g}."
                 )
+        for name in self.continuous:
+            if name not in self.joints:
+                raise ValueError(f"continuous: {name} is no joint. {choices(name, [*self.joints])}")
         if self.workspace and not self.tool:
             raise ValueError("workspace needs a tool. Set tool, or remove it.")
         return self
@@ -121,6 +127,7 @@ class Robot(Settings):
     cameras: dict[str, Camera]
     chain: Chain | None = None  # poses, workspaces and the simulator need one
     floor_z: float | None = None  # metres in the world; no tool may go under it
+    max_lead_rad: PositiveFloat = 0.5  # how far a command may be from the measured pose
     doubts: tuple[str, ...] = ()  # facts that only the hardware can settle
     confirmed: bool = False  # the user has checked the doubts, so real motion may start
     topics: dict[str, Any] = {}  # named ROS topic maps; the ROS transport checks them
@@ -244,11 +251,40 @@ class Robot(Settings):
 
     @cached_property
     def lower(self) -> Floats:
-        return self._columns(lambda group: np.divide(group.limits.lower, self._unit), lambda _: 0)
+        return np.where(self._endless, -np.inf, self._limits[0])
 
     @cached_property
     def upper(self) -> Floats:
-        return self._columns(lambda group: np.divide(group.limits.upper, self._unit), lambda _: 1)
+        return np.where(self._endless, np.inf, self._limits[1])
+
+    @cached_property
+    def continuous(self) -> NDArray[np.bool_]:
+        """The joints whose positions repeat with each turn, and whose limits allow a whole one."""
+        named = (
+            {joint.name for joint in self.chain.joints if joint.continuous} if self.chain else ()
+        )
+        marked = self._columns(
+            lambda group: [name in named or name in group.continuous for name in group.joints],
+            lambda _: 0,
+        )
+        return (marked > 0) & (self._limits[1] - self._limits[0] > TURN - _ABOUT_A_TURN)
+
+    def nearest(self, joints: Floats, reference: Floats) -> Floats:
+        """The same pose, with each continuous joint within half a turn of `reference`."""
+        if not self.continuous.any():
+            return joints
+        return joints - TURN * np.round((joints - reference) / TURN) * self.continuous
+
+    def unwound(self, path: Floats, start: Floats) -> Floats:
+        """The same (n, width) path, on which continuous joints go the short way from `start`."""
+        if not self.continuous.any():
+            return path
+        turns = np.round(np.diff(path, axis=0, prepend=start[None]) / TURN).cumsum(axis=0)
+        return path - TURN * turns * self.continuous
+
+    def distances(self, joints: Floats, other: Floats) -> Floats:
+        """How far each joint is from its place in `other`, the short way. Grippers count 0."""
+        return abs(self.nearest(joints, other) - other) * ~self.grippers
 
     @cached_property
     def speed(self) -> Floats:
@@ -264,6 +300,18 @@ class Robot(Settings):
     def from_native(self, values: ArrayLike) -> Floats:
         """(..., width) from the robot's units into eva's."""
         return (np.asarray(values, np.float64) - self._offset) / self._scale
+
+    @cached_property
+    def _limits(self) -> tuple[Floats, Floats]:
+        return (
+            self._columns(lambda group: np.divide(group.limits.lower, self._unit), lambda _: 0),
+            self._columns(lambda group: np.divide(group.limits.upper, self._unit), lambda _: 1),
+        )
+
+    @cached_property
+    def _endless(self) -> NDArray[np.bool_]:
+        """Limits of one turn only say how a continuous joint is reported. Wider ones bind."""
+        return self.continuous & (self._limits[1] - self._limits[0] < TURN + _ABOUT_A_TURN)
 
     @property
     def _unit(self) -> float:

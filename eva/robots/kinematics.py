@@ -1,5 +1,6 @@
 """Forward kinematics in plain numpy, cheap enough for every command."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from eva.robots.description import Robot
 
 WORLD = "world"  # the frame that the mounts are given in
 ROOT = "root"  # the chain's root, which for separately mounted arms is each one's own base
+_ROUNDING_M = 1e-7  # a pose that a policy repeats as float32 moves the tool by about this
 
 
 class Pose(NamedTuple):
@@ -38,26 +40,41 @@ def in_frame(robot: Robot, arm: str, frame: str, joints: Floats) -> Floats:
     return np.linalg.inv(robot.path(arm, frame).matrices(joints))
 
 
-def outside_workspace(robot: Robot, joints: Floats) -> str | None:
-    """Why (n, width) joints take a tool out of its box or under the floor, if they do."""
+def outside_workspace(
+    robot: Robot, joints: Floats, starts: Sequence[Floats] = (), slack_m: float = 0.0
+) -> str | None:
+    """Why (n, width) joints take a tool out of its box or under the floor, if they do.
+
+    A tool that is out at one of the `starts` may be as far out as it is there.
+    """
     for arm in robot.arms:
-        group, floor_z = robot.groups[arm], robot.floor_z
-        if group.workspace is None and floor_z is None:
+        box, floor_z = robot.groups[arm].workspace, robot.floor_z
+        if box is None and floor_z is None:
             continue
-        point = (*(group.grasp.point if group.grasp else (0, 0, 0)), 1)
-        xyz = (group.mount.matrix @ robot.path(arm).matrices(joints) @ point)[..., :3]
-        xyz = xyz.reshape(-1, 3)
-        if floor_z is not None and (lowest := xyz[:, 2].min()) < floor_z:
+        points = _guarded_points(robot, arm, np.vstack([joints, *starts]))
+        xyz, excused = np.split(points, [len(points) - len(starts)])
+        below = xyz < excused.min(axis=0, initial=np.inf) - _ROUNDING_M - slack_m
+        above = xyz > excused.max(axis=0, initial=-np.inf) + _ROUNDING_M + slack_m
+        if floor_z is not None and (below[:, 2] & (xyz[:, 2] < floor_z - slack_m)).any():
+            lowest = xyz[:, 2].min()
             return (
                 f"{arm}'s tool would go to z = {lowest:.3f} m, under robot.floor_z ({floor_z:g})."
             )
-        if box := group.workspace:
-            for row, axis in np.argwhere((xyz < box.lower) | (xyz > box.upper))[:1]:
+        if box:
+            outside = below & (xyz + slack_m < box.lower) | above & (xyz - slack_m > box.upper)
+            for row, axis in np.argwhere(outside):
                 return (
                     f"{arm}'s tool would go to {'xyz'[axis]} = {xyz[row, axis]:.3f} m, outside "
                     f"robot.groups.{arm}.workspace ({box.lower[axis]:g} to {box.upper[axis]:g})."
                 )
     return None
+
+
+def _guarded_points(robot: Robot, arm: str, joints: Floats) -> Floats:
+    """(n, 3) in the world: the grasp point, or else the tool's origin."""
+    group = robot.groups[arm]
+    point = (*(group.grasp.point if group.grasp else (0, 0, 0)), 1)
+    return (group.mount.matrix @ robot.path(arm).matrices(joints) @ point)[:, :3]
 
 
 def _quaternions(matrices: Floats) -> Floats:

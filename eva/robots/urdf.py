@@ -43,6 +43,8 @@ def _row(joint: ElementTree.Element, masses: dict[str | None, Any]) -> dict[str,
     }
     if row["type"] != "fixed" and (axis := _attributes(joint, "axis").get("xyz")):
         row["axis"] = axis.split()
+    if kind == "continuous":
+        row["continuous"] = True
     if kind in ("revolute", "prismatic") and limit:
         row["range"] = limit.get("lower", 0), limit.get("upper", 0)
     return row

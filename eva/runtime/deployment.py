@@ -1,15 +1,17 @@
 """The state machine around the loop: idle, ready, running."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from eva.core.clock import Clock
-from eva.core.errors import InputError, RigFault
+from eva.core.errors import InputError, RigFault, UnsafeAction
 from eva.core.interfaces import Teleoperable, Transport
 from eva.core.values import Ending, Floats, Observation
 from eva.robots.description import Robot
+from eva.robots.kinematics import outside_workspace
 from eva.runtime.guard import Guard
 from eva.runtime.loop import Loop, Motion, Outcome
 from eva.runtime.pilot import Playback, Ramp
@@ -56,16 +58,15 @@ class Deployment:
         if not isinstance(robot, Robot):
             raise InputError(f"Only a robot can be moved to a pose, and {robot.name} has none.")
         self.guard.check_path(pose[None])
-        ramp = Ramp(robot, self._hold(), pose, settings.home_speed_rad_s, rate_hz)
-
-        def miss(observation: Observation) -> Floats:
-            return abs(observation.joints - pose) * ~robot.grippers
+        ramp = Ramp(robot, start := self._hold(), pose, settings.home_speed_rad_s, rate_hz)
+        if reason := outside_workspace(robot, ramp.path(), (start,)):
+            raise UnsafeAction(f"On its way home, {reason} Move the arm clear first.")
 
         def watch(time_s: float, observation: Observation) -> Ending | None:
-            error = miss(observation)
-            if time_s > ramp.duration_s and error.max() <= settings.home_tolerance_rad:
+            error = robot.distances(observation.joints, pose)
+            if ramp.elapsed_s > ramp.duration_s and error.max() <= settings.home_tolerance_rad:
                 return "finished"
-            if time_s > ramp.duration_s + SETTLE_S:
+            if ramp.elapsed_s > ramp.duration_s + SETTLE_S:
                 raise RigFault(
                     f"Homing left {robot.names[error.argmax()]} {error.max():.2f} rad short "
                     f"(guard.home_tolerance_rad={settings.home_tolerance_rad}). "
@@ -73,13 +74,16 @@ class Deployment:
                 )
             return stop()
 
-        return self._approach(Motion(ramp, watch, np.inf, rate_hz))
+        outcome = self._approach(Motion(ramp, watch, np.inf, rate_hz))
+        # No policy is to blame for an arm that does not follow a ramp.
+        return (
+            replace(outcome, ending="rig_fault") if outcome.ending == "unsafe_action" else outcome
+        )
 
     def play(self, actions: Floats, rate_hz: float, stop: Callable[[], Ending | None]) -> Outcome:
         """Send (n, width) actions. The guard sees them all before the first leaves."""
         self.guard.check_rows(actions[:1], self.guard.body.names)
-        self.guard.check_path(actions)
-        self.guard.check_jump(actions[0], self.observe().joints, self._hold())
+        self.guard.check_chunk(actions, self.observe().joints, self._hold(), rate_hz)
         pilot = Playback(actions, rate_hz)
 
         def watch(time_s: float, observation: Observation) -> Ending | None:
@@ -97,11 +101,16 @@ class Deployment:
             try:
                 return loop.drive()
             finally:
+                self._release()
+                loop.settle()
                 self._command = loop.command
         finally:
             self.state = "idle"
-            if self.leader:
-                self.leader.release()
+            self._release()
+
+    def _release(self) -> None:
+        if self.leader:
+            self.leader.release()
 
     def _approach(self, motion: Motion) -> Outcome:
         """A motion after which, if it finishes, a trial can start."""

@@ -1,5 +1,6 @@
 """Checks every chunk, every command and every observation. It is not a safety-rated system."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,20 @@ class Guard:
 
     def check_path(self, actions: Floats) -> None:
         """Refuse (n, width) actions that are not finite, or lie far outside the bounds."""
+        self.check_path_from((), actions)
+
+    def check_path_from(self, starts: Sequence[Floats], actions: Floats) -> None:
+        """Likewise, but a tool that `starts` have outside its workspace may come back."""
         if not np.isfinite(actions).all():
             column = np.argwhere(~np.isfinite(actions))[0, 1]
             raise UnsafeAction(f"The target for {self.body.names[column]} is not a number.")
-        self._check_bounds(actions)
+        self._check_bounds(actions, starts)
+
+    def check_chunk(
+        self, actions: Floats, measured: Floats, commanded: Floats, rate_hz: float
+    ) -> None:
+        """Refuse (n, width) actions that are to run one after the other, from now on."""
+        self.check_path_from((measured, commanded), actions)
 
     def check_jump(self, first: Floats, measured: Floats, commanded: Floats) -> None:
         """Refuse a chunk that starts far from where the rig is. That takes a robot's pose."""
@@ -57,13 +68,19 @@ class Guard:
         if measured.shape != (width := len(self.body.state_names),):
             raise RigFault(f"The state has shape {measured.shape}, but the rig declares {width}.")
 
-    def limit(self, target: Floats, last: Floats, dt: float) -> tuple[Floats, tuple[str, ...]]:
+    def limit(
+        self, target: Floats, last: Floats, dt: float, measured: Floats | None = None
+    ) -> tuple[Floats, tuple[str, ...]]:
         """The command that may follow `last` after `dt`, and the limits that acted on it."""
         self.check_path(target[None])
         lower, upper = self.body.lower, self.body.upper
         if ((target < lower - ROUNDING) | (target > upper + ROUNDING)).any():
             return target.clip(lower, upper), ("bounds",)
         return target, ()
+
+    def leads(self, command: Floats, measured: Floats | None) -> bool:
+        """Whether a command is further from the rig than it may be. That takes a robot's pose."""
+        return False
 
     def holding(self, last: Floats) -> Floats:
         """The command that holds the rig, straight after `last`."""
@@ -84,7 +101,7 @@ class Guard:
 
     def check_fresh(self, observation: Observation, now: float) -> None:
         """Refuse a stream that is old, or a picture that has stopped changing."""
-        self._check_age(STATE, now - observation.captured[STATE], "max_age_s", "is {:.2f} s old")
+        self.check_fresh_state(observation, now)
         for name in self.body.camera_names:
             self._check_age(name, now - observation.captured[name], "max_age_s", "is {:.2f} s old")
             if name in observation.changed:
@@ -92,7 +109,10 @@ class Guard:
                 still = observation.captured[name] - observation.changed[name]
                 self._check_age(name, still, "max_frozen_s", "has been frozen for {:.2f} s")
 
-    def _check_bounds(self, actions: Floats) -> None:
+    def check_fresh_state(self, observation: Observation, now: float) -> None:
+        self._check_age(STATE, now - observation.captured[STATE], "max_age_s", "is {:.2f} s old")
+
+    def _check_bounds(self, actions: Floats, starts: Sequence[Floats]) -> None:
         lower, upper = self.body.lower, self.body.upper
         far = np.maximum(lower - actions, actions - upper) > MAX_EXCESS * (upper - lower) + ROUNDING
         if far.any():

@@ -11,12 +11,17 @@ from typing import Any
 import numpy as np
 
 from eva.core.clock import Clock
-from eva.core.errors import TrialError
+from eva.core.errors import RigFault, Stalled, TrialError
 from eva.core.interfaces import Recorder, Transport
 from eva.core.rows import CommandRow, FrameRow
 from eva.core.values import Ending, Floats, Observation
 from eva.runtime.guard import Guard
 from eva.runtime.pilot import Move, Pilot, Tick
+from eva.runtime.robot_guard import RobotGuard
+from eva.runtime.settling import come_back, hold_here
+from eva.runtime.tracking import Clipping, LedMotion, NotFollowing
+
+STALL_S = 0.1  # a command that is later than this marks a stall
 
 # Given the time and the observation before each command, it may end the run.
 type Watch = Callable[[float, Observation], Ending | None]
@@ -80,79 +85,145 @@ class Loop:
         self._start = clock.now()
         self._tick, self._frames = -1, 0
         self._origin, self._move = hold, Move(None)
+        self._muted: bool = getattr(transport, "muted", False)
+        self._clipping = Clipping(guard, run.rate_hz) if isinstance(guard, RobotGuard) else None
+        self._led: LedMotion | None = None  # while the node obeys its own leader arm
+        self._excused_s: float | None = None  # until when old readings are put down to a stall
+        self._error: TrialError | None = None
 
     def drive(self) -> Outcome:
         """Run to the end, and leave the rig holding however that comes."""
         try:
             return self._repeat()
+        except TrialError as error:
+            self._error = error
+            return Outcome(error.ending, self._since(self._clock.now()), str(error))
         finally:
-            if self.command[self._guard.body.held_at_zero].any():  # a position holds by itself
-                self.command = self._guard.holding(self.command)
-                with suppress(TrialError):
-                    self._transport.send(self.command)
+            with suppress(TrialError):
+                self._halt()
+
+    def settle(self) -> None:
+        """After `drive`, once any leader arm is released: leave no command far from the robot."""
+        guard, rate_hz = self._guard, self._run.rate_hz
+        if self._muted or not isinstance(guard, RobotGuard):
+            return
+        if not self._led:
+            blocked = isinstance(self._error, NotFollowing)
+            commands = come_back(
+                self._transport, guard, self._clock, self.command, rate_hz, blocked
+            )
+        elif self._error:
+            commands = hold_here(self._transport, guard, self._clock, self.command)
+        else:
+            return
+        with suppress(TrialError):  # with no sound reading, the last command is the best there is
+            for command in commands:
+                self._transport.send(command)
+                self.command = command
+
+    def _halt(self) -> None:
+        if self.command[self._guard.body.held_at_zero].any():  # a position holds by itself
+            self.command = self._guard.holding(self.command)
+            self._transport.send(self.command)
 
     def _repeat(self) -> Outcome:
         slot, rate_hz = 0, self._run.rate_hz
         while True:
             self._clock.sleep_until(self._start + slot / rate_hz)
+            observation = self._transport.observe()
             time_s = self._since(self._clock.now())
+            usable = self._is_usable(observation, time_s, late_s=time_s - slot / rate_hz)
             slot = max(slot, math.floor(time_s * rate_hz))
-            try:
-                if ending := self._cycle(slot / rate_hz, time_s):
-                    return Outcome(ending, time_s)
-            except TrialError as error:
-                return Outcome(error.ending, time_s, str(error))
+            if not usable:
+                self._halt()
+            elif ending := self._cycle(observation, slot / rate_hz, time_s):
+                return Outcome(ending, time_s)
             slot += 1
 
-    def _cycle(self, due_s: float, time_s: float) -> Ending | None:
-        run = self._run
-        observation = self._transport.observe()
-        self._guard.check_fresh(observation, self._clock.now())
+    def _is_usable(self, observation: Observation, time_s: float, late_s: float) -> bool:
+        """Readings grow old while eva stands still, so after a stall they get time to catch up."""
+        settings = self._guard.settings
+        if late_s > settings.max_stall_s:
+            raise Stalled(
+                f"eva stood still for {late_s:.2f} s (guard.max_stall_s={settings.max_stall_s}). "
+                "Check this computer's load, and that it does not sleep."
+            )
+        if late_s > STALL_S and self._excused_s is None:
+            self._excused_s = time_s + settings.max_age_s
+        try:
+            self._guard.check_fresh(observation, self._start + time_s)
+        except RigFault:
+            if self._excused_s is None or time_s > self._excused_s:
+                raise
+            return False
+        self._excused_s = None
+        return True
+
+    def _cycle(self, observation: Observation, due_s: float, time_s: float) -> Ending | None:
+        run, measured = self._run, None if self._muted else observation.joints
         if ending := run.watch(time_s, observation):
             return ending
         if due_s >= run.time_limit_s - 1e-9:
+            last_slot = math.ceil((run.time_limit_s - 1e-9) * run.rate_hz) - 1
+            self._record_frames(last_slot / run.rate_hz, time_s, observation, self.command)
             return "timed_out"
         if (number := _count(due_s, run.pilot.rate_hz)) != self._tick:
             lead_s = 1 / run.pilot.rate_hz - 1 / run.rate_hz
             captured_s = self._since(observation.time)
-            tick = Tick(number, time_s, captured_s, observation, self.command, lead_s)
+            tick = Tick(number, time_s, captured_s, observation, self.command, lead_s, measured)
             self._tick, self._origin, self._move = number, self.command, run.pilot.step(tick)
-        goal = self._move.action
+        move = self._move
         clipped: tuple[str, ...] = ()
-        if self._move.applied:
-            # The guard never saw this command, so it is recorded but cannot be the next hold.
-            self.command = self._guard.hold(observation.joints, goal)
-            executed = self.command if goal is None else goal
+        if move.applied:
+            executed = self._follow_leader(observation)
         else:
-            if goal is not None:
-                target = self._interpolate(goal, due_s)
-                self.command, clipped = self._guard.limit(target, self.command, 1 / run.rate_hz)
-            else:
-                self.command = self._guard.holding(self.command)
+            self._led = None
+            self.command, clipped = self._next_command(due_s, measured)
             self._transport.send(executed := self.command)
-        self._record(due_s, time_s, observation, executed, clipped)
+        command = self._guard.body.to_native(executed)
+        run.recorder.add(CommandRow(time_s, move.chunks, command, clipped, move.intervention))
+        self._record_frames(due_s, time_s, observation, executed)
         return None
+
+    def _follow_leader(self, observation: Observation) -> Floats:
+        """The guard never saw this command, so it is recorded but cannot be the next hold."""
+        if isinstance(self._guard, RobotGuard):
+            self._led = self._led or LedMotion(self._guard)
+            self._led.check(observation)
+        goal = self._move.action
+        self.command = self._guard.hold(observation.joints, goal)
+        return self.command if goal is None else goal
+
+    def _next_command(
+        self, due_s: float, measured: Floats | None
+    ) -> tuple[Floats, tuple[str, ...]]:
+        guard, goal, last = self._guard, self._move.action, self.command
+        target = guard.holding(last) if goal is None else self._interpolate(goal, due_s)
+        clipped: tuple[str, ...] = ()
+        command = target
+        if goal is not None or guard.leads(last, measured):
+            command, clipped = guard.limit(target, last, 1 / self._run.rate_hz, measured)
+        if self._clipping:
+            self._clipping.count(target, command, clipped, measured)
+        return command, clipped
 
     def _interpolate(self, goal: Floats, due_s: float) -> Floats:
         """The tick's last command is the goal itself. Grippers go there at once."""
         share = (due_s + 1 / self._run.rate_hz) * self._run.pilot.rate_hz - self._tick
         if share >= 1 - 1e-6:
             return goal
+        if isinstance(self._guard, RobotGuard):
+            goal = self._guard.robot.nearest(goal, self._origin)
         between = self._origin + share * (goal - self._origin)
         return np.where(self._guard.body.grippers, goal, between)
 
-    def _record(
-        self,
-        due_s: float,
-        time_s: float,
-        observation: Observation,
-        executed: Floats,
-        clipped: tuple[str, ...],
+    def _record_frames(
+        self, due_s: float, time_s: float, observation: Observation, executed: Floats
     ) -> None:
+        """After a stall this fills the gap with copies, so that frame i stays at i / fps."""
         run, move, body = self._run, self._move, self._guard.body
-        command = body.to_native(executed)
-        run.recorder.add(CommandRow(time_s, move.chunks, command, clipped, move.intervention))
-        # After a stall this fills the gap, so that frame i stays at i / fps.
+        if isinstance(self._guard, RobotGuard):  # in the turn in which the state is reported
+            executed = self._guard.robot.nearest(executed, observation.joints)
         while self._frames <= _count(due_s, run.fps):
             stamps = observation.captured.values()
             row = FrameRow(
@@ -161,7 +232,7 @@ class Loop:
                 captured_s=self._since(observation.time),
                 skew_s=round(max(stamps) - min(stamps), 6),
                 state=body.to_native(observation.joints),
-                action=command,
+                action=body.to_native(executed),
                 environment_state=observation.environment,
                 intervention=move.intervention,
                 instruction=run.pilot.instruction,

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from eva.core.values import Floats, Observation
-from eva.robots.description import Robot
+from eva.robots.description import TURN, Robot
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Tick:
     command: Floats  # the last one sent
     # How long after the tick's start a command reaches its target, with interpolation.
     lead_s: float = 0.0
+    measured: Floats | None = None  # None in a preview, where the robot is not meant to follow
 
 
 @dataclass(frozen=True)
@@ -42,23 +43,41 @@ class Pilot(Protocol):
 
 
 class Ramp:
-    """A straight line in joint space that eases in and out, under a speed limit."""
+    """A straight line in joint space that eases in and out, under a speed limit.
+
+    It counts its own steps, so a stall only makes it later.
+    """
 
     instruction = ""
 
     def __init__(self, robot: Robot, start: Floats, goal: Floats, speed: float, rate_hz: float):
         self.rate_hz = rate_hz
-        self._start, self._goal = start, goal
+        self.elapsed_s = 0.0
+        self._start, self._goal = start, robot.nearest(goal, start)
+        if robot.continuous.any():  # the short way may be barred by a limit
+            barred = (
+                np.sign(self._goal - self._goal.clip(robot.lower, robot.upper)) * robot.continuous
+            )
+            self._goal = self._goal - TURN * barred
         pace = np.where(robot.grippers, 3.0, np.minimum(robot.speed, speed))
+        self._reach = pace / rate_hz + 1e-12
+        self._steps = 0
         # The cubic's peak speed is 1.5 times its mean.
-        self.duration_s = float(1.5 * (abs(goal - start) / pace).max())
+        self.duration_s = float(1.5 * (abs(self._goal - start) / pace).max())
+
+    def path(self) -> Floats:
+        """The poses that it passes, in order."""
+        return np.linspace(self._start, self._goal, 2 + int(self.duration_s * self.rate_hz))
 
     def step(self, tick: Tick) -> Move:
-        elapsed_s = (tick.number + 1) / self.rate_hz
-        if elapsed_s >= self.duration_s:
-            return Move(self._goal)
-        x = elapsed_s / self.duration_s
-        return Move(self._start + x * x * (3 - 2 * x) * (self._goal - self._start))
+        self._steps += 1
+        self.elapsed_s = self._steps / self.rate_hz
+        target = self._goal
+        if self.elapsed_s < self.duration_s:
+            x = self.elapsed_s / self.duration_s
+            target = self._start + x * x * (3 - 2 * x) * (self._goal - self._start)
+        # A command that the guard has held back does not hurry after the line.
+        return Move(target.clip(tick.command - self._reach, tick.command + self._reach))
 
 
 class Playback:

@@ -17,6 +17,8 @@ class GuardSettings(Settings):
 
     max_excess_rad: PositiveFloat = 0.2
     max_jump_rad: PositiveFloat = 0.5
+    max_clipped_s: PositiveFloat = 0.4  # of any second
+    max_stall_s: PositiveFloat = 0.75
     max_age_s: PositiveFloat = 0.3
     max_frozen_s: PositiveFloat = 0.5
     home_speed_rad_s: PositiveFloat = 0.6

@@ -4,13 +4,17 @@ from typing import Protocol
 
 import numpy as np
 
+from eva.core.errors import UnsafeAction
 from eva.core.interfaces import Teleoperable
 from eva.core.values import Floats
+from eva.runtime.guard import ROUNDING
 from eva.runtime.pilot import Move, Pilot, Tick
 from eva.runtime.robot_guard import RobotGuard
+from eva.runtime.settling import ARRIVAL_S, GENTLE_LEAD_RAD
 
 GRIPPER_PACE = 2.0  # strokes a second
-KEY_LEAD_S = 0.25  # a held key gets no further ahead of the arm than this
+KEY_LEAD_S = 0.25  # a held key gets no further ahead of the command than this
+_LEAST_PUSH_RAD = 1e-3
 _NUDGE = 1e-6  # for the Jacobian's finite differences
 _DAMPING = 1e-4
 _LEVER = 0.1  # metres; how much a turn of the tool counts against a shift
@@ -55,16 +59,18 @@ class Leader:
             return Move(None)
         if self._mode == "relative":  # an offset can carry a sound pose past the limits
             leader = leader.clip(robot.lower, robot.upper)
-        self._guard.check_path(leader[None])
+        self._guard.check_path_from((tick.command,), leader[None])
+        leader = robot.nearest(leader, tick.command - (0 if self._gap is None else self._gap))
         gap = tick.command - leader if self._gap is None else self._gap
         self._gap = gap - gap.clip(-self._reach, self._reach)
         return Move(leader + self._gap)
 
 
 class Keyboard:
-    """Nudges a goal, which the command follows at homing speed.
+    """Nudges a goal, which the command follows at homing speed, and never far ahead of the arm.
 
-    A nudge that the guard would refuse raises UnsafeAction and changes nothing.
+    A nudge that the guard would refuse, or that pushes a blocked joint, raises UnsafeAction and
+    changes nothing.
     """
 
     instruction = ""
@@ -74,9 +80,13 @@ class Keyboard:
         self._guard = guard
         self._pace = _pace(guard)
         self._ends: tuple[Floats, Floats] | None = None  # the last command, and the goal
+        self._waited = 0  # ticks in a row on which the arm was too far behind
+        self._taken_over = True  # the command is still as far ahead as another pilot left it
+        self._blocked = np.zeros(guard.robot.width)  # the direction in which each joint is
 
     def engage(self) -> None:
-        self._ends = None
+        self._ends, self._waited, self._taken_over = None, 0, True
+        self._blocked = np.zeros_like(self._blocked)
 
     def release(self) -> None:
         pass
@@ -112,13 +122,46 @@ class Keyboard:
         ticks = np.where(self._guard.robot.grippers, ticks, self._arm_most(ticks))
         command = tick.command + (goal - tick.command) / ticks.clip(min=1)
         self._ends = command, goal
-        return Move(command)
+        if tick.measured is not None:
+            self._ends = self._near_the_arm(tick.command, command, goal, tick.measured)
+        return Move(self._ends[0])
+
+    def _near_the_arm(
+        self, last: Floats, command: Floats, goal: Floats, measured: Floats
+    ) -> tuple[Floats, Floats]:
+        """The command waits for an arm that lags, and gives up its goal for one that is blocked."""
+        robot = self._guard.robot
+        lead = np.where(robot.grippers, 0.0, last - robot.nearest(measured, last))
+        step = np.where(robot.grippers, 0.0, command - last)
+        room = (GENTLE_LEAD_RAD - np.sign(step) * lead).clip(min=0)
+        short = abs(step) > room + ROUNDING
+        if short.any():  # all joints slow down alike, so that the tool keeps to its line
+            share = (room[short] / abs(step[short])).min()
+            command = np.where(robot.grippers, command, last + share * step)
+        behind = short & (room < 0.1 * abs(step))
+        far = abs(lead) > GENTLE_LEAD_RAD + ROUNDING
+        self._taken_over &= bool(far.any())
+        self._waited = self._waited + 1 if behind.any() or self._taken_over else 0
+        self._blocked[abs(lead) < GENTLE_LEAD_RAD / 2] = 0
+        if self._waited <= ARRIVAL_S * self.rate_hz:
+            return command, goal
+        self._blocked[behind] = np.sign(lead[behind])
+        rest = command
+        if self._taken_over:  # only once, or an arm that sags would sink after its command
+            rest = last - lead + lead.clip(-GENTLE_LEAD_RAD, GENTLE_LEAD_RAD)
+        self._taken_over, self._waited = False, 0
+        return command, np.where(robot.grippers, goal, rest)
 
     def _aim(self, goal: Floats) -> None:
         assert self._ends
         (command, before), robot = self._ends, self._guard.robot
         goal = goal.clip(robot.lower, robot.upper)
-        self._guard.check_path(goal[None])
+        self._guard.check_path_from((before,), goal[None])
+        for column in np.flatnonzero((goal - before) * self._blocked > _LEAST_PUSH_RAD):
+            raise UnsafeAction(
+                f"{robot.names[column]} does not follow, so it is pushed no further. "
+                "Move it back, or check that the arm is enabled and free to move."
+            )
         if self._arm_most(abs(before - command) / self._pace) < KEY_LEAD_S:
             self._ends = command, goal
         else:

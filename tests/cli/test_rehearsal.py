@@ -48,7 +48,8 @@ def campaign():
         server.stdout.readline()
         overrides = server.stdout.readline().split()  # as it tells the user to
         overrides += ["campaign=pick_place", "transport=zmq", "operator=none", "mlflow.uri=none"]
-        overrides += ["guard.max_age_s=3", "guard.max_frozen_s=3", "transport.timeout_s=60"]
+        overrides += ["guard.max_age_s=3", "guard.max_frozen_s=3", "guard.max_stall_s=3"]
+        overrides += ["transport.timeout_s=60"]
         yield lambda *more: running("eva-campaign", "-m", *overrides, *more)
 
 

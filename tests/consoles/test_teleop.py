@@ -39,7 +39,7 @@ class Led(PerfectRobot):
 def take_over(leader, *, drives=False, mode="absolute", back_s=3):
     """The policy creeps forward. The leader has the robot from 1 s until `back_s`."""
     bench = Bench(Scripted(lambda r: r.frame.state + np.outer(np.arange(1, 31), 0.002 * FIRST)))
-    bench.deployment.transport = robot = Led(piper(), bench.clock)
+    bench.deployment.transport = bench.deployment.leader = robot = Led(piper(), bench.clock)
     robot.leader, robot.leader_drives, rows = leader, drives, Rows()
     pilot = Takeover(Autopilot(bench.link, make_strategy("async_blend"), bench.guard, rows, ""))
 
@@ -80,7 +80,7 @@ def test_a_leader_in_degrees_is_refused():
 
 def follow(keyboard, command, ticks):
     for number in range(ticks):
-        command = keyboard.step(Tick(number, 0, 0, None, command)).joints
+        command = keyboard.step(Tick(number, 0, 0, None, command)).action
     return command
 
 

@@ -64,7 +64,7 @@ def test_degrees_and_a_reversed_gripper(tmp_path):
             "groups.arm.joints": ["turn"],
             "groups.arm.gripper": {"closed": 100, "open": 0},
             "groups.arm.home": [90, 25],
-            "groups.arm.limits": {"lower": [-180], "upper": [180], "speed": [90]},
+            "groups.arm.limits": {"lower": [-90], "upper": [180], "speed": [90]},
         },
     )
     np.testing.assert_allclose(robot.home, [np.pi / 2, 0.75])

@@ -116,7 +116,7 @@ def test_a_camera_may_have_its_own_limit():
 def test_the_floor_is_guarded():
     guard = RobotGuard(load_robot("piper", "++robot.floor_z=0.5"), GuardSettings())
     with pytest.raises(UnsafeAction, match="floor_z"):
-        guard.limit(np.zeros(14), np.zeros(14), 0.1)
+        guard.check_path(np.zeros((1, 14)))
 
 
 def test_an_impossible_measured_pose_is_never_commanded():

@@ -165,13 +165,13 @@ def test_after_a_node_has_obeyed_its_leader_the_robot_holds_where_it_stands(lead
     bench = Bench(Scripted(None))
 
     def step(tick):
-        bench.robot.joints = rows_of([1.0])[0]
+        bench.robot.joints = rows_of([0.1])[0]
         return Move(leader, applied=True) if tick.number < 3 else Move(None)
 
     pilot = SimpleNamespace(rate_hz=30, instruction="", step=step)
     bench.deployment.stay()
     bench.deployment.run(Motion(pilot, lambda *_: None, 0.2, 30))
-    assert [joints[0] for joints in bench.robot.sent] == [1.0] * 3
+    assert [joints[0] for joints in bench.robot.sent] == [0.1] * 3
 
 
 def test_closing_a_worker_does_not_wait_for_its_call(monkeypatch):

@@ -26,7 +26,7 @@ blocks: 1
 """
 OVERRIDES = """-m strategy=sync,async_blend robot=piper_single campaign=turn.yaml store=store
 operator=none policy=openpi policy.rate_hz=30 policy.image_size=null transport.timeout_s=30
-guard.max_age_s=10 guard.max_frozen_s=10 transport.stamps=arrival
+guard.max_age_s=10 guard.max_frozen_s=10 guard.max_stall_s=10 transport.stamps=arrival
 robot.topics.agilex.cameras.cam_wrist.topic=/every_encoding"""
 
 
