@@ -1,6 +1,7 @@
 """The store as the pages see it. A campaign is read again only when its log has changed."""
 
 import json
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from eva.publish.report.formats import when
 from eva.publish.report.outline import Section, details, findings
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
-from eva.store.campaign import Campaign
+from eva.store.campaign import HEADER, Campaign
 from eva.store.store import Store
 
 # Shared by all viewers. Nothing in it is ever refreshed, so their threads need no lock.
@@ -58,19 +59,29 @@ class Library:
             stat = self._campaigns[key].log_path.stat()
         except OSError:
             return 0, 0
-        return stat.st_size, stat.st_mtime_ns
+        return stat.st_size, max(stat.st_mtime_ns, self._renamed_ns(key))
+
+    def _renamed_ns(self, key: str) -> int:
+        with suppress(OSError):
+            return (self._campaigns[key].path / HEADER).stat().st_mtime_ns
+        return 0
+
+    def _headers(self) -> tuple[dict[str, str], Palette]:
+        return _catalogue(
+            self.store.root, self.ids, max(map(self._renamed_ns, self.ids), default=0)
+        )
 
     @property
     def titles(self) -> dict[str, str]:
-        return _catalogue(self.store.root, self.ids)[0]
+        return self._headers()[0]
 
     def colours(self, results: Results) -> dict[str, str]:
-        return _catalogue(self.store.root, self.ids)[1].of(results.names)
+        return self._headers()[1].of(results.names)
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)
-def _catalogue(root: Path, ids: tuple[str, ...]) -> tuple[dict[str, str], Palette]:
-    """What the headers say. They never change."""
+def _catalogue(root: Path, ids: tuple[str, ...], renamed_ns: int) -> tuple[dict[str, str], Palette]:
+    """What the headers say. Only `eva rename` changes one."""
     campaigns = [Campaign(root / key) for key in ids]
     return {campaign.id: _title(campaign) for campaign in campaigns}, Palette(campaigns)
 

@@ -27,8 +27,8 @@ app = typer.Typer(
 for function in (init, plan, doctor, report, dashboard, score, sql, export, push, sync):
     app.command()(function)
 app.command("list")(housekeeping.list_campaigns)
-for function in (housekeeping.rename, housekeeping.discard, housekeeping.rm, housekeeping.prune):
-    app.command()(function)
+for tidying in (housekeeping.rename, housekeeping.discard, housekeeping.rm, housekeeping.prune):
+    app.command()(tidying)
 
 
 def _print_version(wanted: bool) -> None:

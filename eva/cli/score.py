@@ -1,6 +1,5 @@
 """`eva score`. It never shows a candidate's name, so that a rater stays blind."""
 
-import getpass
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,9 +35,10 @@ def score(
     from eva.campaign import scores
     from eva.campaign.display import Display
     from eva.publish.sync import follow
+    from eva.store.raters import signing
     from eva.store.store import Store
 
-    found, rater = Store(store).find(campaign, tell), by or getpass.getuser()
+    found = Store(store).find(campaign, tell)
     found.refresh()
     logged = found.log_size
     verdicts = sum(value is not None for value in (reached, passed, void))
@@ -47,7 +47,7 @@ def score(
     if trial is not None:
         if verdicts != 1 or audit is not None:
             raise InputError("--trial takes exactly one of --reached N, --pass, --fail and --void.")
-        with found.updating("scores"):
+        with found.updating("scores"), signing(found, by) as rater:
             one = scores.find_trial(found, trial)
             if void is not None:
                 scores.void_trial(found, one, void, rater, reason=reason, note=note)
@@ -59,22 +59,23 @@ def score(
                 )
         print(_state(found, one))
     elif audit is not None:
-        _audit(found, audit, rater)
+        _audit(found, audit, by)
     else:
-        _score_waiting(found, rater)
+        _score_waiting(found, by)
     if found.log_size > logged:
         follow(found, Display())
 
 
-def _score_waiting(campaign: "Campaign", rater: str) -> None:
+def _score_waiting(campaign: "Campaign", by: str | None) -> None:
     """Other raters may be at work on the same campaign."""
     from eva.campaign.scores import score_trial, waiting
+    from eva.store.raters import signing
 
     def waits(trial: "Trial") -> bool:
         return trial.status == "unscored"
 
     for trial, count in _ask_each(campaign, waiting(campaign), waits):
-        with campaign.updating("scores"):
+        with campaign.updating("scores"), signing(campaign, by) as rater:
             if waits(trial):
                 score_trial(campaign, trial, count, rater)
             else:
@@ -94,16 +95,18 @@ def _state(campaign: "Campaign", trial: "Trial") -> str:
     return f"Trial {trial.number} is void. Its block has closed, and counts without it."
 
 
-def _audit(campaign: "Campaign", share: float, rater: str) -> None:
+def _audit(campaign: "Campaign", share: float, by: str | None) -> None:
     from eva.campaign.scores import audit_trial
     from eva.results.raters import audit_sample, compare_raters, second_opinion
+    from eva.store.raters import signing
 
     def waits(trial: "Trial") -> bool:
         return trial.status == "scored" and second_opinion(trial) is None
 
     unrated = list(filter(waits, audit_sample(campaign, share)))
     for trial, count in _ask_each(campaign, unrated, waits):
-        audit_trial(campaign, trial, count, rater)
+        with signing(campaign, by) as rater:
+            audit_trial(campaign, trial, count, rater)
     if left := sum(map(waits, unrated)):
         print(f"{left} trials are still to be rated. The same command goes on from here.")
         return

@@ -22,6 +22,7 @@ from eva.robots.description import Robot
 from eva.runtime.loop import Outcome
 from eva.store import events
 from eva.store.campaign import Campaign
+from eva.store.raters import signing
 
 _MENU_KEYS = "1234567890dfghijklmopsuwyz"  # what no screen with a menu uses otherwise
 SURPRISE_S = 1.5  # for this long, a screen that nobody asked for takes no press at all
@@ -51,7 +52,8 @@ class Dialog:
         self._placed: Floats | None = None  # where the next run is meant to start
 
     def sign_in(self, campaign: Campaign) -> None:
-        campaign.log(events.Attended(by=self.operator, teleop=self.options.teleop.model_dump()))
+        with signing(campaign, self.options.operator_name) as by:
+            campaign.log(events.Attended(by=by, teleop=self.options.teleop.model_dump()))
 
     def pictures(self) -> Mapping[str, Image]:
         return self.observation.images if self.observation else {}

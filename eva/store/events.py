@@ -40,6 +40,11 @@ class Attended(Event):
     teleop: dict[str, Any]
 
 
+class LoginUsed(Event):
+    event: Literal["login_used"] = "login_used"
+    login: str
+
+
 class Connected(Event):
     event: Literal["connected"] = "connected"
     candidate: str
