@@ -23,7 +23,7 @@ TRAIN = """
     --policy.push_to_hub=false --trackio.enable=false
     --policy.type=act --policy.device=cpu --policy.use_vae=false --policy.dropout=0
     --policy.dim_model=64 --policy.n_heads=4 --policy.dim_feedforward=256
-    --policy.n_encoder_layers=2 --policy.chunk_size=30 --policy.n_action_steps=30
+    --policy.n_encoder_layers=2 --policy.chunk_size=30 --policy.n_action_steps=6
     --use_policy_training_preset=false --optimizer.type=adamw --optimizer.lr=1e-3
     --scheduler.type=cosine_annealing_with_warmup --scheduler.num_warmup_steps=100
     --batch_size=64 --num_workers=0 --seed=1

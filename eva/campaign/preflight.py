@@ -48,7 +48,7 @@ def check_candidates(runner: TrialRunner) -> list[Finding]:
             raise type(error)(f"{name}: {error}") from None
         check_rtc(runner, name)
         findings.append(timing(name, client, *shapes[client]))
-    findings += _check_start(runner)
+    findings += check_start(runner)
     runner.favour_the_loop()
     return findings
 
@@ -66,7 +66,7 @@ def check_rtc(runner: TrialRunner, name: str) -> None:
         )
 
 
-def _check_start(runner: TrialRunner) -> list[Finding]:
+def check_start(runner: TrialRunner) -> list[Finding]:
     """The candidates agree on where to start. A pose that comes from them is shown."""
     poses: dict[str, tuple[float, ...]] = {}
     by_groups = {frozenset(t.start_pose): t for t in runner.design.protocol.tasks().values()}

@@ -52,14 +52,19 @@ class Candidates:
         for name in self.usable:
             client, strategy = self._runner.clients[name], self._runner.strategies[name]
             hold = client.space.from_joints(self._runner.robot.home)
-            timing = self._horizons[client], self._delays[client]
+            timing = self._horizons[client], self._delays[client], client.execute_ticks
             share = waiting_share(strategy, client.space, hold, *timing)
             verdicts[name] = f"waits {max(share, 0.01):.0%}" if share else "keeps moving"
         return verdicts
 
 
 def waiting_share(
-    strategy: Strategy, space: ActionSpace, hold: Floats, horizon: int, delay_ticks: int
+    strategy: Strategy,
+    space: ActionSpace,
+    hold: Floats,
+    horizon: int,
+    delay_ticks: int,
+    execute_ticks: int | None = None,
 ) -> float:
     """The share of ticks, after the first chunk, on which the robot would have to hold."""
     targets = np.tile(hold, (horizon, 1))
@@ -71,7 +76,9 @@ def waiting_share(
         for _ in range(2):  # as in a run: receive, ask, and receive again if there is no delay
             if flight and flight[0] <= tick:
                 chunks += 1
-                strategy.merge(Chunk(chunks, flight[1], targets, delay_ticks), cursor)
+                strategy.merge(
+                    Chunk(chunks, flight[1], targets, delay_ticks, execute_ticks), cursor
+                )
                 flight = None
             if flight is None and strategy.wants_chunk(cursor):
                 flight = tick + delay_ticks, cursor

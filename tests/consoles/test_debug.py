@@ -146,3 +146,8 @@ def test_step_mode_and_jogging_in_chromium(tmp_path, browser):
     assert {number for chunks in ticks["chunks"] for number in chunks} == {2}
     assert len(table(newest(tmp_path), 1, "chunks")["chunk"]) == 2
     assert newest(tmp_path).ledger.trials[1].metrics["starved_ticks"] == 0
+
+
+def test_the_forecast_of_waiting_follows_the_policys_own_number_of_rows():
+    share = waiting_share(make_strategy("sync"), joint_space(), piper().home, 50, 10, 40)
+    assert share == pytest.approx(10 / 50, abs=0.02)

@@ -1,4 +1,7 @@
-"""A LeRobot checkpoint in torch, between its own pre- and post-processors."""
+"""A LeRobot checkpoint in torch, between its own pre- and post-processors.
+
+It may run in the environment that trained the checkpoint, so it asks little of LeRobot's version.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from lerobot.configs import PreTrainedConfig, RTCAttentionSchedule
-from lerobot.policies import RTCConfig, get_policy_class, make_pre_post_processors
+from lerobot.configs.policies import PreTrainedConfig
+from lerobot.configs.types import RTCAttentionSchedule
+from lerobot.policies.factory import get_policy_class, make_pre_post_processors
+from lerobot.policies.rtc.configuration_rtc import RTCConfig
 from lerobot.policies.utils import populate_queues, prepare_observation_for_inference
 from lerobot.processor import NormalizerProcessorStep, RenameObservationsProcessorStep
 from lerobot.utils.constants import ACTION, OBS_IMAGES
@@ -44,10 +49,12 @@ class Model:
             preprocessor_overrides={"device_processor": {"device": config.device}},
         )
         self._config = config
-        if config.n_obs_steps == 1 or not hasattr(self._policy, "_queues"):
+        keeps_history = config.n_obs_steps > 1 and hasattr(self._policy, "_queues")
+        if not keeps_history and hasattr(self._policy, "chunk_inference_spec"):  # since 0.7
             self._policy.chunk_inference_spec()  # raises if the policy needs more than one frame
         # The ALOHA adapter works inside the policy, where the prefix would not follow it.
-        rtc = self._policy.supports_rtc() and not getattr(config, "adapt_to_pi_aloha", False)
+        rtc = hasattr(self._policy, "supports_rtc") and self._policy.supports_rtc()
+        rtc = rtc and not getattr(config, "adapt_to_pi_aloha", False)
         return {
             "kind": config.type,
             "frames": config.n_obs_steps,
