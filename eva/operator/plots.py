@@ -14,11 +14,10 @@ from eva.operator.controls import Selection
 WINDOW_S = 6.0
 MAX_POINTS = 120  # in a line
 MAX_CHUNKS = 12
-_KEPT_ROWS = 2000  # of each kind
 
 
 class LivePlots:
-    """A recorder that passes rows on, and remembers the newest."""
+    """A recorder that passes rows on, and remembers only those that its plots show."""
 
     def __init__(
         self, recorder: Recorder, selection: Selection, space: ActionSpace, rate_hz: float
@@ -27,16 +26,21 @@ class LivePlots:
         self._selection = selection
         self._space = space
         self._rate_hz = rate_hz
-        kinds = (ChunkRow, TickRow, CommandRow, FrameRow)
-        self._rows: dict[type, deque[Any]] = {kind: deque(maxlen=_KEPT_ROWS) for kind in kinds}
+        self._chunks: deque[ChunkRow] = deque(maxlen=MAX_CHUNKS)
+        self._latencies: deque[tuple[float, float]] = deque(maxlen=MAX_POINTS)
+        self._rows: dict[type, deque[Any]] = {k: deque() for k in (TickRow, CommandRow, FrameRow)}
 
     def add(self, row: Sequence[Any]) -> None:
         self._recorder.add(row)
-        self._rows[type(row)].append(row)
+        if isinstance(row, ChunkRow):
+            self._chunks.append(row)
+            self._latencies.append((row.arrived_s, row.latency_ms))
+        else:
+            self._remember(row)
 
     def add_frame(self, row: Sequence[Any], observation: Observation) -> None:
         self._recorder.add_frame(row, observation)
-        self._rows[FrameRow].append(row)
+        self._remember(row)
 
     @property
     def command(self) -> Floats | None:
@@ -45,7 +49,7 @@ class LivePlots:
         return self._selection.robot.from_native(commands[-1].command) if commands else None
 
     def plots(self) -> list[Plot]:
-        chunks, ticks, commands, frames = (rows.copy() for rows in self._rows.values())
+        ticks, commands, frames = (rows.copy() for rows in self._rows.values())
         since_s = commands[-1].time_s - WINDOW_S if commands else 0.0
         ticks, commands, frames = (
             deque(row for row in rows if row.time_s >= since_s)
@@ -53,11 +57,11 @@ class LivePlots:
         )
         joint, name = self._selection.column, self._selection.name
         raw, merged = self._match(self._space.columns), self._match(self._space.names)
-        newest = [self._chunk(chunk, raw) for chunk in list(chunks)[: -MAX_CHUNKS - 1 : -1]]
+        newest = [self._chunk(chunk, raw) for chunk in reversed(self._chunks.copy())]
         targets = _thinned((t.time_s, t.target[merged]) for t in ticks if t.target is not None)
         sent = _thinned((row.time_s, row.command[joint]) for row in commands)
         measured = _thinned((row.captured_s, row.state[joint]) for row in frames)
-        latency = [(chunk.arrived_s, chunk.latency_ms) for chunk in chunks][-MAX_POINTS:]
+        latency = list(self._latencies.copy())
         periods = [(b.time_s, 1000 * (b.time_s - a.time_s)) for a, b in pairwise(commands)]
         return [
             Plot(f"Raw chunks, {self._space.columns[raw]}", newest),
@@ -66,6 +70,12 @@ class LivePlots:
             Plot("Latency, ms", [latency]),
             Plot("Loop period, ms", [periods]),  # whole, or the late ones would be thinned away
         ]
+
+    def _remember(self, row: Any) -> None:
+        rows = self._rows[type(row)]
+        rows.append(row)
+        while rows[0].time_s < row.time_s - WINDOW_S:
+            rows.popleft()
 
     def _match(self, columns: tuple[str, ...]) -> int:
         """The selected joint's column. A pose has none, and then its place in the list decides."""

@@ -1,13 +1,18 @@
 import re
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from eva.core.rows import ChunkRow, CommandRow
+from eva.operator.controls import Selection
 from eva.operator.debug import debug
 from eva.operator.feasibility import waiting_share
+from eva.operator.plots import LivePlots
 from eva.operator.twin import Twin
+from eva.runtime.loop import Unrecorded
 from tests.consoles.browsers import click
 from tests.consoles.people import Person, Rig, job_in, newest, served, table, through
 from tests.fakes import joint_space, make_strategy, piper
@@ -106,6 +111,25 @@ def test_with_subgoals_the_instruction_cannot_be_edited(tmp_path):
 def test_feasibility_agrees_with_paper(strategy, delay, share):
     found = waiting_share(make_strategy(strategy), joint_space(), piper().home, 50, delay)
     assert found == pytest.approx(share, rel=0.05)
+
+
+def test_the_plots_of_a_long_run_take_no_more_memory():
+    plots = LivePlots(Unrecorded(), Selection(piper()), joint_space(), 30)
+
+    def held_after(first_tick, ticks):
+        for tick in range(first_tick, first_tick + ticks):
+            plots.add(CommandRow(tick / 30, (), np.zeros(14), (), False))
+            plots.add(
+                ChunkRow(tick, 0, 0, tick / 30, tick, 0, 0, None, 5, False, np.zeros((50, 14)))
+            )
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        early, late = held_after(0, 300), held_after(300, 6000)
+    finally:
+        tracemalloc.stop()
+    assert late - early < 50_000
 
 
 def test_the_twin_stands_as_it_is_told():
