@@ -15,7 +15,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +45,9 @@ def page(address, stop_at):
         view = json.loads(control.recv())["view"]
         while time.monotonic() + 0.5 < stop_at.value:
             control.send(json.dumps({"here": time.monotonic()}))
-            while "view" in (message := json.loads(control.recv())):
-                view = message["view"]
+            with suppress(TimeoutError):
+                while True:
+                    view = json.loads(control.recv(0)).get("view", view)
             for action in view["actions"]:
                 if action["label"] in STARTS:
                     press = {"press": action["id"], "screen": view["number"]}

@@ -33,8 +33,11 @@ class Session(ExitStack):
         pool = self.enter_context(ThreadPoolExecutor(1))
         self.callback(pool.submit(FLOWS[flow], job, self.channel).result)
         self.callback(self.channel.leave)
-        errors = self._errors = []
-        self.callback(lambda: expect_none(errors))
+        self._errors = []
+        self.callback(self._check_pages)
+
+    def _check_pages(self):
+        assert not self._errors
 
     def page(self, link=None, size=(1024, 600)):
         viewport = {"width": size[0], "height": size[1]}
@@ -87,10 +90,6 @@ class Link:
                 sink.sendall(data)
             self._flowing.wait()
             sink.shutdown(socket.SHUT_WR)
-
-
-def expect_none(errors):
-    assert not errors
 
 
 def button(page, label):

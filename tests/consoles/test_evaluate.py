@@ -39,14 +39,18 @@ def begin(person):
     person.sees("run")
 
 
+def succeed(person, rig):
+    begin(person)
+    eventually(lambda: rig.joints[1] > 0.02)
+    for label in ("Mark grasp", "Mark stack", "Finish", "Confirm 2 of 2, and home"):
+        person.does(label)
+
+
 def test_it_homes_only_when_asked_and_a_score_can_be_corrected(attend, rig, person):
     def script():
         person.sees("consent")
         assert stays_still(rig) and not rig.moves
-        begin(person)
-        eventually(lambda: rig.joints[1] > 0.02)
-        for label in ("Mark grasp", "Mark stack", "Finish", "Confirm 2 of 2, and home"):
-            person.does(label)
+        succeed(person, rig)
         person.sees("setup")
         assert abs(rig.joints[1]) < 0.01
         for label in ("Correct trial 1", "One fewer", "Confirm 1 of 2", "Start"):
@@ -167,10 +171,7 @@ def test_the_last_trials_score_is_asked_for_on_resuming(attend, person):
 
 def test_the_last_trial_homes_as_promised_and_can_be_corrected(attend, rig, person):
     def script():
-        begin(person)
-        eventually(lambda: rig.joints[1] > 0.02)
-        for label in ("Mark grasp", "Mark stack", "Finish", "Confirm 2 of 2, and home"):
-            person.does(label)
+        succeed(person, rig)
         person.sees("last")
         assert abs(rig.joints[1]) < 0.01
         for label in ("Correct trial 1 (2 of 2)", "One fewer", "Confirm 1 of 2"):
