@@ -17,8 +17,11 @@ seed: null
 time_limit_s: null
 endpoint: null
 stop_early: null
+baseline: null
+margin: null
 
 # The defaults of the rest are in the models that check them.
 control: {}
+tags: {}
 guard: {}
 record: {}

@@ -97,7 +97,12 @@ def hidden(results: Results) -> bool:
 
 def stop_if_hidden(results: Results) -> None:
     def reveal() -> None:
-        st.session_state.setdefault("revealed", set()).add(results.campaign.id)
+        try:
+            results.unblind("the dashboard")
+        except StoreError as error:
+            show("notice", text=f"It stays blind, because the unblinding cannot be logged. {error}")
+        else:
+            st.session_state.setdefault("revealed", set()).add(results.campaign.id)
 
     if hidden(results):
         show("blind", results=results)

@@ -4,11 +4,11 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eva.api import evaluate, load
+    from eva.api import compare, evaluate, load
     from eva.core.errors import InputError
     from eva.results.results import Results
 
-__all__ = ["InputError", "Results", "evaluate", "load"]
+__all__ = ["InputError", "Results", "compare", "evaluate", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,6 +16,7 @@ from eva.design.job import Job
 from eva.design.overrides import CANDIDATE_KEYS, as_overrides
 from eva.design.sweep import plan_jobs
 from eva.publish.preflight import check_destinations
+from eva.results.imported import compare as compare
 from eva.results.results import Results
 from eva.store.campaign import Campaign
 from eva.store.store import Store

@@ -13,6 +13,7 @@ from eva.core.draws import draw
 from eva.core.identity import FILES, differences, names_weights
 from eva.design.locked import Design
 from eva.design.protocol_file import dump_protocol
+from eva.results.analysis import plan_of
 from eva.store import events
 from eva.store.campaign import Campaign, Kind
 from eva.store.disk import move, replacing, sync, writing
@@ -23,6 +24,7 @@ from eva.store.tables import read_table, seal
 def create(store: Store, design: Design, name: str, command: str, kind: Kind) -> Campaign:
     if design.protocol.seed is None:
         design = design.with_protocol(seed=secrets.randbits(31))
+    design = design.model_copy(update={"stakes": plan_of(design).best_stakes})
     campaign = store.create(name, kind, design.dump(), command)
     for condition in design.protocol.conditions:
         if condition.picture:

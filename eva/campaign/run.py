@@ -30,6 +30,7 @@ from eva.campaign.trial import TrialRunner
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.text import redact
 from eva.design.job import Job
+from eva.results import wording
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
@@ -190,6 +191,8 @@ def _open(
     comparison, budget = schedule.analysis.comparison, design.protocol.blocks
     if comparison.pairs and budget < (needed := comparison.smallest_budget()):
         display.warn(f"blocks={budget} can never give a verdict: that takes at least {needed}.")
+    elif not campaign.ledger.trials:
+        display.say(wording.reach(schedule.analysis.plan))
     return schedule
 
 

@@ -8,6 +8,8 @@ from eva.cli import housekeeping
 from eva.cli.dashboard import dashboard
 from eva.cli.doctor import doctor
 from eva.cli.export import export
+from eva.cli.gate import gate
+from eva.cli.imports import import_files
 from eva.cli.init import init
 from eva.cli.plan import plan
 from eva.cli.process import command
@@ -24,8 +26,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for function in (init, plan, doctor, report, dashboard, score, sql, export, push, sync):
+for function in (init, plan, doctor, report, gate, dashboard, score, sql, export, push, sync):
     app.command()(function)
+app.command("import")(import_files)
 app.command("list")(housekeeping.list_campaigns)
 for tidying in (housekeeping.rename, housekeeping.discard, housekeeping.rm, housekeeping.prune):
     app.command()(tidying)

@@ -19,6 +19,10 @@ def plan(
         int | None,
         typer.Option(help="Blocks you can afford. Gives the smallest gap; with rates, the power."),
     ] = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(help="Plan a gate: how far a candidate may trail the first rate, 0 to 1."),
+    ] = None,
     minutes: Annotated[float, typer.Option(help="Minutes a trial, with its reset.")] = 2.0,
     power: Annotated[float, typer.Option(help="Wanted chance of finding the best.")] = 0.9,
     alpha: Annotated[float, typer.Option(help="Allowed chance of a false verdict.")] = 0.05,
@@ -30,7 +34,7 @@ def plan(
 
     every_rate = [*(rates or []), *(more_rates or [])]
     asked = {"rates": every_rate, "budget": budget, "power": power, "alpha": alpha}
-    forecast = answer(parse(Question, asked | {"minutes": minutes}, "--"))
+    forecast = answer(parse(Question, asked | {"minutes": minutes, "margin": margin}, "--"))
     figures: dict[str, Any] = {
         "rates": forecast.rates,
         "alpha": alpha,
@@ -43,6 +47,8 @@ def plan(
     }
     for kind in ("expected", "most"):
         figures[f"{kind}_hours"] = round(figures[f"{kind}_trials"] * minutes / 60, 2)
+    if margin is not None:
+        figures["margin"] = margin
     if not every_rate:
         figures["smallest_gap"] = round(max(forecast.rates) - min(forecast.rates), 4)
     print(json.dumps(figures) if as_json else _table(figures))
@@ -62,5 +68,8 @@ def _table(figures: dict[str, Any]) -> str:
         "{expected_hours:,.1f} robot hours at {minutes:g} min a trial",
         "At most": "{budget:,} blocks, {most_trials:,} trials, {most_hours:,.1f} robot hours",
     }
+    if "margin" in figures:
+        rows["Margin"] = f"{100 * figures['margin']:.3g} points below the first, the baseline"
+        templates["Power"] = "{power:.0%} chance that the gate gets every candidate right"
     rows |= {label: template.format(**figures) for label, template in templates.items()}
     return "\n".join(f"{label:<16}{text}" for label, text in rows.items())

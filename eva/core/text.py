@@ -58,6 +58,19 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def natural_key(text: str) -> list[str | int]:
+    """Sorts step_9000 before step_10000."""
+    parts = re.split(r"([0-9]{1,100})", text)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def as_number(text: str) -> str | int | float:
+    """The number that this text plainly is, or else the text."""
+    if re.fullmatch(r"-?[0-9]{1,15}", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?(e-[0-9]+)?", text) else text
+
+
 def _shorten(match: re.Match[str]) -> str:
     scheme, whole = match["scheme"] or "", match["body"] or match["bare"]
     body = whole.rstrip(".,;:)]}'`")

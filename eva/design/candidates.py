@@ -13,9 +13,9 @@ from eva.core.settings import choices, parse
 from eva.core.text import redact
 from eva.design.compose import Composed, Composer, assign, holds, remove, resolve
 from eva.design.locked import Candidate, Rig
-from eva.design.overrides import CANDIDATE_KEYS, Choice
+from eva.design.overrides import CANDIDATE_KEYS, COMPARED_KEYS, Choice
 from eva.design.protocol_file import ProtocolFile, section
-from eva.runtime.settings import ControlSettings
+from eva.design.tags import checkpoint_tags
 
 _LABELLED = ("policy", "policy.address", "policy.label")
 
@@ -155,12 +155,11 @@ def _candidate(
     if rig.signals and rig.signals.rate_hz and policy.get("rate_hz") == "???":
         policy["rate_hz"] = rig.signals.rate_hz
     values = resolve(config, *CANDIDATE_KEYS)
-    return Candidate(
-        options={group: options[group] for group in ("policy", "strategy")},
-        policy=values.get("policy") or {},
-        strategy=values.get("strategy") or {},
-        control=parse(ControlSettings, values.get("control") or {}, "control."),
-    )
+    parts = {key: values.get(key) or {} for key in CANDIDATE_KEYS}
+    if isinstance(parts["tags"], dict):
+        parts["tags"] = checkpoint_tags(parts["policy"]) | parts["tags"]
+    chosen = {group: options[group] for group in ("policy", "strategy")}
+    return parse(Candidate, {"options": chosen, **parts}, "")
 
 
 def _name(
@@ -200,6 +199,6 @@ def _refuse_twins(hydra: Composer, found: dict[str, tuple[Entry, Candidate]]) ->
 
 def _essence(config: dict[str, Any]) -> str:
     """What a candidate does, whatever it is called."""
-    sections = {key: config.get(key) for key in CANDIDATE_KEYS}
+    sections = {key: config.get(key) for key in COMPARED_KEYS}
     sections["policy"] = {**(sections["policy"] or {}), "label": None}
     return json.dumps(sections, sort_keys=True, default=str)

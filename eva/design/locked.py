@@ -13,9 +13,11 @@ from eva.core.settings import Settings, check, parse
 from eva.core.text import is_redacted, redact_values
 from eva.design.ports import check_ports
 from eva.design.protocol import Protocol
+from eva.design.tags import Tags
 from eva.robots.body import Body
 from eva.robots.description import Robot
 from eva.runtime.settings import POLICY_CONTEXT, ControlSettings, GuardSettings, PolicySettings
+from eva.stats.stakes import Stakes
 from eva.store import events
 from eva.store.campaign import Campaign
 
@@ -51,6 +53,7 @@ class Candidate(Settings):
     policy: dict[str, Any]
     strategy: dict[str, Any]
     control: ControlSettings
+    tags: Tags = {}
 
     @property
     def command_hz(self) -> float:
@@ -63,6 +66,7 @@ class Design(Settings):
     protocol: Protocol
     rig: Rig
     candidates: dict[str, Candidate]
+    stakes: Stakes | None = None  # chosen as the campaign begins
 
     @classmethod
     def of(cls, campaign: Campaign) -> Self:

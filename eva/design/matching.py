@@ -19,8 +19,9 @@ type Place = tuple[str, ...]  # of a value in a dumped design
 
 _ABSENT = object()
 _NEVER_DEFAULTS = ("_target_", "name", "units")
-# The budget can be amended, and the rest says how a rig is run, not what its results are.
-_FREE = {("protocol", "blocks")} | {
+# The budget can be amended, and the stakes are chosen as a campaign begins. The rest says how a
+# rig is run, not what its results are.
+_FREE = {("protocol", "blocks"), ("stakes",)} | {
     ("rig", key) for key in ("clock", "copyable", "leader", "brings_judge", "brings_reset")
 }
 
@@ -107,6 +108,8 @@ class _UsersPart:
         setting = place[2:] if place[0] == "candidates" else place[1:]
         is_setting = place[0] == "candidates" or (place[0] == "rig" and place[1] in RIG_KEYS)
         if not is_setting or len(setting) < 2 or setting[0] == "options":
+            return True
+        if setting[0] == "tags" and not is_new:  # a checkpoint's own step is no default either
             return True
         if len(setting) == 2 and setting[1] in _NEVER_DEFAULTS:
             return True

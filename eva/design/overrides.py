@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import compress, islice, product
 from numbers import Number
+from pathlib import Path
 from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
@@ -14,10 +15,12 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from eva.core.errors import InputError
+from eva.core.text import natural_key
 
 # Free text: commas, quotes and ${...} mean nothing in these.
-TEXT_KEYS = ("instruction", "name", "store", "resume")
-CANDIDATE_KEYS = ("policy", "strategy", "control")
+TEXT_KEYS = ("instruction", "name", "store", "resume", "baseline")
+COMPARED_KEYS = ("policy", "strategy", "control")  # sweeping these makes candidates
+CANDIDATE_KEYS = (*COMPARED_KEYS, "tags")
 MAX_SWEEP = 10_000
 _ONE_CANDIDATE = re.compile(rf"candidates\.(.+?)\.((?:{'|'.join(CANDIDATE_KEYS)})(?:\..+)?)", re.S)
 _INSTEAD_OF_HYDRA = {
@@ -113,19 +116,37 @@ def _axis(text: str, key: str, multirun: bool, parser: OverridesParser) -> list[
     if key in TEXT_KEYS:
         quoted = re.fullmatch(r"""(['"])((?:(?!\1).)*)\1""", value)  # as Hydra's users do
         return [Choice(key, quoted[2] if quoted else value, value, literal=True)]
-    values = _values(key, value, multirun, parser)
+    paths = _matching(text, value.strip("'\"")) if re.match("['\"]?glob:", value) else {}
+    values = list(paths.values()) or _values(key, value, multirun, parser)
     if len(values) > 1 and not multirun:
         raise InputError(f"{text} is a sweep. Add -m to run one, or give a single value.")
     typed = value.split(",")
     labels = [label.strip(" '\"") for label in typed] if len(typed) == len(values) else []
-    if "(" in value or not labels:
-        labels = list(map(str, values))
+    if paths or "(" in value or not labels:
+        labels = list(map(str, paths or values))
     if not values or len(set(labels)) < len(labels):
         raise InputError(f"{text} must sweep over different values, and at least one.")
     return [
         Choice(key, item, label, swept=len(values) > 1)
         for item, label in zip(values, labels, strict=True)
     ]
+
+
+def _matching(text: str, value: str) -> dict[str, str]:
+    """The paths of `glob:PATTERN` in numeric order, each under the part in which it differs.
+
+    A link to another of them, such as LeRobot's `last`, is left out.
+    """
+    pattern = Path(value.removeprefix("glob:") or "*").expanduser()
+    root = Path(pattern.anchor)
+    found = _bounded(root.glob(str(pattern.relative_to(root)).replace("**", "*")), text)
+    links_first = sorted(found, key=lambda path: -sum(map(Path.is_symlink, (path, *path.parents))))
+    unique = {path.resolve(): path for path in links_first}
+    paths = sorted(unique.values(), key=lambda path: natural_key(str(path)))
+    if not paths:
+        raise InputError(f"{text} matches no file or folder. Check the pattern.")
+    differing = [len(set(parts)) > 1 for parts in zip(*(path.parts for path in paths), strict=True)]
+    return {"/".join(compress(path.parts, differing)) or path.name: str(path) for path in paths}
 
 
 def _values(key: str, value: str, multirun: bool, parser: OverridesParser) -> list[Any]:

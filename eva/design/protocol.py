@@ -1,7 +1,9 @@
 """A protocol: what is asked, how it is scored, and how much evidence is gathered."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
@@ -9,9 +11,13 @@ from pydantic import Field, NonNegativeInt, model_validator
 from eva.core.limits import MAX_BLOCKS, MAX_CANDIDATES, MAX_TRIAL_S
 from eva.core.settings import Settings
 from eva.core.task import Milestone, Named, Task, Text
+from eva.core.text import as_number
 from eva.stats.comparison import Endpoint, Goal
 
 type TimeLimit = Annotated[float, Field(gt=0, le=MAX_TRIAL_S)]
+
+IN_POINTS = ("success", "mean_score")  # the endpoints on which a margin has a meaning
+MAX_CROSSED = 10_000  # conditions that factors may make
 
 
 class Condition(Named):
@@ -26,12 +32,29 @@ class Condition(Named):
     scene: dict[str, Any] = {}
 
 
+class Level(Named):
+    """One value of a factor."""
+
+    setup: str | None = None  # default: the factor's name and this one
+    scene: dict[str, Any] | None = None  # default: this name, under the factor's
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_number(cls, value: Any) -> Any:
+        return {"name": str(value)} if isinstance(value, int | float) else value
+
+    def scene_of(self, factor: str) -> dict[str, Any]:
+        value = {"true": True, "false": False}.get(self.name.lower(), as_number(self.name))
+        return {factor: value} if self.scene is None else self.scene
+
+
 class Protocol(Settings):
     """`docs/protocols.md` describes each key."""
 
     instruction: Text | None = None
     milestones: tuple[Milestone, ...] = ()
     conditions: tuple[Condition, ...] = Field((Condition(name="default"),), min_length=1)
+    factors: dict[Text, Annotated[tuple[Level, ...], Field(min_length=2)]] = {}
     time_limit_s: TimeLimit = 60
     start_pose: dict[str, tuple[float, ...]] = {}
     scene: dict[str, Any] = {}
@@ -42,6 +65,7 @@ class Protocol(Settings):
     alpha: float = Field(0.05, gt=0, lt=1)
     goal: Goal = "best"
     baseline: str | None = None
+    margin: float | None = Field(None, ge=0, lt=1)
     reserve: NonNegativeInt = Field(0, le=MAX_CANDIDATES)
     stop_early: bool = True
     futility: bool = True
@@ -56,6 +80,9 @@ class Protocol(Settings):
         _refuse_repeats("conditions", (condition.name for condition in self.conditions))
         _refuse_repeats("failure_tags", self.failure_tags)
         _refuse_repeats("void_causes", self.void_causes)
+        self._check_factors()
+        if self.margin is not None and (self.baseline is None or self.endpoint not in IN_POINTS):
+            raise ValueError("margin needs a baseline, and the endpoint success or mean_score.")
         for task in self.tasks().values():
             _refuse_repeats("milestones", (milestone.name for milestone in task.milestones))
             for key in ("instruction", "milestones"):
@@ -75,8 +102,37 @@ class Protocol(Settings):
                 start_pose=self.start_pose | (condition.start_pose or {}),
                 scene=self.scene | condition.scene,
             )
-            for condition in self.conditions
+            for condition, _ in self.crossed()
         }
+
+    def crossed(self) -> Iterator[tuple[Condition, dict[str, str]]]:
+        """Every condition with every combination of the factors' levels, and those levels."""
+        for base, levels in product(self.conditions, product(*self.factors.values())):
+            chosen = dict(zip(self.factors, levels, strict=True))
+            names = {factor: level.name for factor, level in chosen.items()}
+            yield (_with_levels(base, chosen) if chosen else base), names
+
+    def _check_factors(self) -> None:
+        if not self.factors:
+            return
+        for factor, levels in self.factors.items():
+            _refuse_repeats(f"factors.{factor}", (level.name for level in levels))
+        if len(self.conditions) * math.prod(map(len, self.factors.values())) > MAX_CROSSED:
+            raise ValueError(f"factors make over {MAX_CROSSED:,} conditions. Use fewer levels.")
+        if any(condition.picture for condition in self.conditions):
+            raise ValueError("factors change the scene, so one picture cannot show it. Remove it.")
+        _refuse_repeats("conditions", (condition.name for condition, _ in self.crossed()))
+
+
+def _with_levels(base: Condition, levels: dict[str, Level]) -> Condition:
+    names = [] if base.name == "default" else [base.name]
+    steps, scene = [base.setup], dict(base.scene)
+    for factor, level in levels.items():
+        names.append(f"{factor}={level.name}")
+        steps.append(f"{factor}: {level.name}" if level.setup is None else level.setup)
+        scene |= level.scene_of(factor)
+    changes = {"name": ", ".join(names), "setup": "\n".join(filter(None, steps)), "scene": scene}
+    return base.model_copy(update=changes)
 
 
 def _refuse_repeats(key: str, names: Iterable[str]) -> None:

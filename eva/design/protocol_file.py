@@ -20,12 +20,13 @@ _TAG = "tag:yaml.org,2002:"
 
 @dataclass(frozen=True)
 class ProtocolFile:
-    """A file's three parts, not yet checked."""
+    """A file's parts, not yet checked."""
 
     path: Path
     values: dict[str, Any]  # the keys of `Protocol`
     rig: Any
     candidates: Any
+    tags: dict[str, Any]
 
 
 def find_protocol(name: str) -> Path:
@@ -47,7 +48,9 @@ def read_protocol(path: Path) -> ProtocolFile:
     if not isinstance(values := read_yaml(path), dict):
         raise InputError(f"{path} holds no keys. `eva init` writes an example to start from.")
     rig, candidates = values.pop("rig", None), values.pop("candidates", None)
-    return ProtocolFile(path, values, rig, candidates)
+    if not isinstance(tags := values.pop("tags", None) or {}, dict):
+        raise InputError(f"{path}: tags must map each name to a value, such as `step: 1000`.")
+    return ProtocolFile(path, values, rig, candidates, tags)
 
 
 def section(values: Any, keys: Sequence[str], where: str) -> dict[str, Any]:

@@ -13,12 +13,15 @@ from eva.design.candidates import Entry, list_entries, make_candidates
 from eva.design.compose import Composer, resolve
 from eva.design.job import Job, Options
 from eva.design.locked import Design
-from eva.design.overrides import CANDIDATE_KEYS, Choice, expand
-from eva.design.protocol import Protocol
+from eva.design.overrides import CANDIDATE_KEYS, COMPARED_KEYS, Choice, expand
+from eva.design.protocol import IN_POINTS, Protocol
 from eva.design.protocol_file import ProtocolFile, find_protocol, read_protocol, section
 from eva.design.rig import RIG_KEYS, make_rig
 
-PROTOCOL_KEYS = ("instruction", "blocks", "seed", "time_limit_s", "endpoint", "stop_early")
+PROTOCOL_KEYS = (
+    *("instruction", "blocks", "seed", "time_limit_s"),
+    *("endpoint", "stop_early", "baseline", "margin"),
+)
 KEYS = (*CANDIDATE_KEYS, *RIG_KEYS, "campaign", *PROTOCOL_KEYS, "split_by", *Options.model_fields)
 
 
@@ -45,7 +48,7 @@ def plan_jobs(
     swept = [choice.typed for choice in grid[0] if choice.swept]
     for key in split_by.difference(swept):
         raise InputError(f"split_by={key} is not a swept key. {choices(key, swept)}")
-    apart = {k for k in swept if k in split_by or k.split(".")[0] not in CANDIDATE_KEYS}
+    apart = {k for k in swept if k in split_by or k.split(".")[0] not in COMPARED_KEYS}
     campaigns = defaultdict(list)
     for point in grid:
         campaigns[" ".join(f"{c.typed}={c.label}" for c in point if c.typed in apart)].append(point)
@@ -74,6 +77,7 @@ def _job(
     named = [choice.label for choice in shared.choices if choice.key == "campaign"]
     file = read_protocol(find_protocol(named[0] if named else shared.base(hydra)[0]["campaign"]))
     preset = section(file.rig, RIG_KEYS, f"{file.path}: rig")
+    preset = preset | {f"tags.{name}": tag for name, tag in file.tags.items()}
     entries = list_entries(file, preset, points, apart, list(given))
     config, options = entries[0].config(hydra, entries)
     text = repr(config)
@@ -109,10 +113,13 @@ def _protocol(file: ProtocolFile, config: Mapping[str, Any], candidates: list[st
         condition |= {key: None for key in changes if key in condition}
         if condition["picture"]:
             condition["picture"] = _picture(file.path, condition["picture"])
+    if "margin" in changes and values["endpoint"] not in IN_POINTS:
+        values["endpoint"] = "success"  # a faster candidate must not pass by speed
     protocol = parse(Protocol, values | changes, "")
     if protocol.baseline not in (None, *candidates):
         remedy = choices(str(protocol.baseline), candidates)
-        raise InputError(f"{file.path}: baseline is not a candidate. {remedy}")
+        where = "" if "baseline" in changes else f"{file.path}: "
+        raise InputError(f"{where}baseline is not a candidate. {remedy}")
     return protocol
 
 

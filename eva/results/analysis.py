@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 from eva.design.locked import Design
-from eva.design.protocol import Protocol
 from eva.results.outcomes import Outcome, add_block
 from eva.stats.comparison import AnalysisPlan, Comparison, StopReason
+from eva.stats.stakes import RELEASED
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
@@ -22,7 +23,12 @@ class Analysis:
         self, campaign: Campaign, read: Callable[[Trial], Trial] = lambda trial: trial
     ) -> None:
         self.design = Design.of(campaign)
-        self.plan = plan_of(self.design.protocol, tuple(campaign.header["design"]["candidates"]))
+        self.plan = replace(
+            plan_of(self.design),
+            candidates=tuple(campaign.header["design"]["candidates"]),
+            paired=campaign.kind != "imported" or bool(campaign.ledger.blocks),
+        )
+        self._levels = {c.name: levels for c, levels in self.design.protocol.crossed()}
         self._campaign = campaign
         self._read = read
         self._restart()
@@ -84,6 +90,7 @@ class Analysis:
             ending="assisted" if trial.assisted_s is not None else str(trial.ending),
             error=trial.error,
             tag=trial.tag,
+            factors=self._levels.get(trial.condition, {}),
             metrics=trial.metrics,
         )
 
@@ -99,23 +106,27 @@ class Analysis:
         self.comparison = Comparison(self.plan)
 
 
-def plan_of(protocol: Protocol, candidates: tuple[str, ...]) -> AnalysisPlan:
+def plan_of(design: Design) -> AnalysisPlan:
     """A task is named by its instruction, and by its milestones too where that is not enough."""
+    protocol = design.protocol
     tasks = {
         condition: (task.instruction, ", ".join(milestone.name for milestone in task.milestones))
         for condition, task in protocol.tasks().items()
     }
     uses = Counter(instruction for instruction, _ in set(tasks.values()))
     return AnalysisPlan(
-        candidates=candidates,
+        candidates=tuple(design.candidates),
         budget=protocol.blocks,
         endpoint=protocol.endpoint,
         alpha=protocol.alpha,
         goal=protocol.goal,
         baseline=protocol.baseline,
+        margin=protocol.margin,
         reserve=protocol.reserve,
         futility=protocol.futility,
         stop_early=protocol.stop_early,
+        stakes=design.stakes or RELEASED,
+        factors={name: [each.name for each in levels] for name, levels in protocol.factors.items()},
         tasks={
             condition: instruction if uses[instruction] == 1 else f"{instruction} ({milestones})"
             for condition, (instruction, milestones) in tasks.items()

@@ -132,13 +132,16 @@ class Contest:
     ) -> None:
         self.a, self.b = pair.a, pair.b  # in the design's order
         self.winner, self.loser = pair.winner, pair.loser
-        self.first = pair.winner or min(pair.a, pair.b, key=ranking.index)
+        self.gate = pair.gate  # of `b`, since `a` is the baseline
+        self.first = pair.b if pair.gate else pair.winner or min(pair.a, pair.b, key=ranking.index)
         self.second = pair.a if self.first == pair.b else pair.b
-        self.block = pair.block if pair.winner else None  # of the verdict
+        self.block = pair.block if pair.favoured else None  # of the verdict
+        self.decided = pair.favoured is not None
         self.withdrawn = self.block != pair.block  # later blocks reversed a verdict
         self.withheld = pair.withheld
         self.blocks = pair.blocks  # those that both attempted
-        self.evidence = pair.evidence
+        self.evidence: float | None = pair.evidence
+        self.p_value: float | None = None  # only a fixed-size test has one
         self.family = pair.family
         self._pair, self._blocks = pair, blocks
 

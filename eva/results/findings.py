@@ -10,12 +10,18 @@ from eva.results import tables, wording
 from eva.results.figures import Contest, Figures
 from eva.results.outcomes import Outcome, by_block, compare_blocks, counting
 from eva.results.tables import Rows
+from eva.results.unpaired import UnpairedContest, unpaired_contests
 from eva.results.wording import MOST_NAMES, counted, listed
-from eva.stats.comparison import AnalysisPlan, Comparison
+from eva.stats.comparison import AnalysisPlan, Comparison, Gate
 
 if TYPE_CHECKING:
     import pandas as pd
 
+GATES = {"pass": "Gate passed.", "fail": "Gate failed.", "undecided": "Gate undecided."}
+UNPAIRED = (
+    "These trials were neither paired nor randomised, so anything else that differed between the "
+    "runs could explain a gap. They got a fixed-size test with Holm's correction."
+)
 NOTEBOOK_COLUMNS = (
     *("trials", "successes", "success_rate", "success_low", "success_high"),
     *("mean_score", "mean_time_s", "voids"),
@@ -33,10 +39,15 @@ class Findings:
         self.comparison = comparison or compare_blocks(outcomes, plan)
         self.names = list(dict.fromkeys([*plan.candidates, *(o.candidate for o in outcomes)]))
         self._counting = {key: counting(block) for key, block in by_block(outcomes).items()}
-        self._ranking = ranking = self.comparison.ranking()
+        contests: Sequence[Contest]
+        if plan.paired:
+            ranking = self.comparison.ranking()
+            contests = [Contest(pair, self._counting, ranking) for pair in self.comparison.pairs]
+        else:
+            ranking, contests = unpaired_contests(outcomes, plan)
+        self._ranking = ranking
         self.contests = sorted(
-            (Contest(pair, self._counting, ranking) for pair in self.comparison.pairs),
-            key=lambda pair: (ranking.index(pair.first), ranking.index(pair.second)),
+            contests, key=lambda pair: (ranking.index(pair.first), ranking.index(pair.second))
         )
 
     def __repr__(self) -> str:
@@ -58,6 +69,14 @@ class Findings:
     def pairs(self) -> list[dict[str, Any]]:
         """Each pair's `a`, `b`, `winner` and `block`, as in `eva report --json`."""
         return [{"a": p.a, "b": p.b, "winner": p.winner, "block": p.block} for p in self.contests]
+
+    @property
+    def gate(self) -> Gate | None:
+        """`pass` if every candidate passed, `fail` if any failed. None without a margin."""
+        if self.plan.margin is None:
+            return None
+        gates = {pair.gate for pair in self.contests}
+        return "fail" if "fail" in gates else "pass" if gates == {"pass"} else "undecided"
 
     @cached_property
     def trials(self) -> "pd.DataFrame":
@@ -97,6 +116,7 @@ class Findings:
             "Smoothness": tables.smoothness(self.candidates),
             "Success by task": tables.success_by(self.candidates, "task"),
             "Success by condition": tables.success_by(self.candidates, "condition"),
+            "Factors": self._factors,
             "Failures": tables.failures(self.candidates),
             "Voids": tables.voids(self.candidates),
         }
@@ -133,25 +153,29 @@ class Findings:
                 f"{f.name} succeeded in {f.successes} of {counted(len(f.trials), 'trial')}."
                 for f in scored
             )
+        if self.gate:
+            return " ".join([GATES[self.gate], *wording.gates(self.contests, self.plan)])
         wins = wording.wins(self._ranking, self.contests)
         draws = wording.draws(self._ranking, self.contests, self.plan.baseline)
         if wins:
             return " ".join(f"{clause}." for clause in (wins, draws) if clause)
-        return f"{draws} after {counted(self.comparison.blocks, 'block')}."
+        blocks = counted(self.comparison.blocks, "block")
+        return f"{draws} after {blocks}." if self.plan.paired else f"{draws}."
 
     @cached_property
     def explanation(self) -> str:
         """How sure the headline is, how large the gaps were, and why there is no more to say."""
         if wording.breakdown(self.outcomes) or not any(f.trials for f in self.candidates):
             return ""
-        if not self._counting:
+        if self.plan.paired and not self._counting:
             return "These trials were not run in blocks, so they give no verdict."
+        factors = wording.factor_findings(self._factors)
         if not self.contests:
-            return "With one candidate there is nothing to compare."
+            return factors or "With one candidate there is nothing to compare."
         sentences = []
         if not any(figures.successes for figures in self.candidates):
             sentences.append("No trial succeeded.")
-        if any(pair.winner for pair in self.contests):
+        if any(pair.decided for pair in self.contests):
             sentences += [
                 f"The chance that any of this is false is under {100 * self.risk:.3g}%.",
                 *wording.gaps(self.contests, self.plan.endpoint),
@@ -162,7 +186,7 @@ class Findings:
         sentences.append(wording.voids(self.candidates, self.contests))
         if lapsed := [pair.name for pair in self.contests if pair.withdrawn]:
             sentences.append(f"Later trials reversed an early verdict on {listed(lapsed)}.")
-        return " ".join(filter(None, sentences))
+        return " ".join(filter(None, [*sentences, factors]))
 
     @cached_property
     def caveats(self) -> list[str]:
@@ -170,6 +194,15 @@ class Findings:
         caveats = self.origins
         if not wording.breakdown(self.outcomes):
             caveats += [wording.breakdown(f.trials, f" of {f.name}") for f in self.candidates]
+        if self.contests and not self.plan.paired:
+            caveats.append(UNPAIRED)
+        unlike = [
+            p.name for p in self.contests if isinstance(p, UnpairedContest) and not p.same_tasks
+        ]
+        if unlike:
+            caveats.append(
+                f"No verdict, as they ran different tasks: {listed(unlike, MOST_NAMES)}."
+            )
         if unscored := sum(figures.unscored for figures in self.candidates):
             caveats.append(f"Left out until scored (eva score): {counted(unscored, 'trial')}.")
         if self.plan.stop_early and any(pair.winner for pair in self.contests):
@@ -190,6 +223,10 @@ class Findings:
         """The caveats that hold for every trial: what the robot and the policies really were."""
         return []
 
+    @cached_property
+    def _factors(self) -> Rows:
+        return tables.factor_effects(self.candidates, self.plan.factors)
+
     def _nothing(self) -> str:
         if not self.outcomes:
             return "No trials have run"
@@ -198,6 +235,8 @@ class Findings:
         return "No trial has a score yet"
 
     def _outlook(self) -> str:
+        if not self.plan.paired:
+            return "A gap may still exist: the interval shows how large it could be."
         budget, needed = self.plan.budget, self.comparison.smallest_budget()
         sentences = []
         if absent := sorted({task for pair in self.comparison.pairs for task in pair.tasks_left}):
@@ -209,6 +248,8 @@ class Findings:
             )
         elif not self.over:
             sentences.append("The campaign is not over, and a verdict may yet come.")
+        elif self.gate:
+            sentences.append("This budget is not enough: eva plan --margin says what would be.")
         elif self.comparison.stop_at(budget) == "futile":
             sentences.append(
                 "They are unlikely to separate within this budget. A smaller gap may exist."

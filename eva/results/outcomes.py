@@ -28,6 +28,7 @@ class Outcome:
     ending: str = "finished"
     error: str | None = None
     tag: str | None = None
+    factors: Mapping[str, str] = field(default_factory=dict)  # each one's level
     metrics: Mapping[str, float | None] = field(default_factory=dict)
 
     @property

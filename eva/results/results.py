@@ -5,7 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from eva.results.analysis import Analysis
+from eva.results.curves import Tagged, curve, varying
 from eva.results.findings import Findings
+from eva.results.tables import Rows
 from eva.results.wording import counted, listed
 from eva.store import events
 from eva.store.campaign import Campaign
@@ -26,11 +28,12 @@ class Results(Findings):
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
         self.ledger = ledger = campaign.ledger
-        self.scheduled = campaign.kind == "campaign"
+        self.imported = campaign.kind == "imported"
+        self.scheduled = campaign.kind == "campaign" or self.imported
         self._analysis = analysis = Analysis(campaign)
         self.design = analysis.design
         self.ended = [t for t in ledger.trials.values() if t.ending and not t.practice]
-        self.trials_left = analysis.remaining() if self.scheduled else 0  # at most
+        self.trials_left = analysis.remaining() if campaign.kind == "campaign" else 0  # at most
         outcomes = [analysis.outcome(trial) for trial in self.ended]
         if self.scheduled:
             super().__init__(outcomes, analysis.plan, analysis.comparison)
@@ -50,6 +53,21 @@ class Results(Findings):
 
         return trials_table(Campaign(self.campaign.path)).to_pandas()
 
+    @cached_property
+    def tables(self) -> dict[str, Rows]:
+        tagged = self.tagged()
+        tags = varying([tags for _, tags, _ in tagged])
+        return super().tables | {"Curves": [row for tag in tags for row in curve(tagged, tag)]}
+
+    def tagged(self, task: str | None = None) -> list[Tagged]:
+        """Each candidate's figures, on one task or on all, with its tags."""
+        designed, about = self.design.candidates, {"campaign": self.campaign.id}
+        return [
+            (figures.on_task(task) if task else figures, designed[figures.name].tags, about)
+            for figures in self.candidates
+            if figures.name in designed
+        ]
+
     @property
     def state(self) -> State:
         if self.trials_left or not self.scheduled:
@@ -68,6 +86,13 @@ class Results(Findings):
         opened = self.ledger.of_kind(events.Opened)
         return bool(opened and opened[-1].blind) and not self.over
 
+    def unblind(self, where: str) -> None:
+        """Log that a blind campaign's names and standings are about to be shown."""
+        logged = [look.facts for look in self.ledger.of_kind(events.Unblinded)]
+        event = events.Unblinded(where=where, trials=len(self.ended))
+        if self.blind and event.facts not in logged:
+            Campaign(self.campaign.path).log(event)  # other threads may be reading this ledger
+
     @property
     def instructions(self) -> list[str]:
         """Of the protocol. In a session, a person may have typed others."""
@@ -81,6 +106,8 @@ class Results(Findings):
 
     @property
     def rig(self) -> str:
+        if self.imported:
+            return "imported"
         rig = self.design.rig
         return (
             f"{rig.options['robot']}, {'simulated' if rig.simulated else rig.options['transport']}"
@@ -91,6 +118,8 @@ class Results(Findings):
         """How far it has come. This gives away no standings."""
         if not self.scheduled:
             return counted(len(self.ended), SESSIONS[self.campaign.kind])
+        if self.imported:
+            return counted(len(self.ended), "imported trial")
         budget, blocks = self.plan.budget, len(self.ledger.blocks)
         early = ", stopped early" if not self.trials_left and blocks < budget else ""
         trials = counted(len(self.ended), "trial")
@@ -106,6 +135,16 @@ class Results(Findings):
     def explanation(self) -> str:
         return "" if self.campaign.kind == "collect" else super().explanation
 
+    @cached_property
+    def caveats(self) -> list[str]:
+        caveats = [*super().caveats]
+        if looks := self.ledger.of_kind(events.Unblinded):
+            caveats.append(
+                f"It was unblinded {counted(len(looks), 'time')} before its end, "
+                f"first after {counted(looks[0].trials, 'trial')}."
+            )
+        return caveats
+
     @property
     def policy_caveats(self) -> list[str]:
         latest = self.ledger.handshakes
@@ -113,6 +152,8 @@ class Results(Findings):
 
     @property
     def origins(self) -> list[str]:
+        if self.imported:
+            return ["These trials were imported: eva did not choose their order or score them."]
         simulated = ["These results are simulated."] if self.design.rig.simulated else []
         names = list(dict.fromkeys(e.candidate for e in self.ledger.of_kind(events.Unmatched)))
         unmatched = f"Nothing identifies the weights of {listed(names)}, so they could not be "

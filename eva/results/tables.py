@@ -1,12 +1,14 @@
 """The tables of results, as numbers. The views format them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any, Literal
 
 from eva.results.figures import Contest, Figures
 from eva.results.outcomes import Outcome
-from eva.stats.descriptive import wilson_interval
+from eva.stats.descriptive import CONFIDENCE, wilson_interval
+from eva.stats.fixed import difference_interval
 
 type Rows = list[dict[str, Any]]
 
@@ -26,12 +28,14 @@ def leads(contests: Sequence[Contest]) -> Rows:
             "of": pair.first,
             "over": pair.second,
             "winner": pair.winner,
+            "gate": pair.gate,
             "block": pair.block,
             "blocks": len(pair.blocks),
             "band_low": pair.band[0],
             "band_high": pair.band[1],
             "success_difference": pair.success_difference,
             "evidence": pair.evidence,
+            "p_value": pair.p_value,
             "withheld_by_voids": pair.withheld,
         }
         for pair in contests
@@ -76,6 +80,35 @@ def success_by(figures: Sequence[Figures], key: Literal["task", "condition"]) ->
         for label in sorted(groups)
         for name, hits in groups[label].items()
     ]
+
+
+def factor_effects(figures: Sequence[Figures], levels: Mapping[str, Sequence[str]]) -> Rows:
+    """Each level's success rate less that of its factor's first level, for each candidate.
+
+    The intervals all hold at once, so a factor with no effect is seldom `found` anywhere.
+    """
+    cells = []
+    for each, (factor, (reference, *others)) in product(figures, levels.items()):
+        hits = defaultdict(list)
+        for trial in each.trials:
+            hits[trial.factors.get(factor)].append(bool(trial.success))
+        counts = {level: (sum(found), len(found)) for level, found in hits.items()}
+        cells += [
+            (each.name, factor, level, reference, counts[level], counts[reference])
+            for level in others
+            if level in counts and reference in counts
+        ]
+    rows = []
+    for name, factor, level, reference, at, base in cells:
+        low, high = difference_interval(at, base, 1 - (1 - CONFIDENCE) / len(cells))
+        rows.append(
+            {"candidate": name, "factor": factor, "level": level, "reference": reference}
+            | {"successes": at[0], "trials": at[1]}
+            | {"reference_successes": base[0], "reference_trials": base[1]}
+            | {"effect": at[0] / at[1] - base[0] / base[1], "low": low, "high": high}
+            | {"found": low > 0 or high < 0}
+        )
+    return rows
 
 
 def failures(figures: Sequence[Figures]) -> Rows:

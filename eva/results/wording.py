@@ -6,7 +6,11 @@ from statistics import fmean
 
 from eva.results.figures import Contest, Figures
 from eva.results.outcomes import Outcome
-from eva.stats.comparison import Endpoint
+from eva.results.tables import Rows
+from eva.results.unpaired import UnpairedContest
+from eva.stats.comparison import AnalysisPlan, Endpoint, Gate
+from eva.stats.descriptive import wilson_interval
+from eva.stats.planning import findable_gap
 
 DRIFT = "inconsistent data; check for drift"
 MOST_CLAUSES = 4
@@ -25,7 +29,7 @@ def listed(names: Sequence[str], most: int | None = None) -> str:
 
 
 def points(difference: float) -> str:
-    return f"{round(100 * difference):+d} points"
+    return f"{(size := round(100 * difference)):+d} point{'' if abs(size) == 1 else 's'}"
 
 
 def wins(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
@@ -57,10 +61,49 @@ def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | N
     return None
 
 
+def gates(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
+    """A sentence for the candidates that failed, that passed, and that are undecided."""
+    margin = f"{100 * (plan.margin or 0):.3g} points worse than {plan.baseline}"
+    sentences: dict[Gate, str] = {
+        "fail": "{names} {are} more than {margin}.",
+        "pass": "{names} {are} at most {margin}.",
+        "undecided": "It is not known whether {names} {are} at most {margin}.",
+    }
+    for gate, sentence in sentences.items():
+        if names := [pair.b for pair in contests if pair.gate == gate]:
+            are = "is" if len(names) == 1 else "are"
+            yield sentence.format(names=listed(names), are=are, margin=margin)
+
+
+def reach(plan: AnalysisPlan) -> str:
+    """What a budget can find, to be said before the first trial."""
+    blocks, gap = counted(plan.budget, "block"), findable_gap(plan)
+    if len(plan.candidates) == 1:
+        low, high = wilson_interval(plan.budget // 2, plan.budget)
+        return f"{blocks} measure a success rate to within about {50 * (high - low):.0f} points."
+    size = "a clean sweep" if gap > 0.9 else f"about {100 * gap:.2g} points"
+    if plan.margin is not None:
+        return (
+            f"With {blocks}, the gate decides 9 times in 10 if a candidate clears or misses the "
+            f"margin by {size}. eva plan --margin gives the budget for your rates."
+        )
+    speed = ", or a steady gap in speed" if plan.endpoint == "progress_then_time" else ""
+    return (
+        f"{blocks} can find a gap in success of {size} 9 times in 10{speed}. "
+        "eva plan gives the budget for a smaller one."
+    )
+
+
 def gaps(contests: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
     """By how much each winner led. One that succeeded less often is never left out."""
+    if unpaired := [pair for pair in contests if isinstance(pair, UnpairedContest)]:
+        for lead in [pair for pair in unpaired if pair.decided][: 2 * MOST_CLAUSES]:
+            first, second = (f"{won:,} of {size:,}" for won, size in lead.totals)
+            gap = points(lead.success_difference)
+            yield f"{lead.first} succeeded in {first}, and {lead.second} in {second} ({gap})."
+        return
     groups: dict[tuple[str, int, int], list[Contest]] = defaultdict(list)
-    for place, pair in enumerate(pair for pair in contests if pair.winner and pair.shared):
+    for place, pair in enumerate(pair for pair in contests if pair.decided and pair.shared):
         if place < 2 * MOST_CLAUSES or pair.successes[0] < pair.successes[1]:
             groups[pair.second, len(pair.shared), pair.successes[1]].append(pair)
     for (loser, starts, successes), pairs in groups.items():
@@ -92,17 +135,28 @@ def dropped(candidates: Sequence[Figures], contests: Sequence[Contest], blocks: 
 def voids(candidates: Sequence[Figures], contests: Sequence[Contest]) -> str:
     """What voids did to the pairs that have no verdict."""
     moved = {figures.name: sum(void.moved for void in figures.voids) for figures in candidates}
-    undecided = {name for pair in contests if not pair.winner for name in (pair.a, pair.b)}
+    undecided = {name for pair in contests if not pair.decided for name in (pair.a, pair.b)}
     counts = [f"{count} for {name}" for name, count in moved.items() if count and name in undecided]
     if not counts:
         return ""
     rule = f"Voids count as failures against their own candidate ({listed(counts, MOST_NAMES)})."
     cases = [
-        f"{name} would beat {pair.a if name == pair.b else pair.b} only with its voids left out"
+        f"{name} would {_claim(pair, name)} only with its voids left out"
         for pair in contests
         if (name := pair.withheld)
     ]
     return f"Voids withhold a verdict: {listed(cases, MOST_CLAUSES)}. {rule}" if cases else rule
+
+
+def factor_findings(rows: Rows) -> str:
+    """The effects whose intervals leave out zero."""
+    found = [
+        f"{row['candidate']} with {row['factor']} {row['level']} against {row['reference']} "
+        f"({points(row['effect'])})"
+        for row in rows
+        if row["found"]
+    ]
+    return f"Exploratory: success differed for {listed(found, MOST_CLAUSES)}." if found else ""
 
 
 def breakdown(outcomes: Sequence[Outcome], whose: str = "") -> str:
@@ -112,6 +166,12 @@ def breakdown(outcomes: Sequence[Outcome], whose: str = "") -> str:
         return ""
     message = next((o.error for o in outcomes if o.error and not o.void), "it gave no reason")
     return f"{cause} every trial{whose}: {message.rstrip('.')}."
+
+
+def _claim(pair: Contest, name: str) -> str:
+    if name == pair.a:
+        return f"beat {pair.b}"
+    return "pass" if pair.gate else f"beat {pair.a}"
 
 
 def _speed(pair: Contest) -> str:

@@ -3,11 +3,11 @@
 A bettor stakes part of its wealth on each contrast lying above a reference value. If the
 contrasts' mean is no higher than that, its wealth is a non-negative supermartingale, and by
 Ville's inequality ever grows from 1 to 1 / level with probability at most `level`. That holds for
-any stake chosen before the contrast is seen, so the constants below affect only speed.
+any stake chosen before the contrast is seen, so `Stakes` affect only speed.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from statistics import NormalDist
 
@@ -15,13 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eva.core.values import Floats
+from eva.stats.stakes import RELEASED, Stakes
+
+type Tally = list[tuple[Floats | float, Floats | float]]
 
 DIRECTIONS = np.array([1.0, -1.0])  # a two-sided test bets on d, and on -d
 LEAST_HOPE = 0.05
 
-_KELLY_SHARE = 0.6
-_MOST_AT_RISK = 0.9
+_ROUND_UP = 0.4  # a fraction of a win above this is a further win, and one below it a larger stake
 _GRID = np.arange(-99, 100) / 100
+_ZERO = len(_GRID) // 2
 _NORMAL = NormalDist()
 
 
@@ -29,7 +32,11 @@ class Bettor:
     """An array of bettors that see their contrasts, each in [-1, 1], in step."""
 
     def __init__(
-        self, level: float, shape: tuple[int, ...] = (), reference: Floats | float = 0.0
+        self,
+        level: float,
+        shape: tuple[int, ...] = (),
+        reference: Floats | float = 0.0,
+        stakes: Stakes = RELEASED,
     ) -> None:
         self.level = level  # the chance of a false crossing
         self.seen = 0
@@ -38,6 +45,7 @@ class Bettor:
         self.excess = np.zeros(shape)  # of the contrasts over the reference, summed
         self._goal = -math.log(level)
         self._reference = reference
+        self._stakes = stakes
         self._squares = np.zeros(shape)
 
     @property
@@ -45,15 +53,21 @@ class Bettor:
         """From 0 to 1 at the crossing. It is no p-value."""
         return np.where(self.crossed, 1.0, np.maximum(self.log_wealth / self._goal, 0.0))
 
-    def stake(self, horizon: int) -> Floats:
+    def stake(self, horizon: int, *, exact: bool = True) -> Floats:
         """The share of wealth to put on the next contrast, when `horizon` are expected in all."""
-        spread = 1 + self._squares
-        growth = _KELLY_SHARE * self.excess / spread
+        stakes = self._stakes
+        growth = (self.excess + stakes.prior_sum) / (stakes.prior_squares + self._squares)
+        growth /= 1 + stakes.taper * min(self.seen / horizon, 1) ** 2
         # The stake that would just reach the goal by the horizon.
-        variance_left = max(horizon - self.seen, 1) / (self.seen + 4) * spread
-        deadline = np.sqrt(2 * np.maximum(self._goal - self.log_wealth, 0.0) / variance_left)
-        most = _MOST_AT_RISK / (1 + self._reference)
-        stake: Floats = np.minimum(np.maximum(growth, deadline), most)
+        to_go = np.maximum(self._goal - self.log_wealth, 0.0)
+        variance = (stakes.variance_squares + self._squares) / (self.seen + stakes.variance_blocks)
+        deadline = np.sqrt(2 * to_go / (max(horizon - self.seen, 1) * variance))
+        most = stakes.most_at_risk / (1 + self._reference)
+        stake: Floats = np.minimum(np.maximum(stakes.kelly_share * growth, deadline), most)
+        if exact and stakes.exact:
+            wins = np.ceil(to_go / np.maximum(np.log1p(stake), 1e-12) - _ROUND_UP)
+            rounded = np.minimum(np.expm1(to_go / np.maximum(wins, 1)), most)
+            stake = np.where(self._reference == 0, rounded, stake)
         return stake
 
     def bet(self, contrast: Floats | float, horizon: int, *, may_cross: bool = True) -> None:
@@ -63,7 +77,7 @@ class Bettor:
 
     def bet_on_many(
         self,
-        tally: Iterable[tuple[Floats | float, Floats | float]],
+        tally: Tally,
         size: int,
         horizon: int,
         *,
@@ -73,7 +87,7 @@ class Bettor:
 
         Those equal to the reference may be left out of the tally.
         """
-        stake = self.stake(horizon)
+        stake = self.stake(horizon, exact=may_cross and size == 1)
         for contrast, times in tally:
             excess = contrast - self._reference
             self.log_wealth += times * np.log1p(stake * excess)
@@ -101,7 +115,9 @@ class Bettor:
         return (self.excess * stretch - needed) / doubt
 
 
-def band(leads: Floats, horizons: Sequence[int], level: float, wait: int = 0) -> Floats:
+def band(
+    leads: Floats, horizons: Sequence[int], level: float, wait: int = 0, stakes: Stakes = RELEASED
+) -> Floats:
     """(n, 2): the ends of the mean contrast after each one, to the nearest 0.01 outwards.
 
     `leads` (n, 2) has the contrasts that bound the mean from below, and the negated ones that bound
@@ -110,24 +126,26 @@ def band(leads: Floats, horizons: Sequence[int], level: float, wait: int = 0) ->
     All rows hold at once with probability 1 - 2 * level. Ends that pass each other mean that the
     data are inconsistent, as under drift.
     """
-    bettor = Bettor(level, (2, len(_GRID)), _GRID)
+    bettor = Bettor(level, (2, len(_GRID)), _GRID, stakes)
     ends = np.concatenate([[-1.0], _GRID])
     rows = np.empty((len(leads), 2))
     for row, lead, horizon in zip(rows, leads, horizons, strict=True):
         bettor.bet(lead[:, None], horizon, may_cross=bettor.seen >= wait)
         refuted = np.logical_and.accumulate(bettor.crossed, axis=1).sum(axis=1)
+        # The bettor at zero gives the verdict, and the band agrees with it.
+        refuted = np.maximum(refuted, bettor.crossed[:, _ZERO] * (_ZERO + 1))
         row[:] = DIRECTIONS * ends[refuted]
     return rows + 0.0  # no negative zero
 
 
-def smallest_budget(level: float) -> int:
+def smallest_budget(level: float, stakes: Stakes = RELEASED, margin: float = 0.0) -> int:
     """The fewest blocks that can give a verdict: one candidate has to win them all."""
 
     def sweep_crosses(budget: int) -> bool:
-        bettor = Bettor(level)
+        bettor = Bettor(level, (), -margin, stakes)
         for _ in range(budget):
             bettor.bet(1.0, budget)
         return bool(bettor.crossed)
 
-    fastest = -math.log(level) / math.log1p(_MOST_AT_RISK)
+    fastest = -math.log(level) / math.log1p(stakes.most_at_risk * (1 + margin) / (1 - margin))
     return next(filter(sweep_crosses, count(int(fastest))))

@@ -1,7 +1,7 @@
 """Which candidates beat which, which of them still have to run, and when to stop."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,9 +10,11 @@ import numpy as np
 from eva.core.values import Floats
 from eva.stats.bettor import DIRECTIONS, Bettor, band, smallest_budget
 from eva.stats.letters import letters
+from eva.stats.stakes import EXACT, RELEASED, Stakes, stakes_for_success
 
 Endpoint = Literal["success", "progress", "progress_then_time", "mean_score"]
 Goal = Literal["best", "rank"]
+Gate = Literal["pass", "fail", "undecided"]
 StopReason = Literal["decided", "futile"]
 
 TIME_MARGIN = 0.05  # two times that differ by no more than this share of the longer are a tie
@@ -40,10 +42,34 @@ class AnalysisPlan:
     alpha: float = 0.05
     goal: Goal = "best"
     baseline: str | None = None
+    margin: float | None = (
+        None  # makes a gate: is each candidate at most this far behind the baseline?
+    )
     reserve: int = 0
     futility: bool = True
     stop_early: bool = True
     tasks: Mapping[str, str] = field(default_factory=dict)  # each planned condition's task
+    factors: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each one's levels
+    paired: bool = True  # if not, outcomes have no blocks and get a fixed-size test
+    stakes: Stakes | None = None  # by default, `best_stakes`
+
+    @property
+    def level(self) -> float:
+        """The error allowed to each direction of each planned pair."""
+        places = len(self.candidates) + self.reserve
+        return self.level_of(math.comb(places, 2) if self.baseline is None else places - 1)
+
+    def level_of(self, pairs: int) -> float:
+        """The same in a family of `pairs`. Only one of a gate's two answers can be wrong."""
+        return self.alpha / max(pairs, 1) / (2 if self.margin is None else 1)
+
+    @property
+    def best_stakes(self) -> Stakes:
+        if self.margin is not None:
+            return RELEASED
+        if self.endpoint == "success":
+            return stakes_for_success(self.budget, self.level)
+        return EXACT if self.endpoint in ("progress", "progress_then_time") else RELEASED
 
 
 def contrast(a: Result, b: Result, endpoint: Endpoint) -> float:
@@ -58,11 +84,6 @@ def contrast(a: Result, b: Result, endpoint: Endpoint) -> float:
     return float(np.sign(b.score - a.score))
 
 
-def level_of(alpha: float, pairs: int) -> float:
-    """The error allowed to each direction of each pair in a family that shares `alpha`."""
-    return alpha / (2 * max(pairs, 1))
-
-
 @dataclass(eq=False)
 class Pair:
     """The test of two candidates. A positive contrast favours `b`.
@@ -75,6 +96,8 @@ class Pair:
     b: str
     family: int  # 0 is the planned one; each later one has an alpha of its own
     level: float
+    stakes: Stakes
+    margin: float | None  # of a gate, whose baseline is `a`
     tasks_left: set[str]  # there is no verdict until both have run each
     block: int | None = None  # the campaign block that gave a verdict
     leads: list[Floats] = field(default_factory=list)  # (2,): of b, and of a. NaN without the rival
@@ -83,17 +106,30 @@ class Pair:
 
     def __post_init__(self) -> None:
         # The second row leaves voids out. It only tells whether they are what withholds a verdict.
-        self._bettor = Bettor(self.level, (2, 2))
+        self._bettor = Bettor(self.level, (2, 2), -DIRECTIONS * (self.margin or 0), self.stakes)
         self._first: dict[int, int] = {}  # for each row, the side that crossed first
         self._waited = self._extended_at = 0
 
     @property
-    def winner(self) -> str | None:
-        """A verdict is withdrawn while later blocks have wiped out the winner's lead."""
+    def favoured(self) -> str | None:
+        """Whose bettor gave the verdict. It is withdrawn if later blocks undo the lead."""
         side = self._first.get(0)
         if side is None or (self.block != self.blocks[-1] and self._bettor.excess[0, side] <= 0):
             return None
         return (self.b, self.a)[side]
+
+    @property
+    def winner(self) -> str | None:
+        """To pass a gate is not to beat its baseline."""
+        return None if self.margin and self.favoured == self.b else self.favoured
+
+    @property
+    def gate(self) -> Gate | None:
+        if self.margin is None:
+            return None
+        return (
+            "undecided" if self.favoured is None else "pass" if self.favoured == self.b else "fail"
+        )
 
     @property
     def loser(self) -> str | None:
@@ -101,7 +137,7 @@ class Pair:
 
     @property
     def withheld(self) -> str | None:
-        """The candidate that would have won if its voided attempts were left out."""
+        """The candidate that would have been favoured if its voided attempts were left out."""
         return (self.b, self.a)[self._first[1]] if self._first.keys() == {1} else None
 
     @property
@@ -114,7 +150,7 @@ class Pair:
     def evidence(self) -> float:
         """Progress towards a verdict, from 0 to 1, which only a verdict reaches. It can fall."""
         if self.block:
-            return float(self.winner is not None)
+            return float(self.favoured is not None)
         return min(float(self._bettor.progress[0].max()), 0.99)
 
     def add(self, leads: Floats, task: str | None, block: int, budget: int) -> None:
@@ -133,7 +169,7 @@ class Pair:
 
     def band(self) -> Floats:
         """(n, 2): the ends of the mean contrast after each of `blocks`."""
-        return band(np.array(self.leads), self.horizons, self.level, self._waited)
+        return band(np.array(self.leads), self.horizons, self.level, self._waited, self.stakes)
 
     def extend(self) -> None:
         """Give a larger budget a fair chance before futility is judged again."""
@@ -165,9 +201,9 @@ class Comparison:
         self.left: dict[str, int] = {}  # the last block of each candidate that has left
         self._budget = 0
         self._places = len(plan.candidates) + plan.reserve
-        planned = math.comb(self._places, 2) if plan.baseline is None else self._places - 1
-        self._level = level_of(plan.alpha, planned)
-        self._fewest = max(smallest_budget(self._level), len(set(plan.tasks.values())))
+        self._stakes = plan.stakes or plan.best_stakes
+        sweep = smallest_budget(plan.level, self._stakes, plan.margin or 0)
+        self._fewest = max(sweep, len(set(plan.tasks.values())))
         for name in plan.candidates:
             self.add_candidate(name)
 
@@ -205,10 +241,12 @@ class Comparison:
         rivals = [rival for rival in self.candidates if plan.baseline in (None, name, rival)]
         self.candidates += (name,)
         family = max(len(self.candidates) - self._places, 0)
-        level = level_of(plan.alpha, len(rivals)) if family else self._level
+        level = plan.level_of(len(rivals)) if family else plan.level
         for rival in rivals:
             a, b = (name, rival) if name == plan.baseline else (rival, name)
-            self.pairs.append(Pair(a, b, family, level, set(plan.tasks.values())))
+            self.pairs.append(
+                Pair(a, b, family, level, self._stakes, plan.margin, set(plan.tasks.values()))
+            )
             if plan.goal == "rank" or rival == plan.baseline:
                 self.left.pop(rival, None)  # the newcomer has to be measured against it
 
@@ -261,7 +299,7 @@ class Comparison:
 
     def _leaving(self) -> list[str]:
         active = self.active
-        if self.plan.goal == "rank":
+        if self.plan.goal == "rank" or self.plan.margin is not None:
             needed = {name for pair in self._open_pairs() for name in (pair.a, pair.b)}
             return [name for name in active if name not in needed]
         beaten = {pair.loser for pair in self.pairs if pair.block == self.blocks}

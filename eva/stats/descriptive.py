@@ -15,12 +15,12 @@ type Interval = tuple[float, float]
 CONFIDENCE = 0.95
 
 
-def wilson_interval(successes: int, trials: int) -> Interval:
+def wilson_interval(successes: int, trials: int, confidence: float = CONFIDENCE) -> Interval:
     """Of a success rate. Made for a size fixed in advance, so approximate after an early stop."""
     if not trials:
         return 0.0, 1.0
     # Written out, because importing scipy.stats would add a second to every campaign.
-    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    z = NormalDist().inv_cdf((1 + confidence) / 2)
     middle = (successes + z**2 / 2) / (trials + z**2)
     half = z * math.sqrt(successes * (trials - successes) / trials + z**2 / 4) / (trials + z**2)
     return (middle - half if successes else 0.0), (middle + half if successes < trials else 1.0)

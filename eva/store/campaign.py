@@ -20,7 +20,7 @@ from eva.store.locks import locked
 FORMAT = 2  # it adds to format 1, which is read as it is
 HEADER = "campaign.json"
 PRUNED = "pruned"  # an empty file, in the folder of a trial whose videos were deleted on purpose
-Kind = Literal["campaign", "debug", "collect"]
+Kind = Literal["campaign", "debug", "collect", "imported"]
 
 
 class _Design(BaseModel):
@@ -136,11 +136,11 @@ class Campaign:
 
     def log(self, event: Event) -> None:
         """Append an event. It is on the disk when this returns."""
-        line = json.dumps({"event": event.event, "at": event.at, **event.facts}, allow_nan=False)
+        line = line_of(event)
         with writing(self.log_path), locked(self.log_path), self.log_path.open("ab") as file:
             self.refresh()
             file.truncate(self.log_size)
-            file.write(line.encode() + b"\n")
+            file.write(line)
             file.flush()
             os.fsync(file.fileno())
         self.refresh()
@@ -186,6 +186,11 @@ class Campaign:
             with locked(self.path / "runner.lock", wait=False) as free:
                 return not free
         return False
+
+
+def line_of(event: Event) -> bytes:
+    facts = {"event": event.event, "at": event.at, **event.facts}
+    return json.dumps(facts, allow_nan=False).encode() + b"\n"
 
 
 def _cause(error: Exception) -> str:

@@ -149,6 +149,12 @@ class ReferenceCaptured(Event):
     by: str
 
 
+class Unblinded(Event):
+    event: Literal["unblinded"] = "unblinded"
+    where: str
+    trials: int  # how many had ended
+
+
 class Paused(Event):
     event: Literal["paused"] = "paused"
     reason: str

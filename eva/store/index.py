@@ -7,6 +7,7 @@ import json
 import re
 import shutil
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -19,6 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eva.core.errors import InputError, StoreError
+from eva.store import events
 from eva.store.campaign import HEADER, Campaign
 from eva.store.disk import replacing
 from eva.store.ledger import Trial
@@ -125,7 +127,7 @@ def query(
             tables[campaign.path] = trials_table(campaign, warn)
         except StoreError as error:
             warn(f"Campaign {campaign.id} is left out. {error}")
-    trials = pa.concat_tables([TRIALS.empty_table(), *tables.values()])
+    trials = _stacked([TRIALS.empty_table(), *tables.values()])
     # Listing a large store's files takes a while, so only views in use are made.
     files = {
         name: [path for folder in tables for path in folder.glob(f"trials/*/{name}.parquet")]
@@ -212,7 +214,8 @@ def _cached(campaign: Campaign) -> pa.Table | None:
     with suppress(OSError, pa.ArrowInvalid), (campaign.views / "trials.parquet").open("rb") as file:
         cached = pq.ParquetFile(file)
         stamp = (cached.schema_arrow.metadata or {}).get(b"stamp", b"").decode()
-        if cached.schema_arrow.equals(TRIALS) and stamp == _stamp(campaign):
+        own = list(cached.schema_arrow)[: len(TRIALS)]  # tags follow
+        if own == list(TRIALS) and stamp == _stamp(campaign):
             return cached.read()
     return None
 
@@ -224,9 +227,37 @@ def _table(campaign: Campaign) -> pa.Table:
     trials = campaign.refresh().trials.values()
     schema = TRIALS.with_metadata({"stamp": stamp, "damage": json.dumps(campaign.damage())})
     try:
-        return pa.Table.from_pylist([_row(campaign, t) for t in trials if t.ending], schema)
+        table = pa.Table.from_pylist([_row(campaign, t) for t in trials if t.ending], schema)
+        return _with_tags(table, campaign)
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise StoreError(f"{campaign.path} is damaged: {error!r}. Restore it.") from error
+
+
+def _with_tags(table: pa.Table, campaign: Campaign) -> pa.Table:
+    configs = campaign.header["design"]["candidates"] | {
+        event.candidate: event.config for event in campaign.ledger.of_kind(events.Joined)
+    }
+    tags = {name: config.get("tags", {}) for name, config in configs.items()}
+    for tag in dict.fromkeys(tag for each in tags.values() for tag in each):
+        values = [tags.get(name, {}).get(tag) for name in table["candidate"].to_pylist()]
+        kinds = {type(value) for value in values if value is not None}
+        if len(kinds) > 1 and kinds != {int, float}:
+            values = [None if value is None else str(value) for value in values]
+        if tag not in TRIALS.names:
+            table = table.append_column(tag, [pa.array(values)])
+    return table
+
+
+def _stacked(tables: list[pa.Table]) -> pa.Table:
+    """A tag that is a number in one campaign and text in another becomes text."""
+    kinds: dict[str, set[Any]] = defaultdict(set)
+    for field in (field for table in tables for field in list(table.schema)[len(TRIALS) :]):
+        kinds[field.name] |= {field.type} - {pa.null()}
+    mixed = {name for name, found in kinds.items() if len(found) > 1 and found != {_INT, _REAL}}
+    for place, table in enumerate(tables if mixed else ()):
+        fields = (f.with_type(_TEXT) if f.name in mixed else f for f in table.schema)
+        tables[place] = table.cast(pa.schema(fields))
+    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from eva.core.errors import InputError, StoreError
-from eva.store.campaign import FORMAT, HEADER, Campaign, Kind
+from eva.store.campaign import FORMAT, HEADER, Campaign, Kind, line_of
 from eva.store.disk import sync, write_json, writing
-from eva.store.events import timestamp
+from eva.store.events import Event, timestamp
 
 MIN_FREE_BYTES = 256 * 2**20
 DISCARDED = "discarded"  # the folder in which no view looks
@@ -75,14 +75,17 @@ class Store:
         newest = ", ".join(campaign.id for campaign in campaigns[:5])
         raise InputError(f"{self.root} holds no campaign {key!r}. The newest are: {newest}.")
 
-    def create(self, name: str, kind: Kind, design: dict[str, Any], command: str) -> Campaign:
-        """Ids sort by age, and differ between machines."""
+    def create(
+        self, name: str, kind: Kind, design: dict[str, Any], command: str, log: Iterable[Event] = ()
+    ) -> Campaign:
+        """Ids sort by age, and differ between machines. It appears with all of `log`, or never."""
         now = datetime.now(UTC)
         suffix = f"{now.microsecond * 256 // 10**6:02x}{secrets.token_hex(2)}"
         campaign = Campaign(self.root / f"{now:%Y%m%d-%H%M%S}-{suffix}")
         with writing(campaign.path):
             (campaign.path / "trials").mkdir(parents=True)
-            campaign.log_path.touch()
+            campaign.log_path.write_bytes(b"".join(map(line_of, log)))
+            sync(campaign.log_path)
             sync(self.root)
         header = {
             "format": FORMAT,

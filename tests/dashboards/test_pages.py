@@ -162,6 +162,8 @@ def test_a_blind_campaign_hides_names_until_asked(visit, campaign, page):
     assert not any(name in everything for name in NAMES)
     if page == "results":
         assert "ensemble" in text(app.button[0].click().run())
+        (look,) = campaign.refresh().of_kind(events.Unblinded)
+        assert look.where == "the dashboard"
     if page == "campaigns":
         assert "0 of 1 match" in text(app.text_input[0].set_value("ensemble").run())
 

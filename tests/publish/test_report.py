@@ -10,6 +10,8 @@ from rich.console import Console
 
 from eva.campaign import resuming
 from eva.campaign.schedule import Schedule
+from eva.cli.report import report
+from eva.core.errors import InputError
 from eva.publish.report import provenance, tables
 from eva.publish.report.colours import Palette
 from eva.publish.report.outline import to_html, to_json
@@ -54,7 +56,7 @@ def test_the_command_prints_json_alone_and_writes_the_page(tmp_path):
     assert found["verdict"] in " ".join(printed(print_results, campaign).split())
     html = (tmp_path / "r.html").read_text()
     assert html.index("rtc beats sync.") < html.index("<svg")
-    assert html.count("<svg") == 5
+    assert html.count("<figure") == 5
     assert not re.search(r"<script|\bsrc=|url\((?!#)|href=\"(?!data:)", html)
 
 
@@ -126,6 +128,23 @@ def test_downloads_carry_numbers(tmp_path):
     assert (float(row["success_difference"]), float(row["band_high"])) == (1, 1)
     row = json.loads(to_json(results))["tables"]["Milestones"][0]
     assert (row["candidate"], row["successes"], row["rate"]) == ("rtc", len(results.ended) / 2, 1)
+
+
+def test_a_blind_report_needs_unblind_and_the_final_one_says_so(tmp_path, capsys):
+    campaign = stand_in(tmp_path, lambda plan: None, TWO, blocks=1)
+    report(store=tmp_path)
+    blind = capsys.readouterr().out + printed(print_results, campaign)
+    assert "--unblind" in blind and "rtc" not in blind
+    with pytest.raises(InputError, match="--unblind"):
+        report(html=tmp_path / "r.html", store=tmp_path)
+    assert not campaign.refresh().of_kind(events.Unblinded)
+    report(unblind=True, store=tmp_path)
+    assert "rtc" in capsys.readouterr().out
+    for trial in (1, 2):
+        campaign.log(events.Scored(trial=trial, reached=3))
+    report(unblind=True, store=tmp_path)
+    final = " ".join(capsys.readouterr().out.split())
+    assert "unblinded 1 time before its end" in final and "in eva report after 2 trials" in final
 
 
 def test_amendments_and_a_second_rating_are_listed(tmp_path):

@@ -117,7 +117,7 @@ def test_plain_outcomes_give_a_verdict_and_numbers():
         for name in ("old", "new")
     ]
     found = Findings(outcomes, AnalysisPlan(("old", "new"), budget=50))
-    assert found.pairs == [{"a": "old", "b": "new", "winner": "new", "block": 9}]
+    assert found.pairs == [{"a": "old", "b": "new", "winner": "new", "block": 8}]
     row = found.tables["Success by task"][0]
     assert (row["task"], row["candidate"], row["successes"], row["trials"]) == ("a", "new", 6, 6)
     assert found.trials.success.sum() == 12

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from eva.stats.comparison import AnalysisPlan, Comparison, Result, contrast
 from eva.stats.letters import letters
+from eva.stats.stakes import RELEASED
 
 
 def compare(names, **options):
-    return Comparison(AnalysisPlan(tuple(names), 50, **options))
+    return Comparison(AnalysisPlan(tuple(names), 50, **{"stakes": RELEASED} | options))
 
 
 def feed(comparison, blocks, budget=50, **scores):

@@ -10,6 +10,7 @@ from eva.core.errors import InputError
 from eva.stats import planning
 from eva.stats.comparison import AnalysisPlan, Comparison, Result
 from eva.stats.planning import first_guess, forecast
+from eva.stats.stakes import RELEASED
 
 
 def run(arguments):
@@ -32,7 +33,9 @@ def test_first_guesses_match_the_oracle(oracle):
 
 def test_forecasts_match_the_oracle(oracle):
     for case, expected in oracle("operating_characteristics"):
-        got = forecast([case["pa"], case["pb"]], case["N"], 2 * case["a"], futility=False)
+        got = forecast(
+            [case["pa"], case["pb"]], case["N"], 2 * case["a"], futility=False, stakes=RELEASED
+        )
         tolerance = 0.012 if case["pa"] == case["pb"] else 0.03
         assert got.power == pytest.approx(expected["p_b_wins"], abs=tolerance)
         assert got.expected_blocks == pytest.approx(expected["mean_blocks"], rel=0.03)
@@ -72,7 +75,7 @@ def test_a_clear_gap_ends_early_however_large_the_budget():
 
 def test_rates_give_a_budget_and_robot_hours():
     got = ask("--rates 0.5 0.8 --minutes 3")
-    assert 62 <= got["budget"] <= 72 and 36 <= got["expected_blocks"] <= 41
+    assert 60 <= got["budget"] <= 72 and 32 <= got["expected_blocks"] <= 37
     assert 0.9 <= got["power"] <= 0.92
     assert got["expected_hours"] == pytest.approx(got["expected_blocks"] / 10, abs=0.02)
     assert got["most_hours"] == got["budget"] / 10
@@ -96,6 +99,11 @@ def test_a_budget_gives_the_smallest_gap():
     assert 0.35 < got["smallest_gap"] < 0.4 and 0.9 <= got["power"] <= 0.92
 
 
+def test_a_gate_is_planned_for_equal_rates():
+    got = ask("--rates 0.8 0.8 --margin 0.2")
+    assert 70 < got["budget"] < 100 and 0.9 <= got["power"] <= 0.92
+
+
 def test_the_table_says_what_to_set():
     table = run("--rates 0 1 --minutes 30")
     assert "blocks=6" in table and "6.0 robot hours" in table
@@ -114,6 +122,8 @@ def test_the_table_says_what_to_set():
         ("--rates nan 0.5", "--rates"),
         ("--rates 0.5 0.501", "100,000 blocks"),
         ("--rates 0 1e-300", "100,000 blocks"),
+        ("--budget 50 --margin 0.05", "--margin needs --rates"),
+        ("--rates 0.8 0.75 --margin 0.05", "exactly at the margin"),
         ("--budget 100001", "--budget"),
         ("--budget 0", "--budget"),
         ("--budget 5", "at least 6"),

@@ -18,6 +18,8 @@ from eva.store.store import Store
 
 type Choice = tuple[Campaign, Trial]
 
+RECORDED = ("campaign", "collect")  # the kinds that are exported without being named
+
 
 class Filter(Settings):
     """A trial must pass every part."""
@@ -88,20 +90,24 @@ def find_campaigns(
     found = {campaign.id: campaign for campaign in (store.find(key, say) for key in keys)}
     if every:
         readable = store.readable(say)
-        found |= {campaign.id: campaign for campaign in readable if campaign.kind != "debug"}
-    elif not keys and (latest := next((c for c in store.campaigns() if c.kind != "debug"), None)):
+        found |= {campaign.id: campaign for campaign in readable if campaign.kind in RECORDED}
+    elif not keys and (latest := next((c for c in store.campaigns() if c.kind in RECORDED), None)):
         found[latest.id] = latest
     for campaign in found.values():
         for damage in campaign.damage():
             say(damage)
     if not found:
         newest = store.find().id
-        raise InputError(f"{store.root} holds only debugging runs. Name one, such as {newest}.")
+        raise InputError(
+            f"{store.root} holds only debugging runs or imports. Name one, such as {newest}."
+        )
     return [found[key] for key in sorted(found)]
 
 
 def is_usable(campaign: Campaign, trial: Trial, unscored: bool = False) -> bool:
     """A demonstration must have been kept. Any other trial must count, and have a score."""
+    if campaign.kind == "imported" or trial.metrics.get("frames") == 0:
+        return False
     if campaign.kind == "collect":
         return bool(trial.success)
     counts = trial.ending is not None and trial.status != "void" and not trial.practice
@@ -134,11 +140,21 @@ def choose(store: Store, campaigns: list[Campaign], given: Choices) -> list[Choi
     if not chosen:
         scope = campaigns[0].id if len(campaigns) == 1 else f"{len(campaigns)} campaigns"
         remedy = "Loosen the filters, name other campaigns, or pass --all."
+        remedy = _why_no_frames(campaigns) or remedy
         raise InputError(
             f"No trial to export: {scope} had {len(pool)} to choose from. "
             f"{waiting_note(campaigns, wanted) or remedy}"
         )
     return chosen
+
+
+def _why_no_frames(campaigns: Sequence[Campaign]) -> str | None:
+    if all(campaign.kind == "imported" for campaign in campaigns):
+        return "An imported trial has no frames."
+    ended = [t for campaign in campaigns for t in campaign.ledger.trials.values() if t.ending]
+    if not ended or any(trial.metrics.get("frames") != 0 for trial in ended):
+        return None
+    return f"Every trial ended before its first frame. {ended[-1].error or ''}".strip()
 
 
 def choose_again(campaign: Campaign, given: Choices) -> list[Choice]:

@@ -1,19 +1,26 @@
 """The charts of the report and the dashboard, as Vega-Lite. Users' text is only ever data."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from eva.core.text import printable
+from eva.publish.report.colours import COLOURS
 from eva.publish.report.tables import SMOOTHNESS
+from eva.results.curves import is_number
 from eva.results.figures import Contest
 from eva.results.results import Results
+from eva.results.tables import Rows
 
 type Spec = dict[str, Any]
 type Colours = Mapping[str, str]
 
 GREY = "#8c8c8c"
 LEGEND_WIDTH = 60  # characters
+LINE = 22  # characters of a name, which is wrapped and never cut: names often differ at the end
+WRAPPED = f"split(replace(datum.label, regexp('(.{{{LINE}}})(?=.)', 'g'), '$1\\n'), '\\n')"
 MOST_POINTS = 100  # of one line
 DASHES = ([1, 0], [8, 3], [3, 3], [8, 3, 2, 3])  # lines differ by more than their colour
 FITTED: Spec = {
@@ -35,6 +42,21 @@ FITTED: Spec = {
 }
 
 
+def sized(spec: Spec, width: int) -> Spec:
+    """For vl-convert, which a character that XML forbids would make abort the process."""
+
+    def drawable(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {key: drawable(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [drawable(item) for item in value]
+        if key == "columns":  # of a legend
+            return max(1, min(value, value * width // 500))
+        return printable(value) if isinstance(value, str) else value
+
+    return {**drawable(spec | FITTED), "width": width}
+
+
 def number(field: str, title: str | None, domain: Sequence[float] = (), **axis: Any) -> Spec:
     """A quantitative channel."""
     scale = {"domain": list(domain), "nice": False} if domain else {"zero": False, "padding": 12}
@@ -49,10 +71,11 @@ def number(field: str, title: str | None, domain: Sequence[float] = (), **axis: 
 
 def by_candidate(colours: Colours, *, legend: bool = True) -> Spec:
     columns = min(4, max(1, LEGEND_WIDTH // max(map(len, colours))))
+    style = {"orient": "bottom", "title": None, "columns": columns, "labelExpr": WRAPPED}
     return {
         "field": "candidate",
         "scale": {"domain": list(colours), "range": list(colours.values())},
-        "legend": {"orient": "bottom", "title": None, "columns": columns} if legend else None,
+        "legend": style if legend else None,
     }
 
 
@@ -80,12 +103,12 @@ def score(results: Results, colours: Colours) -> Spec:
     return _intervals(spans, axis, colours)
 
 
-def smoothness(results: Results, colours: Colours) -> list[Spec]:
-    charts = []
+def smoothness(results: Results, colours: Colours) -> dict[str, Spec]:
+    charts = {}
     for key, label in SMOOTHNESS.items():
         if spans := {f.name: found for f in results.candidates if (found := f.quartiles(key))}:
             axis = number("value", f"{label}: median and quartiles", format=".2~f")
-            charts.append(_intervals(spans, axis, colours))
+            charts[key] = _intervals(spans, axis, colours)
     return charts
 
 
@@ -123,12 +146,14 @@ def band(pair: Contest, colours: Colours, last_block: int) -> Spec:
 
 def funnel(results: Results, colours: Colours) -> Spec:
     rows = [row | {"reached": row["rate"]} for row in results.tables["Milestones"]]
+    count = len({row["milestone"] for row in rows})
+    labels = {"labelAngle": 0, "labelLimit": {"expr": f"width / {max(count, 1)}"}}
     share = number("reached", "Trials that reached it", (0, 1), format=".0%")
     return {
         "data": {"values": rows},
         "height": 300,
         "encoding": {
-            "x": {"field": "milestone", "sort": None, "title": None, "axis": {"labelAngle": 0}},
+            "x": {"field": "milestone", "sort": None, "title": None, "axis": labels},
             "xOffset": {"field": "candidate", "sort": None, "scale": {"paddingInner": 0.1}},
             "color": by_candidate(colours),
             "tooltip": tooltip(".0%", "reached", "low", "high"),
@@ -170,16 +195,49 @@ def time_to_success(results: Results, colours: Colours) -> Spec:
     }
 
 
+def curve(rows: Rows) -> Spec:
+    """Success against one tag, from the rows that `eva.results.curves` gives."""
+    tag, numeric = rows[0]["tag"], all(is_number(row["value"]) for row in rows)
+    x = (
+        number("value", tag, format="~r")
+        if numeric
+        else {"field": "value", "sort": None, "title": tag}
+    )
+    rate = number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
+    series: Spec = {"field": "series", "scale": {"range": list(COLOURS)}, "legend": None}
+    if len({row["series"] for row in rows}) > 1:
+        series["legend"] = {"orient": "bottom", "title": None, "labelExpr": WRAPPED}
+    layers: list[Spec] = [
+        {
+            "mark": {"type": "rule", "strokeWidth": 3, "opacity": 0.5},
+            "encoding": {"y": rate | {"field": "low"}, "y2": {"field": "high"}},
+        },
+        {"mark": {"type": "circle", "size": 110, "opacity": 1}, "encoding": {"y": rate}},
+    ]
+    if numeric:
+        layers.append({"mark": "line", "encoding": {"y": rate | {"aggregate": "mean"}}})
+    for layer in layers[:2]:
+        layer["encoding"]["tooltip"] = [*tooltip(".0%", "rate", "low", "high"), {"field": "value"}]
+    return {
+        "data": {"values": rows},
+        "height": 320,
+        "encoding": {"x": x, "color": series},
+        "layer": layers,
+    }
+
+
 def _intervals(spans: Mapping[str, Sequence[float | None]], axis: Spec, colours: Colours) -> Spec:
     rows = [
         {"candidate": name, "low": low, "value": value, "high": high}
         for name, (low, value, high) in spans.items()
     ]
+    lift = f"-8 * (ceil(length(datum.label) / {LINE}) - 1)"
+    names = {"labelExpr": WRAPPED, "labelLimit": 0, "labelOffset": {"expr": lift}}
     return {
         "data": {"values": rows},
-        "height": 60 + 28 * len(rows),
+        "height": 60 + (12 + 16 * math.ceil(max(map(len, spans), default=1) / LINE)) * len(rows),
         "encoding": {
-            "y": {"field": "candidate", "sort": None, "title": None, "axis": {"labelLimit": 280}},
+            "y": {"field": "candidate", "sort": None, "title": None, "axis": names},
             "color": by_candidate(colours, legend=False),
             "tooltip": tooltip(axis["axis"]["format"], "value", "low", "high"),
         },

@@ -31,7 +31,7 @@ def outcome(trial: Trial) -> str:
     if trial.status == "void":
         return f"void: {trial.void_cause or trial.ending}"
     if trial.success:
-        return f"success in {trial.success_s:.1f} s"
+        return f"success in {trial.success_s:.1f} s" if trial.time_limit_s else "success"
     ending = "assisted" if trial.assisted_s is not None else trial.ending
     score = f"{trial.credited} of {counted(len(trial.milestones), 'milestone')}"
     text = "unscored" if trial.credited is None else score

@@ -3,22 +3,21 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from eva.core.text import printable
 from eva.design.protocol_file import dump_protocol
 from eva.publish.report import charts, provenance, tables
-from eva.publish.report.charts import FITTED, Colours, Spec
+from eva.publish.report.charts import Colours, Spec
 from eva.publish.report.tables import TextTable
 from eva.results.figures import Contest
 from eva.results.results import Results
 from eva.results.wording import DRIFT
 
 MOST_BANDS = 6
-PAGE_WIDTH = 1000
+PAGE_WIDTH, PHONE_WIDTH = 1000, 350
 TEMPLATES = Environment(
     loader=PackageLoader("eva.publish.report"),
     autoescape=True,
@@ -30,6 +29,7 @@ TEMPLATES = Environment(
 
 @dataclass(frozen=True)
 class Chart:
+    name: str  # of its files
     spec: Spec
     caption: str = ""
 
@@ -45,7 +45,7 @@ class Section:
     @property
     def across(self) -> int:
         """How many charts share a row."""
-        return min(len(self.charts), 3)
+        return min(len(self.charts), 3) or 1
 
 
 def findings(results: Results, colours: Colours) -> Iterator[Section]:
@@ -55,22 +55,33 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
     colours = {figures.name: colours[figures.name] for figures in results.candidates}
 
     def drawn(*draws: Callable[[Results, Colours], Spec]) -> list[Chart]:
-        return [Chart(draw(results, colours)) for draw in draws]
+        return [Chart(draw.__name__, draw(results, colours)) for draw in draws]
 
-    yield Section("Candidates", [tables.standings(results)], drawn(charts.success, charts.score))
-    if tested := [pair for pair in results.contests if pair.blocks]:
-        last = results.comparison.blocks
-        bands = [Chart(charts.band(p, colours, last), _caption(p)) for p in tested[:MOST_BANDS]]
-        yield Section("The band, block by block", [tables.pairs(results)], bands)
+    graded = [] if results.imported else [charts.score]
+    yield Section("Candidates", [tables.standings(results)], drawn(charts.success, *graded))
+    if results.contests:
+        last, tested = results.comparison.blocks, [pair for pair in results.contests if pair.blocks]
+        bands = [
+            Chart(f"band_{place}", charts.band(pair, colours, last), _caption(pair))
+            for place, pair in enumerate(tested[:MOST_BANDS], 1)
+        ]
+        title = "The band, block by block" if bands else "Pairs"
+        yield Section(title, [tables.pairs(results)], bands)
+    by_tag = groupby(results.tables["Curves"], key=lambda row: row["tag"])
+    if curves := [Chart(f"curve_{tag}", charts.curve(list(rows))) for tag, rows in by_tag]:
+        yield Section("Success by tag", [tables.curves(results)], curves)
+    if results.imported:
+        return
     progress = drawn(charts.funnel, charts.time_to_success)
     yield Section("Milestones and time", [tables.funnel(results), tables.times(results)], progress)
-    if smooth := [Chart(spec) for spec in charts.smoothness(results, colours)]:
+    if smooth := [Chart(*named) for named in charts.smoothness(results, colours).items()]:
         yield Section("Smoothness", [tables.smoothness(results)], smooth)
 
 
 def details(results: Results) -> list[TextTable]:
     """The tables that have no chart."""
     found = [
+        tables.factors(results),
         *tables.splits(results),
         tables.failures(results),
         tables.voids(results),
@@ -84,6 +95,7 @@ def details(results: Results) -> list[TextTable]:
 def to_json(results: Results) -> str:
     campaign, protocol = results.campaign, results.design.protocol
     numbers = {table.title: table.data or table.rows for table in details(results)} | results.tables
+    tags = {name: candidate.tags for name, candidate in results.design.candidates.items()}
     report = {
         "campaign": campaign.id,
         "name": campaign.name,
@@ -91,12 +103,16 @@ def to_json(results: Results) -> str:
         "state": results.state,
         "simulated": results.design.rig.simulated,
         "verdict": results.verdict,
+        "gate": results.gate,
         "caveats": results.caveats,
-        **protocol.model_dump(include={"endpoint", "alpha", "goal", "seed"}),
+        **protocol.model_dump(include={"endpoint", "alpha", "goal", "seed", "baseline", "margin"}),
         "budget": protocol.blocks,
         "blocks": results.comparison.blocks,
         "conditions_not_run": results.conditions_not_run,
-        "candidates": numbers.pop("Candidates"),
+        "paired": results.plan.paired,
+        "candidates": [
+            row | {"tags": tags.get(row["name"], {})} for row in numbers.pop("Candidates")
+        ],
         "pairs": results.pairs,
         "leads": [
             row | {"band": pair.band, "winner_if_voids_fail": pair.winner}
@@ -111,6 +127,7 @@ def to_html(results: Results, colours: Colours) -> str:
     """One page with no script, which asks for no other file."""
     from eva.publish.report import clips  # it imports FFmpeg
 
+    repeatable = results.campaign.kind == "campaign"
     return TEMPLATES.get_template("report.html").render(
         results=results,
         colours=colours,
@@ -118,27 +135,25 @@ def to_html(results: Results, colours: Colours) -> str:
         clips=list(clips.failure_clips(results)),
         clip_s=clips.LAST_S,
         details=details(results),
-        protocol=dump_protocol(results.design.as_protocol()) if results.scheduled else None,
+        protocol=dump_protocol(results.design.as_protocol()) if repeatable else None,
         svg=_svg,
     )
 
 
 def _caption(pair: Contest) -> str:
-    verdict = f"verdict at block {pair.block}" if pair.winner else "not separated"
+    verdict = f"verdict at block {pair.block}" if pair.block else pair.gate or "not separated"
     return f"{pair.name}: {DRIFT if pair.inconsistent else verdict}"
 
 
 def _svg(spec: Spec, across: int) -> Markup:
+    """A wide chart is drawn again for a phone, since scaling it down would shrink its text."""
     from vl_convert import vegalite_to_svg
 
-    sized = spec | FITTED | {"width": PAGE_WIDTH // across, "background": None}
-    return Markup(vegalite_to_svg(_drawable(sized), allowed_base_urls=[]))
+    def drawn(width: int) -> Markup:
+        sized = charts.sized(spec, width) | {"background": None}
+        return Markup(vegalite_to_svg(sized, allowed_base_urls=[]))
 
-
-def _drawable(value: Any) -> Any:
-    """A character that XML forbids would make vl-convert abort the process."""
-    if isinstance(value, dict):
-        return {key: _drawable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_drawable(item) for item in value]
-    return printable(value) if isinstance(value, str) else value
+    if (width := PAGE_WIDTH // across) <= PHONE_WIDTH:
+        return drawn(width)
+    both = Markup('<div class="wide">{}</div><div class="narrow">{}</div>')
+    return both.format(drawn(width), drawn(PHONE_WIDTH))

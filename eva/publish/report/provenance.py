@@ -49,7 +49,7 @@ def repeat(results: Results) -> TextTable:
     }
     rows = [{"Item": item, "Value": value} for item, value in facts.items()]
     argument = shlex.quote(f"campaign={campaign.path / 'protocol.yaml'}")
-    command = f"eva-campaign {argument} resume=never" if results.scheduled else ""
+    command = f"eva-campaign {argument} resume=never" if campaign.kind == "campaign" else ""
     return TextTable("To repeat it", rows, words=2, command=command)
 
 
@@ -74,6 +74,8 @@ def _design_changes(results: Results) -> Iterator[tuple[str, str]]:
                 yield event.at, f"The budget grew to {counted(budget, 'block')} at block {block}."
             case events.Joined(candidate=name, block=block):
                 yield event.at, f"{name} joined at block {block}."
+            case events.Unblinded(where=where, trials=trials):
+                yield event.at, f"It was unblinded in {where} after {counted(trials, 'trial')}."
             case events.Connected(candidate=name) if name in seen:
                 yield event.at, f"The handshake of {name} changed."
             case events.Connected(candidate=name):

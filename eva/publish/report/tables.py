@@ -105,7 +105,32 @@ def standings(results: Findings) -> TextTable:
 
 
 def pairs(results: Findings) -> TextTable:
+    return _paired(results) if results.plan.paired else _unpaired(results)
+
+
+def _unpaired(results: Findings) -> TextTable:
+    columns: dict[str, Cell] = {
+        "Pair": "{of} v {over}",
+        "Verdict": lambda row: row["winner"] or "not separated",
+        "Success": lambda row: points(row["success_difference"]),
+        "Interval": lambda row: _span(row["band_low"], row["band_high"]),
+        "Holm's p": "{p_value:.2g}",
+    }
+    note = (
+        "Success is the first one's lead. The intervals hold for all pairs at once, at alpha "
+        f"{results.plan.alpha:g}; the verdict comes from the p-value, which is the sharper test."
+    )
+    return formatted("Pairs", results.tables["Pairs"], columns, note, words=2)
+
+
+def _span(low: float, high: float) -> str:
+    return f"{round(100 * low):+d} to {round(100 * high):+d}"
+
+
+def _paired(results: Findings) -> TextTable:
     def verdict(row: Mapping[str, Any]) -> str:
+        if row["gate"] and not row["withheld_by_voids"]:
+            return filled("{gate} at block {block}" if row["block"] else "{gate}", row)
         if row["winner"]:
             return f"{row['winner']} at block {row['block']}"
         return "withheld by voids" if row["withheld_by_voids"] else "not separated"
@@ -165,6 +190,33 @@ def splits(results: Findings) -> Iterator[TextTable]:
     for key in ("task", "condition"):
         title = f"Success by {key}"
         yield pivoted(title, results.tables[title], key, "candidate", TALLY, EXPLORATORY)
+
+
+def curves(results: Findings) -> TextTable:
+    columns: dict[str, Cell] = {
+        "Tag": "{tag}={value}",
+        "Candidate": "{candidate}",
+        "Success": TALLY,
+        "Rate": "{rate:.0%}",
+        "95% range": lambda row: f"{100 * row['low']:.0f}-{row['high']:.0%}",
+    }
+    return formatted("Success by tag", results.tables.get("Curves", []), columns, words=2)
+
+
+def factors(results: Findings) -> TextTable:
+    columns: dict[str, Cell] = {
+        "Candidate": "{candidate}",
+        "Factor": "{factor}: {level} v {reference}",
+        "Success": "{successes}/{trials} v {reference_successes}/{reference_trials}",
+        "Effect": lambda row: points(row["effect"]),
+        "Interval": lambda row: _span(row["low"], row["high"]),
+        "Found": lambda row: "yes" if row["found"] else "no",
+    }
+    note = (
+        f"{EXPLORATORY} An effect is found if its interval leaves out zero. "
+        "The intervals hold all at once 95 times in 100."
+    )
+    return formatted("Factors", results.tables["Factors"], columns, note, words=2)
 
 
 def failures(results: Findings) -> TextTable:

@@ -12,7 +12,10 @@ from eva.results.results import Results
 from eva.results.wording import counted
 from eva.store.campaign import Campaign
 
-BLIND = "It is blind: names and standings could sway whoever runs or scores its trials."
+BLIND = (
+    "It is blind: names and standings could sway whoever runs or scores its trials. "
+    "eva report --unblind shows them, and the final report will say so."
+)
 WORD_WIDTH = 12  # the least room that a column of words is left
 
 
@@ -36,7 +39,7 @@ def print_blind(results: Results, console: Console) -> None:
 def print_report(results: Results, console: Console) -> None:
     """The same, and then every other table."""
     _print_summary(results, console)
-    makers = (tables.pairs, tables.funnel, tables.times, tables.smoothness)
+    makers = (tables.pairs, tables.curves, tables.funnel, tables.times, tables.smoothness)
     for table in (*(grid(results) for grid in makers), *details(results)):
         if table.rows or table.note:
             console.print()

@@ -1,0 +1,87 @@
+"""Keeps other tools' trials as a campaign, so that every view shows them."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from eva.core.errors import StoreError
+from eva.core.settings import parse
+from eva.design.locked import Design
+from eva.results.outcomes import Outcome, by_block
+from eva.stats.comparison import AnalysisPlan
+from eva.store import events
+from eva.store.campaign import Campaign
+from eva.store.locks import locked
+from eva.store.store import Store
+
+_RIG = {"robot": "unknown", "transport": "imported"}
+_CANDIDATE = {"policy": "imported", "strategy": "unknown"}
+_MILESTONES = ["success"]
+
+
+def keep_imported(
+    store: Store, outcomes: Sequence[Outcome], plan: AnalysisPlan, name: str, command: str
+) -> tuple[Campaign, bool]:
+    """The campaign, and whether it is new. The same trials and question are kept only once."""
+    design = _design(outcomes, plan).dump()
+    store.check_room()
+    with locked(store.root / "import.lock", create=True):
+        for campaign in store.campaigns():
+            with suppress(StoreError):
+                if campaign.header["design"]["rig"].get("identity") == design["rig"]["identity"]:
+                    return campaign, False
+        return store.create(name, "imported", design, command, _events(outcomes, plan)), True
+
+
+def _design(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Design:
+    trials = sorted((o.block or 0, o.candidate, o.condition, o.success) for o in outcomes)
+    asked = (trials, plan.baseline, plan.margin, plan.alpha)
+    protocol = {
+        "milestones": _MILESTONES,
+        "conditions": [{"name": name, "instruction": task} for name, task in plan.tasks.items()],
+        "blocks": plan.budget,
+        "seed": 0,
+        **{key: getattr(plan, key) for key in ("alpha", "baseline", "margin")},
+        **{key: getattr(plan, key) for key in ("stop_early", "futility")},
+    }
+    rig = {
+        "options": _RIG,
+        "identity": {"imported": hashlib.sha256(repr(asked).encode()).hexdigest()},
+        **{part: {} for part in ("robot", "transport", "judge", "reset", "guard")},
+        "record": {"video": False},
+    }
+    candidate = {"options": _CANDIDATE, "policy": {}, "strategy": {}, "control": {}}
+    candidates = dict.fromkeys(plan.candidates, candidate)
+    values = {"protocol": protocol, "rig": rig, "candidates": candidates}
+    return parse(Design, values | {"stakes": plan.best_stakes}, "")
+
+
+def _events(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Iterator[events.Event]:
+    blocks = by_block(outcomes)
+    for outcome in outcomes:
+        if outcome.block and (block := blocks.pop(outcome.block, None)):
+            yield events.BlockStarted(
+                block=outcome.block,
+                condition=outcome.condition,
+                candidates=[each.candidate for each in block],
+                budget=plan.budget,
+            )
+        yield events.TrialStarted(
+            trial=outcome.trial,
+            block=outcome.block,
+            candidate=outcome.candidate,
+            options=_RIG | _CANDIDATE,
+            condition=outcome.condition,
+            instruction=outcome.task,
+            milestones=_MILESTONES,
+            time_limit_s=0,
+            seed=0,
+            scene_seed=None,
+            practice=False,
+        )
+        yield events.TrialEnded(
+            trial=outcome.trial,
+            ending="finished",
+            reached=int(bool(outcome.success)),
+            metrics=dict(outcome.metrics),
+        )

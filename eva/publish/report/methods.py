@@ -1,0 +1,109 @@
+"""A paragraph that says what was done, from the campaign's design and log."""
+
+from collections.abc import Iterator
+
+from eva.results.results import Results
+from eva.results.wording import MOST_NAMES, counted, listed
+from eva.stats.comparison import TIME_MARGIN
+from eva.store import events
+
+ENDPOINTS = {
+    "success": "success",
+    "progress": "which candidate reached more milestones",
+    "progress_then_time": "which candidate reached more milestones or, if both succeeded, "
+    f"finished more than {TIME_MARGIN:.0%} sooner",
+    "mean_score": "the mean share of milestones reached",
+}
+
+
+def methods(results: Results) -> str:
+    sentences = [*(_imported(results) if results.imported else _ran(results)), *_tested(results)]
+    return " ".join([*sentences, "Success rates are given with 95% Wilson intervals."])
+
+
+def _imported(results: Results) -> Iterator[str]:
+    yield (
+        f"We analysed {counted(len(results.ended), 'trial')} of {listed(results.names)}, "
+        f"recorded elsewhere, with eva {results.campaign.header['eva_version']}."
+    )
+    if results.plan.paired:
+        yield f"They were paired into {counted(results.plan.budget, 'block')} by block or seed."
+    else:
+        yield "They were neither paired nor randomised."
+
+
+def _ran(results: Results) -> Iterator[str]:
+    plan, ledger, rig = results.plan, results.ledger, results.design.rig
+    tasks = listed([f"'{task}'" for task in results.instructions], MOST_NAMES)
+    yield (
+        f"We evaluated {listed(results.names)} on {tasks}, "
+        f"{'in simulation' if rig.simulated else 'on hardware'} ({results.design.body.name}), "
+        f"with eva {results.campaign.header['eva_version']}."
+    )
+    if results.scheduled:
+        yield (
+            "Trials ran in blocks: each remaining candidate ran once from the same start, in a "
+            f"fresh random order. Starts came from {counted(len(plan.tasks), 'condition')}, taken "
+            f"in shuffled passes (seed {results.design.protocol.seed}). Of a budget of "
+            f"{counted(plan.budget, 'block')}, {len(ledger.blocks):,} ran, with "
+            f"{counted(len(results.ended), 'trial')} in all."
+        )
+    if plan.factors:
+        yield f"The conditions crossed {listed(list(plan.factors))}, whose effects are exploratory."
+    if limits := sorted({trial.time_limit_s for trial in results.ended}):
+        limit = f"{limits[0]:g}" if len(limits) == 1 else f"{limits[0]:g} to {limits[-1]:g}"
+        yield f"A trial succeeded if it reached every milestone, unaided, within {limit} s."
+    yield _scoring(results)
+    if voids := sum(len(figures.voids) for figures in results.candidates):
+        yield (
+            f"{counted(voids, 'attempt')} became void; one that came after motion counted as a "
+            "failure against its own candidate's claim."
+        )
+    if ledger.of_kind(events.Extended):
+        yield "The budget was raised after the campaign had begun."
+    if late := [event.candidate for event in ledger.of_kind(events.Joined)]:
+        yield f"{listed(late)} joined after it had begun."
+
+
+def _scoring(results: Results) -> str:
+    ledger, opened = results.ledger, results.ledger.of_kind(events.Opened)
+    rated = sum(any(isinstance(e, events.Scored) for e in t.history) for t in results.ended)
+    judge = results.design.rig.options.get("judge")
+    scorers = []
+    if rated:
+        scorers.append(f"a person ({counted(rated, 'trial')})")
+    if unrated := sum(t.status == "scored" and not t.history for t in results.ended):
+        automatic = "the simulator" if judge == "sim" else f"the automatic judge '{judge}'"
+        scorers.append(f"{automatic} ({counted(unrated, 'trial')})")
+    sentence = f"Scores came from {listed(scorers)}." if scorers else "No trial has a score."
+    if opened and all(event.blind for event in opened):
+        looks = len(ledger.of_kind(events.Unblinded))
+        sentence += " The operator's console hid which candidate was running"
+        sentence += f"; standings were looked at {counted(looks, 'time')}." if looks else "."
+    return sentence
+
+
+def _tested(results: Results) -> Iterator[str]:
+    plan = results.plan
+    if not results.contests:
+        return
+    pairs = f"each candidate with {plan.baseline}" if plan.baseline else "every pair"
+    if not plan.paired:
+        yield (
+            f"We compared {pairs} on success by Boschloo's exact test (Fisher's for large groups; "
+            "Cochran-Mantel-Haenszel where the mix of tasks differed), two-sided, with Holm's "
+            f"correction at alpha {plan.alpha:g}."
+        )
+        return
+    yield (
+        f"We compared {pairs} on {ENDPOINTS.get(plan.endpoint, plan.endpoint)}, block by block, "
+        "with a sequential test by betting (Waudby-Smith and Ramdas, 2024). With Bonferroni's "
+        f"correction over pairs, the chance of any false verdict is at most {results.risk:g} "
+        "however often the result is looked at."
+    )
+    if plan.margin is not None:
+        yield f"The test was for non-inferiority, with a margin of {100 * plan.margin:g} points."
+    if plan.stop_early:
+        yield "A candidate stopped once its result was known, which tends to inflate observed gaps."
+    if results.comparison.stop == "futile":
+        yield "The campaign stopped when a verdict within its budget had become unlikely."

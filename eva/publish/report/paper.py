@@ -1,0 +1,138 @@
+"""The report for a paper: LaTeX, Markdown, and the charts as files."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from eva.core.text import printable, redact
+from eva.publish.report import tables
+from eva.publish.report.charts import Colours, sized
+from eva.publish.report.methods import methods
+from eva.publish.report.outline import findings
+from eva.publish.report.tables import TextTable
+from eva.results.results import Results
+
+FIGURE_WIDTH = 480  # pixels; printed one column wide, its text is about 7 points
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*`"},  # they mean something after \\ or ?
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': "''",
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_OPENING = r"""% Compile this file alone, or \input it after loading booktabs and graphicx.
+\expandafter\ifx\csname @nodocument\endcsname\relax
+  \def\evaopen{}\def\evaclose{}
+\else
+  \def\evaopen{\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}}
+  \def\evaclose{\end{document}}
+\fi
+\evaopen
+"""
+_TABLE = r"""\begin{{table}}[htbp]
+\centering\small
+\caption{{{caption}}}
+\medskip
+\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%
+\begin{{tabular}}{{{columns}}}
+\toprule
+{header}
+\midrule
+{rows}
+\bottomrule
+\end{{tabular}}}}
+\end{{table}}"""
+_LATEX_ROWS = 40  # of one table, which has to fit a page
+
+
+def to_latex(results: Results) -> str:
+    parts = [
+        _OPENING,
+        rf"\paragraph{{Methods.}} {latex(methods(results))}",
+        rf"\paragraph{{Results.}} {latex(' '.join([results.verdict, *results.caveats]))}",
+        *(part for table in paper_tables(results) for part in _latex_tables(table)),
+        "\\evaclose\n",
+    ]
+    return "\n\n".join(parts)
+
+
+def to_markdown(results: Results) -> str:
+    parts = [
+        f"# {markdown(results.campaign.name)}",
+        f"**{markdown(results.headline)}** {markdown(results.explanation)}".strip(),
+        *(f"> {markdown(caveat)}" for caveat in results.caveats),
+        *markdown_tables(paper_tables(results)),
+        f"## Methods\n\n{markdown(methods(results))}",
+    ]
+    return "\n\n".join(parts)
+
+
+def figures(results: Results, colours: Colours) -> Iterator[tuple[str, bytes]]:
+    """Each chart of the report as a PDF and a PNG, with its file's name."""
+    from vl_convert import vegalite_to_pdf, vegalite_to_png
+
+    for section in findings(results, colours):
+        for chart in section.charts:
+            spec = sized(chart.spec, FIGURE_WIDTH) | {"background": "white"}
+            if chart.caption:
+                spec["title"] = {"text": printable(chart.caption), "limit": FIGURE_WIDTH}
+            yield f"{chart.name}.pdf", vegalite_to_pdf(spec, allowed_base_urls=[])
+            yield f"{chart.name}.png", vegalite_to_png(spec, scale=3, allowed_base_urls=[])
+
+
+def paper_tables(results: Results) -> list[TextTable]:
+    by_task, _ = tables.splits(results)
+    found = [tables.standings(results), tables.pairs(results), tables.curves(results)]
+    return [table for table in (*found, tables.factors(results), by_task) if table.rows]
+
+
+def markdown_tables(found: Iterable[TextTable]) -> Iterator[str]:
+    for table in found:
+        rule = ["---:" if column in table.numeric else "---" for column in table.columns]
+        cells = [[markdown(cell) for cell in row.values()] for row in table.rows]
+        lines = [[markdown(column) for column in table.columns], rule, *cells]
+        grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        yield f"## {table.title}\n\n{grid}\n\n{markdown(table.note)}".strip()
+
+
+def markdown(text: str) -> str:
+    """Text that Markdown shows as it is, on one line."""
+    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(printable(redact(text)).split()))
+
+
+def latex(text: str) -> str:
+    """ASCII that any engine sets as it is. A letter that LaTeX's fonts lack shows its code."""
+
+    def escaped(character: str) -> str:
+        base, *marks = list(unicodedata.normalize("NFD", character))
+        if character.isascii():
+            return _LATEX.get(character, character)
+        if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+            return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+        return f"(U+{ord(character):04X})"
+
+    ascii_text = "".join(map(escaped, printable(redact(text)))).replace("--", "-{}-")
+    signed = re.sub(r"(?<![^ (])-(?=\d)", "$-$", ascii_text)
+    return signed.replace(r"\_", r"\_\allowbreak{}")
+
+
+def _latex_tables(table: TextTable) -> Iterator[str]:
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(map(latex, cells)) + r" \\"
+
+    for start in range(0, len(table.rows), _LATEX_ROWS):
+        if start:
+            yield r"\clearpage"  # LaTeX holds back only so many tables
+        yield _TABLE.format(
+            caption=latex(
+                f"{table.title}, continued." if start else f"{table.title}. {table.note}"
+            ),
+            columns="l" * table.words + "r" * len(table.numeric),
+            header=line(table.columns),
+            rows="\n".join(line(row.values()) for row in table.rows[start : start + _LATEX_ROWS]),
+        )

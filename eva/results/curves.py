@@ -1,0 +1,40 @@
+"""Success against a tag, such as the training step, within one campaign or across several."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from eva.core.text import natural_key
+from eva.results.figures import Figures
+from eva.results.tables import Rows, tally
+
+type Tagged = tuple[Figures, Mapping[str, Any], Mapping[str, str]]  # tags; the row's further keys
+
+
+def curve(entries: Iterable[Tagged], tag: str) -> Rows:
+    """A row for each candidate that has the tag and a scored trial, in the order of its values.
+
+    `series` has the other tags that can tell one line from another, as two training runs do.
+    """
+    kept = [entry for entry in entries if tag in entry[1] and entry[0].trials]
+    others = [name for name in varying([tags for _, tags, _ in kept]) if name != tag]
+    # A tag that has one value for each point, as an epoch has beside a step, makes no line.
+    lines = [name for name in others if len({tags.get(name) for _, tags, _ in kept}) < len(kept)]
+    rows = [
+        {"tag": tag, "value": tags[tag], "candidate": figures.name, **more}
+        | {"series": ", ".join(f"{name}={tags[name]}" for name in lines if name in tags)}
+        | tally([bool(trial.success) for trial in figures.trials])
+        for figures, tags, more in kept
+    ]
+    if all(is_number(row["value"]) for row in rows):
+        return sorted(rows, key=lambda row: row["value"])
+    return sorted(rows, key=lambda row: natural_key(str(row["value"])))
+
+
+def varying(tags: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The tags that have more than one value."""
+    names = dict.fromkeys(name for each in tags for name in each)
+    return [name for name in names if len({each[name] for each in tags if name in each}) > 1]
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)

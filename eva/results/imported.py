@@ -1,0 +1,169 @@
+"""Turns other tools' trials into outcomes and a plan: paired where they can be, else not."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from eva.core.errors import InputError
+from eva.core.limits import MAX_BLOCKS, MAX_CANDIDATES
+from eva.core.settings import Settings, choices, parse
+from eva.core.text import natural_key
+from eva.results.files import USUAL, Record, as_text, read_cells, read_file
+from eva.results.findings import Findings
+from eva.results.outcomes import Outcome
+from eva.stats.comparison import AnalysisPlan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+type BlockKey = tuple[str, str, str]  # task, condition, and the block or seed
+
+UNNAMED = "imported trials"
+
+
+class Question(Settings):
+    """What is asked of imported trials."""
+
+    baseline: str | None = None  # by default the one candidate, if any, with this word in its name
+    margin: float | None = Field(None, ge=0, lt=1)
+    alpha: float = Field(0.05, gt=0, lt=1)
+
+
+def compare(
+    trials: "pd.DataFrame",
+    *,
+    baseline: str | None = None,
+    margin: float | None = None,
+    alpha: float = 0.05,
+    unpaired: bool = False,
+    **columns: str,
+) -> Findings:
+    """Compare the candidates in a table of trials or of counts. Nothing is stored.
+
+    Columns are found by their usual names. Keywords such as `candidate="model"` name others.
+    """
+    for role in columns.keys() - USUAL.keys():
+        raise InputError(f"compare has no keyword {role}. {choices(role, list(USUAL))}")
+    question = parse(Question, {"baseline": baseline, "margin": margin, "alpha": alpha}, "")
+    table = trials.reset_index() if any(trials.index.names) else trials
+    cells = as_text([table.columns, *table.astype(object).where(table.notna(), None).to_numpy()])
+    if unpaired:
+        columns["block"] = ""
+    return Findings(*arrange(read_cells(cells, "The table", None, columns), question))
+
+
+def read_files(
+    paths: Sequence[Path], labels: Sequence[str], columns: Mapping[str, str], sheet: str | None
+) -> list[Record]:
+    """A file that names no candidate is one. A file that comes twice counts once."""
+    if labels and len(labels) != len(paths):
+        raise InputError(f"Give one --label for each of the {len(paths)} files, or none.")
+    unique = dict(zip((path.resolve() for path in paths), paths, strict=True))
+    named = dict(zip(paths, labels, strict=False))
+    if not labels and len(unique) > 1:
+        named = dict(zip(unique.values(), _telling_names(list(unique)), strict=True))
+    files = {}
+    for path in unique.values():
+        records = read_file(path, named.get(path), columns, sheet)
+        if columns.get("block") == "":
+            records = [replace(record, block="") for record in records]
+        files[tuple(replace(record, where="") for record in records)] = records
+    return [record for records in files.values() for record in records]
+
+
+def arrange(records: Sequence[Record], question: Question) -> tuple[list[Outcome], AnalysisPlan]:
+    """Every trial is used, since all have run."""
+    names = _candidates(records)
+    baseline = question.baseline
+    if baseline is None and len(called := [n for n in names if "baseline" in n.casefold()]) == 1:
+        baseline = called[0]
+    if baseline is not None and baseline not in names:
+        raise InputError(f"The baseline {baseline!r} is no candidate. {choices(baseline, names)}")
+    blocks = _blocks(records, names, baseline)
+    if question.margin is not None and not (blocks and baseline):
+        raise InputError("A margin needs a baseline, and trials that are paired by block or seed.")
+    outcomes = [_outcome(record, blocks.get(_key(record))) for record in records]
+    outcomes.sort(key=lambda outcome: outcome.block or 0)
+    plan = AnalysisPlan(
+        tuple(names),
+        max(len(blocks), 1),
+        alpha=question.alpha,
+        baseline=baseline,
+        margin=question.margin,
+        futility=False,
+        stop_early=False,
+        tasks={outcome.condition: outcome.task for outcome in outcomes},
+        paired=bool(blocks),
+    )
+    return [replace(outcome, trial=number) for number, outcome in enumerate(outcomes, 1)], plan
+
+
+def _telling_names(paths: Sequence[Path]) -> list[str]:
+    """The files' names or, where those are alike, the nearest folders that differ."""
+    parts = [[path.stem, *reversed(path.parent.parts)] for path in paths]
+    distinct = (names for names in zip(*parts, strict=False) if len(set(names)) == len(paths))
+    return list(next(distinct, [f"{path.stem} {n}" for n, path in enumerate(paths, 1)]))
+
+
+def _candidates(records: Sequence[Record]) -> list[str]:
+    spelt: dict[str, str] = {}
+    for record in records:
+        if (usual := spelt.setdefault(record.candidate.casefold(), record.candidate)) != (
+            record.candidate
+        ):
+            raise InputError(f"{record.where} has {record.candidate!r} for {usual!r}. Use one.")
+    if len(spelt) > MAX_CANDIDATES:
+        raise InputError(f"There are {len(spelt):,} candidates; at most {MAX_CANDIDATES} can be.")
+    return list(spelt.values())
+
+
+def _key(record: Record) -> BlockKey:
+    return record.task, record.condition, record.block
+
+
+def _blocks(
+    records: Sequence[Record], names: Sequence[str], baseline: str | None
+) -> dict[BlockKey, int]:
+    """Each block's number. Empty unless every tested pair shares most of its trials' blocks."""
+    if not all(record.block for record in records):
+        return {}
+    ran: dict[str, set[BlockKey]] = defaultdict(set)
+    for record in records:
+        if _key(record) in ran[record.candidate]:
+            raise InputError(
+                f"{record.where} is a second trial of {record.candidate} with block or seed "
+                f"{record.block}. Name the column that pairs trials with --block, "
+                "or pass --unpaired."
+            )
+        ran[record.candidate].add(_key(record))
+    pairs = [(ran[a], ran[b]) for a, b in combinations(names, 2) if baseline in (None, a, b)]
+    if any(2 * len(a & b) <= min(len(a), len(b)) for a, b in pairs):
+        return {}
+    # The test reads blocks in turn, so tasks that were run one after another are interleaved.
+    keys = sorted(set().union(*ran.values()), key=lambda key: (natural_key(key[2]), key))
+    if len(keys) > MAX_BLOCKS:
+        raise InputError(f"There are {len(keys):,} blocks; at most {MAX_BLOCKS:,} can be.")
+    sizes, seen, places = Counter(key[:2] for key in keys), Counter[tuple[str, str]](), {}
+    for key in keys:
+        seen[key[:2]] += 1
+        places[key] = (seen[key[:2]] - 0.5) / sizes[key[:2]]
+    return {key: number for number, key in enumerate(sorted(keys, key=places.__getitem__), 1)}
+
+
+def _outcome(record: Record, block: int | None) -> Outcome:
+    reward = record.total_reward
+    return Outcome(
+        record.candidate,
+        record.success,
+        float(record.success),
+        block,
+        condition=", ".join(filter(None, [record.task, record.condition])) or "default",
+        task=record.task or UNNAMED,
+        metrics={"total_reward": reward} if reward is not None and math.isfinite(reward) else {},
+    )
