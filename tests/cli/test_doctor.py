@@ -55,12 +55,13 @@ def test_a_healthy_rig_passes_and_gets_no_command(doctor):
 
 
 def test_every_fault_is_named_in_one_run(doctor, unanswered):
-    with Holding() as server:
+    with Holding() as server, socket.socket() as no_policy:  # a policy cannot share a node's port
+        no_policy.bind(("127.0.0.1", 0))
         result = doctor(
             *("-m", "transport=zmq", "transport.timeout_s=0.2"),
             *(f"transport.{kind}_port={unanswered}" for kind in ("observation", "command")),
             *("policy=openpi", "policy.rate_hz=30", "policy.timeouts.connect_s=1"),
-            f"policy.address=ws://127.0.0.1:{unanswered}/SECRET,{server.address}",
+            f"policy.address=ws://127.0.0.1:{no_policy.getsockname()[1]}/SECRET,{server.address}",
             f"mlflow.uri=http://127.0.0.1:{unanswered}",
         )
     found = [mark for _, mark in marks(result)]
