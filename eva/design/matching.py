@@ -1,17 +1,18 @@
 """Whether a command continues a stored campaign, whatever eva's defaults have since become."""
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from eva.core.settings import parse
 from eva.design.compose import GROUPS
 from eva.design.job import Job
-from eva.design.locked import Design
+from eva.design.locked import Design, flatten
 from eva.design.overrides import key_of
+from eva.design.protocol_file import read_yaml
 from eva.design.rig import RIG_KEYS
 from eva.store.campaign import Campaign
 
@@ -116,12 +117,18 @@ class _UsersPart:
         key = f"{'.'.join(setting)}."
         if any(key.startswith(given) or given.startswith(key) for given in self._keys):
             return True
-        word = re.compile(rf"\b{re.escape(setting[-1])}\b")
         return any(
-            word.search(path.read_text(encoding="utf-8", errors="replace"))
+            _sets(path, setting)
             or (not is_new and path.stat().st_mtime > self._created)  # a line may have been cut
             for path in self._files
         )
+
+
+def _sets(path: Path, setting: Place) -> bool:
+    """Whether a file has the key in its own group: a protocol's `start_pose` is not a policy's."""
+    group, name = setting[0], setting[-1]
+    keys = (key.split(".") for key, _ in flatten(read_yaml(path) or {}))
+    return any(name in words and group in (*path.parent.parts, *words) for words in keys)
 
 
 def _keys(command: str) -> set[str]:

@@ -131,6 +131,20 @@ def test_a_new_default_does_not_stop_a_campaign_and_it_keeps_the_old_one(default
     assert run(*line, "blocks=2", "strategy.decay=3")[0].id != first.id
 
 
+def test_a_new_default_is_not_taken_for_another_sections_key_of_that_name(defaults):
+    Path("task.yaml").write_text(
+        "instruction: wait\nmilestones: [done]\nstart_pose: {arm: [0, 0, 0, 0, 0, 0, 0]}\n"
+        "candidates: {a: {policy: mine, strategy: {option: sync, execute_ticks: 3}}}\n"
+    )
+    base = defaults / "policy/_base.yaml"
+    text = base.read_text()
+    base.write_text(text.replace("execute_ticks:", "#").replace("start_pose:", "#"))
+    first, _ = run("campaign=task.yaml", "operator=none", "blocks=1")
+    first.log(events.Extended(blocks=2, block=2))
+    base.write_text(text)
+    assert run("campaign=task.yaml", "operator=none", "blocks=2")[0].id == first.id
+
+
 def test_a_setting_that_the_user_gave_or_took_away_is_a_change():
     given = ("policy=mine", "strategy=ensemble", "strategy.decay=3")
     first, _ = run(*given, "blocks=1")
