@@ -23,6 +23,9 @@ from eva.stats.comparison import TIME_MARGIN, AnalysisPlan, Comparison, Result
 from eva.stats.stakes import RELEASED
 
 ALPHA = 0.05
+# The stakes for `success` spend nearly all of alpha, and give up a point of power in one cell.
+# 4,000 campaigns cannot tell that from a miss, so those rows get this many times more.
+FINER = 5
 OUTCOMES = (Result(False, 0.0, 0.0), Result(True, 1.0, 0.0))
 CUTS = np.array([-1.5, -1, -0.5, 0])  # where four milestones lie on a trial's latent value
 RATES = ([0.5, 0.8], [0.6, 0.9], [0.3, 0.5], [0.7, 0.8])
@@ -143,7 +146,7 @@ def errors(campaigns: int) -> Iterator[Row]:
         return case, f"{share:.1%} {what}", "at most 5.5%", share <= 0.055
 
     for budget in (20, 50, 100, 200):
-        got = on_success([0.5, 0.5], pair(budget), campaigns)
+        got = on_success([0.5, 0.5], pair(budget), FINER * campaigns)
         yield row(f"50% v 50%, budget {budget}", got.first + got.second)
     for rates, budget in (([0.8, 0.75], 100), ([0.8, 0.75], 1000), ([0.5, 0.45], 200)):
         got = on_success(rates, pair(budget, baseline="A", margin=0.05), campaigns)
@@ -193,7 +196,7 @@ def against_released(campaigns: int) -> Iterator[Row]:
     """The chosen stakes beside those of 0.1.0, on the same draws."""
     for endpoint in ("success", "progress", "progress_then_time", "mean_score"):
         changes = []
-        for budget, leads in cells(endpoint, campaigns):
+        for budget, leads in cells(endpoint, campaigns * (FINER if endpoint == "success" else 1)):
             plan = pair(budget, endpoint=endpoint)
             new, old = play(plan, leads), play(replace(plan, stakes=RELEASED), leads)
             changes.append((new.blocks / old.blocks - 1, 100 * (new.second - old.second)))

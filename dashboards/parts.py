@@ -110,6 +110,11 @@ def stop_if_hidden(results: Results) -> None:
         st.stop()
 
 
+def stop_if_imported(results: Results) -> None:
+    if results.imported:
+        give_up("These trials were imported, so they have no videos or recordings.")
+
+
 def keep_current(version: Callable[[], object]) -> None:
     """Draw the page again whenever `version` gives something new."""
     drawn = version()

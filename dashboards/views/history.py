@@ -8,9 +8,11 @@ import streamlit as st
 from dashboards import parts
 from dashboards.library import Library
 from dashboards.links import choose, link, pin
+from eva.publish.report import charts
 from eva.publish.report.charts import Colours, Spec, by_candidate, number
 from eva.publish.report.formats import when
-from eva.publish.report.tables import SUCCESS, Cell, formatted
+from eva.publish.report.tables import SUCCESS, Cell, curves, formatted
+from eva.results.curves import curve
 from eva.results.figures import Figures
 from eva.results.results import Results
 from eva.results.wording import counted
@@ -105,17 +107,27 @@ if blind := sum(map(parts.hidden, scheduled)):
 if not by_task:
     parts.give_up("No campaign has a result to show yet.")
 
-left, right = st.columns([3, 1])
+left, right, last = st.columns([3, 1, 1])
 with left:
-    task = choose("Task", "task", {task: task for task in by_task}, resets=["rig"])
+    task = choose("Task", "task", {task: task for task in by_task}, resets=["rig", "tag"])
     pin("task", task)
 with right:
     rigs = {results.rig: results.rig for results in by_task[task]}
-    rig = choose("Rig", "rig", rigs)
+    rig = choose("Rig", "rig", rigs, resets=["tag"])
 campaigns = {results: on_task(results, task) for results in by_task[task] if results.rig == rig}
 colours = {name: c for results in campaigns for name, c in library.colours(results).items()}
 
+tagged = [entry for results in reversed(campaigns) for entry in results.tagged(task)]
+tag_names = {name: name for figures, tags, _ in tagged if figures.trials for name in tags}
+with last:
+    tag = choose("Plot against", "tag", {"": "time"} | tag_names)
+
 parts.show("notice", text=UNPAIRED)
+if tag:
+    points = curve(tagged, tag)
+    parts.chart(charts.curve(points))
+    parts.show_table(curves(points), colours)
+    st.stop()
 newest = dict(list(campaigns.items())[:CHARTED])
 parts.chart(timeline(newest, {f.name: colours[f.name] for each in newest.values() for f in each}))
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]

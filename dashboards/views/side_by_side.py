@@ -56,6 +56,7 @@ def choose_trials(library: Library, results: Results) -> list[tuple[Results, Tri
         parts.show("notice", text="This link names a trial that cannot be found in this store.")
     for owner, _ in chosen.values():
         parts.stop_if_hidden(owner)
+        parts.stop_if_imported(owner)
     labels = {
         key: f"{trial.candidate}, {outcome(trial)} ({owner.campaign.name} {trial.number})"
         for key, (owner, trial) in (chosen | here).items()
@@ -93,6 +94,7 @@ switches = right.container(gap=None)
 with left:
     results = parts.read(library, parts.choose_campaign(library))
 parts.stop_if_hidden(results)
+parts.stop_if_imported(results)
 if not results.ended and "trials" not in st.query_params:
     parts.give_up("No trial of this campaign has ended yet.")
 if switch_mode(results):

@@ -125,6 +125,7 @@ left, middle, right = st.columns([3, 4, 2], vertical_alignment="bottom")
 with left:
     results = parts.read(library, parts.choose_campaign(library))
 parts.stop_if_hidden(results)
+parts.stop_if_imported(results)
 trials = {str(number): trial for number, trial in results.ledger.trials.items() if trial.ending}
 if not trials:
     parts.give_up("No trial of this campaign has ended yet.")

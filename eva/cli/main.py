@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from eva.cli import housekeeping
+from eva.cli.advise import advise
 from eva.cli.dashboard import dashboard
 from eva.cli.doctor import doctor
 from eva.cli.export import export
@@ -26,7 +27,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for function in (init, plan, doctor, report, gate, dashboard, score, sql, export, push, sync):
+for function in (
+    init,
+    plan,
+    doctor,
+    report,
+    gate,
+    advise,
+    dashboard,
+    score,
+    sql,
+    export,
+    push,
+    sync,
+):
     app.command()(function)
 app.command("import")(import_files)
 app.command("list")(housekeeping.list_campaigns)

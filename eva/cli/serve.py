@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from eva.cli.campaign import OverrideParser, planned
 from eva.cli.process import command
+from eva.core.errors import InputError
 
 if TYPE_CHECKING:
     from eva.design.locked import Design
@@ -66,6 +67,8 @@ def _serve_policy(design: "Design", host: str, port: int) -> None:
 
     candidate = next(iter(design.candidates.values()))
     settings = make_policy(candidate.policy, design.robot)[2]
+    if isinstance(settings.latency_ms, tuple):
+        raise InputError("eva-serve takes one policy.latency_ms, not a list to draw from.")
     with serve_policy(
         lambda: make_policy(candidate.policy, design.robot)[0],
         host,

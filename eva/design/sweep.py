@@ -12,6 +12,7 @@ from eva.core.text import redact
 from eva.design.candidates import Entry, list_entries, make_candidates
 from eva.design.compose import Composer, resolve
 from eva.design.job import Job, Options
+from eva.design.latencies import with_measured_latencies
 from eva.design.locked import Design
 from eva.design.overrides import CANDIDATE_KEYS, COMPARED_KEYS, Choice, expand
 from eva.design.protocol import IN_POINTS, Protocol
@@ -85,13 +86,15 @@ def _job(
         if f"${{{key}" not in text:
             _refuse_unknown(key)
     rig = make_rig(hydra, config, options)
-    candidates, unlabelled = make_candidates(hydra, entries, rig, file.values.get("baseline"))
     values = resolve(config, *PROTOCOL_KEYS, *Options.model_fields)
     values |= {choice.key: choice.value for choice in shared.choices if choice.literal}
+    baseline = values.get("baseline") or file.values.get("baseline")
+    candidates, unlabelled = make_candidates(hydra, entries, rig, baseline)
+    settings = parse(Options, {k: v for k, v in values.items() if k in Options.model_fields}, "")
+    candidates = {n: with_measured_latencies(c, settings.store) for n, c in candidates.items()}
     design = Design(
         protocol=_protocol(file, values, list(candidates)), rig=rig, candidates=candidates
     )
-    settings = parse(Options, {k: v for k, v in values.items() if k in Options.model_fields}, "")
     stem = file.path.parent.name if file.path.stem == "protocol" else file.path.stem
     extra = " ".join(word for word in label.split(" ") if settings.name or "campaign=" not in word)
     return Job(

@@ -1,6 +1,7 @@
 """The runtime's end of a policy: its thread, its deadlines and its latency."""
 
 import math
+import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
@@ -61,6 +62,7 @@ class PolicyClient:
         self._policy = policy
         self._clock = clock
         self._worker = Worker("policy")
+        self._draws = random.Random(0)  # of latencies
         self._flight: tuple[Future[Answer], float] | None = None  # and when it left
 
     @property
@@ -113,6 +115,7 @@ class PolicyClient:
             lambda: self._policy.reset(seed, timeouts.connect_s),
             timeouts.reply_s + timeouts.connect_s,
         )
+        self._draws.seed(seed)
 
     def frame(self, observation: Observation) -> Frame:
         state = self.space.state(observation.joints)
@@ -163,7 +166,9 @@ class PolicyClient:
 
     def _infer(self, request: Request) -> tuple[Reply, float]:
         """A reply, and the latency that is charged for it."""
-        least_s = None if self.settings.latency_ms is None else self.settings.latency_ms / 1000
+        if isinstance(least_ms := self.settings.latency_ms, tuple):
+            least_ms = self._draws.choice(least_ms)
+        least_s = None if least_ms is None else least_ms / 1000
         if self._clock.virtual and least_s is not None:
             return self._policy.infer(request), least_s
         drawing_s: list[float] = []

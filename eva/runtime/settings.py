@@ -8,6 +8,7 @@ from eva.core.limits import MAX_RATE_HZ
 from eva.core.settings import Settings
 
 type Rate = Annotated[float, Field(ge=1, le=MAX_RATE_HZ)]
+type Latencies = Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1)]  # to draw from
 
 POLICY_CONTEXT = ("robot", "body", "space", "rate_hz", "given")  # what a policy's class may name
 
@@ -61,7 +62,7 @@ class PolicySettings(Settings):
 
     label: str | None = None
     rate_hz: Rate
-    latency_ms: NonNegativeFloat | None = None
+    latency_ms: NonNegativeFloat | Latencies | None = None
     # `auto` is what the policy declares. None is a fifth of a chunk, and the robot's home.
     execute_ticks: PositiveInt | Literal["auto"] | None = None
     start_pose: Annotated[tuple[float, ...], Field(min_length=1)] | Literal["auto"] | None = None

@@ -12,9 +12,11 @@ from streamlit.testing.v1 import AppTest
 
 from dashboards.links import PAGES, script_of
 from eva.campaign import resuming
+from eva.campaign.importing import keep_imported
 from eva.campaign.schedule import PlannedTrial
 from eva.core.shipped import shipped
 from eva.design.locked import Design
+from eva.results.imported import Question, arrange, read_files
 from eva.robots.spaces import make_space
 from eva.store import events
 from eva.store.disk import read_json, write_json
@@ -211,3 +213,21 @@ def test_nobody_is_named_while_a_trial_waits_for_its_score(visit, tmp_path):
     app = visit("trial", trial="1")
     assert "blind" in text(app)
     assert "ensemble" not in text(app) + str([box.options for box in app.selectbox])
+
+
+def test_history_plots_success_against_a_tag_across_campaigns(visit, tmp_path):
+    for epoch, reached in ((10, 3), (9, 0)):
+        stand_in(tmp_path, lambda plan, reached=reached: reached, f"tags.epoch={epoch}", blocks=2)
+    app = visit("history", tag="epoch")
+    assert text(app).index("epoch=9") < text(app).index("0 of 2") < text(app).index("epoch=10")
+    assert "epoch" in app.get("vega_lite_chart")[0].proto.spec
+
+
+@pytest.mark.parametrize("block", ["seed", "other"])
+def test_every_page_shows_imported_trials(visit, tmp_path, block):
+    rows = [f"{name},{seed},{seed % 2}" for seed in range(4) for name in ("old", "new")]
+    (path := tmp_path / "trials.csv").write_text("\n".join([f"policy,{block},success", *rows]))
+    keep_imported(Store(tmp_path), *arrange(read_files([path], (), {}, None), Question()), "x", "")
+    apps = {page: visit(page) for page in PAGES}
+    assert "old and new are not separated" in text(apps["results"])
+    assert not any("damaged" in text(app) for app in apps.values())

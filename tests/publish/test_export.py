@@ -16,7 +16,7 @@ from eva.publish.dataset.cuts import Recipe
 from eva.publish.dataset.export import refresh_dataset, write_dataset
 from eva.publish.dataset.folder import MANIFEST, replacing
 from eva.publish.dataset.selection import usable
-from eva.publish.dataset.text import shareable
+from eva.publish.report.text import shareable
 from eva.store import events
 from eva.store.store import Store
 from tests.publish.recordings import (

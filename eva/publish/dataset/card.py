@@ -9,9 +9,9 @@ from eva.publish.dataset.cuts import Recipe
 from eva.publish.dataset.formats import CARD, ORIGIN
 from eva.publish.dataset.layout import Layout
 from eva.publish.dataset.selection import Choices
-from eva.publish.dataset.text import plain
 from eva.publish.dataset.writer import DatasetWriter
-from eva.publish.report.tables import standings
+from eva.publish.report.paper import markdown_tables, paper_tables
+from eva.publish.report.text import plain
 from eva.results.results import Results
 from eva.results.wording import counted
 from eva.store.campaign import Campaign
@@ -119,8 +119,7 @@ def describe(results: Results) -> str:
         *(f"> {plain(caveat)}" for caveat in results.caveats),
     ]
     if results.ended:
-        table = standings(results)
-        parts += [_table(table.rows), table.note]
+        parts += markdown_tables(paper_tables(results))
     tasks = list(results.design.protocol.tasks().values())
     conditions = [
         {

@@ -16,8 +16,8 @@ from eva.episodes.names import ACTION, ENVIRONMENT, STATE
 from eva.publish.dataset import stats
 from eva.publish.dataset.cuts import Frames, Recipe, stretches
 from eva.publish.dataset.layout import Layout, video_key
-from eva.publish.dataset.text import shareable
 from eva.publish.dataset.videos import Clip
+from eva.publish.report.text import shareable
 from eva.store.campaign import PRUNED, Campaign
 from eva.store.disk import read_json
 from eva.store.ledger import Trial

@@ -12,8 +12,8 @@ from eva.design.locked import flatten
 from eva.publish import destinations
 from eva.publish.dataset.card import describe
 from eva.publish.dataset.formats import EPISODES
-from eva.publish.dataset.text import plain, shareable
 from eva.publish.pointers import dataset_path, dataset_trials
+from eva.publish.report.text import plain, shareable
 from eva.results.figures import Figures
 from eva.results.results import Results
 from eva.store.campaign import Campaign
@@ -82,6 +82,7 @@ def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
             condition["picture"] = PurePath(condition["picture"]).name
     tags = {
         "verdict": results.headline,
+        "gate": results.gate,
         "caveat": " ".join(results.caveats),
         "command": campaign.header["command"],
         "eva_version": campaign.header["eva_version"],
@@ -112,6 +113,7 @@ def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]
     tags = {
         "candidate": name,
         "beats": ", ".join(str(pair.loser) for pair in results.contests if pair.winner == name),
+        "gate": next((pair.gate for pair in results.contests if pair.b == name), None),
         "group": figures.letters,
         "identity": known.get(name),
         "caveat": " ".join(results.caveats),

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from eva.core.text import printable, redact
+from eva.core.text import printable
 from eva.publish.report import tables
 from eva.publish.report.charts import Colours, sized
 from eva.publish.report.methods import methods
 from eva.publish.report.outline import findings
 from eva.publish.report.tables import TextTable
+from eva.publish.report.text import plain, shareable
 from eva.results.results import Results
 
 FIGURE_WIDTH = 480  # pixels; printed one column wide, its text is about 7 points
@@ -63,11 +64,11 @@ def to_latex(results: Results) -> str:
 
 def to_markdown(results: Results) -> str:
     parts = [
-        f"# {markdown(results.campaign.name)}",
-        f"**{markdown(results.headline)}** {markdown(results.explanation)}".strip(),
-        *(f"> {markdown(caveat)}" for caveat in results.caveats),
+        f"## {plain(results.campaign.name)}",
+        f"**{plain(results.headline)}** {plain(results.explanation)}".strip(),
+        *(f"> {plain(caveat)}" for caveat in results.caveats),
         *markdown_tables(paper_tables(results)),
-        f"## Methods\n\n{markdown(methods(results))}",
+        f"### Methods\n\n{plain(methods(results))}",
     ]
     return "\n\n".join(parts)
 
@@ -87,22 +88,21 @@ def figures(results: Results, colours: Colours) -> Iterator[tuple[str, bytes]]:
 
 def paper_tables(results: Results) -> list[TextTable]:
     by_task, _ = tables.splits(results)
-    found = [tables.standings(results), tables.pairs(results), tables.curves(results)]
+    found = [
+        tables.standings(results),
+        tables.pairs(results),
+        tables.curves(results.tables["Curves"]),
+    ]
     return [table for table in (*found, tables.factors(results), by_task) if table.rows]
 
 
 def markdown_tables(found: Iterable[TextTable]) -> Iterator[str]:
     for table in found:
         rule = ["---:" if column in table.numeric else "---" for column in table.columns]
-        cells = [[markdown(cell) for cell in row.values()] for row in table.rows]
-        lines = [[markdown(column) for column in table.columns], rule, *cells]
+        cells = [[plain(cell) for cell in row.values()] for row in table.rows]
+        lines = [[plain(column) for column in table.columns], rule, *cells]
         grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        yield f"## {table.title}\n\n{grid}\n\n{markdown(table.note)}".strip()
-
-
-def markdown(text: str) -> str:
-    """Text that Markdown shows as it is, on one line."""
-    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(printable(redact(text)).split()))
+        yield f"### {table.title}\n\n{grid}\n\n{plain(table.note)}".strip()
 
 
 def latex(text: str) -> str:
@@ -116,7 +116,7 @@ def latex(text: str) -> str:
             return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
         return f"(U+{ord(character):04X})"
 
-    ascii_text = "".join(map(escaped, printable(redact(text)))).replace("--", "-{}-")
+    ascii_text = "".join(map(escaped, printable(shareable(text)))).replace("--", "-{}-")
     signed = re.sub(r"(?<![^ (])-(?=\d)", "$-$", ascii_text)
     return signed.replace(r"\_", r"\_\allowbreak{}")
 

@@ -192,7 +192,7 @@ def splits(results: Findings) -> Iterator[TextTable]:
         yield pivoted(title, results.tables[title], key, "candidate", TALLY, EXPLORATORY)
 
 
-def curves(results: Findings) -> TextTable:
+def curves(points: Rows) -> TextTable:
     columns: dict[str, Cell] = {
         "Tag": "{tag}={value}",
         "Candidate": "{candidate}",
@@ -200,7 +200,7 @@ def curves(results: Findings) -> TextTable:
         "Rate": "{rate:.0%}",
         "95% range": lambda row: f"{100 * row['low']:.0f}-{row['high']:.0%}",
     }
-    return formatted("Success by tag", results.tables.get("Curves", []), columns, words=2)
+    return formatted("Success by tag", points, columns, words=2)
 
 
 def factors(results: Findings) -> TextTable:

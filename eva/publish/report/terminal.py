@@ -39,12 +39,14 @@ def print_blind(results: Results, console: Console) -> None:
 def print_report(results: Results, console: Console) -> None:
     """The same, and then every other table."""
     _print_summary(results, console)
-    makers = (tables.pairs, tables.curves, tables.funnel, tables.times, tables.smoothness)
-    for table in (*(grid(results) for grid in makers), *details(results)):
+    found = [tables.pairs(results), tables.curves(results.tables["Curves"])]
+    if not results.imported:
+        found += [tables.funnel(results), tables.times(results), tables.smoothness(results)]
+    for table in (*found, *details(results)):
         if table.rows or table.note:
             console.print()
             console.print(plain(table.title, "bold"))
-            _print_table(table, console)
+            print_table(table, console)
 
 
 def _print_progress(results: Results, console: Console) -> None:
@@ -59,12 +61,12 @@ def _print_summary(results: Results, console: Console) -> None:
         console.print(plain(results.explanation))
     if results.ended:
         console.print()
-        _print_table(tables.standings(results), console)
+        print_table(tables.standings(results), console)
     for caveat in results.caveats:
         console.print(plain(caveat, "yellow"))
 
 
-def _print_table(table: TextTable, console: Console) -> None:
+def print_table(table: TextTable, console: Console) -> None:
     """On a narrow screen words wrap, and figures stay whole by going on in a further table."""
     words = table.columns[: table.words]
     for figures in _parts(table, console.width - WORD_WIDTH * len(words)):

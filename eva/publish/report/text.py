@@ -1,8 +1,8 @@
-"""Text as it may stand in a dataset, which is made to be shared."""
+"""Text as it may stand in a file that is made to be shared."""
 
 import re
 
-from eva.core.text import redact
+from eva.core.text import printable, redact
 
 _HOME = re.compile(r"(?<![\w.])(?:/[\w.-]+)*?/(?:home|Users)/[\w.@-]+")
 
@@ -14,4 +14,4 @@ def shareable(text: str) -> str:
 
 def plain(text: str) -> str:
     """Text that Markdown shows as it is, on one line."""
-    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(shareable(text).split()))
+    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(printable(shareable(text)).split()))
