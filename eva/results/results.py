@@ -158,4 +158,4 @@ class Results(Findings):
         names = list(dict.fromkeys(e.candidate for e in self.ledger.of_kind(events.Unmatched)))
         unmatched = f"Nothing identifies the weights of {listed(names)}, so they could not be "
         paused = [f"{unmatched}matched across a pause."] if names else []
-        return [*simulated, *self.policy_caveats, *paused]
+        return [*simulated, *self.policy_caveats, *paused, *self.campaign.damage()]

@@ -4,9 +4,11 @@ import shlex
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from rich.console import Console
 
 from eva.campaign.run import run_campaign
+from eva.cli.score import score
 from eva.core.errors import InputError
 from eva.design.protocol_file import dump_protocol
 from eva.design.sweep import plan_jobs
@@ -18,7 +20,7 @@ from eva.results.results import Results
 from eva.store import index
 from eva.store.store import Store
 from tests.policies.holding import Holding
-from tests.stores import make_job, quiet
+from tests.stores import make_job, quiet, stand_in
 
 OPENPI = ("policy=openpi", "policy.rate_hz=30")
 BRIEF = ("time_limit_s=0.2", "record.video=false", "policy.timeouts.reply_s=60")
@@ -77,6 +79,25 @@ def test_a_campaign_of_format_1_resumes_and_shows_no_secret(tmp_path, server, na
     assert (end.campaign.id, end.paused) == (old.id, None)
     after = [trial.candidate for trial in old.refresh().trials.values()]
     assert sorted(after) == sorted(2 * before) and "SECRET" not in shown(old)
+
+
+def test_shared_files_hold_no_path_or_login_that_the_user_did_not_give(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOGNAME", "jdoe42")
+    monkeypatch.setattr("eva.publish.sync.follow", lambda *_: None)
+    Image.new("RGB", (8, 8)).save("start.png")
+    protocol = "instruction: go\nmilestones: [done]\nconditions: [{name: a, picture: start.png}]"
+    Path("pictured.yaml").write_text(protocol)
+    store, overrides = tmp_path / "runs", ("campaign=pictured.yaml", "operator=none")
+    campaign = stand_in(store, lambda plan: 1, *overrides, blocks=2)
+    score(trial=1, passed=False, reason="it slipped", store=store)
+    score(trial=2, passed=False, reason="it fell", by="Ada", store=store)
+    assert campaign.refresh().trials[1].history[0].by == "jdoe42"
+    results = Results(campaign)
+    page = to_html(results, dict.fromkeys(results.names, "#000000"))
+    assert "by rater 1: it slipped" in page and "by Ada" in page and "start.png" in page
+    text = f"{page}{to_json(results)}{list(runs_of(campaign, shared=True))}"
+    assert "jdoe42" not in text and str(tmp_path) not in text
 
 
 def test_addresses_that_differ_only_in_a_key_are_two_candidates():

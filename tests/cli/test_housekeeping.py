@@ -122,7 +122,7 @@ def test_pruning_frees_videos_and_keeps_every_result(eva, tmp_path):
     assert "not up to date" not in (said := eva("sync").output) and "left out" not in said
     assert list(campaign.path.rglob("*.mp4")) == [campaign.trial_path(3) / "top.mp4"]
     assert eva("sql", "from trials join frames using (trial) order by all").stdout == before
-    eva("report", "--html", tmp_path / "report.html")
+    eva("report", "--unblind", "--html", tmp_path / "report.html")
     eva("export", tmp_path / "states", "--no-cameras")
     assert len(episodes(tmp_path / "states")) == 2
     record_more(campaign, SUCCESS)

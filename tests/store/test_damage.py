@@ -9,6 +9,7 @@ import pytest
 
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError, StoreError
+from eva.results.results import Results
 from eva.store import events, index, locks
 from eva.store.campaign import Campaign
 from eva.store.store import Store
@@ -134,6 +135,7 @@ def test_a_trial_whose_end_is_lost_is_a_void_and_is_named(store):
         found, (warning,) = counts(store)
         assert set(found.values()) == {3} and "Trial 2 has no trial_ended line" in warning
     assert store.find().ledger.trials[2].status == "void"
+    assert warning in Results(store.find()).caveats
 
 
 def test_a_log_that_lost_its_end_is_named_and_never_padded(store):

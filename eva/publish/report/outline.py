@@ -8,7 +8,6 @@ from itertools import groupby
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from eva.design.protocol_file import dump_protocol
 from eva.publish.report import charts, provenance, tables
 from eva.publish.report.charts import Colours, Spec
 from eva.publish.report.tables import TextTable
@@ -78,7 +77,7 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
         yield Section("Smoothness", [tables.smoothness(results)], smooth)
 
 
-def details(results: Results) -> list[TextTable]:
+def details(results: Results, *, shared: bool = False) -> list[TextTable]:
     """The tables that have no chart."""
     found = [
         tables.factors(results),
@@ -87,7 +86,7 @@ def details(results: Results) -> list[TextTable]:
         tables.voids(results),
         provenance.audit(results),
         provenance.amendments(results),
-        provenance.repeat(results),
+        provenance.repeat(results, shared=shared),
     ]
     return [table for table in found if table.rows or table.note]
 
@@ -134,8 +133,8 @@ def to_html(results: Results, colours: Colours) -> str:
         sections=findings(results, colours),
         clips=list(clips.failure_clips(results)),
         clip_s=clips.LAST_S,
-        details=details(results),
-        protocol=dump_protocol(results.design.as_protocol()) if repeatable else None,
+        details=details(results, shared=True),
+        protocol=provenance.shared_protocol(results) if repeatable else None,
         svg=_svg,
     )
 

@@ -1,15 +1,18 @@
 """The tables that say how far a campaign can be trusted, and how to repeat it."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
 
 from eva.core.text import redact
+from eva.design.protocol_file import dump_protocol
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable, formatted
 from eva.results.raters import compare_raters, second_opinion
 from eva.results.results import Results
 from eva.results.wording import counted
 from eva.store import events
+from eva.store.raters import public_names
 
 
 def audit(results: Results) -> TextTable:
@@ -38,7 +41,8 @@ def amendments(results: Results) -> TextTable:
     return TextTable("Amendments", rows, "" if rows else "Nothing was amended.", words=2)
 
 
-def repeat(results: Results) -> TextTable:
+def repeat(results: Results, *, shared: bool = False) -> TextTable:
+    """What is `shared` does not say where the store lies on this computer."""
     campaign, protocol = results.campaign, results.design.protocol
     facts = {
         "Campaign": campaign.id,
@@ -48,13 +52,24 @@ def repeat(results: Results) -> TextTable:
         "Run as": redact(campaign.header["command"]),
     }
     rows = [{"Item": item, "Value": value} for item, value in facts.items()]
-    argument = shlex.quote(f"campaign={campaign.path / 'protocol.yaml'}")
+    if shared:
+        argument = f'campaign="${{EVA_STORE:-eva-runs}}"/{shlex.quote(campaign.id)}/protocol.yaml'
+    else:
+        argument = shlex.quote(f"campaign={campaign.path / 'protocol.yaml'}")
     command = f"eva-campaign {argument} resume=never" if campaign.kind == "campaign" else ""
     return TextTable("To repeat it", rows, words=2, command=command)
 
 
-def judgement(event: events.Rating) -> str:
-    """One entry of a trial's history."""
+def shared_protocol(results: Results) -> str:
+    contents = results.design.as_protocol()
+    for condition in contents.get("conditions", ()):
+        if condition.get("picture"):  # eva made its path absolute
+            condition["picture"] = PurePath(condition["picture"]).name
+    return dump_protocol(contents)
+
+
+def judgement(event: events.Rating, stand_ins: Mapping[str, str] | None = None) -> str:
+    """One entry of a trial's history. `stand_ins` replace raters' logins."""
     match event:
         case events.Scored():
             what, reason = f"scored {event.reached}", event.reason
@@ -62,7 +77,7 @@ def judgement(event: events.Rating) -> str:
             what, reason = f"voided ({event.cause})", event.reason
         case events.Audited():
             what, reason = f"rated {event.reached} in an audit", None
-    details = {" by ": event.by, ": ": reason}
+    details = {" by ": (stand_ins or {}).get(event.by, event.by), ": ": reason}
     return what + "".join(f"{joint}{text}" for joint, text in details.items() if text)
 
 
@@ -84,8 +99,10 @@ def _design_changes(results: Results) -> Iterator[tuple[str, str]]:
 
 def _corrections(results: Results) -> Iterator[tuple[str, str]]:
     """A trial's first score is no correction, and only a correction needs a reason."""
+    stand_ins = public_names(results.campaign)
     for trial in results.ended:
         binding = (event for event in trial.history if not isinstance(event, events.Audited))
         for place, event in enumerate(binding):
             if place or event.reason or isinstance(event, events.Voided):
-                yield event.at, f"Trial {trial.number} ({trial.candidate}) was {judgement(event)}"
+                what = judgement(event, stand_ins)
+                yield event.at, f"Trial {trial.number} ({trial.candidate}) was {what}"
