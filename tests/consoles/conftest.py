@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from eva.operator.consoles import channel, pages
+from eva.operator.consoles import channel, pages, web
 from tests.consoles.browsers import Session
 from tests.consoles.people import Creeper, Rig, job_in, through
 from tests.transports.nodes import serving
@@ -30,6 +30,7 @@ def start(tmp_path, rig, creeper, browser, monkeypatch):
     """Starts a flow at the web console. It is patient, since a busy machine is no stalled link."""
     monkeypatch.setattr(channel, "STALE_S", 3)
     monkeypatch.setattr(pages, "SILENCE_S", 30)
+    monkeypatch.setattr(web, "PACE", dict.fromkeys(web.PACE, (0.8, 320)))  # this spares the CPU
 
     def start(flow, *overrides):
         job = job_in(tmp_path, "policy=creeper", "operator=web", *through(rig.node), *overrides)

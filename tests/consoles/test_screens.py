@@ -110,7 +110,7 @@ def test_a_node_that_dies_and_returns(start, rig, too_early):
     with running(Node(rig, **ports)):
         says(page, "works again")
         assert "node" not in page.locator("#notice").inner_text()
-        assert "Not live" not in page.evaluate(label)
+        eventually(lambda: "Not live" not in page.evaluate(label))
         click(page, "I have seen this", "Home the robot")
         offers(page, "Start")
 
@@ -126,6 +126,7 @@ def test_a_phone_photo_is_upright_and_a_retake_asks_first(start, rig, tmp_path):
     page = start("campaign", given).page()
     click(page, "Home the robot")
     says(page, "Reference0% of the picture differs", "#facts")
+    expect(page.locator("#reference")).to_be_visible()
     data = page.locator("#reference").get_attribute("src").split(",")[1]
     assert np.asarray(PIL.Image.open(io.BytesIO(base64.b64decode(data))))[:20].min() > 200
 
