@@ -8,12 +8,13 @@ defaults:
   - judge: null  # by default, those that the rig brings
   - reset: null
 
-campaign: conveyor  # a protocol's name or path
+campaign: conveyor  # a protocol's name or path; an environment brings its own task
 
 # These replace the protocol's own.
 instruction: null
 blocks: null
 seed: null
+first_seed: null
 time_limit_s: null
 endpoint: null
 stop_early: null

@@ -9,6 +9,9 @@ from eva.core.settings import parse
 from eva.robots.description import Robot
 
 ROOT = Path(__file__).resolve().parents[1]
+BENCHMARKS = sorted(  # the shipped protocols that need `eva env install`
+    path.stem for path in ROOT.glob("campaigns/*.yaml") if "first_seed" in path.read_text("utf-8")
+)
 
 
 def option(group, name, *overrides):

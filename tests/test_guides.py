@@ -11,8 +11,9 @@ from benchmarks.close_the_loop import TRAIN
 from eva.campaign.run import run_campaign
 from eva.cli.init import init
 from eva.cli.main import app
+from eva.core.errors import InputError
 from eva.design.sweep import plan_jobs
-from tests.configs import ROOT
+from tests.configs import BENCHMARKS, ROOT
 from tests.publish.recordings import SUCCESS, recorded
 from tests.stores import quiet, simulate
 
@@ -47,8 +48,13 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("line", commands("eva-campaign", "eva-debug", "eva-collect"))
-def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line):
+def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, monkeypatch):
     overrides = [word for word in shlex.split(line) if "=" in word]
+    if any(f"campaign={name}" in overrides for name in BENCHMARKS):
+        monkeypatch.setenv("EVA_ENVIRONMENTS", str(folder))
+        with pytest.raises(InputError, match="eva env install"):
+            plan_jobs(overrides, multirun=True)
+        return
     jobs = plan_jobs(overrides, multirun=" -m " in line)
     for job in jobs:
         job.design.check()
@@ -77,7 +83,9 @@ def test_the_training_command_is_the_one_that_closes_the_loop():
     }
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "campaigns").glob("*.yaml")))
-def test_every_shipped_protocol_runs(tmp_path, name):
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in ROOT.glob("campaigns/*.yaml")} - {*BENCHMARKS})
+)
+def test_every_protocol_for_a_robot_runs(tmp_path, name):
     trials = simulate(tmp_path, f"campaign={name}", "operator=none", *BRIEF).ledger.trials
     assert {trial.ending for trial in trials.values()} == {"timed_out"}

@@ -54,6 +54,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
         }
         for results, all_figures in reversed(campaigns.items())
         for place, figures in enumerate(sorted(all_figures, key=lambda each: each.name))
+        if figures.has_success
     ]
     rate = number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
     axis = {"labelAngle": 0, "labelExpr": "slice(split(datum.label, ' '), 0, 2)"}

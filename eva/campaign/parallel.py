@@ -8,16 +8,18 @@ import os
 import secrets
 import shutil
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Self, cast
 
 from pydantic import TypeAdapter
 
+from eva.campaign.batching import Batcher, batched_design
 from eva.campaign.execution import Paused, prepare
 from eva.campaign.judging import Nobody
 from eva.campaign.resuming import start_trial
@@ -25,9 +27,12 @@ from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.campaign.trial import TrialRunner
 from eva.core.hosting import Hosted, HostedError, HostLost
 from eva.core.identity import differences
+from eva.core.interfaces import BatchPolicy
+from eva.core.values import Ending
 from eva.design.job import Job
 from eva.design.locked import Design
 from eva.runtime.interrupts import deferred
+from eva.runtime.resetting import StopCheck
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.disk import move, writing
@@ -42,19 +47,27 @@ class RigCopy:
     """Runs trials into folders that are not yet part of a campaign. It takes plain values."""
 
     def set_up(self, design: str, judged: bool, identities: dict[str, Any]) -> None:
-        self._design = Design.model_validate_json(design)
-        self._runner = runner = TrialRunner(self._design, real_time=False, judged=judged)
-        runner.__enter__()  # for the process's life
-        for client in runner.policies:
-            runner.warm_up(client, next(iter(self._design.protocol.tasks().values())))
+        runner = TrialRunner(Design.model_validate_json(design), real_time=False, judged=judged)
+        self._runner = _warmed(runner.__enter__())  # for the process's life
         for name, identity in runner.identities().items():
             if differences(identities[name], identity):
                 raise Paused(f"The weights of {name} have changed since the campaign began.")
 
     def run(self, plan: bytes, folder: str) -> dict[str, Any]:
-        planned = _PLAN.validate_json(plan)
-        prepare(self._runner, planned, lambda: None)
-        return self._runner.run(planned, Path(folder), Nobody(lambda: None))
+        return _run_ahead(self._runner, _PLAN.validate_json(plan), Path(folder), lambda: None)
+
+
+def _warmed(runner: TrialRunner) -> TrialRunner:
+    for client in runner.policies:
+        runner.warm_up(client, next(iter(runner.design.protocol.tasks().values())))
+    return runner
+
+
+def _run_ahead(
+    runner: TrialRunner, plan: PlannedTrial, folder: Path, stop: StopCheck
+) -> dict[str, Any]:
+    prepare(runner, plan, stop)
+    return runner.run(plan, folder, Nobody(stop))
 
 
 def copy_settings(job: Job, campaign: Campaign) -> tuple[str, bool, dict[str, Any]]:
@@ -92,35 +105,27 @@ def pending(campaign: Campaign) -> Iterator[Path]:
         shutil.rmtree(campaign.path / "pending", ignore_errors=True)
 
 
-class Pool:
-    """This machine's cores. Unlike multiprocessing's, a worker never runs the caller's script."""
+class _Ahead[W](ABC):
+    """Keeps some workers busy with the trials that come next."""
 
     def __init__(self, job: Job, campaign: Campaign, schedule: Schedule, workers: int) -> None:
         self._job = job
         self._campaign = campaign
         self._schedule = schedule
         self._workers = workers
-        self._settings = copy_settings(job, campaign)
-        self._idle: SimpleQueue[Hosted] = SimpleQueue()
-        self._ready: set[Hosted] = set()
+        self._idle: SimpleQueue[W] = SimpleQueue()
+        self._ready: set[W] = set()
         self._ahead: dict[Key, tuple[Future[dict[str, Any]], Path]] = {}
 
     @contextmanager
-    def started(self) -> Iterator["Pool"]:
-        environment = {
-            "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # each worker has one core
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-        }
+    def started(self) -> Iterator[Self]:
         with (
             pending(self._campaign) as self._folder,
             ExitStack() as closing,
-            ExitStack() as killing,
+            ExitStack() as stopping,
         ):
             for _ in range(self._workers):
-                worker = Hosted(f"{__name__}:{RigCopy.__name__}", environment=environment)
-                closing.callback(worker.close)
-                killing.callback(worker.kill)
-                self._idle.put(worker)
+                self._idle.put(self._start_worker(closing, stopping))
             self._threads = ThreadPoolExecutor(self._workers)
             closing.callback(self._threads.shutdown, cancel_futures=True)
             yield self
@@ -134,23 +139,101 @@ class Pool:
                 folder = self._folder / secrets.token_hex(8)
                 self._ahead[key] = self._threads.submit(self._run, later, folder), folder
         future, folder = self._ahead.pop(key_of(plan))
+        return adopt(self._campaign, self._job.design, plan, folder, future.result())
+
+    def _run(self, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
+        worker = self._idle.get()
         try:
-            facts = future.result()
+            if worker not in self._ready:
+                self._set_up(worker)
+                self._ready.add(worker)
+            return self._run_on(worker, plan, folder)
+        finally:
+            self._idle.put(worker)
+
+    @abstractmethod
+    def _start_worker(self, closing: ExitStack, stopping: ExitStack) -> W:
+        """`stopping` unwinds while trials may still run, and `closing` once none does."""
+
+    @abstractmethod
+    def _set_up(self, worker: W) -> None: ...
+
+    @abstractmethod
+    def _run_on(self, worker: W, plan: PlannedTrial, folder: Path) -> dict[str, Any]: ...
+
+
+class Pool(_Ahead[Hosted]):
+    """This machine's cores. Unlike multiprocessing's, a worker never runs the caller's script."""
+
+    def _start_worker(self, closing: ExitStack, stopping: ExitStack) -> Hosted:
+        self._settings = copy_settings(self._job, self._campaign)
+        environment = {
+            "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # each worker has one core
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        }
+        worker = Hosted(f"{__name__}:{RigCopy.__name__}", environment=environment)
+        closing.callback(worker.close)
+        stopping.callback(worker.kill)
+        return worker
+
+    def _set_up(self, worker: Hosted) -> None:
+        self._call(worker, "set_up", *self._settings)
+
+    def _run_on(self, worker: Hosted, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
+        facts: dict[str, Any] = self._call(worker, "run", packed(plan), str(folder))
+        return facts
+
+    def _call(self, worker: Hosted, method: str, *arguments: Any) -> Any:
+        try:
+            return worker.call(method, *arguments, timeout_s=None)
         except HostLost as error:
             raise Paused(f"A worker {error} Try fewer workers.") from None
         except HostedError as error:
             raise Paused(
                 error.text if error.kind == "Paused" else f"A worker raised {error}"
             ) from None
-        return adopt(self._campaign, self._job.design, plan, folder, facts)
 
-    def _run(self, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
-        worker = self._idle.get()
-        try:
-            if worker not in self._ready:
-                worker.call("set_up", *self._settings, timeout_s=None)
-                self._ready.add(worker)
-            facts: dict[str, Any] = worker.call("run", packed(plan), str(folder), timeout_s=None)
-            return facts
-        finally:
-            self._idle.put(worker)
+
+class BatchPool(_Ahead[TrialRunner]):
+    """Threads that share the models that `runner` has loaded.
+
+    An environment has a process of its own, so threads are enough to fill every core.
+    """
+
+    def __init__(
+        self, job: Job, campaign: Campaign, schedule: Schedule, workers: int, runner: TrialRunner
+    ) -> None:
+        super().__init__(job, campaign, schedule, workers)
+        batchers = {
+            client: Batcher(cast(BatchPolicy, policy), client.info)
+            for client, policy in runner.policies.items()
+        }
+        self._batchers = {name: batchers[client] for name, client in runner.clients.items()}
+        self._design = batched_design(job.design, workers)
+        self._stop: Ending | None = None
+        runner.transport.close()  # it has served pre-flight, and would only take memory
+
+    def _start_worker(self, closing: ExitStack, stopping: ExitStack) -> TrialRunner:
+        runner = TrialRunner(
+            self._design, real_time=False, judged=self._job.judged, objects=self._batchers
+        )
+        stopping.callback(runner.transport.close)  # a step may be hanging
+        stopping.callback(setattr, self, "_stop", "interrupted")
+        return closing.enter_context(runner)
+
+    def _set_up(self, worker: TrialRunner) -> None:
+        _warmed(worker)
+
+    def _run_on(self, worker: TrialRunner, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
+        with self._batchers[plan.candidate].serving():
+            return _run_ahead(worker, plan, folder, lambda: self._stop)
+
+
+def can_batch(job: Job, runner: TrialRunner) -> bool:
+    """Not where latency is measured: a batch's time is no one request's."""
+    clients = runner.clients.values()
+    return (
+        bool(job.parallel and job.design.rig.environment)
+        and job.options.executor == "local"
+        and all(c.info.batches and c.settings.latency_ms is not None for c in clients)
+    )

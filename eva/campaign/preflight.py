@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from eva.campaign.environment import check_environment
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError, TrialError, UnsafeAction
 from eva.core.values import STATE
@@ -20,6 +21,8 @@ class Finding:
 
 def check_rig(runner: TrialRunner) -> list[Finding]:
     """A simulated rig gives nothing to show."""
+    if runner.environment:
+        check_environment(runner.environment, runner.design, judged=runner.judge.final)
     if runner.design.rig.simulated:
         return []
     observation = runner.deployment.observe()

@@ -22,7 +22,7 @@ from eva.campaign.finding import (
     has_work,
     near_match,
 )
-from eva.campaign.parallel import Pool
+from eva.campaign.parallel import BatchPool, Pool, can_batch
 from eva.campaign.preflight import Finding, check_candidates, check_rig
 from eva.campaign.schedule import Schedule
 from eva.campaign.slurm import Slurm, check_slurm
@@ -38,6 +38,7 @@ from eva.store.ledger import Trial
 from eva.store.store import Store
 
 PATIENCE = 3  # voids in a row, or errors of one candidate in a row
+BATCH_PER_CORE, MAX_BATCH = 3, 16  # workers that share a model: some step while the others wait
 INDEX_SHARE = 0.02  # of the time, at most, goes to keeping the SQL view current
 
 type Identities = dict[str, dict[str, Any]]  # by candidate
@@ -210,6 +211,10 @@ def _executor(
 ) -> AbstractContextManager[Executor]:
     if operator:
         return operator.attend(runner, campaign, schedule)
+    if can_batch(job, runner):
+        wanted = job.options.workers or max(_cores(), min(BATCH_PER_CORE * _cores(), MAX_BATCH))
+        if (workers := min(wanted, schedule.analysis.remaining())) > 1:
+            return BatchPool(job, campaign, schedule, workers, runner).started()
     stateful = any(client.info.stateful for client in runner.clients.values())
     if stateful and job.options.executor == "slurm":
         raise InputError("Slurm jobs cannot share a stateful policy server. Use executor=local.")
@@ -230,6 +235,10 @@ def _default_workers(runner: TrialRunner) -> int:
         for client in runner.clients.values()
     ):
         return 1
+    return _cores()
+
+
+def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -67,11 +67,10 @@ class Schedule:
             yield PlannedTrial(None, names[index % len(names)], task, seed, seed)
 
     def _plan(self, block: int, name: str) -> PlannedTrial:
-        seed = self._protocol.seed
-        task = self._task(block - 1, "conditions")
-        return PlannedTrial(
-            block, name, task, draw(seed, "scene", block), draw(seed, "noise", block, name)
-        )
+        seed, first = self._protocol.seed, self._protocol.first_seed
+        task, passes = self._task(block - 1, "conditions"), (block - 1) // len(self._tasks)
+        scene_seed = draw(seed, "scene", block) if first is None else first + passes
+        return PlannedTrial(block, name, task, scene_seed, draw(seed, "noise", block, name))
 
     def _order(self, block: int) -> list[str]:
         return self._shuffled(self.analysis.roster, "order", block)

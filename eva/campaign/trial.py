@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, cast
 
+from eva.campaign.environment import check_timing, with_outcome
 from eva.campaign.judging import Attendant, Judging
 from eva.campaign.metrics import summarise
 from eva.campaign.schedule import PlannedTrial
@@ -14,6 +15,7 @@ from eva.core.clock import Clock, MonotonicClock, VirtualClock
 from eva.core.errors import InputError, TrialError
 from eva.core.identity import named_files, steady
 from eva.core.interfaces import (
+    Environment,
     Judge,
     Policy,
     Recorder,
@@ -67,6 +69,7 @@ class TrialRunner:
         self._robot = body if isinstance(body, Robot) else None
         if not manual:
             self._build_candidates(objects or {})
+        check_timing(design)
         for name, candidate in design.candidates.items():
             self._check_rates(name)
             if (subgoals := candidate.control.subgoals) and subgoals.planner:
@@ -76,6 +79,7 @@ class TrialRunner:
         leader = cast(Teleoperable, self.transport) if rig.leader else None
         self.deployment = Deployment(self.transport, self.guard, self.clock, leader)
         self._simulator = cast(Simulator, self.transport) if rig.brings_reset == "scene" else None
+        self.environment = cast(Environment, self.transport) if rig.environment else None
         parts = {**context, "transport": self.transport, "simulator": self._simulator}
         self.judge: Judge = build(rig.judge if judged else PERSON, "judge", Judge, **parts)
         self.reset: Reset = build(rig.reset, "reset", Reset, **parts)
@@ -191,7 +195,10 @@ class TrialRunner:
             facts["flags"].append("judge_failed")
         problem = facts["error"] or judging.error
         facts["error"] = problem and redact(problem)
-        return facts | {"marks_s": list(attendant.marks_s), "reached": judging.reached}
+        facts |= {"marks_s": list(attendant.marks_s), "reached": judging.reached}
+        if self.environment:
+            return with_outcome(self.environment, self.design.rig, plan.task, facts)
+        return facts
 
     def _build_candidates(self, objects: Mapping[str, object]) -> None:
         shared: dict[str, PolicyClient] = {}  # some servers admit one client only

@@ -8,6 +8,7 @@ from eva.cli import housekeeping
 from eva.cli.advise import advise
 from eva.cli.dashboard import dashboard
 from eva.cli.doctor import doctor
+from eva.cli.env import env
 from eva.cli.export import export
 from eva.cli.gate import gate
 from eva.cli.imports import import_files
@@ -31,6 +32,7 @@ for function in (
     init,
     plan,
     doctor,
+    env,
     report,
     gate,
     advise,

@@ -6,11 +6,12 @@ the version of every library. The far side needs Python 3.8, numpy and msgpack, 
 """
 
 import os
+import select
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
@@ -18,6 +19,7 @@ from typing import Any
 
 from eva.core.errors import EvaError, InputError
 from eva.node import wire
+from eva.node.host import QUESTION
 
 # eva's parent folder cannot go on the path: it holds packages that were built for our Python.
 _START = """\
@@ -62,6 +64,8 @@ class Hosted:
         self, target: str, python: str | None = None, environment: Mapping[str, str] | None = None
     ) -> None:
         self._pipe, theirs = Pipe()
+        self._ready = select.poll()  # the pipe's own `poll` builds a selector for every call
+        self._ready.register(self._pipe, select.POLLIN)
         self._lifeline, watched = Pipe()  # the process ends when this closes
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._owed = False  # an answer is still to come
@@ -87,15 +91,24 @@ class Hosted:
     def ended(self) -> bool:
         return self._process.poll() is not None
 
-    def call(self, method: str, *arguments: Any, timeout_s: float | None) -> Any:
-        """Raises HostedError on an exception there, and HostLost on no answer."""
+    def call(
+        self,
+        method: str,
+        *arguments: Any,
+        timeout_s: float | None,
+        answer: Callable[[Any], Any] = lambda _: None,
+    ) -> Any:
+        """Raises HostedError on an exception there, and HostLost on no answer.
+
+        `answer` replies to each `eva.node.host.ask` of the call, and must not raise.
+        """
         message = wire.pack([method, arguments])
         try:
             if self._owed:
-                self._receive(timeout_s)  # it came too late for its own call
+                self._receive(timeout_s, lambda _: None)  # it came too late for its own call
             self._pipe.send_bytes(message)
             self._owed = True
-            failure, result = self._receive(timeout_s)
+            failure, result = self._receive(timeout_s, answer)
         except (EOFError, OSError):
             raise HostLost(f"ended{self._cause()}") from None
         if failure:
@@ -117,12 +130,16 @@ class Hosted:
         for handle in (self._pipe, self._lifeline, self._output):
             handle.close()
 
-    def _receive(self, timeout_s: float | None) -> Any:
-        if not self._pipe.poll(timeout_s):
-            raise HostLost(f"gave no answer in {timeout_s:g} s.")
-        answer = self._pipe.recv_bytes()
-        self._owed = False
-        return wire.unpack(answer)
+    def _receive(self, timeout_s: float | None, answer: Callable[[Any], Any]) -> Any:
+        while self._ready.poll(None if timeout_s is None else 1000 * timeout_s):
+            data = self._pipe.recv_bytes()
+            self._owed = False
+            kind, content = wire.unpack(data)
+            if kind != QUESTION:
+                return kind, content
+            self._owed = True
+            self._pipe.send_bytes(wire.pack(answer(content)))
+        raise HostLost(f"gave no answer in {timeout_s:g} s.")
 
     def _cause(self) -> str:
         code = self._process.wait()

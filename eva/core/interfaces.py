@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from eva.core.task import Task
 from eva.core.values import (
     Chunk,
+    Episode,
     Floats,
     Observation,
     PolicyInfo,
@@ -54,6 +55,16 @@ class Simulator(Transport, Protocol):
     def progress(self) -> Progress: ...
 
 
+class Environment(Simulator, Protocol):
+    """The transport of a rig that declares the `Terms` of an environment."""
+
+    def check(self, scenes: Sequence[Mapping[str, Any]], *, pictures: bool) -> None:
+        """Pre-flight, once it is open. Raises InputError, as when a seed repeats no start."""
+
+    def outcome(self) -> Episode:
+        """Of the episode so far."""
+
+
 class Teleoperable(Transport, Protocol):
     """The transport of a rig that declares a leader arm, whose commands it observes."""
 
@@ -81,6 +92,13 @@ class Policy(Protocol):
 
     def close(self) -> None:
         """Release everything. Safe to repeat, and before `connect`."""
+
+
+class BatchPolicy(Policy, Protocol):
+    """One that keeps nothing from a request to the next, so that trials can share it."""
+
+    def infer_batch(self, requests: Sequence[Request]) -> list[Reply]:
+        """A reply for each. The requests come from different trials."""
 
 
 class ActionSpace(Protocol):

@@ -21,6 +21,7 @@ class Column(Settings):
     lower: float | None = None
     upper: float | None = None
     discrete: bool = False  # its values are choices, which are never averaged
+    start: float = 0  # what `repeat` sends before any action, unless the state has this name
 
     @model_validator(mode="after")
     def _can_hold(self) -> Self:
@@ -93,6 +94,15 @@ class Signals(Settings):
         return np.asarray(values, np.float64)
 
 
+class Terms(Settings):
+    """What an environment brings in place of a protocol. Its transport is an `Environment`."""
+
+    instruction: str
+    time_limit_s: float | None
+    has_success: bool  # otherwise it has no milestones, and only its reward can be compared
+    has_rate: bool  # otherwise its rate is nominal, and no latency can be charged
+
+
 class Declaration(Settings):
     """What a transport's class method `declare` returns. It is locked into the design."""
 
@@ -102,6 +112,7 @@ class Declaration(Settings):
     signals: Signals | None = None  # None: those of the robot's file
     brings_judge: str = "operator"  # an option of `judge=`
     brings_reset: str | None = None  # an option of `reset=`; None: home, where there is a robot
+    environment: Terms | None = None  # the world then waits for a policy that sets no latency
     leader: bool = False  # it is `Teleoperable`
     recorded: bool = False  # it shows a recording, so that nothing moves and nothing is scored
     identity: dict[str, Any] = {}  # JSON: versions, a calibration's hash

@@ -4,7 +4,7 @@ Unless a field says otherwise it is in eva's units: radians, metres, seconds on 
 RGB pictures, and grippers from 0 (closed) to 1 (open).
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -44,6 +44,9 @@ class Observation:
     environment: Floats | None = None  # a simulated scene's true state
     leader: Floats | None = None  # (robot.width,), a leader arm's command during teleoperation
     raw: Any = None  # the observation as an environment gave it
+    # Call it before the next `observe` if lazy pictures may be looked up after that: an
+    # environment can draw only its present state.
+    keep_images: Callable[[], None] = field(default=lambda: None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,7 @@ class PolicyInfo:
     rtc: bool = False  # it can sample under a prefix
     stateful: bool = False  # it keeps state outside this object, so parallel workers would clash
     heavy: bool = False  # each copy loads a model, so parallel workers must be asked for
+    batches: bool = False  # it is a `BatchPolicy`
     history: tuple[int, ...] = ()  # of the frames that it needs, in ticks of motion: 0 or negative
     identity: Mapping[str, Any] = field(default_factory=dict)  # JSON: handshake, hash. No secrets
     caveat: str | None = None  # shown wherever its results are
@@ -133,3 +137,12 @@ class Progress:
 
     milestones: int  # how many have been reached, in the task's order; it never falls
     over: bool  # the task is done, or can no longer be done
+
+
+@dataclass(frozen=True)
+class Episode:
+    """What only an environment knows of a trial."""
+
+    total_reward: float
+    truncated: bool  # its own step limit ended it
+    unjudged: bool  # it ended without once reporting success or failure

@@ -12,7 +12,7 @@ from eva.core.limits import MAX_CANDIDATES
 from eva.core.settings import choices, parse
 from eva.core.text import redact
 from eva.design.compose import Composed, Composer, assign, holds, remove, resolve
-from eva.design.locked import Candidate, Rig
+from eva.design.locked import Candidate, Rig, flatten
 from eva.design.overrides import CANDIDATE_KEYS, COMPARED_KEYS, Choice
 from eva.design.protocol_file import ProtocolFile, section
 from eva.design.tags import checkpoint_tags
@@ -35,6 +35,11 @@ class Entry:
 
     def base(self, hydra: Composer) -> Composed:
         return hydra.base(self.choices, self.preset)
+
+    def sets(self, key: str) -> bool:
+        """Whether the command line or the protocol does, even to null."""
+        given = {choice.key: choice.value for choice in self.choices if not choice.removed}
+        return any(key in dict(flatten(values)) for values in (self.preset, given))
 
     def applicable(self, base: dict[str, Any], bases: Sequence[dict[str, Any]]) -> list[Choice]:
         """A key that only some candidates have, such as `strategy.decay`, goes to those alone."""
@@ -108,7 +113,7 @@ def make_candidates(
         if (point := (entry.name, *((c.key, c.label) for c in applied))) in seen:
             continue
         seen.add(point)
-        candidate = _candidate(base, options, applied, rig)
+        candidate = _candidate(base, options, applied, rig, entry.sets("policy.latency_ms"))
         if not entry.name and any(candidate == other for _, other in found.values()):
             continue
         name = redact(entry.name or _name(applied, entry.naming, options))
@@ -144,7 +149,11 @@ def _apply(config: dict[str, Any], applied: Sequence[Choice]) -> None:
 
 
 def _candidate(
-    base: dict[str, Any], options: dict[str, str], applied: Sequence[Choice], rig: Rig
+    base: dict[str, Any],
+    options: dict[str, str],
+    applied: Sequence[Choice],
+    rig: Rig,
+    chose_latency: bool,
 ) -> Candidate:
     config = base | {key: deepcopy(base.get(key)) for key in CANDIDATE_KEYS}
     mine = [choice for choice in applied if choice.key.split(".")[0] in CANDIDATE_KEYS]
@@ -154,6 +163,8 @@ def _candidate(
     policy = config.get("policy") or {}
     if rig.signals and rig.signals.rate_hz and policy.get("rate_hz") == "???":
         policy["rate_hz"] = rig.signals.rate_hz
+    if rig.environment and not chose_latency and policy.get("latency_ms") is None:
+        policy["latency_ms"] = 0  # published figures assume that the world waits
     values = resolve(config, *CANDIDATE_KEYS)
     parts = {key: values.get(key) or {} for key in CANDIDATE_KEYS}
     if isinstance(parts["tags"], dict):

@@ -61,6 +61,7 @@ class Protocol(Settings):
     blocks: int = Field(20, ge=1, le=MAX_BLOCKS)
     practice: int = Field(0, ge=0, le=MAX_BLOCKS)
     seed: int | None = Field(None, ge=0, lt=2**63)
+    first_seed: int | None = Field(None, ge=0, lt=2**31)  # scenes' seeds then count up from it
     endpoint: Endpoint = "success"
     alpha: float = Field(0.05, gt=0, lt=1)
     goal: Goal = "best"
@@ -83,9 +84,11 @@ class Protocol(Settings):
         self._check_factors()
         if self.margin is not None and (self.baseline is None or self.endpoint not in IN_POINTS):
             raise ValueError("margin needs a baseline, and the endpoint success or mean_score.")
-        for task in self.tasks().values():
+        tasks = self.tasks().values()
+        unjudged = self.endpoint == "total_reward" and not any(task.milestones for task in tasks)
+        for task in tasks:
             _refuse_repeats("milestones", (milestone.name for milestone in task.milestones))
-            for key in ("instruction", "milestones"):
+            for key in ("instruction",) if unjudged else ("instruction", "milestones"):
                 if not getattr(task, key):
                     raise ValueError(f"{key} is missing. Set it once, or in every condition.")
         return self

@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,18 @@ from eva.core.settings import choices, parse
 from eva.core.text import redact
 from eva.design.candidates import Entry, list_entries, make_candidates
 from eva.design.compose import Composer, resolve
+from eva.design.environment import check_endpoint, own_protocol
 from eva.design.job import Job, Options
 from eva.design.latencies import with_measured_latencies
-from eva.design.locked import Design
+from eva.design.locked import Design, Rig
 from eva.design.overrides import CANDIDATE_KEYS, COMPARED_KEYS, Choice, expand
 from eva.design.protocol import IN_POINTS, Protocol
 from eva.design.protocol_file import ProtocolFile, find_protocol, read_protocol, section
 from eva.design.rig import RIG_KEYS, make_rig
 
+DEMO = "conveyor"  # the default protocol, in whose place an environment has its own task
 PROTOCOL_KEYS = (
-    *("instruction", "blocks", "seed", "time_limit_s"),
+    *("instruction", "blocks", "seed", "first_seed", "time_limit_s"),
     *("endpoint", "stop_early", "baseline", "margin"),
 )
 KEYS = (*CANDIDATE_KEYS, *RIG_KEYS, "campaign", *PROTOCOL_KEYS, "split_by", *Options.model_fields)
@@ -86,6 +89,8 @@ def _job(
         if f"${{{key}" not in text:
             _refuse_unknown(key)
     rig = make_rig(hydra, config, options)
+    if rig.environment and not named and config["campaign"] == DEMO:
+        file = replace(file, path=Path(f"{rig.options['robot']}.yaml"), values={})
     values = resolve(config, *PROTOCOL_KEYS, *Options.model_fields)
     values |= {choice.key: choice.value for choice in shared.choices if choice.literal}
     baseline = values.get("baseline") or file.values.get("baseline")
@@ -93,7 +98,7 @@ def _job(
     settings = parse(Options, {k: v for k, v in values.items() if k in Options.model_fields}, "")
     candidates = {n: with_measured_latencies(c, settings.store) for n, c in candidates.items()}
     design = Design(
-        protocol=_protocol(file, values, list(candidates)), rig=rig, candidates=candidates
+        protocol=_protocol(file, values, list(candidates), rig), rig=rig, candidates=candidates
     )
     stem = file.path.parent.name if file.path.stem == "protocol" else file.path.stem
     extra = " ".join(word for word in label.split(" ") if settings.name or "campaign=" not in word)
@@ -108,10 +113,14 @@ def _job(
     )
 
 
-def _protocol(file: ProtocolFile, config: Mapping[str, Any], candidates: list[str]) -> Protocol:
+def _protocol(
+    file: ProtocolFile, config: Mapping[str, Any], candidates: list[str], rig: Rig
+) -> Protocol:
     changes = {key: config[key] for key in PROTOCOL_KEYS if config.get(key) is not None}
     stand_in = {"instruction": changes["instruction"]} if "instruction" in changes else {}
-    values = parse(Protocol, stand_in | file.values, f"{file.path}: ").model_dump()
+    given = own_protocol(rig) | stand_in | file.values
+    check_endpoint(rig, given | changes)
+    values = parse(Protocol, given, f"{file.path}: ").model_dump()
     for condition in values["conditions"]:
         condition |= {key: None for key in changes if key in condition}
         if condition["picture"]:

@@ -12,6 +12,16 @@ from typing import Any
 
 from . import wire
 
+QUESTION = "?"  # in place of an exception's class: the hosted code asks for something
+
+_pipe: Any = None
+
+
+def ask(question: Any) -> Any:
+    """During a call, have eva answer a question, as `Hosted.call`'s `answer` does."""
+    _pipe.send_bytes(wire.pack([QUESTION, question]))
+    return wire.unpack(_pipe.recv_bytes())
+
 
 def find(name: str) -> Any:
     """What `module:attribute` names. The working directory is importable."""
@@ -25,7 +35,8 @@ def find(name: str) -> Any:
 
 def serve(pipe: Any, target: str) -> None:
     """Each answer holds a result, or else an exception's class and text."""
-    hosted = None
+    global _pipe
+    hosted, _pipe = None, pipe
     while True:
         method, arguments = wire.unpack(pipe.recv_bytes())
         try:
@@ -47,4 +58,5 @@ if __name__ == "__main__":
     threading.Thread(target=_follow_parent, args=(int(sys.argv[3]),), daemon=True).start()
     connection, hosted_name = Connection(int(sys.argv[2])), sys.argv[1]
     del sys.argv[1:]  # the hosted code may read its own
-    serve(connection, hosted_name)
+    # Through the module that hosted code imports, so that its `ask` finds the pipe.
+    importlib.import_module("eva.node.host").serve(connection, hosted_name)

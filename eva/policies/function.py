@@ -1,5 +1,6 @@
 """A Python function as a policy."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -7,9 +8,10 @@ from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
 from eva.core.hosting import Hosted, HostedError, HostLost
 from eva.core.identity import named_files
 from eva.core.interfaces import Policy
-from eva.core.values import PolicyInfo, Reply, Request
+from eva.core.values import Image, PolicyInfo, Reply, Request
 from eva.node.digests import digest_object
 from eva.node.hosts.function import FunctionHost
+from eva.robots.description import Robot
 
 
 class Function:
@@ -22,6 +24,7 @@ class Function:
         args: dict[str, Any] | None = None,
         python: str | None = None,
         given: Any = None,
+        robot: Robot | None = None,
     ) -> None:
         if given is None and bool(function) == bool(factory):
             raise InputError("policy=function needs either policy.function or policy.factory.")
@@ -31,6 +34,7 @@ class Function:
             raise InputError("policy.python needs policy.function or policy.factory, by name.")
         self._source = function, factory, args or {}
         self._python, self._given = python, given
+        self._on_request = robot is None  # an environment's pictures are dear, and often unused
         self._here = FunctionHost()
         self._process: Hosted | None = None
         self._identity: dict[str, Any] = {}
@@ -39,7 +43,8 @@ class Function:
         """Loading is no handshake, so the runtime gives it `timeouts.warmup_s`."""
         self.close()
         if self._given is not None:
-            return PolicyInfo(stateful=True, identity=self._here.adopt(self._given))
+            identity = self._here.adopt(self._given)
+            return PolicyInfo(stateful=True, batches=self._here.batched(), identity=identity)
         function, factory, args = self._source
         self._process = (
             Hosted(f"{FunctionHost.__module__}:FunctionHost", self._python)
@@ -51,7 +56,8 @@ class Function:
         except (PolicyError, PolicyLost) as error:
             raise InputError(f"{function or factory} cannot be loaded. {error}") from None
         self._identity = identity | named_files({"args": args})
-        return PolicyInfo(heavy=True, identity=self._identity)
+        batches = self._call("batched", timeout_s=timeout_s)
+        return PolicyInfo(heavy=True, batches=batches, identity=self._identity)
 
     def reset(self, seed: int, timeout_s: float) -> None:
         if self._process and self._process.ended:
@@ -63,26 +69,49 @@ class Function:
         self._call("reset", seed, timeout_s=timeout_s)
 
     def infer(self, request: Request) -> Reply:
-        frame = request.frame
-        observation = {
-            "state": frame.state,
-            "images": dict(frame.images) if self._process else frame.images,
-            "instruction": request.instruction,
-        }
-        for key, value in (("environment", frame.environment), ("raw", frame.raw)):
-            if value is not None:
-                observation[key] = value
-        return Reply(self._call("act", observation, timeout_s=request.timeout_s))
+        return self.infer_batch([request])[0]
+
+    def infer_batch(self, requests: Sequence[Request]) -> list[Reply]:
+        faults: list[EvaError] = []
+
+        def picture(wanted: tuple[int, str]) -> Image | None:
+            try:
+                return requests[wanted[0]].frame.images[wanted[1]]
+            except EvaError as error:
+                faults.append(error)
+                return None
+
+        method = "act_apart" if self._process else "act"
+        observations = [self._observation(request) for request in requests]
+        try:
+            chunks = self._call(
+                method, observations, timeout_s=requests[0].timeout_s, answer=picture
+            )
+        finally:
+            if faults:  # the rig's fault, and not the function's
+                raise faults[0]
+        return [Reply(rows) for rows in chunks]
 
     def close(self) -> None:
         process, self._process = self._process, None
         if process:
             process.close()
 
-    def _call(self, method: str, *arguments: Any, timeout_s: float | None) -> Any:
+    def _observation(self, request: Request) -> dict[str, Any]:
+        frame = request.frame
+        images: Any = frame.images
+        if self._process:
+            images = list(images) if self._on_request else dict(images)
+        observation = {"state": frame.state, "images": images, "instruction": request.instruction}
+        for key, value in (("environment", frame.environment), ("raw", frame.raw)):
+            if value is not None:
+                observation[key] = value
+        return observation
+
+    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
         try:
             if self._process:
-                return self._process.call(method, *arguments, timeout_s=timeout_s)
+                return self._process.call(method, *arguments, **options)
             return getattr(self._here, method)(*arguments)
         except HostLost as error:
             raise PolicyLost(f"The function's process {error}") from None

@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeInt
 from eva.core.errors import InputError
 from eva.core.limits import MAX_CHUNK_ROWS, MAX_IMAGE_SIDE
 from eva.core.values import Floats, Image
+from eva.robots.body import Body
 from eva.robots.description import Robot
 
 MAX_FRAMES = 64  # in one request
@@ -24,28 +25,29 @@ Spans = dict[str, tuple[NonNegativeInt, NonNegativeInt]]  # for each key, column
 
 
 def camera_map(
-    wanted: Mapping[str, str | None] | None, robot: Robot, optional: Collection[str] = ()
+    wanted: Mapping[str, str | None] | None, body: Body, optional: Collection[str] = ()
 ) -> dict[str, str]:
-    """The robot's camera for each of the server's keys. With no map, the names are the same.
+    """The rig's camera for each of the server's keys. With no map, the names are the same.
 
     A key that maps to None is left out, and so is an `optional` one that has no camera.
     """
     if wanted is None:
-        return {name: name for name in robot.camera_names}
+        return {name: name for name in body.camera_names}
+    known = body.cameras if isinstance(body, Robot) else {}  # those that are switched off too
     cameras = {key: name for key, name in wanted.items() if name is not None}
     # A camera that nothing uses may be the missing one under another name.
-    all_used = set(robot.camera_names) <= set(cameras.values())
+    all_used = set(body.camera_names) <= set(cameras.values())
     for key in cameras.keys() & set(optional):
-        if cameras[key] not in robot.camera_names and (all_used or cameras[key] in robot.cameras):
+        if cameras[key] not in body.camera_names and (all_used or cameras[key] in known):
             del cameras[key]
-    if missing := sorted(set(cameras.values()) - set(robot.camera_names)):
+    if missing := sorted(set(cameras.values()) - set(body.camera_names)):
         remedy = "Give one of these for each key, or null for a key that can be left out."
-        if missing[0] in robot.cameras:
+        if missing[0] in known:
             remedy = f"Set robot.cameras.{missing[0]}.enabled=true."
         pairs = ", ".join(f"{key}: {name}" for key, name in cameras.items())
         raise InputError(
-            f"policy.cameras is {{{pairs}}}, but {robot.name}'s cameras are "
-            f"[{', '.join(robot.camera_names)}]. {remedy}"
+            f"policy.cameras is {{{pairs}}}, but {body.name}'s cameras are "
+            f"[{', '.join(body.camera_names)}]. {remedy}"
         )
     return cameras
 

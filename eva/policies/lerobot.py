@@ -1,6 +1,7 @@
 """A LeRobot checkpoint, from a folder or the Hub. torch runs in a process of its own."""
 
 import hashlib
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -17,7 +18,7 @@ from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
 from eva.episodes.source import Source
 from eva.policies.inputs import Resize, camera_map, fit
-from eva.robots.description import Robot
+from eva.robots.body import Body
 
 # Settings, statistics, tokenizers and weights. Nothing that holds code or a pickle is downloaded.
 FILES = ("*.json", "*.safetensors", "*.model", "*.txt", "*.jinja")
@@ -39,7 +40,7 @@ class LeRobot:
 
     def __init__(
         self,
-        robot: Robot,
+        body: Body,
         space: ActionSpace,
         path: str,
         revision: str | None = None,
@@ -52,9 +53,9 @@ class LeRobot:
     ) -> None:
         self._path, self._revision, self._python = path, revision, python
         self._options = device, mask, max_guidance
-        self._cameras = camera_map(cameras, robot)
+        self._cameras = camera_map(cameras, body)
         self._resize: Resize = resize
-        self._ours = {STATE: len(space.state(robot.home)), ACTION: len(space.columns)}
+        self._ours = {STATE: len(space.state_columns), ACTION: len(space.columns)}
         self._process: Hosted | None = None
         self._model: Description
         self._identity: dict[str, str | None] = {}
@@ -78,6 +79,7 @@ class LeRobot:
         return PolicyInfo(
             model.rtc,
             heavy=True,
+            batches=True,
             history=tuple(range(1 - model.frames, 0)),
             identity=self._identity,
             execute_ticks=model.execute_ticks,
@@ -97,6 +99,15 @@ class LeRobot:
         arguments = frames, request.instruction, prefix, request.delay_ticks
         rows = self._call("predict", *arguments, timeout_s=request.timeout_s)
         return Reply(rows, guided=prefix is not None)
+
+    def infer_batch(self, requests: Sequence[Request]) -> list[Reply]:
+        """RTC guides one chunk at a time."""
+        if len(requests) == 1 or any(request.prefix is not None for request in requests):
+            return [self.infer(request) for request in requests]
+        batch = [[self._features(frame) for frame in (*r.history, r.frame)] for r in requests]
+        tasks = [request.instruction for request in requests]
+        chunks = self._call("predict_batch", batch, tasks, timeout_s=requests[0].timeout_s)
+        return [Reply(rows) for rows in chunks]
 
     def close(self) -> None:
         process, self._process = self._process, None

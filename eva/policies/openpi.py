@@ -20,6 +20,7 @@ from eva.policies.inputs import (
 )
 from eva.policies.remote import Remote
 from eva.policies.websocket import SCHEMES, WebsocketConnection
+from eva.robots.body import Body
 from eva.robots.description import Robot
 
 ALOHA_JOINTS = 6  # openpi's client takes this many values of a reset pose
@@ -49,7 +50,7 @@ class OpenPi:
 
     def __init__(
         self,
-        robot: Robot,
+        body: Body,
         space: ActionSpace,
         address: str,
         api_key_env: str | None = None,
@@ -63,15 +64,16 @@ class OpenPi:
     ) -> None:
         self._remote = Remote(address, SCHEMES, api_key_env)
         self._link = WebsocketConnection(self._remote)
-        self._cameras = camera_map(cameras, robot, optional_cameras)
+        self._cameras = camera_map(cameras, body, optional_cameras)
         self._images_key = images_key
         self._axes = (2, 0, 1) if image_layout == "chw" else (0, 1, 2)
         self._size = image_size
         self._resize: Resize = resize
-        width = len(space.state(robot.home))
+        width = len(space.state_columns)
         self._spans = {"state": (0, width)} if state_keys is None else state_keys
         check_spans(self._spans, width, "state_keys")
-        self._joint_counts = {len(robot.groups[name].joints) for name in robot.spans}
+        groups = [body.groups[name] for name in body.spans] if isinstance(body, Robot) else []
+        self._joint_counts = {len(group.joints) for group in groups}
         self._extension = Extension()
         self._seed: int | None = None  # of a reset that the server has yet to hear of
 

@@ -85,6 +85,8 @@ class Analysis:
             void=(trial.void_cause or trial.ending) if trial.status == "void" else None,
             moved=bool(trial.metrics.get("chunks", trial.duration_s)),
             budget=blocks[trial.block - 1].budget if trial.block else None,
+            reward=trial.metrics.get("total_reward"),
+            reward_only=trial.status == "scored" and not trial.milestones,
             trial=trial.number,
             milestones=trial.milestones,
             ending="assisted" if trial.assisted_s is not None else str(trial.ending),

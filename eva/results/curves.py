@@ -15,7 +15,7 @@ def curve(entries: Iterable[Tagged], tag: str) -> Rows:
 
     `series` has the other tags that can tell one line from another, as two training runs do.
     """
-    kept = [entry for entry in entries if tag in entry[1] and entry[0].trials]
+    kept = [entry for entry in entries if tag in entry[1] and entry[0].has_success]
     others = [name for name in varying([tags for _, tags, _ in kept]) if name != tag]
     # A tag that has one value for each point, as an epoch has beside a step, makes no line.
     lines = [name for name in others if len({tags.get(name) for _, tags, _ in kept}) < len(kept)]

@@ -30,13 +30,24 @@ class Figures:
     letters: str | None  # candidates that share one were not separated
     left_at: int | None  # its last block, if it was dropped
 
+    @cached_property
+    def has_success(self) -> bool:
+        """Whether it has a trial that could succeed."""
+        return any(not trial.reward_only for trial in self.trials)
+
+    @property
+    def mean_reward(self) -> float | None:
+        """Over the trials that did not break off."""
+        rewards = [trial.reward for trial in self.trials if trial.reward is not None]
+        return float(np.mean(rewards)) if rewards else None
+
     @property
     def successes(self) -> int:
         return len(self._succeeded)
 
     @property
     def success_rate(self) -> float | None:
-        return self.successes / len(self.trials) if self.trials else None
+        return self.successes / len(self.trials) if self.has_success else None
 
     @cached_property
     def success_interval(self) -> Interval:
@@ -44,7 +55,7 @@ class Figures:
 
     @property
     def mean_score(self) -> float | None:
-        return float(np.mean(self._scores)) if self.trials else None
+        return float(np.mean(self._scores)) if self.has_success else None
 
     @cached_property
     def score_interval(self) -> Interval:
@@ -95,11 +106,13 @@ class Figures:
         """Every figure that has a value, by name."""
         values: dict[str, float | None] = {
             "trials": len(self.trials),
-            "successes": self.successes,
+            "successes": self.successes if self.has_success or not self.trials else None,
+            "mean_reward": self.mean_reward,
+            "starved_ticks": self.starved_ticks,
             "voids": len(self.voids),
             "unscored": self.unscored,
         }
-        if self.trials:
+        if self.has_success:
             values |= {
                 "success_rate": self.success_rate,
                 "success_low": self.success_interval[0],
@@ -110,7 +123,6 @@ class Figures:
                 "mean_time_s": self.mean_time_s,
                 "median_time_s": self.time.median_s if self.time else None,
                 "successes_per_hour": self.time.successes_per_hour if self.time else None,
-                "starved_ticks": self.starved_ticks,
                 "seam_step_rad": self.seam_step_rad,
             }
         return {key: value for key, value in values.items() if value is not None}
@@ -184,4 +196,6 @@ class Contest:
 
     @property
     def success_difference(self) -> float | None:
-        return (self.successes[0] - self.successes[1]) / len(self.shared) if self.shared else None
+        if not self.shared or self.shared[0][0].reward_only:
+            return None
+        return (self.successes[0] - self.successes[1]) / len(self.shared)

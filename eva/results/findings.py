@@ -22,9 +22,13 @@ UNPAIRED = (
     "These trials were neither paired nor randomised, so anything else that differed between the "
     "runs could explain a gap. They got a fixed-size test with Holm's correction."
 )
+NO_SUCCESS = (
+    "This environment reports no success, so only its reward is compared. "
+    "transport.success can say what success is."
+)
 NOTEBOOK_COLUMNS = (
     *("trials", "successes", "success_rate", "success_low", "success_high"),
-    *("mean_score", "mean_time_s", "voids"),
+    *("mean_score", "mean_reward", "mean_time_s", "voids"),
 )
 
 
@@ -97,9 +101,9 @@ class Findings:
         return [
             Figures(
                 name=name,
-                trials=[outcome for outcome in kept[name] if outcome.score is not None],
+                trials=[outcome for outcome in kept[name] if outcome.scored],
                 voids=[outcome for outcome in kept[name] if outcome.void],
-                unscored=sum(outcome.score is None and not outcome.void for outcome in kept[name]),
+                unscored=sum(not outcome.scored and not outcome.void for outcome in kept[name]),
                 letters=letters.get(name),
                 left_at=self.comparison.left.get(name),
             )
@@ -109,17 +113,23 @@ class Findings:
     @cached_property
     def tables(self) -> dict[str, Rows]:
         """By title. Each row is a dict of numbers and names."""
+        judged = self.candidates if self.has_success else []
         return {
             "Candidates": tables.candidates(self.candidates),
             "Pairs": tables.leads(self.contests),
             "Milestones": tables.milestones(self.candidates),
             "Smoothness": tables.smoothness(self.candidates),
-            "Success by task": tables.success_by(self.candidates, "task"),
-            "Success by condition": tables.success_by(self.candidates, "condition"),
+            "Success by task": tables.success_by(judged, "task"),
+            "Success by condition": tables.success_by(judged, "condition"),
             "Factors": self._factors,
-            "Failures": tables.failures(self.candidates),
+            "Failures": tables.failures(judged),
             "Voids": tables.voids(self.candidates),
         }
+
+    @cached_property
+    def has_success(self) -> bool:
+        """False for an environment that gives only rewards."""
+        return not any(outcome.reward_only for outcome in self.outcomes)
 
     @property
     def over(self) -> bool:
@@ -149,10 +159,7 @@ class Findings:
         if not (scored := [figures for figures in self.candidates if figures.trials]):
             return f"{self._nothing()}, so there is no result."
         if not self.contests:
-            return " ".join(
-                f"{f.name} succeeded in {f.successes} of {counted(len(f.trials), 'trial')}."
-                for f in scored
-            )
+            return " ".join(map(wording.alone, scored))
         if self.gate:
             return " ".join([GATES[self.gate], *wording.gates(self.contests, self.plan)])
         wins = wording.wins(self._ranking, self.contests)
@@ -173,7 +180,7 @@ class Findings:
         if not self.contests:
             return factors or "With one candidate there is nothing to compare."
         sentences = []
-        if not any(figures.successes for figures in self.candidates):
+        if self.has_success and not any(figures.successes for figures in self.candidates):
             sentences.append("No trial succeeded.")
         if any(pair.decided for pair in self.contests):
             sentences += [
@@ -194,6 +201,8 @@ class Findings:
         caveats = self.origins
         if not wording.breakdown(self.outcomes):
             caveats += [wording.breakdown(f.trials, f" of {f.name}") for f in self.candidates]
+        if not self.has_success:
+            caveats.append(NO_SUCCESS)
         if self.contests and not self.plan.paired:
             caveats.append(UNPAIRED)
         unlike = [
@@ -225,7 +234,7 @@ class Findings:
 
     @cached_property
     def _factors(self) -> Rows:
-        return tables.factor_effects(self.candidates, self.plan.factors)
+        return tables.factor_effects(self.candidates if self.has_success else [], self.plan.factors)
 
     def _nothing(self) -> str:
         if not self.outcomes:

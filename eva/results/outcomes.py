@@ -1,5 +1,6 @@
 """How trials went, as plain values, and how they reach the sequential test."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ class Outcome:
     void: str | None = None  # the cause
     moved: bool = True  # a void before any motion says nothing about its candidate
     budget: int | None = None  # in force when its block began, if not the plan's
+    reward: float | None = None  # an environment's total
+    reward_only: bool = False  # it counts with no score, since its task has no success
     # No verdict depends on the rest.
     trial: int = 0
     milestones: Sequence[str] = ()
@@ -30,6 +33,10 @@ class Outcome:
     tag: str | None = None
     factors: Mapping[str, str] = field(default_factory=dict)  # each one's level
     metrics: Mapping[str, float | None] = field(default_factory=dict)
+
+    @property
+    def scored(self) -> bool:
+        return self.score is not None or self.reward_only
 
     @property
     def reached(self) -> int:
@@ -55,9 +62,11 @@ def add_block(comparison: Comparison, block: Sequence[Outcome]) -> bool:
     """Give the test a block, unless one of its trials waits for a score. Say whether it did."""
     results = {}
     for name, outcome in counting(block).items():
-        if outcome.score is None:
+        if not outcome.scored:
             return False
-        results[name] = Result(bool(outcome.success), outcome.score, outcome.time_s or 0.0)
+        reward = -math.inf if outcome.reward is None else outcome.reward
+        score, time_s = outcome.score or 0.0, outcome.time_s or 0.0
+        results[name] = Result(bool(outcome.success), score, time_s, reward)
     voided = {outcome.candidate for outcome in block if outcome.void and outcome.moved}
     comparison.add_block(results, block[0].budget or comparison.plan.budget, block[0].task, voided)
     return True

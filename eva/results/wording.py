@@ -32,6 +32,16 @@ def points(difference: float) -> str:
     return f"{(size := round(100 * difference)):+d} point{'' if abs(size) == 1 else 's'}"
 
 
+def alone(figures: Figures) -> str:
+    """What a candidate with no rival came to."""
+    trials, reward = counted(len(figures.trials), "trial"), figures.mean_reward
+    if figures.has_success:
+        return f"{figures.name} succeeded in {figures.successes} of {trials}."
+    if reward is None:
+        return f"{figures.name} completed none of its {trials}."
+    return f"{figures.name} earned a mean total reward of {reward:.4g} in {trials}."
+
+
 def wins(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
     """Who beats whom, best first. Winners over the same rivals share a clause."""
     groups: dict[tuple[str, ...], list[str]] = {}
@@ -77,6 +87,8 @@ def gates(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
 
 def reach(plan: AnalysisPlan) -> str:
     """What a budget can find, to be said before the first trial."""
+    if plan.endpoint == "total_reward":
+        return f"Up to {counted(plan.budget, 'block')} will run, and be scored by total reward."
     blocks, gap = counted(plan.budget, "block"), findable_gap(plan)
     if len(plan.candidates) == 1:
         low, high = wilson_interval(plan.budget // 2, plan.budget)
@@ -101,6 +113,10 @@ def gaps(contests: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
             first, second = (f"{won:,} of {size:,}" for won, size in lead.totals)
             gap = points(lead.success_difference)
             yield f"{lead.first} succeeded in {first}, and {lead.second} in {second} ({gap})."
+        return
+    if endpoint == "total_reward":
+        decided = [pair for pair in contests if pair.decided and pair.shared]
+        yield from map(_rewards, decided[:MOST_CLAUSES])
         return
     groups: dict[tuple[str, int, int], list[Contest]] = defaultdict(list)
     for place, pair in enumerate(pair for pair in contests if pair.decided and pair.shared):
@@ -180,6 +196,22 @@ def _speed(pair: Contest) -> str:
         return ""
     saved = 1 - fmean(first for first, _ in times) / fmean(second for _, second in times)
     return f"{pair.first} took {abs(saved):.0%} {'less' if saved >= 0 else 'more'} time"
+
+
+def _rewards(pair: Contest) -> str:
+    """The verdict is on who earns more from a start, which the means need not follow."""
+    both = [(a.reward, b.reward) for a, b in pair.shared if None not in (a.reward, b.reward)]
+    starts = counted(len(pair.shared), "start")
+    ahead = sum(
+        a.reward is not None and (b.reward is None or a.reward > b.reward) for a, b in pair.shared
+    )
+    text = f"{pair.first} earned more than {pair.second} from {ahead:,} of the same {starts}"
+    if both:
+        first, second = (fmean(rewards[side] or 0 for rewards in both) for side in (0, 1))
+        text += f" (a mean of {first:.4g} against {second:.4g})"
+    if pair.successes[0] < pair.successes[1]:
+        text += f", but succeeded less often ({pair.successes[0]} against {pair.successes[1]})"
+    return f"{text}."
 
 
 def _progress(pair: Contest) -> str:

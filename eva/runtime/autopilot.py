@@ -57,6 +57,8 @@ class Autopilot:
 
     def step(self, tick: Tick) -> Move:
         space = self._client.space
+        if self._client.info.history:
+            tick.observation.keep_images()
         if not self._past:
             hold = space.from_joints(tick.command)
             self._strategy.start(space, hold, self._client.warm_delay_ticks)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from eva.core.errors import RigFault, UnsafeAction
 from eva.core.limits import MAX_CHUNK_ROWS
+from eva.core.rig import Signals
 from eva.core.values import STATE, Floats, Observation
 from eva.robots.body import Body
 from eva.runtime.settings import GuardSettings
@@ -95,7 +96,7 @@ class Guard:
         self.check_pose(measured)
         body = self.body
         state = dict(zip(body.state_names, measured, strict=True))
-        last = np.zeros(body.width).clip(body.lower, body.upper) if commanded is None else commanded
+        last = _first_command(body) if commanded is None else commanded
         pairs = zip(body.names, last, strict=True)
         return self.holding(np.array([state.get(name, value) for name, value in pairs]))
 
@@ -134,3 +135,8 @@ class Guard:
     def _age_limit(self, stream: str, key: str) -> tuple[str, float]:
         """The setting that applies, and its value."""
         return f"guard.{key}", getattr(self.settings, key)
+
+
+def _first_command(body: Body) -> Floats:
+    starts = [c.start for c in body.actions] if isinstance(body, Signals) else np.zeros(body.width)
+    return np.array(starts, np.float64).clip(body.lower, body.upper)

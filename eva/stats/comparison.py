@@ -12,12 +12,13 @@ from eva.stats.bettor import DIRECTIONS, Bettor, band, smallest_budget
 from eva.stats.letters import letters
 from eva.stats.stakes import EXACT, RELEASED, Stakes, stakes_for_success
 
-Endpoint = Literal["success", "progress", "progress_then_time", "mean_score"]
+Endpoint = Literal["success", "progress", "progress_then_time", "mean_score", "total_reward"]
 Goal = Literal["best", "rank"]
 Gate = Literal["pass", "fail", "undecided"]
 StopReason = Literal["decided", "futile"]
 
 TIME_MARGIN = 0.05  # two times that differ by no more than this share of the longer are a tie
+REWARD_MARGIN = 1e-6  # likewise for rewards, so that rounding wins no block
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Result:
     success: bool
     score: float  # from 0 to 1
     time_s: float  # time to success; read only when `success`
+    reward: float = -math.inf  # an environment's total. A trial that broke off has none
 
 
 VOIDED = Result(success=False, score=0.0, time_s=0.0)  # what a void counts as, against its own side
@@ -78,6 +80,9 @@ def contrast(a: Result, b: Result, endpoint: Endpoint) -> float:
         return float(b.success) - float(a.success)
     if endpoint == "mean_score":
         return float(b.score - a.score)
+    if endpoint == "total_reward":  # rewards have no bounds, so only their order can be bet on
+        tie = math.isclose(a.reward, b.reward, rel_tol=REWARD_MARGIN)
+        return 0.0 if tie else math.copysign(1.0, b.reward - a.reward)
     if endpoint == "progress_then_time" and a.success and b.success:
         tie = math.isclose(a.time_s, b.time_s, rel_tol=TIME_MARGIN)
         return 0.0 if tie else float(np.sign(a.time_s - b.time_s))

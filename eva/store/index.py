@@ -34,7 +34,7 @@ COUNTS = (
 )
 MEASURES = (
     *("seam_step_rad", "inner_step_rad", "latency_ms", "max_latency_ms"),
-    *("command_hz", "period_p99_ms", "max_skew_s", "sparc", "ldlj"),
+    *("command_hz", "period_p99_ms", "max_skew_s", "sparc", "ldlj", "total_reward"),
 )
 _TEXT, _INT, _REAL, _BOOL = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TRIALS = pa.schema(

@@ -72,11 +72,15 @@ class Trial:
 
     @property
     def score(self) -> float | None:
-        return None if self.credited is None else self.credited / len(self.milestones)
+        if self.credited is None or not self.milestones:
+            return None
+        return self.credited / len(self.milestones)
 
     @property
     def success(self) -> bool | None:
-        """None until it is known, and for a void."""
+        """None until it is known, for a void, and where the task has no milestones."""
+        if not self.milestones:
+            return None
         if self.status != "void" and (self.ending in FAILURES or self.assisted_s is not None):
             return False
         return None if self.score is None else self.score == 1

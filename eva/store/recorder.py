@@ -55,6 +55,7 @@ class TrialRecorder:
         self.add(row)
         if not self._cameras:
             return
+        observation.keep_images()
         if self._room.acquire(blocking=not self._real_time):
             self._pictures.put(observation.images)
         else:

@@ -10,8 +10,6 @@ from eva.campaign.run import run_campaign
 from tests.stores import make_job, quiet
 
 if __name__ == "__main__":
-    import pandas  # noqa: F401  (pyarrow would import it in every child)
-
     job, chance, kills = make_job(*sys.argv[1:]), random.Random(0), 0
     job.design.check()
 

@@ -94,13 +94,27 @@ class Model:
         rows: NDArray[np.float32] = chunk[0].float().cpu().numpy()
         return rows
 
+    def predict_batch(
+        self, requests: Sequence[Sequence[Mapping[str, NDArray[Any]]]], tasks: Sequence[str]
+    ) -> NDArray[np.float32]:
+        """(requests, horizon, columns). Each request holds its frames, as for `predict`."""
+        with torch.no_grad():
+            for moment in zip(*requests):
+                singles = [_tensors(features, "") for features in moment]
+                stacked = {name: torch.cat([one[name] for one in singles]) for name in moment[0]}
+                batch = dict(self._pre({**singles[0], **stacked, "task": list(tasks)}))
+                batch.pop(ACTION, None)
+                if len(requests[0]) > 1:
+                    self._remember(batch)
+            chunks = self._post(self._policy.predict_action_chunk(batch))
+        rows: NDArray[np.float32] = chunks.float().cpu().numpy()
+        return rows
+
     def _prepare(
         self, features: Mapping[str, NDArray[Any]], task: str, prefix: NDArray[Any] | None
     ) -> dict[str, Any]:
         """A prefix takes the way of a training target: re-anchored if relative, then normalised."""
-        batch = prepare_observation_for_inference(
-            {name: np.array(value) for name, value in features.items()}, torch.device("cpu"), task
-        )
+        batch = _tensors(features, task)
         if prefix is not None:
             batch[ACTION] = torch.tensor(prefix[None], dtype=torch.float32)
         return dict(self._pre(batch))
@@ -140,3 +154,9 @@ class Model:
 
     def _step(self, kind: type) -> Any:
         return next((step for step in self._pre.steps if isinstance(step, kind)), None)
+
+
+def _tensors(features: Mapping[str, NDArray[Any]], task: str) -> dict[str, Any]:
+    """A batch of one."""
+    copies = {name: np.array(value) for name, value in features.items()}
+    return dict(prepare_observation_for_inference(copies, torch.device("cpu"), task))

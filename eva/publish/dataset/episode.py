@@ -195,7 +195,7 @@ def _declared_bytes(path: Path) -> int:
 def _progress(trial: Trial, times_s: Floats) -> Floats:
     """Rises evenly from each milestone to the next, and stays at the last that was reached."""
     marks_s = np.minimum([0, *_marks_s(trial)], times_s[-1])
-    return np.interp(times_s, marks_s, np.arange(len(marks_s)) / len(trial.milestones))
+    return np.interp(times_s, marks_s, np.arange(len(marks_s)) / max(len(trial.milestones), 1))
 
 
 def _marks_s(trial: Trial) -> list[float]:

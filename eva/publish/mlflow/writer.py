@@ -188,7 +188,6 @@ def _serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     # MLflow's start makes a great many lasting objects. Collecting among them doubles its time.
     gc.disable()
-    import mlflow  # noqa: F401
 
     while True:
         print(json.dumps(_answer(json.loads(requests.get()))), file=replies, flush=True)

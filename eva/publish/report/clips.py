@@ -30,7 +30,7 @@ class Clip:
 def failure_clips(results: Results) -> Iterator[Clip]:
     """Of the failures that missed the commonest milestone, the latest, from the first camera."""
     design = results.design
-    if not (design.rig.record.video and design.body.camera_names):
+    if not (design.rig.record.video and design.body.camera_names and results.has_success):
         return
     for figures in [f for f in results.candidates if f.successes < len(f.trials)][:MOST_CLIPS]:
         failures = [trial for trial in reversed(figures.trials) if not trial.success]

@@ -30,6 +30,9 @@ def outcome(trial: Trial) -> str:
         return "not ended"
     if trial.status == "void":
         return f"void: {trial.void_cause or trial.ending}"
+    if not trial.milestones:
+        reward = trial.metrics.get("total_reward")
+        return trial.ending if reward is None else f"reward {reward:.4g}"
     if trial.success:
         return f"success in {trial.success_s:.1f} s" if trial.time_limit_s else "success"
     ending = "assisted" if trial.assisted_s is not None else trial.ending

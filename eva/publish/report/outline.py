@@ -57,7 +57,8 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
         return [Chart(draw.__name__, draw(results, colours)) for draw in draws]
 
     graded = [] if results.imported else [charts.score]
-    yield Section("Candidates", [tables.standings(results)], drawn(charts.success, *graded))
+    rates = drawn(charts.success, *graded) if results.has_success else []
+    yield Section("Candidates", [tables.standings(results)], rates)
     if results.contests:
         last, tested = results.comparison.blocks, [pair for pair in results.contests if pair.blocks]
         bands = [
@@ -69,7 +70,7 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
     by_tag = groupby(results.tables["Curves"], key=lambda row: row["tag"])
     if curves := [Chart(f"curve_{tag}", charts.curve(list(rows))) for tag, rows in by_tag]:
         yield Section("Success by tag", [tables.curves(results.tables["Curves"])], curves)
-    if results.imported:
+    if results.imported or not results.has_success:
         return
     progress = drawn(charts.funnel, charts.time_to_success)
     yield Section("Milestones and time", [tables.funnel(results), tables.times(results)], progress)

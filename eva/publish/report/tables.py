@@ -69,7 +69,9 @@ def pivoted(title: str, data: Rows, down: str, across: str, cell: str, note: str
 
 
 def success_range(row: Mapping[str, Any]) -> str:
-    return f"{100 * row['success_low']:.0f}-{row['success_high']:.0%}" if row["trials"] else "-"
+    return (
+        f"{100 * row['success_low']:.0f}-{row['success_high']:.0%}" if "success_low" in row else "-"
+    )
 
 
 SUCCESS: dict[str, Cell] = {
@@ -84,6 +86,11 @@ def standings(results: Findings) -> TextTable:
     data = results.tables["Candidates"]
     optional = {
         "mean_score": ("Score", ".2f", "Score is the mean share of the task that was done."),
+        "mean_reward": (
+            "Reward",
+            ".4g",
+            "Reward is the mean total of the trials that ran through.",
+        ),
         "mean_time_s": ("Time (s)", ".1f", "Time is a mean, with the time limit for a failure."),
         "starved_ticks": (
             "Starved ticks",
@@ -93,7 +100,8 @@ def standings(results: Findings) -> TextTable:
         "seam_step_rad": ("Seam (rad)", ".3f", "Seam is the largest jump between two chunks."),
         "letters": ("Group", "", "A shared letter means not separated."),
     }
-    columns, notes = {"Candidate": "{name}", **SUCCESS}, []
+    counts = SUCCESS if results.has_success else {"Trials": "{trials}"}
+    columns, notes = {"Candidate": "{name}", **counts}, []
     if any(row["voids"] for row in data):
         columns["Voids"] = "{voids}"
         notes.append("Voids are attempts that were set aside, and are not in the other columns.")

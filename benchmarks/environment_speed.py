@@ -1,0 +1,154 @@
+"""What eva adds to a bare loop, and a race with lerobot-eval on PushT.
+
+python -m benchmarks.environment_speed overhead
+python -m benchmarks.environment_speed race [EPISODES]
+
+The race needs the lerobot extra and `eva env install pusht`. Run them from the repository's root.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import psutil
+
+from benchmarks import bare_loops
+from benchmarks.processes import program
+from eva.store.store import Store
+from eva.transports.gym_installs import installed_python
+
+REACHER = [
+    *("transport=gym", "transport.id=Reacher-v5", "record.video=false"),
+    *("policy=function", "policy.function=benchmarks.bare_loops:rest"),
+]
+
+
+def watched(argv, **environment):
+    """Wall seconds, CPU seconds, and the peak of the process tree's proportional memory in MB."""
+    began, peak, cpu_s = time.monotonic(), 0, {}
+    with tempfile.TemporaryFile() as output:
+        run = subprocess.Popen(argv, stdout=output, stderr=output, env=os.environ | environment)
+        root = psutil.Process(run.pid)
+        while run.poll() is None:
+            with suppress(psutil.Error):
+                tree = [root, *root.children(recursive=True)]
+                cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in tree}
+                peak = max(peak, sum(each.memory_full_info().pss for each in tree))
+            time.sleep(0.5)
+        output.seek(0)
+        assert run.returncode == 0, output.read().decode()[-3000:]
+    figures = {"wall_s": time.monotonic() - began, "cpu_s": sum(cpu_s.values()), "mb": peak / 1e6}
+    return {key: round(value, 1) for key, value in figures.items()}
+
+
+def overhead():
+    """CPU time, eva's and its environment's together, from three sizes of campaign."""
+    from benchmarks.published import trials_of
+
+    def cpu_s():
+        kinds = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+        return sum(sum(resource.getrusage(kind)[:2]) for kind in kinds)
+
+    def added(trials, steps):
+        began = cpu_s()
+        trials_of({}, *REACHER, f"transport.max_steps={steps}", blocks=trials)
+        spent = cpu_s() - began
+        return spent - bare_loops.reacher(trials, steps)
+
+    added(1, 1)  # imports
+    base, many, long = added(10, 10), added(160, 10), added(10, 1510)
+    step_ms = 1000 * (long - base) / 15000
+    print(f"eva adds {step_ms:.2f} ms to a step", end=", ")
+    print(f"and {1000 * (many - base) / 150 - 10 * step_ms:.1f} ms to a trial")
+    for extra in (["mlflow.uri=none"], []):
+        with tempfile.TemporaryDirectory() as store:
+            argv = [program("eva-campaign"), *REACHER, "blocks=60", f"store={store}", *extra]
+            print("60 Reacher trials", *extra, watched(argv))
+
+
+def save_act(folder):
+    """An untrained ACT of 12 M parameters, which runs 8 actions of each call."""
+    import torch
+    from lerobot.configs import FeatureType, PolicyFeature
+    from lerobot.policies import get_policy_class, make_policy_config, make_pre_post_processors
+
+    torch.manual_seed(0)
+    config = make_policy_config(
+        "act",
+        input_features={
+            "observation.state": PolicyFeature(FeatureType.STATE, (2,)),
+            "observation.image": PolicyFeature(FeatureType.VISUAL, (3, 96, 96)),
+        },
+        output_features={"action": PolicyFeature(FeatureType.ACTION, (2,))},
+        device="cpu",
+        chunk_size=16,
+        n_action_steps=8,
+        dim_model=128,
+        dim_feedforward=512,
+        n_encoder_layers=2,
+        use_vae=False,
+        pretrained_backbone_weights=None,
+    )
+    place = {"mean": torch.full((2,), 256.0), "std": torch.full((2,), 100.0)}
+    picture = {"mean": torch.full((3, 1, 1), 0.5), "std": torch.full((3, 1, 1), 0.2)}
+    statistics = {"observation.state": place, "action": place, "observation.image": picture}
+    processors = make_pre_post_processors(config, dataset_stats=statistics)
+    for part in (get_policy_class("act")(config), *processors):
+        part.save_pretrained(folder)
+
+
+def with_pusht(folder):
+    """A folder for PYTHONPATH, with what eva's own Python lacks of gym-pusht's."""
+    (packages,) = installed_python("pusht").parents[1].glob("lib/*/site-packages")
+    folder.mkdir()
+    for name in ("gym_pusht", "pymunk", "pygame", "pygame.libs"):
+        (folder / name).symlink_to(packages / name)
+    return str(folder)
+
+
+def race(episodes=20, *overrides):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        subprocess.run(
+            [sys.executable, "-m", __spec__.name, "save_act", folder / "act"], check=True
+        )
+        theirs = watched(
+            [
+                *(program("lerobot-eval"), f"--policy.path={folder / 'act'}", "--env.type=pusht"),
+                *(f"--eval.n_episodes={episodes}", f"--eval.batch_size={min(10, int(episodes))}"),
+                *("--eval.use_async_envs=false", "--seed=1000", f"--output_dir={folder / 'out'}"),
+            ],
+            PYTHONPATH=with_pusht(folder / "path"),
+        )
+        report = json.loads((folder / "out" / "eval_info.json").read_text())
+        print("lerobot-eval", theirs, f"episodes {report['overall']['eval_s']:.1f} s", flush=True)
+        ours = watched(
+            [
+                *(program("eva-campaign"), "campaign=pusht", f"blocks={episodes}", *overrides),
+                *("policy=lerobot", f"policy.path={folder / 'act'}", f"store={folder / 'store'}"),
+            ]
+        )
+        ledger = Store(folder / "store").find().ledger
+        opened, finished = (
+            next(datetime.fromisoformat(event.at) for event in ledger.events if event.event == kind)
+            for kind in ("opened", "finished")
+        )
+        print("eva", ours, f"episodes {(finished - opened).total_seconds():.1f} s")
+    rewards = report["per_task"][0]["metrics"]["sum_rewards"]
+    gaps = sorted(
+        abs(trial.metrics["total_reward"] - rewards[trial.scene_seed - 1000])
+        for trial in ledger.trials.values()
+    )
+    print(f"mean reward {sum(rewards) / len(rewards):.2f}; differences, seed by seed:")
+    print(*(f"{gap:.1g}" for gap in gaps))
+
+
+if __name__ == "__main__":
+    {each.__name__: each for each in (overhead, race, save_act)}[sys.argv[1]](*sys.argv[2:])

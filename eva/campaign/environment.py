@@ -1,0 +1,66 @@
+"""What a campaign asks of a rig that is an environment, before its trials and after each."""
+
+from typing import Any
+
+from eva.core.errors import InputError
+from eva.core.interfaces import Environment
+from eva.core.task import Task
+from eva.core.values import FAILURES, VOIDS
+from eva.design.locked import Design, Rig
+
+UNREPORTED = "The environment never reported success or failure, so a person must score this trial."
+
+
+def check_environment(environment: Environment, design: Design, *, judged: bool) -> None:
+    """`judged` says that no person scores the trials."""
+    rig, tasks = design.rig, design.protocol.tasks().values()
+    lacks_success = rig.environment and not rig.environment.has_success
+    if lacks_success and judged and _judges_itself(rig) and any(t.milestones for t in tasks):
+        raise InputError(
+            f"{rig.options['robot']} reports no success, so it cannot score milestones. "
+            "Say what success is with transport.success, or remove the protocol's milestones."
+        )
+    environment.check([task.scene for task in tasks], pictures=rig.record.video)
+
+
+def check_timing(design: Design) -> None:
+    """A row of a chunk is one step, so time is the environment's own."""
+    terms, signals = design.rig.environment, design.rig.signals
+    if not (terms and signals):
+        return
+    for name, candidate in design.candidates.items():
+        if float(candidate.policy["rate_hz"]) != signals.rate_hz:
+            raise InputError(
+                f"{name}: policy.rate_hz is {candidate.policy['rate_hz']}, but {signals.name} "
+                f"steps at {signals.rate_hz:g} Hz. Remove it, or set transport.rate_hz."
+            )
+        if candidate.policy.get("latency_ms") != 0 and not terms.has_rate:
+            raise InputError(
+                f"A latency needs the length of a step, and {signals.name} states none. "
+                "Set transport.rate_hz."
+            )
+
+
+def with_outcome(
+    environment: Environment, rig: Rig, task: Task, facts: dict[str, Any]
+) -> dict[str, Any]:
+    """A trial's facts, with what only the environment knows.
+
+    A trial that broke off has no total reward: where rewards are costs, it would look the best.
+    """
+    if not task.milestones:
+        facts["reached"] = 0  # there is nothing for a person to score
+    if facts["ending"] in VOIDS | FAILURES:
+        return facts
+    episode = environment.outcome()
+    facts["metrics"]["total_reward"] = episode.total_reward
+    if episode.truncated:
+        facts["ending"] = "timed_out"
+    relied_on = rig.environment and rig.environment.has_success
+    if episode.unjudged and relied_on and _judges_itself(rig):
+        facts |= {"reached": None, "error": UNREPORTED}
+    return facts
+
+
+def _judges_itself(rig: Rig) -> bool:
+    return rig.options["judge"] == rig.brings_judge

@@ -1,0 +1,272 @@
+"""Any environment with Gymnasium's interface, as a rig."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any, Literal
+
+from pydantic import PositiveInt
+
+from eva.core.clock import Clock
+from eva.core.errors import InputError, MissingExtra, RigFault, UnsafeAction
+from eva.core.limits import MAX_TRIAL_S
+from eva.core.rig import Declaration, Signals, Terms
+from eva.core.settings import parse
+from eva.core.values import STATE, Episode, Floats, Observation, Progress
+from eva.node.hosts.function import own_copy
+from eva.transports.gym_description import (
+    ActionColumn,
+    Description,
+    Hold,
+    Layout,
+    columns_of,
+    layout_of,
+    state_names_of,
+    vector,
+)
+from eva.transports.gym_installs import Installable, installed_python
+from eva.transports.gym_link import EnvironmentTimeouts, Link, Scene, Step
+from eva.transports.gym_pairing import Starts, check_pairing
+from eva.transports.gym_pictures import StepPictures
+
+NOMINAL_HZ = 30.0  # of the videos of an environment that states no rate
+
+
+@dataclass
+class _Running:
+    observation: Any
+    pictures: StepPictures
+    passed: int = 0  # of the scene's milestones
+    succeeded: bool | None = None  # None until the environment has said
+    reward: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.terminated or self.truncated
+
+
+class Gym:
+    """One action is one step. `conf/transport/gym.yaml` describes the arguments.
+
+    A step is taken at the `observe` after its `send`. Until then the last observation's pictures
+    can still be drawn, and the holding action that follows a trial never becomes a step.
+    """
+
+    def __init__(
+        self,
+        clock: Clock,
+        body: Signals,
+        id: str | None = None,
+        factory: str | None = None,
+        kwargs: dict[str, Any] | None = None,
+        python: str | None = None,
+        installed: Installable | None = None,
+        state: tuple[str, ...] | None = None,
+        state_names: tuple[str, ...] | None = None,
+        images: dict[str, str] | None = None,
+        environment_state: str | None = None,
+        actions: tuple[ActionColumn, ...] | None = None,
+        hold: Hold | None = None,
+        rate_hz: float | None = None,
+        max_steps: PositiveInt | None = None,
+        success: str | None = None,
+        success_at: Literal["any_step", "last_step"] = "any_step",
+        stop_at_success: bool = False,
+        starts: Starts = "seeded",
+        copyable: bool = True,
+        timeouts: EnvironmentTimeouts = EnvironmentTimeouts(),  # noqa: B008
+    ) -> None:
+        self._clock, self._body = clock, body
+        self._link = _link(id, factory, kwargs, success, max_steps, python, installed, timeouts)
+        self._paths = state, images, environment_state
+        self._last_step_counts, self._stop_at_success = success_at == "last_step", stop_at_success
+        self._starts: Starts = starts
+        self._layout: Layout | None = None
+        self._episode: _Running | None = None
+        self._action: list[float] | None = None  # sent, and not yet stepped
+
+    @classmethod
+    def declare(cls, settings: Mapping[str, Any]) -> Declaration:
+        """Makes the environment once, to ask it."""
+        described = _describe(settings)
+        paths = (settings[key] for key in ("state", "images", "environment_state"))
+        layout = layout_of(described.observation, described.renders, *paths)
+        rate_hz = settings["rate_hz"] or described.rate_hz
+        signals = Signals(
+            name=(settings["id"] or settings["factory"]).rpartition(":")[2].rpartition("/")[2],
+            actions=columns_of(described, settings["actions"], settings["hold"]),
+            state_names=state_names_of(described, layout, settings["state_names"]),
+            camera_names=tuple(layout.images),
+            rate_hz=rate_hz or NOMINAL_HZ,
+        )
+        steps = settings["max_steps"] or described.max_episode_steps
+        terms = Terms(
+            instruction=described.instruction or signals.name,
+            time_limit_s=steps and min(steps / (rate_hz or NOMINAL_HZ), MAX_TRIAL_S),
+            has_success=described.has_success,
+            has_rate=bool(rate_hz),
+        )
+        return Declaration(
+            simulated=True,
+            clock="virtual",
+            copyable=settings["copyable"],
+            signals=signals,
+            brings_judge="environment",
+            brings_reset="scene",
+            environment=terms,
+            identity=described.versions,
+        )
+
+    def open(self) -> None:
+        self._link.start()
+
+    def check(self, scenes: Sequence[Mapping[str, Any]], *, pictures: bool) -> None:
+        hold = [0.0 if c.hold == "zero" else c.start for c in self._body.actions]
+        parsed = [_scene(scene) for scene in scenes]
+        try:
+            self.stage(scenes[0], 0)
+            if pictures:
+                self._check_drawing()
+            check_pairing(self._link, parsed, hold, self._starts)
+        except RigFault as error:
+            raise InputError(str(error)) from None
+        self.stage(scenes[0], 0)
+
+    def stage(self, scene: Mapping[str, Any], seed: int) -> None:
+        self._scene, self._action = _scene(scene), None
+        if self._episode:
+            self._episode.pictures.expire()
+            self._episode = None
+        try:
+            observation = self._link.reset(self._scene, seed)
+        except RigFault:  # it may have ended since the last trial, so a new process gets one try
+            observation = self._link.reset(self._scene, seed)
+        if self._layout is None:
+            self._layout = layout_of(observation, bool(self._body.camera_names), *self._paths)
+            lower, upper, self._whole = self._link.limits()
+            self._limits = list(zip(self._body.names, lower.tolist(), upper.tolist(), strict=True))
+        self._episode = _Running(observation, self._pictures(observation))
+
+    def milestones(self, scene: Mapping[str, Any]) -> tuple[str, ...]:
+        return (*_scene(scene).milestones, "success")
+
+    def progress(self) -> Progress:
+        episode = self._running()
+        if episode.succeeded and (episode.ended or not self._last_step_counts):
+            count = len(self._scene.milestones) + 1
+            return Progress(count, over=episode.ended or self._stop_at_success)
+        return Progress(episode.passed, over=episode.ended)
+
+    def outcome(self) -> Episode:
+        episode = self._running()
+        cut_short = episode.truncated and not episode.terminated
+        return Episode(episode.reward, cut_short, episode.ended and episode.succeeded is None)
+
+    def observe(self) -> Observation:
+        if self._layout is None:
+            self.stage({}, 0)
+        episode, layout, now = self._running(), self._layout, self._clock.now()
+        assert layout
+        if (action := self._action) is not None:
+            self._action = None
+            episode.pictures.expire()
+            self._take(episode, self._link.step(action))
+        path = layout.environment_state
+        return Observation(
+            time=now,
+            joints=vector(episode.observation, layout.state),
+            images=episode.pictures,
+            captured=dict.fromkeys((STATE, *layout.images), now),
+            environment=None if path is None else vector(episode.observation, [path]),
+            raw=own_copy(episode.observation),
+            keep_images=episode.pictures.keep,
+        )
+
+    def send(self, joints: Floats) -> None:
+        action = joints.tolist()
+        for value, (name, lower, upper) in zip(action, self._limits, strict=True):
+            if not lower <= value <= upper or (self._whole and value % 1):
+                kind = "whole numbers" if self._whole else "numbers"
+                raise UnsafeAction(
+                    f"The policy returned {value:g} for {name}, "
+                    f"which takes {kind} from {lower:g} to {upper:g}."
+                )
+        if not self._running().ended:
+            self._action = action
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _running(self) -> _Running:
+        if self._episode is None:
+            raise RigFault("The environment has not been reset.")
+        return self._episode
+
+    def _take(self, episode: _Running, step: Step) -> None:
+        if not isfinite(step.reward):
+            raise RigFault(f"The environment gave a reward of {step.reward}.")
+        episode.observation, episode.pictures = step.observation, self._pictures(step.observation)
+        episode.reward += step.reward
+        episode.terminated, episode.truncated = step.terminated, step.truncated
+        if step.success is not None and (self._last_step_counts or not episode.succeeded):
+            episode.succeeded = step.success
+        while episode.passed < len(step.milestones) and step.milestones[episode.passed]:
+            episode.passed += 1
+
+    def _pictures(self, observation: Any) -> StepPictures:
+        assert self._layout
+        pictures = StepPictures(self._layout.images, observation, self._link.render)
+        if not self._clock.virtual:  # a console looks them up when it likes
+            pictures.keep()
+        return pictures
+
+    def _check_drawing(self) -> None:
+        try:
+            dict(self._running().pictures)
+        except RigFault as error:
+            raise InputError(
+                f"No picture can be drawn. {str(error).rstrip('.')}. Install what it lacks, "
+                "set MUJOCO_GL (egl, osmesa or glfw), or add record.video=false."
+            ) from None
+
+
+def _scene(scene: Mapping[str, Any]) -> Scene:
+    return parse(Scene, scene, "scene.")
+
+
+def _link(
+    name: str | None,
+    factory: str | None,
+    kwargs: Mapping[str, Any] | None,
+    success: str | None,
+    max_steps: int | None,
+    python: str | None,
+    installed: Installable | None,
+    timeouts: EnvironmentTimeouts,
+) -> Link:
+    if bool(name) == bool(factory):
+        raise InputError("transport=gym needs either transport.id or transport.factory.")
+    if installed and not python:
+        python = str(installed_python(installed))
+    return Link((name, factory, kwargs or {}, success, max_steps), python, timeouts)
+
+
+def _describe(settings: Mapping[str, Any]) -> Description:
+    keys = ("id", "factory", "kwargs", "success", "max_steps", "python", "installed", "timeouts")
+    name = settings["id"] or settings["factory"]
+    with closing(_link(*(settings[key] for key in keys))) as link:
+        try:
+            described = parse(Description, link.describe(), f"{name}: ")
+        except RigFault as error:
+            if "No module named 'gymnasium'" in str(error) and not settings["python"]:
+                raise MissingExtra("transport=gym", "gym") from None
+            raise InputError(f"{name} cannot be run. {error}") from None
+    if settings["success"] and not described.has_success:
+        raise InputError(
+            f"transport.success={settings['success']} is no key of {name}'s info, which has "
+            f"[{', '.join(described.info_keys):.300}]. Give one of those, or a module:function."
+        )
+    return described

@@ -1,0 +1,136 @@
+"""The process in which an environment runs."""
+
+import os
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from pydantic import PositiveFloat, model_validator
+
+from eva.core.errors import RigFault
+from eva.core.hosting import Hosted, HostedError, HostLost
+from eva.core.settings import Settings
+from eva.core.values import Floats
+
+_CLOSE_S = 2.0
+
+
+class EnvironmentTimeouts(Settings):
+    """`transport.timeouts.*`."""
+
+    step_s: PositiveFloat = 60
+    reset_s: PositiveFloat = 900  # it may build the scene, or download it
+
+
+class Scene(Settings):
+    """A protocol's `scene`, for an environment."""
+
+    kwargs: dict[str, Any] = {}  # for its constructor, over `transport.kwargs`
+    options: dict[str, Any] = {}  # for its `reset`
+    milestones: tuple[str, ...] = ()  # those before success: keys of `info`, or functions
+
+    @model_validator(mode="before")
+    @classmethod
+    def _other_keys_are_options(cls, scene: Any) -> Any:
+        own = {key: value for key, value in scene.items() if key in cls.model_fields}
+        others = {key: value for key, value in scene.items() if key not in own}
+        options = own.get("options", {})
+        return own | {"options": options | others} if isinstance(options, dict) else own
+
+
+class Step(NamedTuple):
+    """What one action came to. A success or milestone that was not reported is None."""
+
+    observation: Any
+    reward: float
+    terminated: bool
+    truncated: bool
+    success: bool | None
+    milestones: Sequence[bool | None]
+
+
+class Link:
+    """Any failure ends the process and raises RigFault. The next reset starts another."""
+
+    def __init__(
+        self, recipe: Sequence[Any], python: str | None, timeouts: EnvironmentTimeouts
+    ) -> None:
+        self._recipe, self._python, self._timeouts = recipe, python, timeouts
+        self._process: Hosted | None = None
+        self._lock = threading.RLock()
+        self._configured = self._closed = False
+
+    def start(self) -> None:
+        """It loads while eva goes on."""
+        self._process = Hosted(
+            "eva.node.hosts.environment:EnvironmentHost", self._python, _variables(self._python)
+        )
+        self._configured = self._closed = False
+
+    def describe(self) -> Mapping[str, Any]:
+        described: Mapping[str, Any] = self._begin("describe")
+        return described
+
+    def reset(self, scene: Scene, seed: int) -> Any:
+        return self._begin("reset", scene.kwargs, scene.options, scene.milestones, seed)
+
+    def step(self, action: Sequence[float]) -> Step:
+        return Step(*self._call("step", action, timeout_s=self._timeouts.step_s))
+
+    def limits(self) -> tuple[Floats, Floats, bool]:
+        lower, upper, whole = self._call("limits", timeout_s=self._timeouts.step_s)
+        return lower, upper, whole
+
+    def render(self) -> Any:
+        return self._call("render", timeout_s=self._timeouts.step_s)
+
+    def close(self) -> None:
+        """From any thread. Only `start` undoes it."""
+        self._closed = True
+        if (process := self._process) is None:
+            return
+        if self._lock.acquire(blocking=False):
+            with suppress(HostedError, HostLost):  # a server's session should not be left open
+                process.call("close", timeout_s=_CLOSE_S if self._configured else 0)
+            self._lock.release()
+        process.kill()
+        self._drop()
+
+    def _begin(self, method: str, *arguments: Any) -> Any:
+        with self._lock:
+            if self._process is None and not self._closed:
+                self.start()
+            if not self._configured:
+                self._call("configure", *self._recipe, timeout_s=self._timeouts.reset_s)
+                self._configured = True
+            return self._call(method, *arguments, timeout_s=self._timeouts.reset_s)
+
+    def _call(self, method: str, *arguments: Any, timeout_s: float) -> Any:
+        with self._lock:
+            if self._process is None:
+                raise RigFault("The environment has ended.")
+            try:
+                return self._process.call(method, *arguments, timeout_s=timeout_s)
+            except (HostedError, HostLost) as error:
+                self._drop()
+                verb = "raised " if isinstance(error, HostedError) else ""
+                raise RigFault(f"The environment {verb}{error}") from None
+
+    def _drop(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+            if process:
+                process.close()
+
+
+def _variables(python: str | None) -> dict[str, str]:
+    """Defaults, where the user has set nothing."""
+    defaults = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "SDL_VIDEODRIVER": "dummy"}
+    if sys.platform == "linux":
+        defaults["MUJOCO_GL"] = "egl"  # it needs no display
+    variables = {key: os.environ.get(key, value) for key, value in defaults.items()}
+    if not python:  # ours, so it imports whatever the caller can
+        variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+    return variables
