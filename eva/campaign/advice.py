@@ -140,7 +140,11 @@ def _of_campaign(campaign: Campaign, candidate: str | None) -> Source:
         for trial in campaign.ledger.trials.values()
         if trial.metrics.get("chunks") and trial.metrics.get("frames") and trial.assisted_s is None
     ]
-    recorded = [name for name in design.candidates if any(t.candidate == name for t in trials)]
+    # Chunks that were fetched while the robot held say least about one that keeps moving.
+    starved = {trial.candidate: trial.metrics.get("starved_ticks") or 0 for trial in trials}
+    recorded = sorted(
+        (name for name in design.candidates if name in starved), key=starved.__getitem__
+    )
     name = _choose(design, recorded, candidate, campaign.id)
     own = sorted((t for t in trials if t.candidate == name), key=lambda t: t.status == "void")
     runs = [run for trial in own[:MOST_TRIALS] for run in _read(campaign, design, trial)]
@@ -188,7 +192,7 @@ def _worth_running(rows: Sequence[Mapping[str, Any]], source: Source) -> list[st
         key=lambda row: (
             row not in fed,
             row["age_ms"] > freshest_ms + 1000 * STALE_S,
-            row["seam_step"] or 0,
+            max(row["seam_step"] or 0, row["inner_step"] or 0),
         ),
     )
     ran = source.design.candidates[source.candidate].options["strategy"]

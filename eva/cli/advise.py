@@ -14,7 +14,7 @@ def advise(
         str | None,
         typer.Argument(help="A campaign, debugging run or open-loop check. Default: the newest."),
     ] = None,
-    candidate: Annotated[str | None, typer.Option(help="Whose policy. Default: the first.")] = None,
+    candidate: Annotated[str | None, typer.Option(help="Whose trials to replay.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")] = False,
     store: StoreOption = None,
 ) -> None:

@@ -51,7 +51,7 @@ def sized(spec: Spec, width: int) -> Spec:
         if isinstance(value, list):
             return [drawable(item) for item in value]
         if key == "columns":  # of a legend
-            return max(1, min(value, value * width // 500))
+            return max(1, min(value, value * width // 480))
         return printable(value) if isinstance(value, str) else value
 
     return {**drawable(spec | FITTED), "width": width}

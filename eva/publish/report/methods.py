@@ -34,7 +34,7 @@ def _imported(results: Results) -> Iterator[str]:
 
 def _ran(results: Results) -> Iterator[str]:
     plan, ledger, rig = results.plan, results.ledger, results.design.rig
-    tasks = listed([f"'{task}'" for task in results.instructions], MOST_NAMES)
+    tasks = listed([f"\u201c{task}\u201d" for task in results.instructions], MOST_NAMES)
     yield (
         f"We evaluated {listed(results.names)} on {tasks}, "
         f"{'in simulation' if rig.simulated else 'on hardware'} ({results.design.body.name}), "
@@ -73,7 +73,7 @@ def _scoring(results: Results) -> str:
     if rated:
         scorers.append(f"a person ({counted(rated, 'trial')})")
     if unrated := sum(t.status == "scored" and not t.history for t in results.ended):
-        automatic = "the simulator" if judge == "sim" else f"the automatic judge '{judge}'"
+        automatic = "the simulator" if judge == "sim" else f"an automatic judge, {judge}"
         scorers.append(f"{automatic} ({counted(unrated, 'trial')})")
     sentence = f"Scores came from {listed(scorers)}." if scorers else "No trial has a score."
     if opened and all(event.blind for event in opened):

@@ -1,6 +1,8 @@
 """The report for a paper: LaTeX, Markdown, and the charts as files."""
 
+import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 
@@ -24,6 +26,8 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     '"': "''",
+    "\u201c": "``",
+    "\u201d": "''",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _OPENING = r"""% Compile this file alone, or \input it after loading booktabs and graphicx.
@@ -48,14 +52,17 @@ _TABLE = r"""\begin{{table}}[htbp]
 \bottomrule
 \end{{tabular}}}}
 \end{{table}}"""
-_LATEX_ROWS = 40  # of one table, which has to fit a page
+_LATEX_CELL = 24  # characters; a longer cell is wrapped
+_LATEX_LINES = 36  # of one table, which has to fit a page
 
 
 def to_latex(results: Results) -> str:
     parts = [
         _OPENING,
+        r"\begin{sloppypar}",
         rf"\paragraph{{Methods.}} {latex(methods(results))}",
         rf"\paragraph{{Results.}} {latex(' '.join([results.verdict, *results.caveats]))}",
+        r"\end{sloppypar}",
         *(part for table in paper_tables(results) for part in _latex_tables(table)),
         "\\evaclose\n",
     ]
@@ -81,7 +88,7 @@ def figures(results: Results, colours: Colours) -> Iterator[tuple[str, bytes]]:
         for chart in section.charts:
             spec = sized(chart.spec, FIGURE_WIDTH) | {"background": "white"}
             if chart.caption:
-                spec["title"] = {"text": printable(chart.caption), "limit": FIGURE_WIDTH}
+                spec["title"] = textwrap.wrap(printable(chart.caption), 55)
             yield f"{chart.name}.pdf", vegalite_to_pdf(spec, allowed_base_urls=[])
             yield f"{chart.name}.png", vegalite_to_png(spec, scale=3, allowed_base_urls=[])
 
@@ -110,7 +117,7 @@ def latex(text: str) -> str:
 
     def escaped(character: str) -> str:
         base, *marks = list(unicodedata.normalize("NFD", character))
-        if character.isascii():
+        if character.isascii() or character in _LATEX:
             return _LATEX.get(character, character)
         if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
             return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
@@ -123,9 +130,11 @@ def latex(text: str) -> str:
 
 def _latex_tables(table: TextTable) -> Iterator[str]:
     def line(cells: Iterable[str]) -> str:
-        return " & ".join(map(latex, cells)) + r" \\"
+        return " & ".join(map(_latex_cell, cells)) + r" \\"
 
-    for start in range(0, len(table.rows), _LATEX_ROWS):
+    longest = max(len(cell) for row in table.rows for cell in row.values())
+    size = max(_LATEX_LINES // math.ceil(longest / _LATEX_CELL), 1)
+    for start in range(0, len(table.rows), size):
         if start:
             yield r"\clearpage"  # LaTeX holds back only so many tables
         yield _TABLE.format(
@@ -134,5 +143,11 @@ def _latex_tables(table: TextTable) -> Iterator[str]:
             ),
             columns="l" * table.words + "r" * len(table.numeric),
             header=line(table.columns),
-            rows="\n".join(line(row.values()) for row in table.rows[start : start + _LATEX_ROWS]),
+            rows="\n".join(line(row.values()) for row in table.rows[start : start + size]),
         )
+
+
+def _latex_cell(text: str) -> str:
+    if len(text) <= _LATEX_CELL:
+        return latex(text)
+    return rf"\parbox[t]{{12em}}{{\raggedright {latex(text)}\strut}}"
