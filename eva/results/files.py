@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from eva.core.errors import InputError
+from eva.core.text import printable
 
 type Cells = Sequence[Sequence[str]]
 
@@ -100,6 +102,10 @@ def read_cells(
             raise InputError(f"{source} has over {MAX_TRIALS:,} trials. Import a part of it.")
     if not records:
         raise InputError(f"{source} has a header, but no trials.")
+    numbered = sum(record.block.isdigit() for record in records)
+    odd = next((record for record in records if not record.block.lstrip("-").isdigit()), None)
+    if odd and 2 * numbered > len(records):
+        raise InputError(f"{odd.where}: the block or seed {odd.block!r:.40} is no whole number.")
     return records
 
 
@@ -108,7 +114,8 @@ def as_text(rows: Iterable[Iterable[Any]]) -> list[list[str]]:
 
     def text(cell: Any) -> str:
         whole = isinstance(cell, float) and cell.is_integer()
-        return "" if cell is None else " ".join(str(int(cell) if whole else cell).split())
+        typed = "" if cell is None else str(int(cell) if whole else cell)
+        return " ".join(printable(unicodedata.normalize("NFKC", typed)).split())
 
     return [[text(cell) for cell in row] for row in rows]
 

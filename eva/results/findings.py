@@ -79,6 +79,8 @@ class Findings:
         """`pass` if every candidate passed, `fail` if any failed. None without a margin."""
         if self.plan.margin is None:
             return None
+        if wording.breakdown(self.outcomes):  # two broken candidates are alike, but neither ships
+            return "undecided"
         gates = {pair.gate for pair in self.contests}
         return "fail" if "fail" in gates else "pass" if gates == {"pass"} else "undecided"
 
@@ -186,6 +188,7 @@ class Findings:
             sentences += [
                 f"The chance that any of this is false is under {100 * self.risk:.3g}%.",
                 *wording.gaps(self.contests, self.plan.endpoint),
+                wording.rule(self.plan.endpoint),
                 wording.dropped(self.candidates, self.contests, self.comparison.blocks),
             ]
         elif not (self.over and any(pair.withheld for pair in self.contests)):

@@ -114,9 +114,8 @@ def _telling_names(paths: Sequence[Path]) -> list[str]:
 def _candidates(records: Sequence[Record]) -> list[str]:
     spelt: dict[str, str] = {}
     for record in records:
-        if (usual := spelt.setdefault(record.candidate.casefold(), record.candidate)) != (
-            record.candidate
-        ):
+        usual = spelt.setdefault(record.candidate.casefold().strip(".*"), record.candidate)
+        if usual != record.candidate:
             raise InputError(f"{record.where} has {record.candidate!r} for {usual!r}. Use one.")
     if len(spelt) > MAX_CANDIDATES:
         raise InputError(f"There are {len(spelt):,} candidates; at most {MAX_CANDIDATES} can be.")

@@ -8,7 +8,7 @@ from eva.results.figures import Contest, Figures
 from eva.results.outcomes import Outcome
 from eva.results.tables import Rows
 from eva.results.unpaired import UnpairedContest
-from eva.stats.comparison import AnalysisPlan, Endpoint, Gate
+from eva.stats.comparison import TIME_MARGIN, AnalysisPlan, Endpoint, Gate
 from eva.stats.descriptive import wilson_interval
 from eva.stats.planning import findable_gap
 
@@ -123,17 +123,18 @@ def gaps(contests: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
         if place < 2 * MOST_CLAUSES or pair.successes[0] < pair.successes[1]:
             groups[pair.second, len(pair.shared), pair.successes[1]].append(pair)
     for (loser, starts, successes), pairs in groups.items():
-        winners = [
-            f"{pair.first} {pair.successes[0]:,} ({points(pair.success_difference or 0)})"
-            for pair in pairs
-        ]
-        tally = listed([f"{loser} succeeded {counted(successes, 'time')}", *winners])
+        tally = listed([f"{loser} succeeded {counted(successes, 'time')}", *map(_successes, pairs)])
         yield f"From the same {counted(starts, 'start')}, {tally}."
         if endpoint == "progress_then_time" and (speeds := list(filter(None, map(_speed, pairs)))):
-            yield f"Speed counts too: where both succeeded, {listed(speeds)} than {loser}."
+            yield f"Where both succeeded, {listed(speeds)} than {loser}."
         elif endpoint != "success":
-            further = [_progress(pair) for pair in pairs]
-            yield f"Getting part of the way counts too: {listed(further)}."
+            yield f"Getting part of the way counts too: {listed(list(map(_progress, pairs)))}."
+
+
+def rule(endpoint: Endpoint) -> str:
+    """Said only where something other than success can win."""
+    speed = f"Finishing over {TIME_MARGIN:.0%} sooner counts as doing better, so speed can win."
+    return speed if endpoint == "progress_then_time" else ""
 
 
 def dropped(candidates: Sequence[Figures], contests: Sequence[Contest], blocks: int) -> str:
@@ -190,12 +191,18 @@ def _claim(pair: Contest, name: str) -> str:
     return "pass" if pair.gate else f"beat {pair.a}"
 
 
+def _successes(pair: Contest) -> str:
+    if not (lead := pair.success_difference):
+        return f"{pair.first} as often"
+    return f"{pair.first} {counted(pair.successes[0], 'time')} ({points(lead)})"
+
+
 def _speed(pair: Contest) -> str:
     times = [(a.time_s, b.time_s) for a, b in pair.shared if a.time_s and b.time_s]
     if not times:
         return ""
     saved = 1 - fmean(first for first, _ in times) / fmean(second for _, second in times)
-    return f"{pair.first} took {abs(saved):.0%} {'less' if saved >= 0 else 'more'} time"
+    return f"{pair.first} finished {abs(saved):.0%} {'sooner' if saved >= 0 else 'later'}"
 
 
 def _rewards(pair: Contest) -> str:

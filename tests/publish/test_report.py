@@ -105,7 +105,7 @@ def test_long_names_leave_the_figures_whole_at_80_columns(tmp_path):
     lines = printed(print_report, Results(campaign)).splitlines()
     assert all(len(line) <= 80 for line in lines if "eva-campaign" not in line)
     assert "…" not in "".join(lines)
-    assert sum(bool(re.search(r"2 of 2 +100% +34-100% +1.00 +2.0", line)) for line in lines) == 8
+    assert sum(bool(re.search(r"2 of 2 +100% +34-100% +2.0", line)) for line in lines) == 8
 
 
 def test_names_stay_text(tmp_path):

@@ -36,8 +36,10 @@ def test_a_verdict_comes_with_its_meaning_and_its_caveats(tmp_path):
     blocks = len(campaign.ledger.blocks)
     assert results.explanation == (
         "The chance that any of this is false is under 5%. "
-        f"From the same {blocks} starts, sync succeeded 0 times and rtc {blocks} (+100 points). "
-        "Getting part of the way counts too: rtc got 100% of the way on average against 33%."
+        f"From the same {blocks} starts, sync succeeded 0 times and rtc {blocks} times "
+        "(+100 points). "
+        "Getting part of the way counts too: rtc got 100% of the way on average against 33%. "
+        "Finishing over 5% sooner counts as doing better, so speed can win."
     )
     assert results.caveats[:2] == ["These results are simulated.", "It is a toy."]
     assert "inflates" in results.caveats[2]
@@ -53,8 +55,8 @@ def test_a_winner_by_speed_is_shown_to_succeed_less_often(tmp_path):
 
     results = Results(stand_in(tmp_path, outcome, TWO, blocks=40, stop_early=False))
     assert results.headline == "sync beats rtc."
-    assert "rtc succeeded 40 times and sync 36 (-10 points)" in results.verdict
-    assert "sync took 80% less time than rtc" in results.verdict
+    assert "rtc succeeded 40 times and sync 36 times (-10 points)" in results.verdict
+    assert "sync finished 80% sooner than rtc" in results.verdict
     assert results.contests[0].band[0] > 0
     assert not any("inflates" in caveat for caveat in results.caveats)
     # 36 successes of 1 s, and 4 failures at the limit of 6 s.

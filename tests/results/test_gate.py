@@ -109,3 +109,10 @@ def test_stakes_are_stored_and_a_campaign_without_them_keeps_its_verdict(tmp_pat
     del header["design"]["stakes"]
     write_json(campaign.path / "campaign.json", header)
     assert Results(Campaign(campaign.path)).pairs[0]["block"] == 9
+
+
+def test_a_gate_in_which_every_trial_broke_does_not_pass(tmp_path):
+    broken = {"ending": "policy_error", "reached": 0, "error": "No GPU."}
+    stand_in(tmp_path, lambda plan: broken, *GATE, blocks=40)
+    done = gate(tmp_path)
+    assert done.exit_code == 4 and "No GPU." in done.output

@@ -117,6 +117,7 @@ def test_a_workbook_reads_the_same(tmp_path):
         ("policy,successes,trials\na,5,4\n", "5 successes in 4"),
         ("policy;successes;trials\na;5;1.200\n", "whole number"),
         ("policy,successes,trials\na,5,999999999\n", "200,000"),
+        ("policy,seed,success\na,1,1\nb,1,0\na,n/a,0\n", "row 4: the block or seed 'n/a'"),
         ("policy,seed,success\na,1,1\na,1,0\n", "--unpaired"),
     ],
 )

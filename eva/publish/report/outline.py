@@ -80,11 +80,10 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
 
 def details(results: Results, *, shared: bool = False) -> list[TextTable]:
     """The tables that have no chart."""
-    found = [
-        tables.factors(results),
-        *tables.splits(results),
-        tables.failures(results),
-        tables.voids(results),
+    found = [tables.factors(results), *tables.splits(results)]
+    if not results.imported:
+        found += [tables.failures(results), tables.voids(results)]
+    found += [
         provenance.audit(results),
         provenance.amendments(results),
         provenance.repeat(results, shared=shared),

@@ -82,7 +82,7 @@ SUCCESS: dict[str, Cell] = {
 
 
 def standings(results: Findings) -> TextTable:
-    """A column that no candidate has a value for is left out."""
+    """A column that would be empty, or would repeat the rate, is left out."""
     data = results.tables["Candidates"]
     optional = {
         "mean_score": ("Score", ".2f", "Score is the mean share of the task that was done."),
@@ -105,6 +105,8 @@ def standings(results: Findings) -> TextTable:
     if any(row["voids"] for row in data):
         columns["Voids"] = "{voids}"
         notes.append("Voids are attempts that were set aside, and are not in the other columns.")
+    if all(row.get("mean_score") == row.get("success_rate") for row in data):
+        del optional["mean_score"]
     for key, (label, spec, note) in optional.items():
         if any(row.get(key) is not None for row in data):
             columns[label] = f"{{{key}:{spec}}}"
