@@ -46,6 +46,14 @@ class Mount(Settings):
         return _transform(self.xyz, self.wxyz)
 
 
+class Mimic(Settings):
+    """A joint's position is `multiplier` times that of another, plus `offset`."""
+
+    joint: str
+    multiplier: float = 1
+    offset: float = 0
+
+
 class Joint(Settings):
     """One row of the table, as in a URDF: metres, radians and kilograms."""
 
@@ -58,6 +66,7 @@ class Joint(Settings):
     axis: Annotated[Vector, AfterValidator(_normalised)] = (1, 0, 0)
     range: tuple[float, float] | None = None  # the mechanism's own; the guard uses a group's limits
     continuous: bool = False  # a revolute joint that turns without end
+    mimic: Mimic | None = None
     mass: NonNegativeFloat = 0  # of the child
 
     @property
@@ -73,6 +82,12 @@ class Joint(Settings):
     def twist(self) -> Floats:
         return _twist(self.type, np.array(self.axis))
 
+    def motion(self, position: float) -> Floats:
+        """(4, 4) from the child's place at zero to its place at `position`."""
+        if self.type == "prismatic":
+            return np.eye(4) + self.twist * position
+        return _turn(self.twist, position)
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -81,6 +96,12 @@ class Step:
     joint: Joint
     origin: Floats  # (4, 4) from the step before, with the fixed and held joints between folded in
     column: int  # in eva's vector
+    multiplier: float | None = None  # of that column, if the joint only mimics it
+
+    @property
+    def gain(self) -> float:
+        """How far the joint moves for one unit of its column."""
+        return 1.0 if self.multiplier is None else self.multiplier
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +115,8 @@ class SerialPath:
         """(..., 4, 4): the link in the root's frame, for (..., width) joints."""
         if not self.steps:
             return np.broadcast_to(self.tip, (*joints.shape[:-1], 4, 4))
-        columns, slides, origins, linear, quadratic = self._terms
-        values = joints[..., columns, None, None]
+        columns, multipliers, slides, origins, linear, quadratic = self._terms
+        values = (joints[..., columns] * multipliers)[..., None, None]
         sines = np.where(slides, values, np.sin(values))
         links = origins + sines * linear + (1 - np.cos(values)) * quadratic
         pose = self.tip
@@ -110,7 +131,8 @@ class SerialPath:
         twists = np.array([step.joint.twist for step in self.steps])
         columns = np.array([step.column for step in self.steps])
         slides = np.array([[[step.joint.type == "prismatic"]] for step in self.steps])
-        return columns, slides, origins, origins @ twists, origins @ twists @ twists
+        multipliers = np.array([step.gain for step in self.steps])
+        return columns, multipliers, slides, origins, origins @ twists, origins @ twists @ twists
 
 
 class Chain(Settings):
@@ -142,6 +164,8 @@ class Chain(Settings):
         for name in self.held:
             if name not in moving:
                 raise ValueError(f"held.{name} is no moving joint. {choices(name, moving)}")
+        for name in moving:
+            self.sources(name)
         return self
 
     @property
@@ -169,27 +193,43 @@ class Chain(Settings):
 
     def moving_before(self, link: str) -> list[str]:
         """The names of the joints that move `link`."""
-        return [joint.name for joint in self.leading_to(link) if joint.type != "fixed"]
+        on_the_way = (joint.name for joint in self.leading_to(link) if joint.type != "fixed")
+        return list(dict.fromkeys(each.joint for name in on_the_way for each in self.sources(name)))
+
+    def sources(self, name: str) -> list[Mimic]:
+        """A moving joint in terms of itself, then of the one that it mimics, and so on."""
+        found, moving = [Mimic(joint=name)], self.moving
+        while mimic := moving[(last := found[-1]).joint].mimic:
+            if mimic.joint not in moving.keys() - {each.joint for each in found}:
+                raise ValueError(
+                    f"{last.joint} mimics {mimic.joint}, which is no moving joint, or mimics it."
+                )
+            multiplier = last.multiplier * mimic.multiplier
+            offset = last.multiplier * mimic.offset + last.offset
+            found.append(Mimic(joint=mimic.joint, multiplier=multiplier, offset=offset))
+        return found
 
     def fold(self, link: str, columns: Mapping[str, int], held: Mapping[str, float]) -> SerialPath:
         """The path to `link` on which the joints in `columns` move, and the others are `held`."""
         steps, origin = [], np.eye(4)
         for joint in self.leading_to(link):
             origin = origin @ joint.origin
-            if joint.name in columns:
-                steps.append(Step(joint, origin, columns[joint.name]))
-                origin = np.eye(4)
-            elif joint.type == "fixed":
+            if joint.type == "fixed":
                 continue
-            elif joint.name not in held:
-                raise ValueError(
-                    f"{joint.name} moves {link}, but no group drives it. "
-                    f"Give its position as chain.held.{joint.name}."
-                )
-            elif joint.type == "prismatic":
-                origin = origin @ (np.eye(4) + joint.twist * held[joint.name])
+            sources = self.sources(joint.name)
+            if driven := next((each for each in sources if each.joint in columns), None):
+                own = driven.joint == joint.name
+                origin = origin @ joint.motion(driven.offset) if driven.offset else origin
+                multiplier = None if own else driven.multiplier
+                steps.append(Step(joint, origin, columns[driven.joint], multiplier))
+                origin = np.eye(4)
+            elif still := next((each for each in sources[::-1] if each.joint in held), None):
+                origin = origin @ joint.motion(still.multiplier * held[still.joint] + still.offset)
             else:
-                origin = origin @ _turn(joint.twist, held[joint.name])
+                raise ValueError(
+                    f"{sources[-1].joint} moves {link}, but no group drives it. "
+                    f"Give its position as chain.held.{sources[-1].joint}."
+                )
         return SerialPath(tuple(steps), origin)
 
 

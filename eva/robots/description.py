@@ -158,7 +158,8 @@ class Robot(Settings):
                     remedy = choices(name, moving)
                     raise ValueError(f"groups.{arm}.joints: {name} does not move {tool}. {remedy}")
             for step in self.path(arm).steps:
-                self._check_limits(step)
+                if step.multiplier is None:
+                    self._check_limits(step)
         return self
 
     def _check_limits(self, step: Step) -> None:

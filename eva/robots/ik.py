@@ -33,19 +33,23 @@ class Solver:
 
     def __init__(self, robot: Robot, arm: str, frame: str = WORLD, tool: str | None = None) -> None:
         self._robot, self._arm, self._frame = robot, arm, frame
-        path, own = robot.path(arm, tool), robot.groups[arm].joints
-        steps = path.steps[-len(own) :]
-        if {step.joint.name for step in steps} != set(own):
+        path, start = robot.path(arm, tool), robot.spans[arm].start
+        own = range(start, start + len(robot.groups[arm].joints))
+        first = sum(step.column not in own for step in path.steps)
+        steps = path.steps[first:]
+        self._columns = list(dict.fromkeys(step.column for step in steps))
+        if set(self._columns) != set(own):
             raise InputError(
                 f"Another group's joint lies within {arm}, so IK cannot drive it. "
                 f"List that joint in robot.groups.{arm}.joints."
             )
-        self._base = SerialPath(path.steps[: -len(own)], np.eye(4))
-        self._columns = [step.column for step in steps]
+        self._base = SerialPath(path.steps[:first], np.eye(4))
+        coupling = [[step.gain if step.column == c else 0 for c in self._columns] for step in steps]
+        self._coupling = np.array(coupling, np.float32)
         self._posture = np.array([robot.lower, robot.upper, robot.home])[:, self._columns]
         # An argument on the CPU keeps the call there, and off a policy's GPU.
         self._links = jax.device_put(_links(steps, path.tip), jax.devices("cpu")[0])
-        self._follow = _program(len(own))
+        self._follow = _program(len(steps), len(own))
 
     def solve(self, poses: Pose, joints: Floats) -> Solution:
         """Replace the arm's columns of (n, width) `joints`, starting from those of row 0."""
@@ -54,7 +58,7 @@ class Solver:
         rows = np.zeros((MAX_CHUNK_ROWS, 14), np.float32)
         rows[:count] = np.hstack([base.wxyz, base.xyz, poses.wxyz, poses.xyz])
         posture = np.vstack([self._posture, joints[0, self._columns]], dtype=np.float32)
-        answer = self._follow(self._links, posture, rows, np.int32(count))
+        answer = self._follow(self._links, self._coupling, posture, rows, np.int32(count))
         solved, result = np.asarray(answer)[:count].astype(np.float64), joints.copy()
         # Single precision may have rounded a limit outward.
         result[:, self._columns] = solved[:, :-2].clip(*self._posture[:2])
@@ -70,20 +74,20 @@ def _links(steps: tuple[Step, ...], tip: Floats) -> Any:
 
 
 @cache
-def _program(joint_count: int) -> Callable[..., Any]:
+def _program(step_count: int, joint_count: int) -> Callable[..., Any]:
     """JAX caches the machine code. eva caches the trace too, which spares importing PyRoki."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "eva", "ik")
     if jax.config.jax_compilation_cache_dir is None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     source = Path(__file__).with_name("ik_program.py").read_bytes()
-    recipe = repr((source, jax.__version__, joint_count, MAX_CHUNK_ROWS)).encode()
+    recipe = repr((source, jax.__version__, step_count, joint_count, MAX_CHUNK_ROWS)).encode()
     file = folder / f"{_digest(recipe).hex()}.trace"
     if (traced := _read(file)) is None:
         from eva.robots.ik_program import export
 
         with jax.enable_x64(False):
-            traced = export(joint_count, MAX_CHUNK_ROWS)
+            traced = export(step_count, joint_count, MAX_CHUNK_ROWS)
         with suppress(OSError):  # a read-only home only costs time
             folder.mkdir(parents=True, exist_ok=True)
             file.write_bytes(_digest(traced) + traced)

@@ -23,6 +23,7 @@ _STALLED = 1e-4  # a relative change in cost that is not worth another iteration
 
 class _Arm(NamedTuple):
     kinematics: Any  # a pyroki.Robot whose links are the base, one for each joint, and the tool
+    coupling: Any  # (steps, joints): a mimic joint is a step, but no joint to solve for
     lower: Any
     upper: Any
     rest: Any
@@ -38,19 +39,19 @@ class _Fit(NamedTuple):
     hessian: Any  # Gauss-Newton's
 
 
-def export(joint_count: int, capacity: int) -> bytes:
+def export(step_count: int, joint_count: int, capacity: int) -> bytes:
     """The serialised program. Its arguments are those of `follow`."""
-    skeleton = _skeleton(joint_count)
+    skeleton = _skeleton(step_count)
 
-    def follow(links: Any, posture: Any, rows: Any, count: Any) -> Any:
+    def follow(links: Any, coupling: Any, posture: Any, rows: Any, count: Any) -> Any:
         """Gives, for each of the first `count` rows, the joints and then their two errors.
 
-        `links` has a pose and a twist for each joint and for the tool. `posture` has the lower,
+        `links` has a pose and a twist for each step and for the tool. `posture` has the lower,
         upper, rest and starting joints. `rows` have a base's pose and a goal. Poses are wxyz, xyz.
         """
         joints = replace(skeleton.joints, parent_transforms=links[:, :7], twists=links[:, 7:])
         lower, upper, rest, start = posture
-        arm = _Arm(replace(skeleton, joints=joints), lower, upper, rest)
+        arm = _Arm(replace(skeleton, joints=joints), coupling, lower, upper, rest)
 
         def solve_row(index: Any, state: tuple[Any, Any]) -> tuple[Any, Any]:
             previous, solved = state
@@ -60,7 +61,7 @@ def export(joint_count: int, capacity: int) -> bytes:
         empty = jnp.zeros((capacity, joint_count + 2))
         return jax.lax.fori_loop(0, count, solve_row, (start.clip(lower, upper), empty))[1]
 
-    shapes = (joint_count + 1, 13), (4, joint_count), (capacity, 14)
+    shapes = (step_count + 1, 13), (step_count, joint_count), (4, joint_count), (capacity, 14)
     arguments = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in shapes]
     program = jax.export.export(jax.jit(follow), platforms=["cpu"])
     return bytes(program(*arguments, jax.ShapeDtypeStruct((), jnp.int32)).serialize())
@@ -80,12 +81,12 @@ def _skeleton(joint_count: int) -> Any:
 
 
 def _fit(arm: _Arm, goal: SE3, previous: Any, joints: Any) -> _Fit:
-    links = arm.kinematics.forward_kinematics(joints)
+    links = arm.kinematics.forward_kinematics(arm.coupling @ joints)
     frames, tool = SE3(links[1:-1]), SE3(links[-1])
     twists = arm.kinematics.joints.twists[:-1]
     slide, spin = frames.rotation() @ twists[:, :3], frames.rotation() @ twists[:, 3:]
     sweep = slide + jnp.cross(spin, tool.translation() - frames.translation())
-    jacobian = jnp.hstack([_POSITION * sweep, _ROTATION * spin])  # a row for each joint
+    jacobian = arm.coupling.T @ jnp.hstack([_POSITION * sweep, _ROTATION * spin])  # a row a joint
     shift = tool.translation() - goal.translation()
     turn = (tool.rotation() @ goal.rotation().inverse()).log()
     pose = jnp.concatenate([_POSITION * shift, _ROTATION * turn])

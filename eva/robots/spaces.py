@@ -21,7 +21,7 @@ from eva.robots.conventions import (
     parse_convention,
 )
 from eva.robots.description import PER_RADIAN, Robot
-from eva.robots.mixing import mix_columns
+from eva.robots.mixing import heaviest, mix_columns
 
 _MAX_CLIPPED_RAD = 2.0  # in one row; a policy in the right units never overshoots by as much
 _SAME_POSE_RAD = 0.3
@@ -58,7 +58,7 @@ class JointSpace:
         step: float,
     ) -> None:
         self.names, self.columns, self.state_columns = robot.names, layout.columns, state.columns
-        self._layout, self._state, self._step = layout, state, step
+        self._robot, self._layout, self._state, self._step = robot, layout, state, step
         self._steps = convention if isinstance(convention, JointDelta | JointVelocity) else None
         relative_to = self._steps.relative_to if self._steps else None
         self.from_measured = relative_to == "measured"
@@ -80,9 +80,12 @@ class JointSpace:
         if self._relative_to is None:
             return self._layout.write(targets)
         before = np.vstack([joints, targets])[:-1] if self._relative_to == "previous" else joints
-        return self._layout.write(np.where(self._layout.grippers, targets, targets - before))
+        steps = self._robot.nearest(targets, before) - before
+        return self._layout.write(np.where(self._layout.grippers, targets, steps))
 
     def mix(self, targets: Floats, weights: Floats, *, grippers: bool = False) -> Floats:
+        if self._robot.continuous.any():
+            targets = self._robot.nearest(targets, heaviest(targets, weights))
         return mix_columns(targets, weights, None if grippers else self._layout.grippers)
 
     def from_joints(self, joints: Floats) -> Floats:
@@ -90,7 +93,7 @@ class JointSpace:
 
     def to_joints(self, targets: Floats, start: Floats) -> Floats:
         if not self.from_measured:
-            return targets
+            return self._robot.unwound(targets, start)
         return np.where(self._layout.grippers, targets, start + targets.cumsum(axis=0))
 
     def _check_units(self, row: NDArray[Any], joints: Floats, clip: float, unit: float) -> None:

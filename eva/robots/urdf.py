@@ -1,4 +1,4 @@
-"""Reading a URDF's joints. Meshes, inertia tensors and mimic tags are left out."""
+"""Reading a URDF's joints. Meshes and inertia tensors are left out."""
 
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,8 @@ def _row(joint: ElementTree.Element, masses: dict[str | None, Any]) -> dict[str,
     }
     if row["type"] != "fixed" and (axis := _attributes(joint, "axis").get("xyz")):
         row["axis"] = axis.split()
+    if row["type"] != "fixed" and (mimic := _attributes(joint, "mimic")):
+        row["mimic"] = {k: v for k, v in mimic.items() if k in ("joint", "multiplier", "offset")}
     if kind == "continuous":
         row["continuous"] = True
     if kind in ("revolute", "prismatic") and limit:

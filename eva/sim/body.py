@@ -29,9 +29,10 @@ _WRIST_RADIUS = 0.02
 class RobotBody:
     def __init__(self, spec: Any, robot: Robot, settings: SimSettings, from_world: Floats) -> None:
         self.hands: dict[str, Any] = {}  # by arm: the body whose frame is the hand frame
+        self.mimics: list[tuple[str, int, float]] = []  # a joint, its column and its multiplier
         self._spec, self._robot, self._settings = spec, robot, settings
         self._world, self._from_world = spec.worldbody, from_world
-        self._bodies: dict[int, Any] = {}  # by column; arms share those of a torso
+        self._bodies: dict[str, Any] = {}  # by their joints' names; arms share those of a torso
         self._rods: set[tuple[Any, ...]] = set()  # likewise
         for arm in robot.arms:
             last = self._add_limb(arm, str(robot.groups[arm].tool))
@@ -42,7 +43,7 @@ class RobotBody:
             if joint.name in tips:
                 self._add_limb(robot.arms[0], joint.child)  # a head, say
         for column, name in enumerate(robot.names):
-            if column not in self._bodies:  # the chain does not say where it is
+            if name not in self._bodies:  # the chain does not say where it is
                 self._add_body(self._world, np.eye(4)).add_joint(name=name, armature=0.05)
             self._add_actuator(column)
 
@@ -68,18 +69,31 @@ class RobotBody:
         return body
 
     def _add_step(self, parent: Any, pose: Floats, step: Step, radius: float) -> Any:
-        if step.column not in self._bodies:
-            joint = step.joint
-            body = self._bodies[step.column] = self._add_body(parent, pose, max(joint.mass, 0.01))
+        joint, driven = step.joint, self._robot.names[step.column]
+        name = driven if step.multiplier is None else f"{driven}.{joint.name}"
+        if name not in self._bodies:
+            body = self._bodies[name] = self._add_body(parent, pose, max(joint.mass, 0.01))
             body.add_joint(
-                name=self._robot.names[step.column],
+                name=name,
                 type=_SLIDE if joint.type == "prismatic" else _HINGE,
                 axis=joint.axis,
                 armature=0.05,
             )
             half = np.multiply(joint.axis, 1.15 * radius)
             add_shape(body, CYLINDER, 1.15 * radius, _HUB, fromto=[*-half, *half])
-        return self._bodies[step.column]
+            if name != driven:
+                self._couple(name, driven, step.gain)
+                self.mimics.append((name, step.column, step.gain))
+        return self._bodies[name]
+
+    def _couple(self, follower: str, driven: str, multiplier: float) -> None:
+        self._spec.add_equality(
+            type=mujoco.mjtEq.mjEQ_JOINT,
+            name1=follower,
+            name2=driven,
+            data=multiplier * np.eye(mujoco.mjNEQDATA)[1],
+            solref=(0.008, 1),
+        )
 
     def _add_hand(self, arm: str, wrist: Any, grasp: Grasp) -> None:
         pose = self._robot.path(arm).tip @ hand_frame(grasp)
@@ -96,14 +110,8 @@ class RobotBody:
             )
             place = (0, side * 0.004, -0.016)
             add_shape(finger, BOX, (0.01, 0.004, 0.028), _FINGER, pos=place, condim=4, **HAND)
-        self._bodies[column] = hand
-        self._spec.add_equality(
-            type=mujoco.mjtEq.mjEQ_JOINT,
-            name1=names[0],
-            name2=names[1],
-            data=np.eye(mujoco.mjNEQDATA)[1],
-            solref=(0.008, 1),
-        )
+        self._bodies[names[0]] = hand
+        self._couple(names[0], names[1], 1)
 
     def _add_actuator(self, column: int) -> None:
         name = self._robot.names[column]

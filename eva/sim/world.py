@@ -28,7 +28,8 @@ class World:
     ) -> None:
         spec, start = _empty_spec(), robot.home.copy()
         from_world = cell.from_world if cell else np.eye(4)
-        hands = RobotBody(spec, robot, settings, from_world).hands
+        body = RobotBody(spec, robot, settings, from_world)
+        hands, self._mimics = body.hands, body.mimics
         _add_table(spec.worldbody, [from_world @ robot.groups[a].mount.matrix for a in robot.arms])
         for name in robot.camera_names:
             add_camera(spec.worldbody, hands, name, settings.cameras.get(name))
@@ -55,6 +56,8 @@ class World:
         self.data.qpos[self._addresses] = joints * self._scale
         for arm in self._hands:
             self.data.joint(f"{arm}.follower").qpos = self.data.joint(f"{arm}.gripper").qpos
+        for name, column, multiplier in self._mimics:
+            self.data.joint(name).qpos = multiplier * joints[column]
         self.command(joints)
         mujoco.mj_forward(self.model, self.data)
 

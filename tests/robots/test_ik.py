@@ -110,10 +110,10 @@ assert "pyroki" not in sys.modules
 
 def test_a_damaged_cache_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    ik._program.__wrapped__(1)
+    ik._program.__wrapped__(1, 1)
     [file] = tmp_path.rglob("*.trace")
     file.write_bytes(file.read_bytes()[:100])
-    ik._program.__wrapped__(1)
+    ik._program.__wrapped__(1, 1)
     assert file.stat().st_size > 100
 
 
