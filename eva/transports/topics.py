@@ -1,8 +1,9 @@
 """A robot's topic maps, checked and turned into the plan that the ROS bridge follows."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, PositiveFloat, StringConstraints, model_validator
 
 from eva.core.errors import InputError
 from eva.core.limits import MAX_RATE_HZ
@@ -49,6 +50,18 @@ class Source(Settings):
     qos: _ReaderQos = "auto"
 
 
+class SpeedPercent(Settings):
+    """The least whole percentage of a driver's top speed that the group's speed limits need."""
+
+    percent_of_speed: PositiveFloat  # the top speed, in the units of those limits
+
+    def of(self, group: Group) -> int:
+        return min(100, math.ceil(round(100 * max(group.limits.speed) / self.percent_of_speed, 6)))
+
+
+type _ArmConstant = _Constant | SpeedPercent
+
+
 class Sink(Settings):
     """Where joint positions are commanded."""
 
@@ -73,6 +86,10 @@ class Sink(Settings):
         return self
 
 
+class ArmSink(Sink):
+    constants: dict[_FieldPath, _ArmConstant | list[_ArmConstant]] = {}  # type: ignore[assignment]
+
+
 class GripperSink(Sink):
     gripper: Gripper | None = None  # its ends in a command, where they differ from the state's
 
@@ -81,7 +98,7 @@ class GroupTopics(Settings):
     """`state` and `command` carry the gripper last, unless it has topics of its own."""
 
     state: Source
-    command: Sink
+    command: ArmSink
     gripper_state: Source | None = None
     gripper_command: GripperSink | None = None
     gripper_grasp: GripperSink | None = None  # for a hand that grips through an action of its own
@@ -166,13 +183,21 @@ def _plan_group(
         spec = _source(f"{key}.leader", topics.leader, led)
         plan["leader"].append(spec | {"needed": len(joints)})
     with_arm = [] if topics.gripper_command else gripper
-    plan["commands"].append(_sink(f"{key}.command", topics.command, joints, with_arm))
+    constants = {path: _constant(value, group) for path, value in topics.command.constants.items()}
+    command = topics.command.model_copy(update={"constants": constants})
+    plan["commands"].append(_sink(f"{key}.command", command, joints, with_arm))
     if topics.gripper_command and group.gripper:
         ends = group.gripper
         spec = _gripper_sink(f"{key}.gripper_command", topics.gripper_command, ends, gripper)
         if grasp := topics.gripper_grasp:
             spec["grasp"] = _gripper_sink(f"{key}.gripper_grasp", grasp, ends, gripper)
         plan["commands"].append(spec)
+
+
+def _constant(value: Any, group: Group) -> Any:
+    if isinstance(value, list):
+        return [_constant(item, group) for item in value]
+    return value.of(group) if isinstance(value, SpeedPercent) else value
 
 
 def _gripper_sink(key: str, sink: GripperSink, ends: Gripper, column: list[int]) -> dict[str, Any]:

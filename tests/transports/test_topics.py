@@ -31,6 +31,16 @@ def test_a_wrong_map_is_refused_before_ros_is_touched(override, words):
         make("ros2", load_robot("piper", override))
 
 
+@pytest.mark.parametrize(("speed", "percent"), [(3, 100), (1.5, 50), (1, 34), (5, 100)])
+def test_a_piper_is_asked_for_no_more_speed_than_the_guard_allows(speed, percent):
+    robot = load_robot("piper", f"robot.groups.left_arm.limits.speed=[0.5,1,1,1,1,{speed}]")
+    left, right = make("ros2", robot)._plan["commands"]
+    assert (left["constants"]["velocity"], right["constants"]["velocity"][6]) == (
+        [0] * 6 + [percent],
+        100,
+    )
+
+
 @pytest.mark.parametrize(
     ("robot", "settings", "words"),
     [

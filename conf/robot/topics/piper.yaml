@@ -31,7 +31,8 @@ agilex:
         topic: /left/joint_ctrl_single
         names: *names
         constants: &constants
-          velocity: [0, 0, 0, 0, 0, 0, 100]  # the last is the whole arm's speed, in percent
+          # The last is the whole arm's speed: as much of its 3 rad/s as the guard's limits allow.
+          velocity: [0, 0, 0, 0, 0, 0, {percent_of_speed: 3}]
           effort: [0, 0, 0, 0, 0, 0, 1]  # the last is the grip, from 0.5 to 3
     right_arm:
       state: {topic: /right/joint_states_single, names: *names, or_names: *puppet_names}

@@ -11,7 +11,8 @@ agilex:
         topic: /joint_states  # the launch file remaps /joint_ctrl_single to this
         names: *names
         constants:
-          velocity: [0, 0, 0, 0, 0, 0, 100]  # the last is the whole arm's speed, in percent
+          # The last is the whole arm's speed: as much of its 3 rad/s as the guard's limits allow.
+          velocity: [0, 0, 0, 0, 0, 0, {percent_of_speed: 3}]
           effort: [0, 0, 0, 0, 0, 0, 1]  # the last is the grip, from 0.5 to 3
   cameras:
     cam_high: {topic: /cam_high/color/image_raw}
