@@ -68,6 +68,7 @@ def measure(name, rate_hz, seconds):
         Path(scratch, "task.yaml").write_text(real_time.PROTOCOL)
         overrides = f"""
             campaign={scratch}/task.yaml store={scratch} operator=web time_limit_s=1800
+            robot.confirmed=true
             transport=zmq transport.observation_port={ports[0]} transport.command_port={ports[1]}
             policy=openpi policy.address=ws://127.0.0.1:{ports[2]} policy.rate_hz={rate_hz}"""
         eva = Watched([program(name), *overrides.split()], stdout=subprocess.PIPE, text=True)

@@ -66,6 +66,7 @@ def run_job(
     `summarise` is called before the views are made, unless an operator has to stay blind.
     """
     job.design.check()
+    job.check_named()
     check_destinations(job)
     end = _conduct(job, display)
 

@@ -18,7 +18,8 @@ def pytest_xdist_auto_num_workers(config):
 
 @pytest.fixture(scope="session", autouse=True)
 def state_home(tmp_path_factory):
-    """Keep the destinations that tests name out of the user's home."""
+    """Keep what tests agree to out of the user's home, and each worker's robots to itself."""
+    os.environ["EVA_LOCKS"] = str(tmp_path_factory.mktemp("locks"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 

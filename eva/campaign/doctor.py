@@ -23,8 +23,7 @@ def examine(job: Job) -> Iterator[Finding]:
     with ExitStack() as stack:
         for client in runner.policies:
             stack.callback(client.close)
-        stack.callback(runner.transport.close)
-        rig = attempt("rig", lambda: _rig(runner))
+        rig = attempt("rig", lambda: _rig(runner, stack))
         yield from rig
         observed = not any(finding.failed for finding in rig)
         sharing: dict[PolicyClient, list[str]] = {}
@@ -53,8 +52,8 @@ def _store(store: Store) -> Iterator[Finding]:
     yield Finding("store", f"{store.root} can be written, and has room")
 
 
-def _rig(runner: TrialRunner) -> Iterator[Finding]:
-    runner.transport.open()
+def _rig(runner: TrialRunner, stack: ExitStack) -> Iterator[Finding]:
+    runner.open_rig(stack)
     yield Finding("rig", f"{runner.body.name}, through {runner.design.rig.options['transport']}")
     yield from check_rig(runner)
 

@@ -56,13 +56,16 @@ class _Observer(RobotGuard):
 
     def __init__(self, guard: RobotGuard) -> None:
         super().__init__(guard.robot, guard.settings)
+        self._guard = guard
         self.refusals: list[str] = []
 
-    def check_path(self, joints: Floats) -> None:
+    def check_chunk(
+        self, actions: Floats, measured: Floats, commanded: Floats, rate_hz: float
+    ) -> None:
         try:
-            super().check_path(joints)
+            self._guard.check_chunk(actions, measured, commanded, rate_hz)
         except UnsafeAction as error:
-            if not np.isfinite(joints).all():
+            if not np.isfinite(actions).all():
                 raise
             self.refusals.append(str(error))
 

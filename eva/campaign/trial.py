@@ -1,7 +1,7 @@
 """Runs one trial at a time: the rig under its guard, and each candidate ready to drive it."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, cast
@@ -34,6 +34,7 @@ from eva.robots.body import start_pose
 from eva.robots.description import Robot
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
+from eva.runtime.driver_lock import configured_devices, sole_driver
 from eva.runtime.loop import Motion, Outcome, favouring_the_loop
 from eva.runtime.pilot import Pilot
 from eva.runtime.policy_client import PolicyClient, make_policy
@@ -91,8 +92,7 @@ class TrialRunner:
         with ExitStack() as stack:
             for client in self.policies:
                 stack.callback(client.close)
-            stack.callback(self.transport.close)
-            self.transport.open()
+            self.open_rig(stack)
             self._closing = stack.pop_all()
         return self
 
@@ -109,6 +109,12 @@ class TrialRunner:
         """Likewise."""
         _ = self.robot
         return cast(RobotGuard, self.guard)
+
+    def open_rig(self, stack: ExitStack) -> None:
+        """Open the transport until `stack` closes, unless another eva drives the rig."""
+        stack.enter_context(sole_driver(self._devices()))
+        stack.callback(self.transport.close)
+        self.transport.open()
 
     def favour_the_loop(self) -> None:
         """Call once all is loaded. It lasts until the runner closes."""
@@ -187,7 +193,9 @@ class TrialRunner:
             outcome = Outcome(error.ending, 0.0, str(error))
         finally:
             recorder.close()
-        facts = vars(outcome) | summarise(folder, self.body, recorder.dropped_frames)
+        facts = vars(outcome) | summarise(
+            folder, self.body, recorder.dropped_frames, outcome.duration_s
+        )
         if recorder.video_error:
             facts["flags"].append("video_failed")
             facts["video_error"] = recorder.video_error
@@ -199,6 +207,16 @@ class TrialRunner:
         if self.environment:
             return with_outcome(self.environment, self.design.rig, plan.task, facts)
         return facts
+
+    def _devices(self) -> Sequence[str]:
+        """What only one eva may drive at a time."""
+        rig = self.design.rig
+        if rig.clock == "virtual" or rig.copyable or rig.recorded:
+            return ()
+        if devices := getattr(self.transport, "devices", None):
+            return cast(Sequence[str], devices())
+        found = configured_devices(rig.transport)
+        return found if found or rig.simulated else [rig.transport["_target_"]]
 
     def _build_candidates(self, objects: Mapping[str, object]) -> None:
         shared: dict[str, PolicyClient] = {}  # some servers admit one client only

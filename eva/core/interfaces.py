@@ -25,6 +25,9 @@ class Transport(Protocol):
 
     A rig that is no real robot in real time says so in a class method, `declare(settings)`, which
     takes the constructor's own arguments as a map and returns an `eva.core.rig.Declaration`.
+
+    One eva at a time may drive a rig. A method `devices()` may return the addresses or paths that
+    tell it from others. Without one, they are taken from settings such as `host` and `port`.
     """
 
     def open(self) -> None:

@@ -53,5 +53,5 @@ class CommandRow(NamedTuple):
     time_s: float
     chunks: tuple[int, ...]
     command: Floats
-    clipped: tuple[str, ...]  # which limits acted: position, speed, gripper
+    clipped: tuple[str, ...]  # which limits acted: position, speed, lead, gripper
     intervention: bool

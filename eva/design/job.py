@@ -71,6 +71,7 @@ class Job:
     files: tuple[Path, ...] = ()  # the user's own, from which settings came
     objects: Mapping[str, object] = field(default_factory=dict)  # policies given in Python
     unlabelled: Mapping[str, str] = field(default_factory=dict)  # names without `policy.label`
+    unnamed: tuple[str, ...] = ()  # `policy` and `campaign`, where they are only the demo's
 
     def __post_init__(self) -> None:
         rig = self.design.rig
@@ -89,6 +90,15 @@ class Job:
                     "An operator's sub-goals would tell candidates apart. Use one set."
                 )
         self._check_robot()
+
+    def check_named(self) -> None:
+        """The demo's policy and task are defaults for the simulator, never for a real rig."""
+        if self.unnamed and not (self.design.rig.simulated or self.design.rig.recorded):
+            keys = " ".join(f"{key}=NAME" for key in self.unnamed)
+            raise InputError(
+                f"A real robot needs its policy and its task named. Add {keys}. "
+                "`eva init` writes a file for each."
+            )
 
     def _check_robot(self) -> None:
         rig, source = self.design.rig, self.options.teleop.source

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from eva.design.compose import Composer, resolve
 from eva.design.environment import check_endpoint, own_protocol
 from eva.design.job import Job, Options
 from eva.design.latencies import with_measured_latencies
-from eva.design.locked import Design, Rig
+from eva.design.locked import Candidate, Design, Rig
 from eva.design.overrides import CANDIDATE_KEYS, COMPARED_KEYS, Choice, expand
 from eva.design.protocol import IN_POINTS, Protocol
 from eva.design.protocol_file import ProtocolFile, find_protocol, read_protocol, section
@@ -110,7 +110,23 @@ def _job(
         files=tuple(hydra.files | ({file.path} if file.rig or file.candidates else set())),
         objects={name: policy for name, policy in given.items() if policy is not None},
         unlabelled=unlabelled,
+        unnamed=tuple(_unnamed(entries, candidates, config | values, bool(named))),
     )
+
+
+def _unnamed(
+    entries: Sequence[Entry],
+    candidates: Mapping[str, Candidate],
+    config: Mapping[str, Any],
+    campaign_named: bool,
+) -> Iterator[str]:
+    """The keys that only eva's own defaults have set."""
+    demo = any(each.options["policy"] == "demo" for each in candidates.values())
+    chosen = ("policy" in {*entry.preset, *dict(entry.groups)} for entry in entries)
+    if demo and not all(chosen):
+        yield "policy"
+    if not (campaign_named or config["campaign"] != "conveyor" or config.get("instruction")):
+        yield "campaign"
 
 
 def _protocol(

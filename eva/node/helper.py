@@ -122,6 +122,7 @@ class Node:
         ends = np.cumsum(list(driver.groups.values()))
         message = {
             "t": now,
+            "driver": self._port.driver,
             "images": dict(driver.pictures()),
             "state": dict(zip(driver.groups, np.split(state, ends[:-1]))),
             **self._port.leader_keys(

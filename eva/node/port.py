@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,9 +12,11 @@ import msgpack
 import zmq
 
 SILENCE_S = 0.5  # with no command for this long, eva counts as silent
+LEASE_S = 2.0  # with no message for this long, the robot is free for another driver
 
 _MAX_COMMAND_BYTES = 2**20
 _QUEUED_MESSAGES = 8  # past these, a slow reader loses messages instead of falling further behind
+_NAMELESS = {"id": "", "name": "a program that gives no name"}
 _FORMATS = {"<f4": "f", "<f8": "d"}
 
 
@@ -28,6 +31,7 @@ class Port:
     def __init__(self, observations: str, commands: str) -> None:
         self.teleop: str | None = None  # "collect" or "hil", while eva asks for the leader
         self.setup: Any = None  # the last plan that eva sent to a bridge
+        self._lease: tuple[dict[str, str], float] = {}, 0.0  # the driver, and when it ends
         self._context = zmq.Context()
         self._out = self._context.socket(zmq.PUB)
         self._out.sndhwm = _QUEUED_MESSAGES
@@ -47,6 +51,12 @@ class Port:
         ends = (socket.getsockopt_string(zmq.LAST_ENDPOINT) for socket in (self._out, self._in))
         observations, commands = (int(end.rpartition(":")[2]) for end in ends)
         return observations, commands
+
+    @property
+    def driver(self) -> dict[str, str]:
+        """For each observation: the `id` and `name` of whoever is obeyed, or nothing."""
+        driver, until = self._lease
+        return driver if time.monotonic() < until else {}
 
     def publish(self, message: bytes) -> None:
         self._out.send(message, copy=False)
@@ -74,8 +84,21 @@ class Port:
     def close(self) -> None:
         self._context.destroy(linger=0)
 
+    def _admits(self, sender: dict[str, Any] | None, target: str) -> bool:
+        """The first sender has the robot until it lets go, or falls silent."""
+        named = {key: str(sender[key])[:200] for key in ("id", "name")} if sender else _NAMELESS
+        if self.driver and self.driver["id"] != named["id"]:
+            return False
+        if target == "release":
+            self._lease = {}, 0.0
+        elif sender or target == "real":
+            self._lease = named, time.monotonic() + LEASE_S
+        return True
+
     def _read(self, message: dict[str, Any], width: int) -> Command | None:
         target = message.get("target", "real")
+        if not self._admits(message.get("driver"), target):
+            return None
         if target in ("collect_start", "hil_start"):
             self.teleop = target.partition("_")[0]
         elif target in ("collect_stop", "hil_stop"):

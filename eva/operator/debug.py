@@ -210,6 +210,6 @@ class Debugger:
     def _toggle_preview(self) -> None:
         """The preview has a deployment of its own, so its commands never become the robot's."""
         runner = self._dialog.runner
-        muted = Deployment(Muted(runner.transport), runner.guard, runner.clock)
+        muted = Deployment(Muted(runner.transport), runner.guard, runner.clock, muted=True)
         runner.deployment = self._live if self._previewing else muted
         self._monitor.preview = self._monitor.command if self._previewing else None

@@ -7,8 +7,6 @@ from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
-import numpy as np
-
 from eva.campaign.execution import Paused
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
@@ -17,6 +15,7 @@ from eva.core.values import Ending, Floats, Image, Observation
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
+from eva.operator.first_motion import ADVICE, HEADLINE, FirstMotion
 from eva.operator.reconnection import Reconnection
 from eva.robots.description import Robot
 from eva.runtime.loop import Outcome
@@ -49,6 +48,7 @@ class Dialog:
         self.fault = ""  # what is wrong with the rig now
         self.surprise: Surprise | None = None  # nothing moves until the operator has seen it
         self._reconnection = Reconnection(runner.transport)
+        self._first_motion = FirstMotion(runner.design)
         self._placed: Floats | None = None  # where the next run is meant to start
 
     def sign_in(self, campaign: Campaign) -> None:
@@ -74,8 +74,13 @@ class Dialog:
             view = self._dressed(draw())
             if self.fault:
                 return self._with_fault(view)
-            if self.surprise and any(action.moves for action in view.actions):
+            if not any(action.moves for action in view.actions):
+                return view
+            if self.surprise:
                 return self._with_surprise(view, self.surprise)
+            assert self.observation
+            if self._first_motion.is_open(self.observation) and not self.runner.deployment.muted:
+                return self._with_first_motion(view)
             return view
 
         try:
@@ -162,7 +167,7 @@ class Dialog:
         robot = self.runner.body
         if self.fault or self._placed is None or not isinstance(robot, Robot):
             return ""
-        distances = np.where(robot.grippers, 0.0, abs(self.joints() - self._placed))
+        distances = robot.distances(self.joints(), self._placed)
         if distances.max() <= self.runner.guard.settings.home_tolerance_rad:
             return ""
         joint = robot.names[distances.argmax()]
@@ -200,6 +205,20 @@ class Dialog:
             actions=(Action("I have seen this", UNDO, seen, "main"), *others),
             tone="alert",
             notice=_lines(view.notice, surprise.detail),
+            settle_s=SURPRISE_S,
+        )
+
+    def _with_first_motion(self, view: View) -> View:
+        yes = Action("Yes, the pose is right", NEXT, self._first_motion.confirm, "main")
+        facts = tuple(self._first_motion.facts(self.joints()))
+        return View(
+            "first motion",
+            view.title,
+            HEADLINE,
+            (yes, QUIT),
+            notice=ADVICE,
+            facts=facts,
+            pictures=self.pictures,
             settle_s=SURPRISE_S,
         )
 

@@ -38,8 +38,6 @@ class Twin:
 class Muted:
     """Observes through a transport that someone else opens, and drops every command."""
 
-    muted = True  # so the loop does not expect the robot to follow
-
     def __init__(self, transport: Transport) -> None:
         self._observe = transport.observe
 

@@ -52,6 +52,7 @@ class Autopilot:
         self._past.clear()
         self._cursor = 0  # the strategy's tick: it stands still while the robot holds
         self._moved_at: int | None = None  # the last tick, if it moved the robot
+        self._missed = range(0)  # the ticks of the last stall, through which the robot held too
         self._previous: tuple[Target, Floats] | None = None  # the last target, and its joints
         self._faults: dict[int, tuple[int, UnsafeAction]] = {}  # by chunk, with the tick it is due
 
@@ -66,8 +67,10 @@ class Autopilot:
         if self._moved_at is None:
             self._past[-1] = tick.observation
         else:
-            self._cursor += tick.number - self._moved_at
-            self._past.extend(tick.observation for _ in range(self._moved_at, tick.number))
+            self._cursor += 1
+            self._past.append(tick.observation)
+            if tick.number > self._moved_at + 1:
+                self._missed = range(self._moved_at + 1, tick.number)
         self._receive(tick)
         if not self._client.busy and self._strategy.wants_chunk(self._cursor):
             self._ask(tick)
@@ -80,6 +83,8 @@ class Autopilot:
         if self._strategy.target(self._cursor) is not None:
             due_s = tick.number / self.rate_hz + tick.lead_s
             age = max(0.0, round((due_s - tick.captured_s) * self.rate_hz, 3))
+            held = self._missed.stop - max(self._missed.start, tick.number - age)
+            age -= max(0.0, held)
         anchor = self._cursor - age
         rows = None
         if prefix := self._strategy.prefix(round(anchor)):

@@ -28,10 +28,17 @@ class Deployment:
     """
 
     def __init__(
-        self, transport: Transport, guard: Guard, clock: Clock, leader: Teleoperable | None = None
+        self,
+        transport: Transport,
+        guard: Guard,
+        clock: Clock,
+        leader: Teleoperable | None = None,
+        *,
+        muted: bool = False,
     ) -> None:
         self.transport = transport
         self.leader = leader  # the same transport, if the rig declares a leader arm
+        self.muted = muted  # the transport drops commands, so the robot is not meant to follow
         self.guard = guard
         self.clock = clock
         self.state: State = "idle"
@@ -97,7 +104,7 @@ class Deployment:
             raise RuntimeError(f"A run starts from ready, not from {self.state}.")
         self.state = "running"
         try:
-            loop = Loop(self.transport, self.guard, self.clock, run, self._hold())
+            loop = Loop(self.transport, self.guard, self.clock, run, self._hold(), muted=self.muted)
             try:
                 return loop.drive()
             finally:

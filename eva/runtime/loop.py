@@ -76,7 +76,16 @@ class Outcome:
 class Loop:
     """Commands lie on a fixed grid. A slot that has been missed is skipped, never made up for."""
 
-    def __init__(self, transport: Transport, guard: Guard, clock: Clock, run: Motion, hold: Floats):
+    def __init__(
+        self,
+        transport: Transport,
+        guard: Guard,
+        clock: Clock,
+        run: Motion,
+        hold: Floats,
+        *,
+        muted: bool,
+    ) -> None:
         self.command = hold  # the last one sent
         self._transport = transport
         self._guard = guard
@@ -85,7 +94,7 @@ class Loop:
         self._start = clock.now()
         self._tick, self._frames = -1, 0
         self._origin, self._move = hold, Move(None)
-        self._muted: bool = getattr(transport, "muted", False)
+        self._muted = muted
         self._clipping = Clipping(guard, run.rate_hz) if isinstance(guard, RobotGuard) else None
         self._led: LedMotion | None = None  # while the node obeys its own leader arm
         self._excused_s: float | None = None  # until when old readings are put down to a stall

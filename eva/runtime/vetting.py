@@ -37,8 +37,7 @@ def first_fault(
     def error_in(count: int) -> UnsafeAction | None:
         try:
             joints = space.to_joints(targets[:count], start)
-            guard.check_path(joints)
-            guard.check_jump(joints[0], measured, commanded)
+            guard.check_chunk(joints, measured, commanded, rate_hz)
         except UnsafeAction as error:
             return error
         return None

@@ -35,7 +35,11 @@ def consented_address(root: Path, destination: str) -> str | None:
     return None
 
 
+def state_folder() -> Path:
+    """Where eva keeps what this user has agreed to."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "eva"
+
+
 def _proof(root: Path, destination: str) -> Path:
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
     digest = hashlib.sha256((root / STORE_ID).read_bytes() + destination.encode())
-    return state / "eva" / "destinations" / digest.hexdigest()[:32]
+    return state_folder() / "destinations" / digest.hexdigest()[:32]

@@ -30,7 +30,7 @@ from eva.store.tables import SCHEMAS, read_parquet
 
 COUNTS = (
     *("frames", "ticks", "chunks", "starved_ticks", "late_chunks"),
-    *("clipped_commands", "dropped_frames"),
+    *("clipped_commands", "dropped_frames", "repeated_frames", "stalls"),
 )
 MEASURES = (
     *("seam_step_rad", "inner_step_rad", "latency_ms", "max_latency_ms"),

@@ -41,6 +41,8 @@ class Inbox:
         self, robot: Robot, clock: Clock, streams: Streams, cameras: Collection[str], channels: str
     ) -> None:
         self.status: Status | None = None
+        # The `id` and `name` of whoever the node obeys. None if it obeys all who send.
+        self.driver: dict[str, str] | None = None
         self.plan: str | None = None  # readings that a bridge took by another plan are ignored
         self.offered: set[str] = set()  # the cameras that the node has sent
         self._robot, self._clock, self._streams = robot, clock, streams
@@ -62,7 +64,8 @@ class Inbox:
         action[self._enabled] = self._robot.to_native(joints)
         return action
 
-    def receive(self, data: memoryview, more: bool) -> None:
+    def receive(self, data: memoryview, more: bool) -> bool:
+        """Returns whether the node obeys one driver at a time."""
         arrived = self._clock.now()
         try:
             message = wire.unpack(data)
@@ -73,8 +76,14 @@ class Inbox:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             cause = f"it has no key {error}" if isinstance(error, KeyError) else error
             self._faults[None] = f"The node sent no sound observation: {cause}. Check the node."
+        return self.driver is not None
 
     def _take(self, message: Mapping[str, Any], sent: float) -> None:
+        driver = message.get("driver")
+        if isinstance(driver, dict):
+            self.driver = {key: _line(driver.get(key)) for key in ("id", "name")}
+        else:
+            self.driver = None
         bridge, plan = (_line(message.get(key)) or None for key in ("bridge", "plan"))
         if plan != self.plan:
             self.status = Status(bridge, plan, (f"This is a ROS bridge. Use transport={bridge}.",))

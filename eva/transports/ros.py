@@ -25,6 +25,10 @@ _START_S = 30.0  # for ROS to be imported; a bridge that cannot start ends at on
 _END_S = 3.0
 # A sourced script sees the shell's arguments, and ROS's would take them for its own.
 _SOURCE_AND_RUN = 'run=("$@"); set --; source "$0" && exec "${run[@]}"'
+_NETWORKS = {
+    "ros1": 'echo "${ROS_MASTER_URI:-http://localhost:11311}"',
+    "ros2": 'echo "ROS 2 domain ${ROS_DOMAIN_ID:-0}:"',
+}
 
 
 class BridgeProcess:
@@ -101,6 +105,17 @@ class RosTransport(ZmqTransport):
         self._launch = None if host else (python, setup)
         self._bridge: BridgeProcess | None = None
         self._warnings: tuple[str, ...] = ()
+
+    def devices(self) -> list[str]:
+        """Each command topic, on the ROS network that the bridge will join."""
+        if not self._launch:
+            return super().devices()
+        setup = self._launch[1]
+        script = str(setup.expanduser()) if setup else os.devnull
+        argv = ["bash", "-c", _SOURCE_AND_RUN, script, "bash", "-c", _NETWORKS[self._name]]
+        said = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout
+        network = said.strip().rpartition("\n")[2].rstrip("/")
+        return [f"{network}{spec['topic']}" for spec in self._plan["commands"]]
 
     def open(self) -> None:
         super().open()

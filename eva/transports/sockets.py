@@ -1,6 +1,7 @@
 """eva's two sockets to a node."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -9,18 +10,27 @@ import zmq
 from eva.core.errors import InputError
 from eva.core.limits import MAX_MESSAGE_BYTES
 from eva.node import wire
+from eva.node.port import LEASE_S
 
 _QUEUED_MESSAGES = 8
 _POLL_MS = 50
 _LINGER_MS = 200
+_CLAIM_PERIOD_S = LEASE_S / 8
+
+type Receiver = Callable[[memoryview, bool], bool]
 
 
 class NodeSockets:
-    """Hands each message to `receive` on a thread, with whether another is already waiting."""
+    """Hands each message to `receive` on a thread, with whether another is already waiting.
+
+    `receive` returns whether the node obeys one driver at a time. Only such a node is sent
+    `driver`, and claims: another might take an unknown target for a move.
+    """
 
     def __init__(
-        self, observations: str, commands: str, receive: Callable[[memoryview, bool], None]
+        self, observations: str, commands: str, receive: Receiver, driver: dict[str, str]
     ) -> None:
+        self._driver, self._claiming = driver, False
         self._context = zmq.Context()
         self._in = self._context.socket(zmq.SUB)
         self._in.rcvhwm = _QUEUED_MESSAGES
@@ -52,7 +62,7 @@ class NodeSockets:
             return self._subscribed
 
     def send(self, message: dict[str, Any]) -> None:
-        data = wire.pack(message)
+        data = wire.pack(message | {"driver": self._driver} if self._claiming else message)
         with self._sending:
             if not self._out.closed:
                 self._out.send(data, zmq.NOBLOCK)
@@ -60,14 +70,20 @@ class NodeSockets:
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
+        if self._claiming:
+            self.send({"target": "release"})
         with self._sending:
             self._in.close(linger=0)
             self._context.destroy(linger=_LINGER_MS)
 
-    def _listen(self, receive: Callable[[memoryview, bool], None]) -> None:
+    def _listen(self, receive: Receiver) -> None:
+        due = 0.0
         while not self._closing.is_set():
             if self._in.poll(_POLL_MS):
-                receive(self._in.recv(copy=False).buffer, _readable(self._in))
+                self._claiming = receive(self._in.recv(copy=False).buffer, _readable(self._in))
+                if self._claiming and time.monotonic() >= due and self.listening():
+                    due = time.monotonic() + _CLAIM_PERIOD_S
+                    self.send({"target": "claim"})
 
 
 def _readable(socket: zmq.Socket[bytes]) -> bool:

@@ -1,6 +1,7 @@
 """A robot behind a ZMQ node."""
 
 import time
+import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from eva.core.clock import Clock
 from eva.core.errors import InputError, RigFault
+from eva.core.process import this_process
 from eva.core.rig import Declaration
 from eva.core.settings import choices
 from eva.core.values import STATE, Floats, Observation
@@ -57,6 +59,7 @@ class ZmqTransport:
         self._sources = {k: v for k, v in (cameras or {}).items() if k in robot.camera_names}
         self._node_cameras = [name for name in robot.camera_names if name not in self._sources]
         self._readers: list[CameraReader] = []
+        self._driver = {"id": uuid.uuid4().hex, "name": this_process()}
         self._handover = Handover()
         self._last_command: tuple[float, Floats] | None = None
         self._opened: ExitStack | None = None
@@ -64,6 +67,9 @@ class ZmqTransport:
     @classmethod
     def declare(cls, settings: Mapping[str, Any]) -> Declaration:
         return Declaration(leader=True)
+
+    def devices(self) -> list[str]:
+        return [self._addresses[1]]
 
     def open(self) -> None:
         from eva.transports.inbox import Inbox  # it imports FFmpeg
@@ -85,7 +91,7 @@ class ZmqTransport:
 
     def observe(self) -> Observation:
         status = self._status()
-        if problems := self._problems():
+        if problems := self._taken() or self._problems():
             raise _fault(problems)
         captured, readings = self._streams.snapshot()
         state = readings.pop(STATE)
@@ -129,7 +135,7 @@ class ZmqTransport:
             self._ask()
 
     def _connect(self, stack: ExitStack) -> None:
-        self._link = NodeSockets(*self._addresses, self._inbox.receive)
+        self._link = NodeSockets(*self._addresses, self._inbox.receive, self._driver)
         stack.callback(self._link.close)
 
     def _wait(self, problems: Callable[[], list[str]], timeout_s: float) -> None:
@@ -144,7 +150,20 @@ class ZmqTransport:
         if self._inbox.status is None:
             absent = self._absent(self._addresses[0], "transport.observation_port")
             return self._inbox.problems or [absent]
-        return self._problems() or [self._unheard(name) for name in self._streams.unheard()]
+        unheard = [self._unheard(name) for name in self._streams.unheard()]
+        if problems := self._taken() or self._problems() or unheard:
+            return problems
+        if (driver := self._inbox.driver) and not driver["name"]:
+            return [self._absent(self._addresses[1], "transport.command_port")]
+        return []
+
+    def _taken(self) -> list[str]:
+        driver = self._inbox.driver
+        if driver and driver["name"] and driver["id"] != self._driver["id"]:
+            return [
+                f"The robot at {self._addresses[1]} is driven by {driver['name']}. End that first."
+            ]
+        return []
 
     def _unheard(self, name: str) -> str:
         if name in self._sources:
@@ -185,4 +204,5 @@ class ZmqTransport:
 
 def _fault(problems: list[str]) -> RigFault:
     rest = len(problems) - _PROBLEMS_SHOWN
-    return RigFault(" ".join(problems[:_PROBLEMS_SHOWN]) + (f" And {rest} more." * (rest > 0)))
+    more = f" And {rest} more." if rest > 0 else ""
+    return RigFault(" ".join(problems[:_PROBLEMS_SHOWN]) + more)

@@ -46,6 +46,13 @@ def refusal(monkeypatch, capsys, tmp_path):
         ("policy.label=${nowhere}", "nowhere"),
         ("blocks=2 blocks.x=1", "blocks has no keys"),
         ("transport=zmq operator=sim", "operator=sim needs transport=sim"),
+        ("transport=zmq", "Add policy=NAME campaign=NAME."),
+        ("transport=ros2 campaign=conveyor policy.latency_ms=5", "Add policy=NAME."),
+        ("transport=zmq policy=demo", "Add campaign=NAME."),
+        (
+            "transport=zmq instruction=go candidates.a.policy=demo candidates.b.strategy=sync",
+            "Add policy=NAME.",
+        ),
         ("robot=arx_r5 transport=zmq", "robot.confirmed=true"),
         ("-m strategy=sync,sync", "different values"),
         ("-m seed=range(1000000000)", "over 10000 values"),

@@ -35,7 +35,7 @@ time_limit_s: 120
 blocks: 9
 """
 # The stand-in robot's pictures never change, and a busy machine must not make it stale.
-PATIENT = ("guard.max_frozen_s=600", "guard.max_age_s=30")
+PATIENT = ("guard.max_frozen_s=600", "guard.max_age_s=30", "guard.max_stall_s=30")
 
 
 def protocol(folder):
@@ -52,7 +52,7 @@ def through(node):
     ports = (
         f"transport.{key}={getattr(node, key)}" for key in ("observation_port", "command_port")
     )
-    return "transport=zmq", "transport.timeout_s=30", *ports, *PATIENT
+    return "transport=zmq", "transport.timeout_s=30", "robot.confirmed=true", *ports, *PATIENT
 
 
 def newest(folder):

@@ -46,6 +46,36 @@ def succeed(person, rig):
         person.does(label)
 
 
+def test_a_robots_first_motion_on_a_computer_is_confirmed_once(tmp_path, rig, creeper, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    rig.joints = rig.joints + 0.25 * np.eye(14)[1]
+    unconfirmed = [text for text in through(rig.node) if "confirmed" not in text]
+
+    def first_screen(answer, *overrides):
+        job, person = (
+            job_in(tmp_path, "policy=creeper", "resume=never", *unconfirmed, *overrides),
+            Person(),
+        )
+
+        def script():
+            if answer:
+                person.does(answer)
+                person.sees("consent")
+            person.does("Quit")
+
+        person.attend(lambda: run_campaign(job, quiet(), Evaluator(person, job)), script)
+        return person.seen[0]
+
+    for answer in (None, "Yes, the pose is right"):
+        view = first_screen(answer)
+        assert dict(view.facts)["left_arm, measured"].split()[:2] == ["0.000", "0.250"]
+        assert dict(view.facts)["left_arm, home"].split()[:2] == ["0.000", "0.000"]
+        assert not any(action.moves for action in view.actions)
+    assert first_screen(None, "robot.floor_z=-1").screen == "consent"
+    assert first_screen(None, "robot.groups.left_arm.home=[1,0,0,0,0,0,0]").screen == "first motion"
+    assert not rig.moves
+
+
 def test_it_homes_only_when_asked_and_a_score_can_be_corrected(attend, rig, person):
     def script():
         person.sees("consent")

@@ -1,4 +1,8 @@
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,10 +10,13 @@ from hypothesis.extra.numpy import arrays
 
 from eva.core.errors import RigFault, UnsafeAction
 from eva.core.limits import MAX_CHUNK_ROWS
+from eva.robots.kinematics import outside_workspace
+from eva.runtime.loop import Motion
+from eva.runtime.pilot import Move
 from eva.runtime.robot_guard import RobotGuard
 from eva.runtime.settings import GuardSettings
 from tests.configs import load_robot
-from tests.fakes import Bench, Scripted, make_strategy, piper, rows_of
+from tests.fakes import Bench, LaggingRobot, Scripted, make_strategy, piper, rows_of
 
 SHARES = arrays(np.float64, 14, elements=st.floats(0, 1))
 
@@ -33,6 +40,62 @@ def test_a_command_never_passes_a_limit(guard, start, wish):
     assert (robot.lower - 1e-5 <= command).all() and (command <= robot.upper + 1e-5).all()
     assert (abs(command - last) <= 0.01 * robot.speed + 1e-5).all()
     assert bool(clipped) == (command != target).any()
+
+
+BOXED = (
+    "robot.floor_z=0.05",
+    "robot.groups.left_arm.workspace={lower:[-0.3,0.3,0],upper:[0,0.5,0.1]}",
+)
+START = np.array([0, 1.85, -1.2, 0, 0.6, *[0] * 9])
+EVENTS = st.tuples(
+    arrays(np.float64, 3, elements=st.sampled_from([0, 0.005, -0.005, 0.03, -0.03, 0.2, -0.2])),
+    st.integers(1, 12),  # for how many ticks the target moves so
+    st.booleans(),  # the arm is blocked
+    st.sampled_from([0, 0, 0.05, 0.4, 2]),  # a stall comes first
+)
+
+
+@given(st.lists(EVENTS, min_size=1, max_size=6), st.sampled_from([0, 0.1, 0.3]), st.integers(0, 2))
+def test_no_command_is_bad_however_the_arm_lags_and_eva_stalls(events, lag_s, bounds):
+    robot = piper("piper", *BOXED[:bounds])
+    bench = Bench(Scripted(None), body=robot, arm=partial(LaggingRobot, lag_s=lag_s))
+    arm, target, script = bench.robot, START.copy(), []
+    arm.joints = START
+    for step, ticks, stuck, stall_s in events:
+        script += [(step, stuck, stall_s if tick == 0 else 0) for tick in range(ticks)]
+
+    def follow(tick):
+        step, arm.stuck, stall_s = script.pop(0)
+        bench.clock.sleep_until(bench.clock.now() + stall_s)
+        target[:3] += step
+        return Move(target.copy())
+
+    pilot = SimpleNamespace(rate_hz=30, instruction="", step=follow)
+    bench.deployment.stay()
+    bench.deployment.run(Motion(pilot, lambda *_: None if script else "finished", 60, 30))
+    sent = np.array([START, *arm.sent])
+    assert (robot.lower - 1e-5 <= sent).all() and (sent <= robot.upper + 1e-5).all()
+    assert (abs(np.diff(sent, axis=0)) <= robot.speed / 30 + 1e-5).all()
+    assert outside_workspace(robot, sent) is None
+    assert max(arm.leads, default=0) <= 0.5 + (0.2 if lag_s else 1e-5)  # a late arm may turn away
+
+
+def test_a_real_episode_passes_bit_for_bit_to_an_arm_that_lags(shared):
+    table = pq.read_table(shared / "datasets/agilex_v21/data/chunk-000/episode_000000.parquet")
+    rows = np.array(table["action"].to_pylist(), np.float32)
+    rows = np.vstack([rows, rows[-1:].repeat(50, axis=0)])
+    bench = Bench(
+        Scripted(lambda ask: rows[round(ask.tick) :][:50]), arm=LaggingRobot, latency_ms=100
+    )
+    robot = bench.guard.robot
+    bench.robot.joints = robot.from_native(rows[0]).clip(robot.lower, robot.upper)
+    result = bench.run(make_strategy("naive_async"), (len(table) + 3) / 30)
+    assert (result.ending, result.error) == ("timed_out", None)
+    sent = np.array([row.command for row in result.commands[3:]], np.float32)
+    recorded = robot.from_native(rows[: len(table)])
+    valid = (robot.lower <= recorded) & (recorded <= robot.upper)
+    assert valid.mean() > 0.8 and (sent == rows[: len(table)])[valid].all()
+    assert not {"speed", "lead"} & {name for row in result.commands for name in row.clipped}
 
 
 def test_valid_rows_reach_the_robot_bit_for_bit():
@@ -63,6 +126,9 @@ def test_small_excess_is_clipped_and_counted(column, value, limit, sent):
         (rows_of([0, 90]), "left_arm.joint1 is 90.00 rad.*degrees"),
         (rows_of([0, 2.85]), "guard.max_excess_rad=0.2"),
         (rows_of([0.6, 0.6]), "left_arm.joint1 is 0.60 rad from the measured pose"),
+        (rows_of([0] + [2.6] * 49), "Row 1 puts left_arm.joint1 2.50 rad beyond"),
+        (rows_of(np.arange(7) * -0.4), "Row 2 puts left_arm.joint1 0.60 rad beyond"),
+        (rows_of([0.45, 0.9]), "Row 1 puts left_arm.joint1 0.80 rad beyond"),
         (np.zeros((5, 7)), r"\(5, 7\).*14 numbers"),
         (np.zeros((1, 5, 14)), r"\(1, 5, 14\)"),
         (np.zeros((0, 14)), "got 0"),

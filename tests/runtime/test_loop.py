@@ -46,17 +46,33 @@ def test_rates_need_not_divide():
     assert np.abs(lateness(result)).max() < 0.01
 
 
-def test_a_stall_skips_slots_and_rows_but_no_frame():
-    bench = Bench(clock_policy(), latency_ms=0)
+@pytest.mark.parametrize("name", ["sync", "naive_async", "async_blend", "ensemble", "rtc"])
+@pytest.mark.parametrize("at_tick", [28, 30, 31, 33])
+def test_after_a_stall_the_arm_goes_on_at_the_policys_pace_and_no_frame_is_missing(name, at_tick):
+    policy = Scripted(lambda ask: rows_of(ask.frame.state[0] + np.arange(1, 51) / 60))
+    bench = Bench(policy, latency_ms=100)
 
     def stall(time_s, observation):
-        if time_s == 1:
-            bench.clock.sleep_until(1.2)
+        if round(30 * time_s) == at_tick:
+            bench.clock.sleep_until(time_s + 0.5)
 
-    result = bench.run(make_strategy("naive_async"), 2, watch=stall)
-    assert len(result.commands) == 55
-    assert [frame.frame for frame in result.frames] == list(range(60))
-    assert np.abs(lateness(result, 1.1)).max() < 0.0005
+    result = bench.run(make_strategy(name), 3, watch=stall)
+    assert (result.ending, len(result.commands)) == ("timed_out", pytest.approx(76, abs=1))
+    assert [frame.frame for frame in result.frames] == list(range(90))
+    assert np.diff(result.path).min() + 1e-9 >= 0 and np.diff(result.path).max() <= 1 / 60 + 1e-9
+
+
+def test_ticks_that_a_stall_took_do_not_count_towards_an_observations_age():
+    bench = Bench(Scripted(lambda ask: rows_of([0.0] * 50)), latency_ms=0)
+
+    def stall(time_s, observation):
+        bench.robot.age_s = 0
+        if round(30 * time_s) == 9:
+            bench.clock.sleep_until(0.5)
+            bench.robot.age_s = 0.2  # the next reading is from before the stall
+
+    bench.run(make_strategy("naive_async"), 0.6, watch=stall)
+    assert [request.tick for request in bench.policy.requests] == [0, pytest.approx(9)]
 
 
 def test_seams_and_starvation_are_recorded():

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from eva.campaign.metrics import summarise
 from eva.core.errors import RigFault, UnsafeAction
 from eva.robots.kinematics import outside_workspace
 from eva.runtime.deployment import Deployment
 from eva.runtime.loop import Motion
 from eva.runtime.pilot import Move
 from eva.runtime.teleop import Keyboard, Leader
+from eva.store.recorder import TrialRecorder
 from tests.configs import load_robot
 from tests.fakes import Bench, LaggingRobot, PerfectRobot, Scripted, make_strategy, piper, rows_of
 
@@ -75,7 +77,7 @@ def test_no_command_goes_after_a_reading_that_leaps(reading):
 
 def test_a_preview_does_not_expect_the_robot_to_follow():
     bench = Bench(steady(0.6), latency_ms=0)
-    bench.robot.stuck = bench.robot.muted = True
+    bench.robot.stuck = bench.deployment.muted = True
     assert bench.run(make_strategy("naive_async"), 2).ending == "timed_out"
 
 
@@ -259,3 +261,31 @@ def test_the_robot_is_taken_back_from_a_leader_that_breaks_a_limit(course, words
         assert node.sent == [pytest.approx(course(outcome.duration_s), abs=0.05)]
     else:
         assert (outcome.ending, node.sent) == ("timed_out", [])
+
+
+@pytest.mark.parametrize(
+    ("trouble", "flags", "copies"),
+    [
+        ("none", [], 0),
+        ("stall", ["stalled"], 5),
+        ("last stall", ["stalled"], 2),
+        ("jumps", ["clipped"], 0),
+    ],
+)
+def test_stalls_and_much_clipping_are_flagged_and_copies_counted(tmp_path, trouble, flags, copies):
+    bench, folder = Bench(Scripted(None)), tmp_path / "trial"
+    conventions = {"fps": 30, "command_hz": 30, "cameras": []}
+    recorder = TrialRecorder(folder, conventions, "ultrafast", real_time=False)
+
+    def step(tick):
+        if tick.number == {"stall": 30, "last stall": 146}.get(trouble):
+            bench.clock.sleep_until(tick.time_s + 0.2)
+        return Move(0.4 * FIRST * (tick.number // 15 % 2 if trouble == "jumps" else 0))
+
+    bench.deployment.stay()
+    pilot = SimpleNamespace(rate_hz=30, instruction="", step=step)
+    outcome = bench.deployment.run(Motion(pilot, lambda *_: None, 5, 30, recorder))
+    recorder.close()
+    facts = summarise(folder, piper(), duration_s=outcome.duration_s)
+    assert (outcome.ending, facts["flags"]) == ("timed_out", flags)
+    assert (facts["metrics"]["frames"], facts["metrics"]["repeated_frames"]) == (150, copies)

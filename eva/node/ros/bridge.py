@@ -94,6 +94,7 @@ class Bridge:
             now, wiring = time.monotonic(), self._wiring
             message: dict[str, Any] = {
                 "t": now,
+                "driver": self._port.driver,
                 "images": images or {},
                 "state": {},
                 "ages": {name: now - moment for name, moment in (captured or {}).items()},
