@@ -1,6 +1,7 @@
 """The check to make before a robot moves: what each candidate would do in a recorded episode."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
@@ -11,11 +12,14 @@ import numpy as np
 from rich.table import Column, Table
 from rich.text import Text
 
+from eva.campaign.advice import OPEN_LOOP, save_chunks
+from eva.campaign.chunk_replay import RecordedChunks
 from eva.campaign.display import Display
 from eva.campaign.preflight import check_candidates
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import PolicyError, UnsafeAction
 from eva.core.interfaces import Transport
+from eva.core.rows import ChunkRow
 from eva.core.text import redact
 from eva.core.values import Floats
 from eva.design.job import Job
@@ -26,7 +30,6 @@ from eva.runtime.pilot import Tick
 from eva.runtime.robot_guard import RobotGuard
 from eva.store.disk import replacing, write_json
 
-FOLDER = "open-loop"  # in the store
 MAX_HOLD_S = 60  # a strategy that holds for this long will not move again
 DIGITS = 9  # far above the rounding of a blend, and far below any robot's resolution
 
@@ -49,6 +52,18 @@ class Trace:
     joints: Floats  # (len(frames), robot.width)
     refusals: list[str]  # what would have ended a trial
     ended: str | None  # why it stopped before the episode's end
+    chunks: RecordedChunks
+
+
+class _Chunks(Unrecorded):
+    """A recorder that keeps the chunks alone."""
+
+    def __init__(self) -> None:
+        self.rows: list[ChunkRow] = []
+
+    def add(self, row: Sequence[Any]) -> None:
+        if isinstance(row, ChunkRow):
+            self.rows.append(row)
 
 
 class _Observer(RobotGuard):
@@ -102,8 +117,12 @@ def check_open_loop(job: Job, display: Display) -> Path:
             for name, trace in traces.items()
         },
     }
-    folder = job.store.root / FOLDER / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    folder = (
+        job.store.root / OPEN_LOOP / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    )
     write_json(folder / "errors.json", results)
+    runs = {name: (trace.chunks, runner.clients[name].info.rtc) for name, trace in traces.items()}
+    save_chunks(folder, job.design, job.command, runs)
     _plot(folder / "actions.png", robot, recording, traces)
     _show(results, display)
     display.say(f"errors.json and actions.png are in {folder}")
@@ -114,9 +133,10 @@ def _follow(runner: TrialRunner, recording: Recording, name: str) -> Trace:
     """The recording advances only while the candidate moves, just as a robot would."""
     client, guard, clock = runner.clients[name], _Observer(runner.robot_guard), runner.clock
     client.reset(runner.design.protocol.seed or 0)
-    pilot = Autopilot(
-        client, runner.strategies[name], guard, Unrecorded(), recording.instructions[0]
-    )
+    chunks = _Chunks()
+    pilot = Autopilot(client, runner.strategies[name], guard, chunks, recording.instructions[0])
+    moved: list[int] = []
+    states: dict[float, Floats] = {}  # by the time of each tick
     frames: list[int] = []
     joints, ended = [], None
     start, number, moved_s = clock.now(), 0, 0.0
@@ -126,6 +146,7 @@ def _follow(runner: TrialRunner, recording: Recording, name: str) -> Trace:
         pilot.instruction = recording.instructions[frame]
         clock.sleep_until(start + time_s)
         command = actions[frame - 1] if frame else recording.recorded_states[0]
+        states[time_s] = recording.recorded_states[frame]
         try:
             move = pilot.step(Tick(number, time_s, time_s, recording.observe(), command))
             if time_s > moved_s + MAX_HOLD_S:
@@ -135,10 +156,13 @@ def _follow(runner: TrialRunner, recording: Recording, name: str) -> Trace:
             break
         if move.action is not None:
             frames.append(frame)
+            moved.append(number)
             joints.append(move.action)
             moved_s = time_s
         number += 1
-    return Trace(frames, np.reshape(joints, (-1, actions.shape[1])), guard.refusals, ended)
+    asked = [states[row.requested_s] for row in chunks.rows]
+    replies = RecordedChunks.of(chunks.rows, moved, asked, client.space)
+    return Trace(frames, np.reshape(joints, (-1, actions.shape[1])), guard.refusals, ended, replies)
 
 
 def _errors(robot: Robot, joints: Floats, recorded: Floats) -> dict[str, dict[str, float]]:

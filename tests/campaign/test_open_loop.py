@@ -5,6 +5,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from eva.campaign.advice import advise
 from eva.campaign.open_loop import check_open_loop
 from eva.cli.export import export
 from eva.core.errors import InputError
@@ -169,3 +170,13 @@ def test_only_one_episode_is_fetched_from_the_hub(reader, tmp_path):
     assert [path.name for path in snapshot.glob("[dv]*/**/file*")] == ["file-000.parquet"]
     assert missing.returncode == 2
     assert "lab/typo is no folder, and the Hub did not give it" in missing.stderr
+
+
+def test_a_check_is_enough_to_advise_on_strategies(tmp_path, reader):
+    check(tmp_path / "store", *reader, "strategy=naive_async")
+    found = advise(Store(tmp_path / "store"))
+    rows = {row["strategy"]: row for row in found["strategies"]}
+    # Its chunks all lie on one line that rises by 0.01 a tick.
+    assert (found["disagreement"], rows["naive_async"]["seam_step"]) == pytest.approx((0, 0.01))
+    assert rows["sync"]["starved"] > 0.3 and "rtc" not in found["sweep"]
+    assert "policy=reader" in found["command"] and "dataset" not in found["command"].split()

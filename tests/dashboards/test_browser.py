@@ -113,7 +113,7 @@ def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, fi
     expect(page.locator('[data-testid="stVegaLiteChart"] svg')).to_have_count(12)
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").first.click()
-    assert download.value.path().read_text().startswith("Candidate,Success,")
+    assert download.value.path().read_text().startswith("name,letters,left_at,trials,successes,")
     page.locator(".blocks td a").nth(1).click()
     expect(page).to_have_url(f"{address}/side_by_side?campaign={filmed.id}&block=2")
     expect(page.locator("video")).to_have_count(4)

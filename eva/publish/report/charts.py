@@ -84,21 +84,13 @@ def tooltip(spec: str, *numbers: str) -> list[Spec]:
 
 
 def success(results: Results, colours: Colours) -> Spec:
-    spans = {
-        f.name: (f.success_interval[0], f.success_rate, f.success_interval[1])
-        for f in results.candidates
-        if f.trials
-    }
+    spans = _spans(results, ("success_low", "success_rate", "success_high"))
     axis = number("value", "Success rate, with its 95% interval", (0, 1), format=".0%")
     return _intervals(spans, axis, colours)
 
 
 def score(results: Results, colours: Colours) -> Spec:
-    spans = {
-        f.name: (f.score_interval[0], f.mean_score, f.score_interval[1])
-        for f in results.candidates
-        if f.trials
-    }
+    spans = _spans(results, ("score_low", "mean_score", "score_high"))
     axis = number("value", "Mean score, with its 95% band", (0, 1), format=".2~f")
     return _intervals(spans, axis, colours)
 
@@ -224,6 +216,11 @@ def curve(rows: Rows) -> Spec:
         "encoding": {"x": x, "color": series},
         "layer": layers,
     }
+
+
+def _spans(results: Results, keys: Sequence[str]) -> dict[str, list[float]]:
+    rows = (row for row in results.tables["Candidates"] if keys[0] in row)
+    return {row["name"]: [row[key] for key in keys] for row in rows}
 
 
 def _intervals(spans: Mapping[str, Sequence[float | None]], axis: Spec, colours: Colours) -> Spec:
