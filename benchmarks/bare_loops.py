@@ -96,6 +96,17 @@ def circling(raw, step):
     return np.float32([256 + radius * np.cos(step / 5), 256 + radius * np.sin(step / 5)])
 
 
+class Circling:
+    """The same, as a function for eva."""
+
+    def reset(self):
+        self.steps = 0
+
+    def __call__(self, observation):
+        self.steps += 1
+        return circling({"pixels": observation["images"]["image"]}, self.steps - 1)
+
+
 def pusht(seeds, steps):
     import gymnasium
 

@@ -17,6 +17,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks import bare_loops
@@ -31,8 +32,11 @@ REACHER = [
 
 
 def watched(argv, **environment):
-    """Wall seconds, CPU seconds, and the peak of the process tree's proportional memory in MB."""
-    began, peak, cpu_s = time.monotonic(), 0, {}
+    """Wall seconds, CPU seconds, and the peak of the process tree's proportional memory in MB.
+
+    Also a function that gives the CPU seconds between two times of day.
+    """
+    began, peak, cpu_s, samples = time.monotonic(), 0, {}, []
     with tempfile.TemporaryFile() as output:
         run = subprocess.Popen(argv, stdout=output, stderr=output, env=os.environ | environment)
         root = psutil.Process(run.pid)
@@ -40,12 +44,18 @@ def watched(argv, **environment):
             with suppress(psutil.Error):
                 tree = [root, *root.children(recursive=True)]
                 cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in tree}
+                samples.append((time.time(), sum(cpu_s.values())))
                 peak = max(peak, sum(each.memory_full_info().pss for each in tree))
             time.sleep(0.5)
         output.seek(0)
         assert run.returncode == 0, output.read().decode()[-3000:]
     figures = {"wall_s": time.monotonic() - began, "cpu_s": sum(cpu_s.values()), "mb": peak / 1e6}
-    return {key: round(value, 1) for key, value in figures.items()}
+
+    def between(start, end):
+        before, after = np.interp([start, end], *zip(*samples, strict=True))
+        return f"episodes {end - start:.1f} s, {after - before:.1f} s of CPU"
+
+    return {key: round(value, 1) for key, value in figures.items()}, between
 
 
 def overhead():
@@ -70,7 +80,7 @@ def overhead():
     for extra in (["mlflow.uri=none"], []):
         with tempfile.TemporaryDirectory() as store:
             argv = [program("eva-campaign"), *REACHER, "blocks=60", f"store={store}", *extra]
-            print("60 Reacher trials", *extra, watched(argv))
+            print("60 Reacher trials", *extra, watched(argv)[0])
 
 
 def save_act(folder):
@@ -119,7 +129,7 @@ def race(episodes=20, *overrides):
         subprocess.run(
             [sys.executable, "-m", __spec__.name, "save_act", folder / "act"], check=True
         )
-        theirs = watched(
+        theirs, between = watched(
             [
                 *(program("lerobot-eval"), f"--policy.path={folder / 'act'}", "--env.type=pusht"),
                 *(f"--eval.n_episodes={episodes}", f"--eval.batch_size={min(10, int(episodes))}"),
@@ -128,8 +138,9 @@ def race(episodes=20, *overrides):
             PYTHONPATH=with_pusht(folder / "path"),
         )
         report = json.loads((folder / "out" / "eval_info.json").read_text())
-        print("lerobot-eval", theirs, f"episodes {report['overall']['eval_s']:.1f} s", flush=True)
-        ours = watched(
+        end = (folder / "out" / "eval_info.json").stat().st_mtime
+        print("lerobot-eval", theirs, between(end - report["overall"]["eval_s"], end), flush=True)
+        ours, between = watched(
             [
                 *(program("eva-campaign"), "campaign=pusht", f"blocks={episodes}", *overrides),
                 *("policy=lerobot", f"policy.path={folder / 'act'}", f"store={folder / 'store'}"),
@@ -140,7 +151,7 @@ def race(episodes=20, *overrides):
             next(datetime.fromisoformat(event.at) for event in ledger.events if event.event == kind)
             for kind in ("opened", "finished")
         )
-        print("eva", ours, f"episodes {(finished - opened).total_seconds():.1f} s")
+        print("eva", ours, between(opened.timestamp(), finished.timestamp()))
     rewards = report["per_task"][0]["metrics"]["sum_rewards"]
     gaps = sorted(
         abs(trial.metrics["total_reward"] - rewards[trial.scene_seed - 1000])

@@ -11,10 +11,12 @@ Each needs its `eva env install`. Run them from the repository's root.
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import yaml
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 import eva
@@ -107,9 +109,10 @@ def libero():
 
     def attend(client):
         client.send(wire.pack({}))
-        for message in client:
-            requests.append(wire.unpack(message))
-            client.send(wire.pack({"actions": np.tile(action, (10, 1))}))
+        with suppress(ConnectionClosed):
+            for message in client:
+                requests.append(wire.unpack(message))
+                client.send(wire.pack({"actions": np.tile(action, (10, 1))}))
 
     with serve(attend, "127.0.0.1", 0, max_size=None) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -1,6 +1,6 @@
 # A task of a running lerobot-env-server. It needs the lerobot extra. See docs/environments.md.
 defaults: [gym, _self_]
-factory: eva.node.hosts.environment_lerobot:Served
+factory: eva.node.hosts.environment_lerobot:LeRobotServer
 kwargs:
   address: tcp/127.0.0.1:7448
   suite: null  # default: the server's first

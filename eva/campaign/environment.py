@@ -56,9 +56,14 @@ def with_outcome(
     facts["metrics"]["total_reward"] = episode.total_reward
     if episode.truncated:
         facts["ending"] = "timed_out"
-    relied_on = rig.environment and rig.environment.has_success
-    if episode.unjudged and relied_on and _judges_itself(rig):
-        facts |= {"reached": None, "error": UNREPORTED}
+    if not (task.milestones and _judges_itself(rig)) or facts["reached"] is None:
+        return facts
+    if episode.ended and episode.succeeded is None:
+        return facts | {"reached": None, "error": UNREPORTED}
+    if episode.succeeded:  # where only the last step counts, eva's time limit may have made it that
+        marks_s = facts["marks_s"]
+        marks_s += [facts["duration_s"]] * (len(task.milestones) - len(marks_s))
+        facts["reached"] = len(marks_s)
     return facts
 
 

@@ -144,5 +144,6 @@ class Episode:
     """What only an environment knows of a trial."""
 
     total_reward: float
+    succeeded: bool | None  # if it ended now. None if it has never said
+    ended: bool
     truncated: bool  # its own step limit ended it
-    unjudged: bool  # it ended without once reporting success or failure

@@ -25,7 +25,7 @@ from eva.transports.gym_description import (
     state_names_of,
     vector,
 )
-from eva.transports.gym_installs import Installable, installed_python
+from eva.transports.gym_installs import Installable, folder_of, installed_python
 from eva.transports.gym_link import EnvironmentTimeouts, Link, Scene, Step
 from eva.transports.gym_pairing import Starts, check_pairing
 from eva.transports.gym_pictures import StepPictures
@@ -103,9 +103,14 @@ class Gym:
             rate_hz=rate_hz or NOMINAL_HZ,
         )
         steps = settings["max_steps"] or described.max_episode_steps
+        if (limit_s := steps and steps / (rate_hz or NOMINAL_HZ)) and limit_s > MAX_TRIAL_S:
+            raise InputError(
+                f"{signals.name} runs for {limit_s:g} s, and a trial for at most {MAX_TRIAL_S:g}. "
+                "Set transport.max_steps."
+            )
         terms = Terms(
             instruction=described.instruction or signals.name,
-            time_limit_s=steps and min(steps / (rate_hz or NOMINAL_HZ), MAX_TRIAL_S),
+            time_limit_s=limit_s,
             has_success=described.has_success,
             has_rate=bool(rate_hz),
         )
@@ -117,7 +122,7 @@ class Gym:
             brings_judge="environment",
             brings_reset="scene",
             environment=terms,
-            identity=described.versions,
+            identity=described.versions | _pins(settings),
         )
 
     def open(self) -> None:
@@ -127,13 +132,13 @@ class Gym:
         hold = [0.0 if c.hold == "zero" else c.start for c in self._body.actions]
         parsed = [_scene(scene) for scene in scenes]
         try:
-            self.stage(scenes[0], 0)
-            if pictures:
+            if pictures and self._body.camera_names:
+                self.stage(scenes[0], 0)
                 self._check_drawing()
             check_pairing(self._link, parsed, hold, self._starts)
         except RigFault as error:
             raise InputError(str(error)) from None
-        self.stage(scenes[0], 0)
+        self._layout = self._episode = None  # as if it had just been opened
 
     def stage(self, scene: Mapping[str, Any], seed: int) -> None:
         self._scene, self._action = _scene(scene), None
@@ -163,7 +168,7 @@ class Gym:
     def outcome(self) -> Episode:
         episode = self._running()
         cut_short = episode.truncated and not episode.terminated
-        return Episode(episode.reward, cut_short, episode.ended and episode.succeeded is None)
+        return Episode(episode.reward, episode.succeeded, episode.ended, cut_short)
 
     def observe(self) -> Observation:
         if self._layout is None:
@@ -235,6 +240,12 @@ class Gym:
 
 def _scene(scene: Mapping[str, Any]) -> Scene:
     return parse(Scene, scene, "scene.")
+
+
+def _pins(settings: Mapping[str, Any]) -> dict[str, str]:
+    """A digest of every version in an environment that eva has installed."""
+    name = None if settings["python"] else settings["installed"]
+    return {"pins": folder_of(name).name} if name else {}
 
 
 def _link(

@@ -16,6 +16,7 @@ from eva.core.values import Floats
 type Hold = Literal["repeat", "zero"]
 
 RENDER = "render"  # in `transport.images`, what `render()` returns
+MAX_STATE = 4096  # past this it holds a depth map or the like, which no table should
 _SLICE = re.compile(r"(\d*):(\d*)")
 
 
@@ -103,6 +104,11 @@ def columns_of(
 def state_names_of(
     described: Description, layout: Layout, given: Sequence[str] | None
 ) -> tuple[str, ...]:
+    if (size := len(vector(described.observation, layout.state))) > MAX_STATE:
+        raise InputError(
+            f"The state would have {size:,} values, and can have {MAX_STATE:,}. Choose fewer with "
+            "transport.state. A function still gets them all, in raw."
+        )
     names = [
         f"{_SLICE.sub('', path).strip('.') or 'state'}_{index}"
         for path in layout.state

@@ -13,8 +13,10 @@ from eva.core.errors import RigFault
 from eva.core.hosting import Hosted, HostedError, HostLost
 from eva.core.settings import Settings
 from eva.core.values import Floats
+from eva.node.wire import WireError
 
 _CLOSE_S = 2.0
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
 class EnvironmentTimeouts(Settings):
@@ -113,10 +115,14 @@ class Link:
                 raise RigFault("The environment has ended.")
             try:
                 return self._process.call(method, *arguments, timeout_s=timeout_s)
-            except (HostedError, HostLost) as error:
-                self._drop()
-                verb = "raised " if isinstance(error, HostedError) else ""
-                raise RigFault(f"The environment {verb}{error}") from None
+            except HostedError as error:
+                cause = f"raised {error}"
+            except HostLost as error:
+                cause = str(error)
+            except WireError as error:
+                cause = f"must give arrays, numbers and maps with text keys ({error})."
+            self._drop()
+            raise RigFault(f"The environment {cause}")
 
     def _drop(self) -> None:
         with self._lock:
@@ -127,7 +133,7 @@ class Link:
 
 def _variables(python: str | None) -> dict[str, str]:
     """Defaults, where the user has set nothing."""
-    defaults = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "SDL_VIDEODRIVER": "dummy"}
+    defaults = dict.fromkeys(_THREAD_COUNTS, "1") | {"SDL_VIDEODRIVER": "dummy"}
     if sys.platform == "linux":
         defaults["MUJOCO_GL"] = "egl"  # it needs no display
     variables = {key: os.environ.get(key, value) for key, value in defaults.items()}

@@ -1,7 +1,9 @@
 """Other people's environments, each against a loop with no eva in it."""
 
-import itertools
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from ctypes.util import find_library
 
@@ -18,6 +20,7 @@ from eva.core.errors import EvaError, InputError
 from eva.design.protocol import Protocol
 from eva.design.protocol_file import read_protocol
 from eva.results.results import Results
+from eva.store.store import Store
 from eva.store.tables import matrix, read_parquet
 from tests.configs import BENCHMARKS, ROOT
 from tests.dashboards.test_pages import player, visit  # noqa: F401
@@ -83,17 +86,9 @@ def test_reacher_reaches_every_view(tmp_path, visit):  # noqa: F811
 
 
 def test_pusht_gives_a_bare_loops_rewards(tmp_path, python_of):
-    class Circling:
-        def reset(self):
-            self.steps = itertools.count()
-
-        def __call__(self, seen):
-            assert (seen["images"]["image"] == seen["raw"]["pixels"]).all()
-            return bare_loops.circling(seen["raw"], next(self.steps))
-
     python, overrides = python_of("pusht"), ["campaign=pusht", "blocks=2", "transport.max_steps=40"]
     bare = bare_loops.call(python, "pusht", [1000, 1001], 40)
-    assert episodes(run(tmp_path, {"a": Circling()}, *overrides)) == bare
+    assert episodes(run(tmp_path, {"a": bare_loops.Circling()}, *overrides)) == bare
     assert bare[0][0] or bare[1][0]
 
 
@@ -107,6 +102,19 @@ def test_meta_worlds_expert_gives_what_it_gives_in_a_bare_loop(tmp_path, python_
     bare = list(bare_loops.call(python, "metaworld", {"reach-v3": [0, 1, 2]}).values())
     assert episodes(campaign) == bare and all(success for _, success, _ in bare)
     assert Results(campaign).design.rig.identity["mujoco"] == "3.3.0"
+
+
+def test_lerobots_env_server_gives_a_bare_loops_rewards(tmp_path, python_of):
+    pytest.importorskip("lerobot", reason="the lerobot extra is not installed")
+    isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*isolated, "true"]).returncode:
+        pytest.skip("it needs a network namespace of its own, and so root and iproute2")
+    bare = bare_loops.call(python_of("pusht"), "pusht", [1000, 1001], 20)
+    command = [*isolated, sys.executable, "-m", "tests.environments.served", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True)
+    campaign = Store(tmp_path / "store").find()
+    np.testing.assert_allclose(episodes(campaign), bare, rtol=1e-6)
+    assert {trial.instruction for trial in campaign.ledger.trials.values()} == {"push the T"}
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)

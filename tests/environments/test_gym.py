@@ -5,8 +5,10 @@ import sys
 import av
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from eva.campaign.run import run_campaign
+from eva.cli.main import app
 from eva.core.errors import InputError
 from eva.design.protocol_file import dump_protocol
 from eva.design.sweep import plan_jobs
@@ -101,6 +103,7 @@ def test_with_no_success_it_says_so_and_compares_reward(tmp_path):
     [
         (["transport.kwargs.key=done", "transport.success=done"], True, 8),
         (["transport.kwargs.key=success", "transport.success_at=last_step"], False, 8),
+        (["transport.success_at=last_step", "time_limit_s=0.3"], True, 3),
         ([f"transport.success={LAB}:past_two", "transport.stop_at_success=true"], True, 2),
     ],
     ids=str,
@@ -108,6 +111,12 @@ def test_with_no_success_it_says_so_and_compares_reward(tmp_path):
 def test_what_counts_as_success(tmp_path, overrides, success, steps):
     (trial,) = run(tmp_path, {"a": lab.forward}, *BLIND, *overrides).ledger.trials.values()
     assert (trial.success, trial.metrics["frames"]) == (success, steps)
+
+
+def test_a_trial_in_which_success_was_never_reported_waits_for_a_person(tmp_path):
+    task = protocol(tmp_path, "scene: {kwargs: {key: another}}")
+    trial = run(tmp_path, {"a": lab.forward}, *BLIND, task).ledger.last
+    assert (trial.status, trial.success) == ("unscored", None) and "never reported" in trial.error
 
 
 def test_a_scene_gives_options_arguments_and_milestones(tmp_path):
@@ -186,7 +195,9 @@ def test_a_picture_is_drawn_only_when_a_policy_asks_even_from_another_python(tmp
 
 
 def test_each_frame_of_a_video_shows_the_state_that_it_was_recorded_with(tmp_path):
-    campaign = run(tmp_path, {"a": lab.still}, *SLIDER)
+    campaign = run(tmp_path, {"a": lab.still}, *SLIDER, "transport.state=[]")
+    exported = CliRunner().invoke(app, ["export", str(tmp_path / "set"), f"--store={tmp_path}"])
+    assert exported.exit_code == 0 and list(tmp_path.glob("set/data/*/*")), exported.output
     with av.open(campaign.trial_path(1) / "render.mp4") as video:
         levels = [frame.to_ndarray(format="rgb24").mean() for frame in video.decode(video=0)]
     np.testing.assert_allclose(levels, 25 * np.arange(8), atol=4)

@@ -92,6 +92,20 @@ def test_act_gives_its_whole_chunk_in_the_datasets_units(act, quick):
     assert abs(rows - MEAN).max() < 5 * checkpoints.STD
 
 
+@pytest.mark.parametrize("kind", ["act", "vqbet"])
+@pytest.mark.filterwarnings("ignore:To evaluate in the environment")
+def test_a_batch_gives_each_request_its_own_answer(act, quick, tmp_path, kind):
+    policy, info = connected(act if kind == "act" else checkpoints.vqbet(tmp_path))
+    policy._process._config.bet_softmax_temperature = 1e-6  # so that VQ-BeT draws nothing
+    frames = [Frame(MEAN + 0.005 * i, {"cam_high": paint(i % 2, 9 * i)}) for i in range(6)]
+    requests = [
+        Request("", frames[i], 1, tuple(frames[i + 1 :][: len(info.history)])) for i in (0, 3)
+    ]
+    alone = [sample(policy, request).rows for request in requests]
+    together = [reply.rows for reply in policy.infer_batch(requests)]
+    np.testing.assert_allclose(together, alone, rtol=0, atol=abs(alone[0] - alone[1]).max() / 100)
+
+
 def test_the_camera_map_decides_which_picture_it_sees(act, quick):
     swapped = replace(REQUEST, frame=replace(FRAME, images={"cam_high": paint(2, 40)}))
     plain, mapped = connected(act)[0], connected(act, cameras={"cam_high": "cam_wrist"})[0]

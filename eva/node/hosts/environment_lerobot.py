@@ -10,7 +10,7 @@ from lerobot.env_server.client import EnvClient, RemoteVectorEnv
 STATE = "observation.state"
 
 
-class Served(gymnasium.Env):  # type: ignore[misc]
+class LeRobotServer(gymnasium.Env):  # type: ignore[misc]
     """Its observation has LeRobot's keys."""
 
     def __init__(self, address: str, suite: str | None = None, task: int | None = None) -> None:
