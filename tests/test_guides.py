@@ -20,7 +20,7 @@ from tests.stores import quiet, simulate
 BLOCKS = [
     block
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
-    if page.name != "extending.md"  # its commands need its package: see cli/test_extending.py
+    if page.name != "extending.md"  # its commands need its package: see parts/test_declared_rigs.py
     for block in re.findall(r"(?ms)^```\w*\n(.*?)^```", page.read_text(encoding="utf-8"))
 ]
 BRIEF = ("blocks=1", "time_limit_s=0.2", "workers=1", "record.video=false")
@@ -40,6 +40,8 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("EVA_STORE", raising=False)
     init()
+    for step in ("010000", "020000"):
+        Path("outputs/train/act/checkpoints", step).mkdir(parents=True)
     for block in BLOCKS:
         if named := re.match(r"# (\S+\.yaml)\n", block):
             Path(named[1]).parent.mkdir(parents=True, exist_ok=True)

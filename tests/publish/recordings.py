@@ -4,14 +4,13 @@ In frame i of trial n, the first joint's state is n + i / 100 and its action 0.5
 joints never move. The picture's red is 20 * i, and its green 10 * n.
 """
 
-from types import SimpleNamespace
-
 import numpy as np
 import pyarrow.parquet as pq
 
 from eva.campaign import resuming
 from eva.campaign.schedule import Schedule
 from eva.core.rows import FrameRow
+from eva.core.values import Observation
 from eva.design.job import MlflowSettings, Options
 from eva.publish.destinations import remember
 from eva.store import events
@@ -76,7 +75,7 @@ def record(
         row = FrameRow(i, i / FPS, i / FPS, 0.0, state, action, scene, **fields)
         picture = np.full((*size, 3), [20 * i % 256, 10 * number % 256, 0], np.uint8)
         images = dict.fromkeys(conventions["cameras"], picture)
-        recorder.add_frame(row, SimpleNamespace(images=images))
+        recorder.add_frame(row, Observation(i / FPS, state, images, {}))
     recorder.close()
 
 
