@@ -6,6 +6,7 @@ import importlib
 import os
 import sys
 import threading
+from contextlib import suppress
 from functools import reduce
 from multiprocessing.connection import Connection
 from typing import Any
@@ -37,6 +38,8 @@ def serve(pipe: Any, target: str) -> None:
     """Each answer holds a result, or else an exception's class and text."""
     global _pipe
     hosted, _pipe = None, pipe
+    with suppress(Exception):  # it loads while eva does other work; the first call reports a fault
+        hosted = find(target)()
     while True:
         method, arguments = wire.unpack(pipe.recv_bytes())
         try:

@@ -311,7 +311,9 @@ class LeRobotRemote:
             return {"delay": 0, "model_continuation": None, "canonical_continuation": None}
         offer, horizon = self._server.capabilities, min(map(len, self._last.values()))
         rows = np.arange(horizon - len(request.prefix), horizon).clip(0)[:horizon]
-        limits = [offer.training_max_delay, offer.rtc_horizon] * (self._mode == "rtc_trained")
+        limits = (
+            [offer.training_max_delay, offer.rtc_horizon] if self._mode == "rtc_trained" else []
+        )
         return {
             "delay": int(min(request.delay_ticks, len(rows), *limits)),
             **{f"{name}_continuation": chunk[rows] for name, chunk in self._last.items()},

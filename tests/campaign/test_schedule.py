@@ -5,9 +5,11 @@ from collections import Counter
 import pytest
 
 from eva.campaign import resuming, scores
+from eva.campaign.finding import find_resumable, has_work
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError
-from eva.design.locked import Design, changes
+from eva.design.job import Job, Options
+from eva.design.locked import Design
 from eva.results.analysis import Analysis
 from eva.results.results import Results
 from eva.store.store import Store
@@ -85,16 +87,22 @@ def test_an_unscored_trial_holds_the_analysis_but_not_the_robot(tmp_path):
     assert (analysis.waiting, analysis.comparison.pairs[0].winner) == (False, "rtc")
 
 
+def unfinished(store, design, resume="auto"):
+    job = Job(design, Options(store=str(store), resume=resume), "stand-in")
+    return find_resumable(job, "campaign", lambda campaign: has_work(campaign, design))
+
+
 def test_an_amended_score_removes_a_verdict_and_the_campaign_resumes(tmp_path):
     campaign, design = stand_in(tmp_path, rtc_wins, TWO), make_design(TWO)
-    assert (winners(campaign), resuming.find_unfinished(Store(tmp_path), design, None)) == (
+    assert (winners(campaign), unfinished(tmp_path, design)) == (
         ["rtc"],
         None,
     )
     blocks = len(campaign.ledger.blocks)
-    scores.score_trial(campaign, campaign.ledger.blocks[2].counted["rtc"], 0, "me", reason="slip")
+    for block in campaign.ledger.blocks[2:5]:
+        scores.score_trial(campaign, block.counted["rtc"], 0, "me", reason="slip")
     assert winners(campaign) == [None]
-    assert resuming.find_unfinished(Store(tmp_path), design, None).id == campaign.id
+    assert unfinished(tmp_path, design).id == campaign.id
     go_on(campaign, design, rtc_wins)
     assert winners(campaign) == ["rtc"] and len(campaign.ledger.blocks) > blocks
 
@@ -102,7 +110,7 @@ def test_an_amended_score_removes_a_verdict_and_the_campaign_resumes(tmp_path):
 def test_old_blocks_keep_the_budget_that_they_ran_under(tmp_path):
     campaign = stand_in(tmp_path, rtc_wins, TWO, blocks=4)
     larger = make_design(TWO).with_protocol(blocks=30)
-    assert resuming.find_unfinished(Store(tmp_path), larger, None).id == campaign.id
+    assert unfinished(tmp_path, larger).id == campaign.id
     go_on(campaign, larger, rtc_wins)
     assert Analysis(campaign).comparison.pairs[0].horizons[:5] == [4, 4, 4, 4, 30]
     assert Design.of(campaign).protocol.blocks == 30
@@ -111,8 +119,8 @@ def test_old_blocks_keep_the_budget_that_they_ran_under(tmp_path):
 def test_a_late_candidate_is_compared_only_on_blocks_that_it_shares(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=3, reserve=1)
     wider = make_design(THREE).with_protocol(blocks=5, reserve=1)
-    assert resuming.find_unfinished(Store(tmp_path), wider, None) is None  # never unasked
-    go_on(resuming.find_named(Store(tmp_path), wider, campaign.id), wider, lambda plan: 1)
+    assert unfinished(tmp_path, wider) is None  # never unasked
+    go_on(unfinished(tmp_path, wider, campaign.id), wider, lambda plan: 1)
     campaign.refresh()
     pairs = Analysis(campaign).comparison.pairs
     assert [(pair.blocks[0], pair.family) for pair in pairs] == [(1, 0), (4, 0), (4, 0)]
@@ -121,20 +129,21 @@ def test_a_late_candidate_is_compared_only_on_blocks_that_it_shares(tmp_path):
 def test_any_other_change_is_a_new_campaign(tmp_path):
     campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=2)
     changed = make_design(TWO, "policy.latency_ms=10")
-    assert resuming.find_unfinished(Store(tmp_path), changed, None) is None
+    assert unfinished(tmp_path, changed) is None
     with pytest.raises(InputError, match=r"locked.*candidates\.sync\.policy\.latency_ms"):
-        resuming.find_named(Store(tmp_path), changed, campaign.id)
+        unfinished(tmp_path, changed, campaign.id)
 
 
 @pytest.mark.parametrize(("label", "same"), [("null", False), ("v1", True)])
-def test_only_a_labelled_server_may_move(label, same):
+def test_only_a_labelled_server_may_move(tmp_path, label, same):
     here, there = (
         make_design(
             "policy=openpi", "policy.rate_hz=30", f"policy.label={label}", f"policy.address={a}"
         )
         for a in ("ws://127.0.0.1:1", "ws://127.0.0.1:2")
     )
-    assert (changes(here.dump(), there.dump()) == []) == same
+    resuming.create(Store(tmp_path), here, "stand-in", "", "campaign")
+    assert bool(unfinished(tmp_path, there)) == same
 
 
 def test_voiding_the_last_block_runs_it_again_and_an_older_one_counts_without(tmp_path):

@@ -255,7 +255,7 @@ def test_a_dataset_that_lerobot_wrote_is_read(tmp_path, dtype):
         dataset.save_episode()
     dataset.finalize()
     episode = Episode(str(tmp_path / "set"), None, 1, "policy")
-    assert episode.instruction == "task 1"
+    assert episode.instructions == ["task 1"] * 6
     assert episode.vectors("action", "action_column").tolist() == [[1, i] for i in range(6)]
     with contextlib.closing(episode.reel(CAMERA)) as reel:
         assert [painted(reel.picture(i)) for i in (0, 5)] == [(1, 0), (1, 5)]

@@ -1,6 +1,5 @@
 """An export's folder. It changes only once the new dataset is whole, and never loses an edit."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 from eva.core.errors import EvaError, InputError
 from eva.publish.dataset.formats import CARD, ORIGIN, OWN_FILE
+from eva.store.locks import locked
 
 SCRATCH = ".unfinished"
 MANIFEST = "meta/eva_files.jsonl"
@@ -131,11 +131,8 @@ def _claimed(scratch: Path, out: Path) -> Iterator[None]:
     """Hold the scratch folder against other exports, and clear what a killed one left in it."""
     scratch.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        lock = stack.enter_context((scratch / "lock").open("ab"))
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise EvaError(f"Another export is writing {out}. Wait for it to end.") from None
+        if not stack.enter_context(locked(scratch / "lock", create=True, wait=False)):
+            raise EvaError(f"Another export is writing {out}. Wait for it to end.")
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         for folder in filter(Path.is_dir, list(scratch.iterdir())):
             shutil.rmtree(folder)

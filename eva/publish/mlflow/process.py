@@ -3,19 +3,18 @@
 import atexit
 import json
 import os
-import subprocess
-import sys
 import threading
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from eva.core.errors import EvaError
+from eva.core.hosting import Hosted, HostLost
 from eva.core.text import redact
 
 IDLE_S = 60  # its start takes seconds, and it holds about 200 MB
 MAX_REASON = 300
+_WRITER = "eva.publish.mlflow.writer:Writer"
 # Each yields to the user's own setting. MLflow's defaults wait minutes for a server that is down.
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -27,23 +26,17 @@ ENVIRONMENT = {
 class WriterProcess:
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Hosted | None = None
         self._timer: threading.Timer | None = None
         self._databases: dict[Path, int | None] = {}  # those that it holds open, with their inodes
         atexit.register(self._end, os.getpid())
 
-    def start(self) -> subprocess.Popen[bytes]:
+    def start(self) -> Hosted:
         """Calling this early lets MLflow load while the caller does other work."""
         with self._lock:
-            if self._process is None or self._process.poll() is not None:
+            if self._process is None or self._process.ended:
                 self.stop()
-                self._process = subprocess.Popen(
-                    [sys.executable, "-P", str(Path(__file__).with_name("writer.py"))],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    env=ENVIRONMENT | os.environ,
-                )
+                self._process = Hosted(_WRITER, environment=ENVIRONMENT | os.environ)
                 self._stop_when_idle()
             return self._process
 
@@ -73,8 +66,7 @@ class WriterProcess:
 
     def _end(self, owner: int) -> None:
         if self._process and owner == os.getpid():
-            with suppress(BrokenPipeError), self._process:
-                self._process.kill()
+            self._process.close()
 
     def _stop_when_idle(self) -> None:
         def expire() -> None:
@@ -98,14 +90,11 @@ def _of_process(pid: int) -> WriterProcess:
     return WriterProcess()
 
 
-def _exchange(process: subprocess.Popen[bytes], line: str) -> dict[str, Any]:
-    assert process.stdin and process.stdout
-    with suppress(BrokenPipeError):
-        process.stdin.write(line.encode() + b"\n")
-        process.stdin.flush()
-    if not (reply := process.stdout.readline()):
-        raise EvaError(f"Its process ended with code {process.wait()}. Does `import mlflow` work?")
-    return dict(json.loads(reply))
+def _exchange(process: Hosted, line: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(process.call("answer", line, timeout_s=None)))
+    except HostLost as error:
+        raise EvaError(f"Its process {error}") from None
 
 
 def _inode(path: Path) -> int | None:

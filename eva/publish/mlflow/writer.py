@@ -1,4 +1,4 @@
-"""The process that speaks to MLflow: one line of JSON in, one out. It imports nothing of eva.
+"""What speaks to MLflow, in a process of its own.
 
 Importing MLflow changes a process's logging, and its timeouts are set through the environment.
 So it stays out of the caller's process, which may be a notebook or a training run.
@@ -6,13 +6,10 @@ So it stays out of the caller's process, which may be a notebook or a training r
 
 import gc
 import hashlib
+import importlib
 import json
 import math
 import os
-import queue
-import signal
-import sys
-import threading
 import time
 from collections.abc import Iterator
 from functools import cache
@@ -175,26 +172,17 @@ def _answer(request: Request) -> dict[str, Any]:
         return {"error": f"{type(first).__name__}: {first}"}
 
 
-def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller ends this process
-    replies, sys.stdout = sys.stdout, sys.stderr
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+class Writer:
+    """Takes a request as JSON, and answers in JSON."""
 
-    def listen() -> None:
-        for line in sys.stdin.buffer:
-            requests.put(line)
-        os._exit(0)  # the caller is gone, and its lock with it, so nothing more may be written
+    def __init__(self) -> None:
+        # MLflow's start makes a great many lasting objects. Collecting among them doubles its time.
+        gc.disable()
+        importlib.import_module("mlflow")
 
-    threading.Thread(target=listen, daemon=True).start()
-    # MLflow's start makes a great many lasting objects. Collecting among them doubles its time.
-    gc.disable()
-
-    while True:
-        print(json.dumps(_answer(json.loads(requests.get()))), file=replies, flush=True)
+    def answer(self, request: str) -> str:
+        reply = json.dumps(_answer(json.loads(request)))
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
-
-
-if __name__ == "__main__":
-    _serve()
+        return reply
