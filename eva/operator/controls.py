@@ -8,6 +8,7 @@ import numpy as np
 
 from eva.operator.consoles.view import Action
 from eva.robots.description import Robot
+from eva.runtime.robot_guard import RobotGuard
 from eva.runtime.takeover import Takeover
 from eva.runtime.teleop import Keyboard, Teleop
 
@@ -106,23 +107,40 @@ class Jog:
 
 
 class Assist:
-    """Takes over from the policy, and hands back."""
+    """Takes over from the policy, and hands back or abandons. It also locks the grippers."""
 
-    def __init__(self, takeover: Takeover, teleop: Teleop, selection: Selection) -> None:
+    def __init__(
+        self, takeover: Takeover, teleop: Teleop, selection: Selection, guard: RobotGuard
+    ) -> None:
         self._takeover = takeover
+        self._guard = guard
         self._teleop = teleop
         self._keys = keys_of(teleop, selection)
 
     def actions(self) -> tuple[Action, ...]:
-        if not self._takeover.teleop:
-            return (Action("Take over", ("t",), partial(self._takeover.take, self._teleop)),)
-        back = Action("Hand back", ("t",), self._takeover.resume, "chosen")
-        return (back, *(action for keys in self._keys for action in keys.actions()))
+        takeover = self._takeover
+        if not takeover.teleop:
+            return Action("Take over", ("t",), partial(takeover.take, self._teleop)), *self._lock()
+        return (
+            Action("Hand back", ("t",), takeover.resume, "chosen"),
+            Action("Abandon, and drive back", ("a",), partial(takeover.abandon, self._guard)),
+            *self._lock(),
+            *(action for keys in self._keys for action in keys.actions()),
+        )
 
     def facts(self) -> Facts:
         if not self._takeover.teleop:
             return ()
         return tuple(fact for keys in self._keys for fact in keys.facts())
+
+    def _lock(self) -> tuple[Action, ...]:
+        """A lock is set during a takeover, and outlasts it."""
+        takeover, grippers = self._takeover, self._guard.robot.grippers
+        if takeover.locked is not None:
+            return (Action("Unlock the gripper", ("c",), partial(takeover.lock, None), "chosen"),)
+        if takeover.teleop and takeover.guarded and grippers.any():
+            return (Action("Lock the gripper", ("c",), partial(takeover.lock, grippers)),)
+        return ()
 
 
 class Pause:

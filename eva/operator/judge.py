@@ -123,7 +123,7 @@ class OperatorJudge:
         """Offer a takeover."""
         mode = self._dialog.options.teleop.mode
         teleop = make_teleop(self._dialog, source, mode, takeover.rate_hz)
-        self.controls.append(Assist(takeover, teleop, selection))
+        self.controls.append(Assist(takeover, teleop, selection, self._dialog.runner.robot_guard))
         self._takeover = takeover
 
     def watch(self, time_s: float, observation: Observation) -> Ending | None:
@@ -158,6 +158,8 @@ class OperatorJudge:
         """What the banner says in place of `Running`, while the policy does not drive."""
         if self._takeover and self._takeover.teleop:
             return {"headline": OPERATOR_DRIVES}
+        if self._takeover and self._takeover.way_back:
+            return {"headline": "Driving back: keep clear"}
         if self._takeover and self._takeover.paused:
             return {"headline": "Paused: the robot holds", "tone": "still"}
         return {}

@@ -2,8 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import NDArray
+
+from eva.core.values import Floats
 from eva.runtime.autopilot import Autopilot
-from eva.runtime.pilot import Move, Tick
+from eva.runtime.pilot import Move, Ramp, Tick
+from eva.runtime.robot_guard import RobotGuard
+from eva.runtime.settling import ARRIVAL_S
 from eva.runtime.teleop import Teleop
 
 
@@ -15,11 +21,34 @@ class Takeover:
         self.instruction = autopilot.instruction
         self.paused = False
         self.teleop: Teleop | None = None  # whoever has taken over
+        self.way_back: Ramp | None = None  # after a takeover is abandoned
+        self.locked: NDArray[np.bool_] | None = None  # the columns that keep their commands
+        self.guarded = True  # false while the robot's node obeys a leader arm itself
         self._autopilot = autopilot
+        self._began: Floats | None = None  # the command when the takeover began
+        self._command: Floats | None = None  # the newest
 
     def take(self, teleop: Teleop) -> None:
         teleop.engage()
-        self.teleop, self.paused = teleop, False
+        self.teleop, self.paused, self.way_back, self._began = teleop, False, None, None
+
+    def abandon(self, guard: RobotGuard) -> None:
+        """Drive back to where the takeover began, at homing speed. The policy goes on from there.
+
+        Raises UnsafeAction, and changes nothing, if the straight way leaves the workspace.
+        """
+        if self._began is None or self._command is None:
+            self.resume()
+            return
+        start, goal = guard.holding(self._command), guard.holding(self._began)
+        ramp = Ramp(guard.robot, start, goal, guard.settings.home_speed_rad_s, self.rate_hz)
+        guard.check_path_from((start, goal), ramp.path())
+        self.resume()
+        self.way_back, self.locked = ramp, None
+
+    def lock(self, columns: NDArray[np.bool_] | None) -> None:
+        """Keep these columns as they are, whoever drives. None frees them."""
+        self.locked = columns
 
     def pause(self) -> None:
         """Hold the last command."""
@@ -31,11 +60,26 @@ class Takeover:
         if self.teleop:
             self.teleop.release()
         self._autopilot.restart()
-        self.teleop, self.paused = None, False
+        self.teleop, self.paused, self.way_back = None, False, None
 
     def step(self, tick: Tick) -> Move:
+        move = self._drive(tick)
+        self._command = tick.command if move.action is None or move.applied else move.action
+        self.guarded = not move.applied
+        if self.locked is None or move.action is None or move.applied:
+            return move
+        # The policy's action is no longer its own, so it counts as assisted.
+        action = np.where(self.locked, tick.command, move.action)
+        return replace(move, action=action, intervention=True)
+
+    def _drive(self, tick: Tick) -> Move:
         if self.teleop:
+            self._began = tick.command if self._began is None else self._began
             return replace(self.teleop.step(tick), intervention=True)
+        if self.way_back and self.way_back.elapsed_s < self.way_back.duration_s + ARRIVAL_S:
+            return self.way_back.step(tick)
+        if self.way_back:
+            self.resume()
         if self.paused:
             return Move(None)
         self._autopilot.instruction = self.instruction

@@ -7,6 +7,7 @@ import pytest
 
 from eva.core.errors import UnsafeAction
 from eva.core.rows import CommandRow
+from eva.operator.controls import Assist, Selection
 from eva.robots.kinematics import tool_poses
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.loop import Motion
@@ -116,3 +117,45 @@ def test_a_nudge_into_the_floor_is_refused_and_changes_nothing():
             command = follow(keyboard, command, 30)
             keyboard.turn(4, 0.03)
     assert follow(keyboard, command, 30) == pytest.approx(command)
+
+
+def assisted(events):
+    """The policy creeps forward and opens its grippers. `events` has a key's label by its time."""
+    grippers = piper().grippers
+
+    def rows(request):
+        creep = request.frame.state + np.outer(np.arange(1, 31), 0.002 * FIRST)
+        return np.where(grippers, piper().to_native(np.ones(14)), creep)
+
+    bench = Bench(Scripted(rows))
+    bench.deployment.transport = bench.deployment.leader = robot = Led(piper(), bench.clock)
+    robot.leader = np.where(grippers, 0.25, piper().home - 0.4 * FIRST)
+    robot.leader_drives, recorded = False, Rows()
+    pilot = Takeover(Autopilot(bench.link, make_strategy("async_blend"), bench.guard, recorded, ""))
+    leader = Leader(robot, bench.guard, "absolute", 30)
+    assist = Assist(pilot, leader, Selection(piper()), bench.guard)
+
+    def watch(time_s, observation):
+        if label := events.get(time_s):
+            next(a for a in assist.actions() if a.label.startswith(label)).effect()
+
+    bench.deployment.stay()
+    assert bench.deployment.run(Motion(pilot, watch, 6, 30, recorded)).ending == "timed_out"
+    return np.array(robot.sent), [row.intervention for row in recorded.rows[CommandRow]]
+
+
+def test_an_abandoned_takeover_drives_back_slowly_and_the_policy_goes_on_from_there():
+    sent, interventions = assisted({1: "Take over", 3: "Abandon"})
+    assert sent[89, 0] == pytest.approx(-0.4)
+    assert abs(np.diff(sent[89:, 0])).max() <= 0.6 / 30 + 1e-9
+    assert np.isclose(sent[90:], sent[29]).all(axis=1).any()
+    assert sent[-1, 0] > sent[29, 0] + 0.02
+    assert interventions == [False] * 30 + [True] * 60 + [False] * 90
+
+
+def test_a_locked_gripper_holds_against_the_policy_and_counts_as_help():
+    sent, interventions = assisted({1: "Take over", 2: "Lock", 3: "Hand back", 5: "Unlock"})
+    assert sent[60:150, piper().grippers] == pytest.approx(0.25)
+    assert sent[149, 0] > sent[90, 0] + 0.02
+    assert sent[-1, piper().grippers] == pytest.approx(1)
+    assert all(interventions[120:150]) and not any(interventions[150:])
