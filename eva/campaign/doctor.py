@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 
-from eva.campaign.preflight import Finding, check_rig, check_rtc, check_start, timing
+from eva.campaign.preflight import Finding, check_ranges, check_rig, check_rtc, check_start, timing
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import EvaError
 from eva.core.text import redact
@@ -32,6 +32,8 @@ def examine(job: Job) -> Iterator[Finding]:
         for client, names in sharing.items():
             yield from attempt(", ".join(names), partial(_policy, runner, client, names, observed))
         yield from attempt("start pose", partial(check_start, runner))
+        if observed:
+            yield from attempt("a checkpoint", partial(check_ranges, runner))
 
 
 def attempt(subject: str, check: Callable[[], Iterable[Finding]]) -> list[Finding]:

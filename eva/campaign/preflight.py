@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from eva.campaign.environment import check_environment
+from eva.campaign.ranges import misfits
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError, TrialError, UnsafeAction
 from eva.core.values import STATE
@@ -54,6 +57,21 @@ def check_candidates(runner: TrialRunner) -> list[Finding]:
     findings += check_start(runner)
     runner.favour_the_loop()
     return findings
+
+
+def check_ranges(runner: TrialRunner) -> list[Finding]:
+    """Compare a real robot with each connected checkpoint's statistics. No candidate is named."""
+    rig = runner.design.rig
+    if rig.simulated or rig.signals:
+        return []
+    poses = {"The measured state": runner.deployment.observe().joints}
+    if rig.options["reset"] == "home" and not rig.recorded:
+        for name, task in runner.design.protocol.tasks().items():
+            pose = runner.start_pose(task)
+            if not any(np.array_equal(pose, other) for other in poses.values()):
+                poses[f"The start pose of {name}" if len(poses) > 1 else "The start pose"] = pose
+    texts = (text for client in runner.policies for text in misfits(client, runner.robot, poses))
+    return [Finding("a checkpoint", text, warning=True) for text in sorted(set(texts))]
 
 
 def can_run(runner: TrialRunner, name: str) -> bool:

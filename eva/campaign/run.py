@@ -23,7 +23,7 @@ from eva.campaign.finding import (
     near_match,
 )
 from eva.campaign.parallel import BatchPool, Pool, can_batch
-from eva.campaign.preflight import Finding, check_candidates, check_rig
+from eva.campaign.preflight import Finding, check_candidates, check_ranges, check_rig
 from eva.campaign.schedule import Schedule
 from eva.campaign.slurm import Slurm, check_slurm
 from eva.campaign.trial import TrialRunner
@@ -111,6 +111,7 @@ def _preflight(
     findings = check_rig(runner)
     with _blinded(job.store, operator):
         findings += _masked(check_candidates(runner), job.store, operator)
+        findings += check_ranges(runner)
     display.findings(findings)
     return runner.identities()
 

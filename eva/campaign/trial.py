@@ -30,7 +30,7 @@ from eva.core.task import Task
 from eva.core.text import redact
 from eva.core.values import Floats
 from eva.design.locked import PERSON, Design
-from eva.robots.body import start_pose
+from eva.robots.body import recorded_as, start_pose
 from eva.robots.description import Robot
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
@@ -246,8 +246,7 @@ class TrialRunner:
         body, robot, client = self.body, self._robot, self.clients.get(plan.candidate)
         groups = {name: robot.groups[name] for name in robot.spans} if robot else {}
         conventions = {
-            "robot": body.name,
-            "names": body.names,
+            **recorded_as(body),
             **({} if robot else {"state_names": body.state_names}),
             "units": body.units,
             "groups": {name: [span.start, span.stop] for name, span in body.spans.items()},

@@ -17,6 +17,7 @@ from eva.cli.plan import plan
 from eva.cli.process import command
 from eva.cli.push import push
 from eva.cli.report import report
+from eva.cli.rest import rest
 from eva.cli.score import score
 from eva.cli.sql import sql
 from eva.cli.sync import sync
@@ -32,6 +33,7 @@ for function in (
     init,
     plan,
     doctor,
+    rest,
     env,
     report,
     gate,

@@ -94,6 +94,8 @@ class PolicyInfo:
     identity: Mapping[str, Any] = field(default_factory=dict)  # JSON: handshake, hash. No secrets
     caveat: str | None = None  # shown wherever its results are
     execute_ticks: int | None = None  # the rows of each chunk that its makers run
+    # The least and the greatest of each column of the state, in the data that it was trained on.
+    state_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
     start_pose: tuple[float, ...] | None = (
         None  # the joints from which it expects each arm to start
     )

@@ -109,8 +109,11 @@ class Job:
                 raise InputError(f"teleop.source needs a robot, and {rig.signals.name} has none.")
             return
         robot = self.design.robot
-        if robot.doubts and not (robot.confirmed or rig.simulated or rig.recorded):
-            doubts = " ".join(robot.doubts)
+        policies = [candidate.policy for candidate in self.design.candidates.values()]
+        kinds = {each.get(key, {}).get("kind") for each in policies for key in ("actions", "state")}
+        uses_poses = robot.fenced or kinds & {"pose", "pose_delta"}
+        doubts = " ".join(robot.doubts + robot.pose_doubts if uses_poses else robot.doubts)
+        if doubts and not (robot.confirmed or rig.simulated or rig.recorded):
             raise InputError(f"{doubts} Check this on your robot, then add robot.confirmed=true.")
 
     @property

@@ -16,7 +16,9 @@ RIG_KEYS = ("robot", "transport", "judge", "reset", "guard", "record")
 
 def make_rig(hydra: Composer, config: dict[str, Any], options: Mapping[str, str]) -> Rig:
     """Where no judge or reset was chosen, the rig's own apply."""
-    declared = _declaration(resolve(config, "transport").get("transport", {}))
+    transport = resolve(config, "transport").get("transport", {})
+    cls, settings = check(transport, "transport", TRANSPORT_CONTEXT)
+    declared = _declaration(cls, settings)
     signals = declared.signals
     names = {
         "robot": signals.name if signals else options["robot"],
@@ -29,6 +31,8 @@ def make_rig(hydra: Composer, config: dict[str, Any], options: Mapping[str, str]
             config = config | {group: hydra.option(group, names[group]) | (config.get(group) or {})}
     values = resolve(config, *(key for key in RIG_KEYS if key != "robot" or not signals))
     robot = None if signals else parse(Robot, values.get("robot"), "robot.")
+    if robot and hasattr(cls, "fit"):
+        robot = cls.fit(settings, robot)
     return Rig(
         **dict(declared),
         options=names,
@@ -41,8 +45,7 @@ def make_rig(hydra: Composer, config: dict[str, Any], options: Mapping[str, str]
     )
 
 
-def _declaration(transport: Mapping[str, Any]) -> Declaration:
-    cls, settings = check(transport, "transport", TRANSPORT_CONTEXT)
+def _declaration(cls: type, settings: Mapping[str, Any]) -> Declaration:
     declare = getattr(cls, "declare", lambda _: Declaration())
     try:
         declared = declare(settings)

@@ -6,7 +6,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import TYPE_CHECKING, Any, Collection, Mapping
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Driver(ABC):
     """
 
     groups: Mapping[str, int]  # each group's width, gripper included, in the robot file's order
+    velocities: Collection[str] = ()  # the groups that take velocities, which `hold` gets as zeros
 
     @abstractmethod
     def state(self) -> ArrayLike:
@@ -98,11 +99,16 @@ class Node:
                         joints, heard = np.array(command.joints), time.monotonic()
                         self._driver.move(joints)
                     elif joints is not None and time.monotonic() - heard > SILENCE_S:
-                        self._driver.hold(joints)
+                        self._driver.hold(self._held(joints))
         finally:
             if joints is not None:
                 with self._driving:
-                    self._driver.hold(joints)
+                    self._driver.hold(self._held(joints))
+
+    def _held(self, joints: NDArray[np.float64]) -> NDArray[np.float64]:
+        groups, velocities = self._driver.groups, self._driver.velocities
+        stopped = np.repeat([name in velocities for name in groups], list(groups.values()))
+        return np.where(stopped, 0.0, joints)
 
     def _report(self) -> None:
         due = time.monotonic()
@@ -123,6 +129,7 @@ class Node:
         message = {
             "t": now,
             "driver": self._port.driver,
+            "velocities": list(driver.velocities),
             "images": dict(driver.pictures()),
             "state": dict(zip(driver.groups, np.split(state, ends[:-1]))),
             **self._port.leader_keys(

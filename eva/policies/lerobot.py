@@ -33,6 +33,7 @@ class Description(Settings):
     rtc: bool
     sizes: dict[str, tuple[int, int] | None]  # each picture's (height, width), if it is known
     widths: dict[str, int]  # of the action, and of each input that is no picture
+    state_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
 
 
 class LeRobot:
@@ -83,6 +84,7 @@ class LeRobot:
             history=tuple(range(1 - model.frames, 0)),
             identity=self._identity,
             execute_ticks=model.execute_ticks,
+            state_range=model.state_range,
         )
 
     def reset(self, seed: int, timeout_s: float) -> None:

@@ -11,6 +11,7 @@ from eva.design.job import Job
 from eva.design.locked import Design
 from eva.publish.destinations import check_mlflow_uri
 from eva.publish.mlflow.process import writer_process
+from eva.robots.body import recorded_as
 from eva.robots.description import Robot
 
 
@@ -49,8 +50,7 @@ def _examine_hub(job: Job) -> Iterator[Finding]:
 def _conventions(design: Design) -> dict[str, Any]:
     body = design.body
     known: dict[str, Any] = {
-        "robot": body.name,
-        "names": body.names,
+        **recorded_as(body),
         "units": body.units,
         "cameras": body.camera_names if design.rig.record.video else (),
     }

@@ -34,12 +34,23 @@ def space_of(
     return PlainSpace(body)
 
 
+def recorded_as(body: Body) -> dict[str, Any]:
+    """What recordings call it and its columns: LeRobot's names, for a robot that has them."""
+    if not isinstance(body, Robot):
+        return {"robot": body.name, "names": body.names}
+    features = tuple(name for key in body.spans for name in body.groups[key].features)
+    names = features if len(features) == body.width else body.names
+    return {"robot": body.robot_type or body.name, "names": names}
+
+
 def start_pose(robot: Robot, groups: Mapping[str, tuple[float, ...]]) -> Floats:
     """The robot's home, with a protocol's `start_pose` in the groups that it names."""
     native = robot.to_native(robot.home)
     for name, values in groups.items():
         if name not in robot.spans:
             raise InputError(f"start_pose.{name} is no group. {choices(name, [*robot.spans])}")
+        if robot.groups[name].velocity:
+            raise InputError(f"start_pose.{name} would be a velocity. Remove it.")
         if len(values) != robot.groups[name].width:
             raise InputError(f"start_pose.{name} needs {robot.groups[name].width} values.")
         native[robot.spans[name]] = values

@@ -125,11 +125,16 @@ class ColumnMap:
 def joint_columns(robot: Robot, convention: Convention, key: str, step: float = 1) -> list[Column]:
     """eva's vector. A policy's value of 1 stands for `step` of its angular unit."""
     own = convention if isinstance(convention, JointPosition) else None
-    unit = PER_RADIAN[own.units if own else robot.units]
     columns = []
     for name in robot.spans:
         group = robot.groups[name]
-        columns += [Column(name, "joints", joint, unit / step) for joint in group.joints]
+        scales = robot.scale_of(group)
+        if group.velocity and isinstance(convention, JointVelocity | JointDelta | PoseDelta):
+            raise InputError(f"{key}.kind takes steps, and {name} has no pose. Use kind: robot.")
+        if own and not group.velocity:
+            scales = np.full(len(scales), PER_RADIAN[own.units])
+        pairs = zip(group.joints, scales / step, strict=True)
+        columns += [Column(name, "joints", joint, scale) for joint, scale in pairs]
         if group.gripper:
             if not (ends := own.gripper if own else group.gripper):
                 raise InputError(f"{key}.gripper is null, but {name} has one. Set closed and open.")

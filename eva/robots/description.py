@@ -11,7 +11,8 @@ from eva.core.settings import Settings, choices
 from eva.core.values import STATE, Floats
 from eva.robots.chain import Axis, Chain, Mount, SerialPath, Step, Vector
 
-PER_RADIAN = {"radians": 1.0, "degrees": 180 / np.pi}
+# LeRobot's normalized -100 to 100 spans each joint's own range, so its figure is only typical.
+PER_RADIAN = {"radians": 1.0, "degrees": 180 / np.pi, "normalized": 180 / np.pi}
 TURN = 2 * np.pi
 _ABOUT_A_TURN = 0.1  # rad; limits are written as ±3.14, and as ±3.1416
 _ROUNDING = 1e-3  # makers round their limits differently from one file to the next
@@ -35,7 +36,7 @@ class Limits(Settings):
 
     lower: tuple[float, ...]
     upper: tuple[float, ...]
-    speed: tuple[PositiveFloat, ...]  # a second
+    speed: tuple[PositiveFloat, ...] = ()  # a second; a group of velocities has none
 
 
 class Grasp(Settings):
@@ -68,6 +69,9 @@ class Group(Settings):
     home: tuple[float, ...]  # in the robot's units, gripper included
     limits: Limits
     enabled: bool = True
+    velocity: bool = False  # its columns are velocities, as of a base, and to hold is to send 0
+    scale: tuple[PositiveFloat, ...] = ()  # each joint's value for 1 rad or 1 m, in place of units
+    features: tuple[str, ...] = ()  # LeRobot's name for each column, which recordings then bear
     continuous: tuple[str, ...] = ()  # joints that turn without end, besides the chain's
     tool: str | None = None  # a link of the chain; a group that has one is an arm
     mount: Mount = Mount()
@@ -81,6 +85,12 @@ class Group(Settings):
     @model_validator(mode="after")
     def _widths_agree(self) -> Self:
         sizes = {f"limits.{key}": (len(row), len(self.joints)) for key, row in self.limits}
+        if self.velocity:
+            sizes["limits.speed"] = len(self.limits.speed), 0
+        if self.scale:
+            sizes["scale"] = len(self.scale), len(self.joints)
+        if self.features:
+            sizes["features"] = len(self.features), self.width
         for key, (found, wanted) in {"home": (len(self.home), self.width), **sizes}.items():
             if found != wanted:
                 raise ValueError(f"{key} has {found} values, but needs {wanted}.")
@@ -105,6 +115,8 @@ class Group(Settings):
         for name in self.continuous:
             if name not in self.joints:
                 raise ValueError(f"continuous: {name} is no joint. {choices(name, [*self.joints])}")
+        if self.velocity and (self.gripper or self.tool or any(self.home)):
+            raise ValueError("a group of velocities has a home of zeros, and no gripper or tool.")
         if self.workspace and not self.tool:
             raise ValueError("workspace needs a tool. Set tool, or remove it.")
         return self
@@ -122,13 +134,15 @@ class Robot(Settings):
     """eva's vector is the enabled groups, joined in order, in radians and 0..1 grippers."""
 
     name: str
-    units: Literal["radians", "degrees"]
+    robot_type: str | None = None  # LeRobot's name for it, which recordings then bear
+    units: Literal["radians", "degrees", "normalized"]
     groups: dict[str, Group]
     cameras: dict[str, Camera]
     chain: Chain | None = None  # poses, workspaces and the simulator need one
     floor_z: float | None = None  # metres in the world; no tool may go under it
     max_lead_rad: PositiveFloat = 0.5  # how far a command may be from the measured pose
     doubts: tuple[str, ...] = ()  # facts that only the hardware can settle
+    pose_doubts: tuple[str, ...] = ()  # likewise, but they matter only where tool poses are used
     confirmed: bool = False  # the user has checked the doubts, so real motion may start
     topics: dict[str, Any] = {}  # named ROS topic maps; the ROS transport checks them
     sim: dict[str, Any] = {}  # how the simulator sets this robot up; it checks them
@@ -140,8 +154,12 @@ class Robot(Settings):
         for name in self.cameras:
             if name == STATE or "/" in name:
                 raise ValueError(f"cameras.{name} needs another name: no /, and not {STATE}.")
-        boxed = any(self.groups[name].workspace for name in self.spans)
-        if (boxed or self.floor_z is not None) and not self.arms:
+        if self.units == "normalized" and not all(group.scale for group in self.groups.values()):
+            raise ValueError(
+                "normalized units need each group's scale. With transport=lerobot, set "
+                "transport.units instead, which takes it from the calibration."
+            )
+        if self.fenced and not self.arms:
             raise ValueError("floor_z and workspace need a chain, and a group with a tool.")
         return self
 
@@ -168,14 +186,24 @@ class Robot(Settings):
             raise ValueError(f"units must be radians, since {joint.name} slides, in metres.")
         low, high = joint.range or (-np.inf, np.inf)
         if self.lower[column] < low - _ROUNDING or self.upper[column] > high + _ROUNDING:
+            unit = self._scale[column]
             raise ValueError(
                 f"the limits of {self.names[column]} pass its range in the chain, "
-                f"{low * self._unit:g} to {high * self._unit:g}. Narrow them, or check units."
+                f"{low * unit:g} to {high * unit:g}. Narrow them, or check units."
             )
 
     def __eq__(self, other: object) -> bool:
         """By fields alone: pydantic would also compare the cached arrays."""
         return isinstance(other, Robot) and self.model_dump() == other.model_dump()
+
+    @property
+    def fenced(self) -> bool:
+        """Whether a floor or a workspace bounds a tool."""
+        return self.floor_z is not None or any(self.groups[name].workspace for name in self.spans)
+
+    def scale_of(self, group: Group) -> Floats:
+        """For each of its joints, the robot's value for one of eva's units."""
+        return np.array(group.scale or [PER_RADIAN[self.units]] * len(group.joints))
 
     @cached_property
     def arms(self) -> tuple[str, ...]:
@@ -196,7 +224,7 @@ class Robot(Settings):
                     if group.enabled:
                         columns[joint] = self.spans[name].start + index
                     else:
-                        held.setdefault(joint, group.home[index] / self._unit)
+                        held.setdefault(joint, group.home[index] / self.scale_of(group)[index])
             tip = link or str(self.groups[arm].tool)
             self._paths[arm, link] = self.chain.fold(tip, columns, held)
         return self._paths[arm, link]
@@ -238,8 +266,13 @@ class Robot(Settings):
 
     @cached_property
     def held_at_zero(self) -> NDArray[np.bool_]:
-        """Every column is a position, which holding repeats."""
-        return np.zeros(self.width, np.bool_)
+        """Which columns are velocities. The others are positions, which holding repeats."""
+        return self._columns(lambda group: [group.velocity] * len(group.joints), lambda _: 0) > 0
+
+    @cached_property
+    def posed(self) -> NDArray[np.bool_]:
+        """Which columns make up its pose: all but grippers and velocities."""
+        return ~(self.grippers | self.held_at_zero)
 
     @cached_property
     def grippers(self) -> NDArray[np.bool_]:
@@ -284,14 +317,14 @@ class Robot(Settings):
         return path - TURN * turns * self.continuous
 
     def distances(self, joints: Floats, other: Floats) -> Floats:
-        """How far each joint is from its place in `other`, the short way. Grippers count 0."""
-        return abs(self.nearest(joints, other) - other) * ~self.grippers
+        """How far each joint is from its place in `other`, the short way. Only poses count."""
+        return abs(self.nearest(joints, other) - other) * self.posed
 
     @cached_property
     def speed(self) -> Floats:
-        """A second. A gripper paces itself, so it has no limit."""
+        """A second. A gripper paces itself, and a velocity may change at once."""
         return self._columns(
-            lambda group: np.divide(group.limits.speed, self._unit), lambda _: np.inf
+            lambda g: np.divide(g.limits.speed or np.inf, self.scale_of(g)), lambda _: np.inf
         )
 
     def to_native(self, joints: Floats) -> Floats:
@@ -305,8 +338,8 @@ class Robot(Settings):
     @cached_property
     def _limits(self) -> tuple[Floats, Floats]:
         return (
-            self._columns(lambda group: np.divide(group.limits.lower, self._unit), lambda _: 0),
-            self._columns(lambda group: np.divide(group.limits.upper, self._unit), lambda _: 1),
+            self._columns(lambda g: g.limits.lower / self.scale_of(g), lambda _: 0),
+            self._columns(lambda g: g.limits.upper / self.scale_of(g), lambda _: 1),
         )
 
     @cached_property
@@ -314,15 +347,9 @@ class Robot(Settings):
         """Limits of one turn only say how a continuous joint is reported. Wider ones bind."""
         return self.continuous & (self._limits[1] - self._limits[0] < TURN + _ABOUT_A_TURN)
 
-    @property
-    def _unit(self) -> float:
-        return PER_RADIAN[self.units]
-
     @cached_property
     def _scale(self) -> Floats:
-        return self._columns(
-            lambda group: [self._unit] * len(group.joints), lambda g: g.open - g.closed
-        )
+        return self._columns(self.scale_of, lambda g: g.open - g.closed)
 
     @cached_property
     def _offset(self) -> Floats:

@@ -64,6 +64,7 @@ class Deployment:
         robot, settings = self.guard.body, self.guard.settings
         if not isinstance(robot, Robot):
             raise InputError(f"Only a robot can be moved to a pose, and {robot.name} has none.")
+        pose = self.guard.holding(pose)
         self.guard.check_path(pose[None])
         ramp = Ramp(robot, start := self._hold(), pose, settings.home_speed_rad_s, rate_hz)
         if reason := outside_workspace(robot, ramp.path(), (start,)):

@@ -26,7 +26,7 @@ class RobotGuard(Guard):
     def __init__(self, robot: Robot, settings: GuardSettings) -> None:
         super().__init__(robot, settings)
         self.robot = robot
-        self._arm = ~robot.grippers
+        self._arm = robot.posed
 
     def check_chunk(
         self, actions: Floats, measured: Floats, commanded: Floats, rate_hz: float
@@ -76,6 +76,8 @@ class RobotGuard(Guard):
                 clipped.append("position")
             if outside[robot.grippers].any():
                 clipped.append("gripper")
+            if outside[robot.held_at_zero].any():
+                clipped.append("bounds")
         reach = robot.speed * dt
         ranges = {"speed": (last - reach, last + reach)}
         if measured is not None:
@@ -114,6 +116,7 @@ class RobotGuard(Guard):
         A measured pose sags and a measured grip lets go, but the arm may have been moved.
         """
         self.check_pose(measured)
+        measured = self.holding(measured)
         if commanded is None:
             return measured
         robot = self.robot
@@ -123,7 +126,7 @@ class RobotGuard(Guard):
             np.minimum(robot.lower, excused), np.maximum(robot.upper, excused)
         )
         near = abs(commanded - measured) <= self.settings.home_tolerance_rad
-        return np.where(near | robot.grippers, commanded, measured)
+        return self.holding(np.where(near | robot.grippers, commanded, measured))
 
     def check_pose(self, measured: Floats) -> None:
         """Refuse to start from a pose that the robot's file says is impossible."""
@@ -151,6 +154,8 @@ class RobotGuard(Guard):
     def _check_bounds(self, actions: Floats, starts: Sequence[Floats]) -> None:
         if excess := self._excess(actions):
             raise UnsafeAction(f"The target for {excess} in policy.actions.")
+        if (velocities := self.robot.held_at_zero).any():
+            super()._check_bounds(np.where(velocities, actions, self.robot.home), starts)
         if reason := outside_workspace(self.robot, actions, starts):
             raise UnsafeAction(reason)
 

@@ -1,5 +1,6 @@
 """Pilots that follow a person: a leader arm, or keys."""
 
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -61,7 +62,7 @@ class Leader:
             leader = leader.clip(robot.lower, robot.upper)
         self._guard.check_path_from((tick.command,), leader[None])
         leader = robot.nearest(leader, tick.command - (0 if self._gap is None else self._gap))
-        gap = tick.command - leader if self._gap is None else self._gap
+        gap = self._guard.holding(tick.command - leader) if self._gap is None else self._gap
         self._gap = gap - gap.clip(-self._reach, self._reach)
         return Move(leader + self._gap)
 
@@ -116,6 +117,7 @@ class Keyboard:
         self._aim(goal + np.linalg.solve(normal, slopes[:, :3] @ metres) @ nudges / _NUDGE)
 
     def step(self, tick: Tick) -> Move:
+        tick = replace(tick, command=self._guard.holding(tick.command))
         goal = self._ends[1] if self._ends else tick.command
         # All of an arm's joints arrive together, so that its tool keeps to a line.
         ticks = abs(goal - tick.command) / self._pace * self.rate_hz
@@ -131,7 +133,7 @@ class Keyboard:
     ) -> tuple[Floats, Floats]:
         """The command waits for an arm that lags, and gives up its goal for one that is blocked."""
         robot = self._guard.robot
-        lead = np.where(robot.grippers, 0.0, last - robot.nearest(measured, last))
+        lead = np.where(robot.posed, last - robot.nearest(measured, last), 0.0)
         step = np.where(robot.grippers, 0.0, command - last)
         room = (GENTLE_LEAD_RAD - np.sign(step) * lead).clip(min=0)
         short = abs(step) > room + ROUNDING
@@ -155,7 +157,9 @@ class Keyboard:
     def _aim(self, goal: Floats) -> None:
         assert self._ends
         (command, before), robot = self._ends, self._guard.robot
-        goal = goal.clip(robot.lower, robot.upper)
+        if abs(goal[robot.held_at_zero]).max(initial=0) > ROUNDING:
+            raise UnsafeAction("A key cannot drive a base, which would go on once it is let go.")
+        goal = self._guard.holding(goal.clip(robot.lower, robot.upper))
         self._guard.check_path_from((before,), goal[None])
         for column in np.flatnonzero((goal - before) * self._blocked > _LEAST_PUSH_RAD):
             raise UnsafeAction(

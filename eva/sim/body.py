@@ -4,6 +4,7 @@ Links are capsules that touch nothing. Every arm that can grasp gets the same tw
 Each column of eva's vector becomes a joint and an actuator that bear the column's name.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import mujoco
@@ -38,10 +39,9 @@ class RobotBody:
             last = self._add_limb(arm, str(robot.groups[arm].tool))
             if grasp := hands(robot).get(arm):
                 self._add_hand(arm, last, grasp)
-        tips = {robot.groups[name].joints[-1] for name in robot.spans if name not in robot.arms}
-        for joint in robot.chain.joints if robot.chain and robot.arms else ():
-            if joint.name in tips:
-                self._add_limb(robot.arms[0], joint.child)  # a head, say
+        for link in _other_tips(robot):  # of a head, say, or of each finger
+            if carrier := _arm_that_places(robot, link):
+                self._add_limb(carrier, link)
         for column, name in enumerate(robot.names):
             if name not in self._bodies:  # the chain does not say where it is
                 self._add_body(self._world, np.eye(4)).add_joint(name=name, armature=0.05)
@@ -145,3 +145,23 @@ class RobotBody:
         if np.linalg.norm(ends[1] - ends[0]) > 0.005 and key not in self._rods:
             self._rods.add(key)
             add_shape(body, CAPSULE, radius, _SHELL, fromto=ends.ravel())
+
+
+def _other_tips(robot: Robot) -> list[str]:
+    """The outermost links that the groups which are no arms move."""
+    if robot.chain is None:
+        return []
+    others = [robot.groups[name] for name in robot.spans if name not in robot.arms]
+    names = {joint for group in others if not group.velocity for joint in group.joints}
+    joints = [joint for joint in robot.chain.joints if joint.name in names]
+    inner = {each.name for joint in joints for each in robot.chain.leading_to(joint.child)[:-1]}
+    return [joint.child for joint in joints if joint.name not in inner]
+
+
+def _arm_that_places(robot: Robot, link: str) -> str | None:
+    """A hand hangs on one arm only."""
+    for arm in robot.arms:
+        with suppress(ValueError):  # a joint on the way is another arm's
+            robot.path(arm, link)
+            return arm
+    return None

@@ -19,6 +19,10 @@ _NUDGE = 1e-6  # for the Jacobian's finite differences
 _DAMPING = 1e-4
 _MAX_STEP = 0.4  # radians an iteration
 _GUESSES = 16
+# How far below and in front of an arm's base a table may lie, as shares of the arm's length.
+_LIKELY_PLACES = list(product([0, 0.2, 0.4], [0.45, 0.38, 0.55]))
+# A short arm, or one with five joints, has only a centimetre or two to spare.
+_FINER_PLACES = list(product([0.15, 0.1, 0.25, 0.3, 0.05], [0.42, 0.45, 0.48, 0.39, 0.36, 0.51]))
 
 
 def hand_frame(grasp: Grasp) -> Floats:
@@ -132,9 +136,11 @@ def set_up(robot: Robot) -> Workcell:
         cell = Workcell(robot, area.arm, np.linalg.inv(frame.matrix), np.array(guess))
         if (ready := cell.find_ready()) is not None:
             return replace(cell, ready=ready)
+    remedy = "Move it with robot.sim.work_area, or remove that, and eva looks for a place."
+    if area is not given:
+        remedy = "No place in front of it suits. Check its grasp, or set robot.sim.work_area."
     raise InputError(
-        f"{area.arm} cannot point down at all of the simulator's work area, 17 by 28 cm. "
-        "Move it with robot.sim.work_area."
+        f"{area.arm} cannot point down at all of the simulator's work area, 17 by 28 cm. {remedy}"
     )
 
 
@@ -159,8 +165,7 @@ def _likely_areas(robot: Robot, arm: str) -> list[WorkArea]:
             xyz=(x + out * np.cos(yaw), y + out * np.sin(yaw), z - down),
             yaw_deg=np.degrees(yaw),
         )
-        for down in length * np.array([0, 0.2, 0.4])
-        for out in length * np.array([0.45, 0.38, 0.55])
+        for down, out in length * np.array([*_LIKELY_PLACES, *_FINER_PLACES])
     ]
 
 

@@ -32,6 +32,7 @@ class Status:
     hil_supported: bool = False
     hil_active: bool = False
     hil_error: str = ""
+    unpowered: bool = False  # no motor has torque
 
 
 class Inbox:
@@ -123,6 +124,13 @@ class Inbox:
                 f"{self._robot.name} has {', '.join(groups)}. Choose the robot that it drives."
             )
             return
+        velocities = {name for name, group in groups.items() if group.velocity}
+        for name in velocities ^ set(message.get("velocities", ())):
+            self._faults[STATE] = (
+                f"The node and {self._robot.name} disagree on whether {name!s:.60} takes "
+                "velocities. A node must list such a group, and stop it when eva goes silent."
+            )
+            return
         try:
             native = np.concatenate(
                 [_vector(state[name], f"state of {name}", g.width) for name, g in groups.items()]
@@ -134,7 +142,8 @@ class Inbox:
         if environment is not None:
             environment = _vector(environment, "environment_state", np.size(environment))
         if self._first is None:
-            self._first = native
+            stopped = [group.velocity for group in groups.values() for _ in range(group.width)]
+            self._first = np.where(stopped, 0.0, native)
         joints = self._robot.from_native(native[self._enabled])
         self._streams.add(STATE, captured, (joints, environment))
         self._faults.pop(STATE, None)
@@ -153,6 +162,7 @@ class Inbox:
             leader_drives=bool(message.get("leader_drives", True)),
             hil_supported=bool(message.get("hil_supported")),
             hil_active=bool(message.get("hil_active")),
+            unpowered=bool(message.get("unpowered")),
             hil_error=_line(message.get("hil_error", "")),
         )
 

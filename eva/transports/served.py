@@ -25,6 +25,7 @@ class SimulatedDriver(Driver):
         self, simulator: Simulator, robot: Robot, scene: Mapping[str, Any], seed: int
     ) -> None:
         self.groups = {name: group.width for name, group in robot.groups.items()}
+        self.velocities = [name for name, group in robot.groups.items() if group.velocity]
         self._simulator, self._robot = simulator, robot
         self._scene, self._seeds = {**scene, "start": "home"}, itertools.count(seed)
         self._enabled = enabled_columns(robot)

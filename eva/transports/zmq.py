@@ -1,11 +1,13 @@
 """A robot behind a ZMQ node."""
 
+import logging
 import time
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from eva.core.clock import Clock
@@ -29,6 +31,8 @@ type Timeout = Annotated[float, Field(gt=0, le=600)]
 type Skew = Annotated[float, Field(ge=0, le=1)]
 
 _PROBLEMS_SHOWN = 3
+
+_log = logging.getLogger(__name__)
 
 
 class ZmqTransport:
@@ -63,6 +67,7 @@ class ZmqTransport:
         self._handover = Handover()
         self._last_command: tuple[float, Floats] | None = None
         self._opened: ExitStack | None = None
+        self._warnings: tuple[str, ...] = ()
 
     @classmethod
     def declare(cls, settings: Mapping[str, Any]) -> Declaration:
@@ -88,11 +93,13 @@ class ZmqTransport:
             self._connect(stack)
             self._wait(self._unready, self._timeout_s)
             self._opened = stack.pop_all()
+        self._warn()
 
     def observe(self) -> Observation:
         status = self._status()
         if problems := self._taken() or self._problems():
             raise _fault(problems)
+        self._warn()
         captured, readings = self._streams.snapshot()
         state = readings.pop(STATE)
         joints, environment = state.value
@@ -137,6 +144,13 @@ class ZmqTransport:
     def _connect(self, stack: ExitStack) -> None:
         self._link = NodeSockets(*self._addresses, self._inbox.receive, self._driver)
         stack.callback(self._link.close)
+
+    def _warn(self) -> None:
+        """Say what the node has newly warned of."""
+        before, self._warnings = self._warnings, self._status().warnings
+        for warning in self._warnings:
+            if warning not in before:
+                _log.warning(warning)
 
     def _wait(self, problems: Callable[[], list[str]], timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
@@ -188,11 +202,12 @@ class ZmqTransport:
         return self._inbox.status
 
     def _pose(self) -> Floats:
-        """Where the robot is meant to be: the last command while that is recent."""
+        """Where the robot is meant to be: the last command while that is recent. A base stands."""
         if self._last_command and self._clock.now() - self._last_command[0] < SILENCE_S:
-            return self._last_command[1]
-        joints: Floats = self._streams.snapshot()[1][STATE].value[0]
-        return joints
+            joints = self._last_command[1]
+        else:
+            joints = self._streams.snapshot()[1][STATE].value[0]
+        return np.where(self._robot.held_at_zero, 0.0, joints)
 
     def _ask(self) -> None:
         # Some nodes take any message's vector for their pose, so it must never be zeros.

@@ -17,7 +17,7 @@ from lerobot.policies.factory import get_policy_class, make_pre_post_processors
 from lerobot.policies.rtc.configuration_rtc import RTCConfig
 from lerobot.policies.utils import populate_queues, prepare_observation_for_inference
 from lerobot.processor import NormalizerProcessorStep, RenameObservationsProcessorStep
-from lerobot.utils.constants import ACTION, OBS_IMAGES
+from lerobot.utils.constants import ACTION, OBS_IMAGES, OBS_STATE
 from lerobot.utils.import_utils import register_third_party_plugins
 from numpy.typing import NDArray
 
@@ -62,6 +62,7 @@ class Model:
             "rtc": bool(rtc),
             "sizes": self._sizes(),
             "widths": self._widths(),
+            "state_range": self._state_range(),
         }
 
     def reset(self, seed: int) -> None:
@@ -147,6 +148,14 @@ class Model:
                 shape = feature.shape if mean is None else np.atleast_1d(mean).shape
                 widths[original.get(name, name)] = shape[-1]
         return widths
+
+    def _state_range(self) -> list[list[float]] | None:
+        normalizer = self._step(NormalizerProcessorStep)
+        stats = (normalizer.stats or {}).get(OBS_STATE, {}) if normalizer else {}
+        if OBS_STATE not in self._config.input_features or not {"min", "max"} <= stats.keys():
+            return None
+        ends = np.array([np.ravel(stats[key]) for key in ("min", "max")], float)
+        return ends.tolist() if np.isfinite(ends).all() else None
 
     def _renames(self) -> dict[str, str]:
         step = self._step(RenameObservationsProcessorStep)

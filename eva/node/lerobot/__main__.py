@@ -1,0 +1,48 @@
+"""The node's process. Its plan is the first line of its input, and it ends when that closes."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import threading
+from typing import NoReturn
+
+BAD_SETTING = 2
+
+
+def main() -> NoReturn:
+    plan, stopping = json.loads(sys.stdin.readline()), threading.Event()
+    lifeline, sys.stdin = sys.stdin, open(os.devnull)  # noqa: PTH123, SIM115
+
+    def follow_eva() -> None:
+        lifeline.read()
+        stopping.set()
+
+    threading.Thread(target=follow_eva, daemon=True).start()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
+    try:
+        from .devices import BadSetting, DeviceFault
+        from .node import LeRobotNode
+    except ImportError as error:
+        _end(BAD_SETTING, f"{error}. transport.python needs lerobot, pyzmq and msgpack.")
+    try:
+        LeRobotNode(plan).run(stopping)
+    except BadSetting as error:
+        _end(BAD_SETTING, str(error))
+    except DeviceFault as error:
+        _end(1, str(error))
+    except Exception as error:
+        _end(1, f"LeRobot raised {error!r:.400}.")
+    _end(0, "The robot's node was told to end. Reconnect to the rig.")
+
+
+def _end(code: int, words: str) -> NoReturn:
+    print(f"\n{words}", file=sys.stderr, flush=True)
+    os._exit(code)  # a robot that is garbage-collected disconnects, which may cut its torque
+
+
+if __name__ == "__main__":
+    main()
