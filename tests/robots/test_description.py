@@ -84,7 +84,7 @@ def test_a_robot_outlives_its_urdf(tmp_path):
 
 
 def test_the_manuals_own_robot_loads(tmp_path):
-    [values] = manual_examples("robots.md")
+    values, _ = manual_examples("robots.md")
     (tmp_path / "crane.urdf").write_text(CRANE_URDF)
     values["chain"]["urdf"] = tmp_path / "crane.urdf"
     assert parse(Robot, values, "robot.").arms == ("arm",)
