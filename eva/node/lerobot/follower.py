@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, Mapping, Sequence
 
 from .devices import BadSetting, DeviceFault, has_servos, make_robot, one_line, parts
@@ -119,7 +119,10 @@ class Follower:
             chain.close()
 
     def _measure(self) -> None:
-        observation = self._robot.get_observation()
+        with ExitStack() as stack:
+            for chain in self._chains:
+                stack.enter_context(chain.in_step())
+            observation = self._robot.get_observation()
         self.captured = time.monotonic()
         self.state = [float(observation[name]) for name in self.features]
 

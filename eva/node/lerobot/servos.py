@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import cycle
-from typing import Any, Callable, Collection, TypeVar
+from typing import Any, Callable, Collection, Iterator, TypeVar
 
 from .devices import DeviceFault, one_line
 
@@ -24,6 +24,7 @@ class Servos:
     def __init__(self, part: Any, prefix: str = "") -> None:
         self.prefix = prefix
         self._part, self._bus = part, part.bus
+        self._overdue = True  # a reply may still be on its way
 
     def open(self) -> None:
         """Reads, and writes nothing. Raises DeviceFault unless the calibration is the file's."""
@@ -32,7 +33,7 @@ class Servos:
             raise DeviceFault(f"There is no calibration in {file}. Run lerobot-calibrate.")
         try:
             _retried(self._bus.connect)
-            matches = _retried(lambda: self._bus.is_calibrated)
+            matches = any(_retried(self._is_calibrated) for _ in range(1 + RETRIES))
         except BUS_ERRORS as error:
             self.close()
             cause = one_line(error.__cause__ or error).partition(" Full expected")[0]
@@ -49,7 +50,8 @@ class Servos:
 
     def power(self) -> None:
         """Hold where it stands. LeRobot's `connect` cuts the torque, so a powered arm skips it."""
-        limp = [motor for motor, on in self.read("Torque_Enable").items() if not on]
+        torques = _retried(lambda: self.read("Torque_Enable"))
+        limp = [motor for motor, on in torques.items() if not on]
         if limp:  # or they would make for an old goal
             _retried(lambda: self._aim_where_they_are(limp))
         if hasattr(self._part, "stop_base"):
@@ -57,7 +59,8 @@ class Servos:
         if len(limp) == len(self._bus.motors):
             self.configure()
         elif limp:
-            self._bus.enable_torque(limp, num_retry=RETRIES)
+            with self.in_step():
+                self._bus.enable_torque(limp, num_retry=RETRIES)
 
     def configure(self) -> None:
         """LeRobot's own `connect`."""
@@ -67,16 +70,33 @@ class Servos:
             self._part.connect(calibrate=False)
 
         _retried(connect)
+        self._overdue = True
 
     def power_off(self) -> None:
-        self._bus.disable_torque(num_retry=5)
+        with self.in_step():
+            self._bus.disable_torque(num_retry=5)
 
     def close(self) -> None:
+        self._overdue = True
         with suppress(*BUS_ERRORS):
             self._bus.disconnect(disable_torque=False)
 
     def read(self, register: str) -> dict[str, int]:
-        return dict(self._bus.sync_read(register, normalize=False, num_retry=RETRIES))
+        with self.in_step():
+            return dict(self._bus.sync_read(register, normalize=False, num_retry=RETRIES))
+
+    @contextmanager
+    def in_step(self) -> Iterator[None]:
+        """Put this around each reading.
+
+        A reply does not say what it answers, so one that came too late would be taken for the
+        next: a temperature for a position. After a time-out, those are first cleared away.
+        """
+        if self._overdue and not any(map(self._echoes, [*reversed(self._bus.motors)] * 2)):
+            raise ConnectionError(f"no servo on {self._bus.port} answers in time")
+        self._overdue, began = True, time.monotonic()
+        yield
+        self._overdue = time.monotonic() - began >= self._bus.default_timeout / 1000
 
     def answers(self) -> bool:
         """Whether any servo does. The port then stays open, so that wheels can still be stopped."""
@@ -96,13 +116,27 @@ class Servos:
         feetech = all(model.startswith(("sts", "scs", "sm")) for model in models)
         return "Status" if feetech else "Hardware_Error_Status"
 
+    def _echoes(self, motor: str) -> bool:
+        """Replies come in order, so after this one no earlier one is left."""
+        number = self._bus.motors[motor].id
+        with suppress(*BUS_ERRORS):  # 1 could also be the answer to whether the torque is on
+            if number > 1 or len(self._bus.motors) == 1:
+                return bool(self._bus.read("ID", motor, normalize=False) == number)
+        return False
+
+    def _is_calibrated(self) -> bool:
+        with self.in_step():
+            return bool(self._bus.is_calibrated)
+
     def _answers(self, motor: str) -> bool:
+        self._overdue = True
         return bool(self._bus.is_connected) and self._bus.ping(motor) is not None
 
     def _aim_where_they_are(self, motors: list[str]) -> None:
         steps = self.read("Present_Position")
-        for motor in motors:
-            self._bus.write("Goal_Position", motor, steps[motor], normalize=False)
+        with self.in_step():
+            for motor in motors:
+                self._bus.write("Goal_Position", motor, steps[motor], normalize=False)
 
 
 class Health:

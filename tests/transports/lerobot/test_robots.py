@@ -165,6 +165,26 @@ def test_lost_and_corrupt_replies_are_retried_and_a_silent_servo_is_named(arm):
         drive(runner, _0=10)
 
 
+def test_a_reply_that_comes_late_is_never_taken_for_another(arm):
+    from eva.node.lerobot.devices import make_robot
+    from eva.node.lerobot.servos import Servos
+
+    servos = Servos(
+        make_robot({"type": "so101_follower", "port": str(arm.port), "id": "blue"}, None)
+    )
+    servos.open()
+    answer, delays = arm.bus._answer, iter([0.15, 0.03])  # the first is past the time-out
+
+    def late(*packet):
+        time.sleep(next(delays, 0))
+        return answer(*packet)
+
+    arm.bus._answer = late
+    assert set(servos.read("Present_Temperature").values()) == {30}
+    assert list(servos.read("Present_Position").values()) == FOLDED
+    servos.close()
+
+
 def test_an_overloaded_or_hot_servo_is_named_and_stops_pushing(arm, monkeypatch):
     monkeypatch.setattr("eva.node.lerobot.servos._ALARM_S", 0.5)
     emulator, lift = arm.emulator, arm.servos["shoulder_lift"]
