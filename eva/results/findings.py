@@ -139,6 +139,11 @@ class Findings:
         return True
 
     @property
+    def step_unit(self) -> str:
+        """The unit of a step between two actions."""
+        return "rad"
+
+    @property
     def risk(self) -> float:
         """The most that the chance of any false verdict can be. Late candidates may add to it."""
         return min(len({0, *(pair.family for pair in self.contests)}) * self.plan.alpha, 1)

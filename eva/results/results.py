@@ -114,6 +114,10 @@ class Results(Findings):
         )
 
     @property
+    def step_unit(self) -> str:
+        return "rig's units" if self.design.rig.signals else super().step_unit
+
+    @property
     def progress(self) -> str:
         """How far it has come. This gives away no standings."""
         if not self.scheduled:

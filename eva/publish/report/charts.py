@@ -99,7 +99,8 @@ def smoothness(results: Results, colours: Colours) -> dict[str, Spec]:
     charts = {}
     for key, label in SMOOTHNESS.items():
         if spans := {f.name: found for f in results.candidates if (found := f.quartiles(key))}:
-            axis = number("value", f"{label}: median and quartiles", format=".2~f")
+            axis = number("value", None, format=".2~f")
+            axis["title"] = [label, "median and quartiles"]  # in one line it is wider than a phone
             charts[key] = _intervals(spans, axis, colours)
     return charts
 

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from eva.publish.report import charts, provenance, tables
 from eva.publish.report.charts import Colours, Spec
 from eva.publish.report.tables import TextTable
+from eva.publish.report.text import breakable
 from eva.results.figures import Contest
 from eva.results.results import Results
 from eva.results.wording import DRIFT
@@ -24,6 +25,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.filters["breakable"] = breakable
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,11 @@ def standings(results: Findings) -> TextTable:
             ".1f",
             "Starved ticks are the steps in a trial at which the robot had to wait for the policy.",
         ),
-        "seam_step_rad": ("Seam (rad)", ".3f", "Seam is the largest jump between two chunks."),
+        "seam_step_rad": (
+            f"Seam ({results.step_unit})",
+            ".3f",
+            "Seam is the largest jump between two chunks.",
+        ),
         "letters": ("Group", "", "A shared letter means not separated."),
     }
     counts = SUCCESS if results.has_success else {"Trials": "{trials}"}
