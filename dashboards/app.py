@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboards.library import Library
 from dashboards.links import PAGES, follow_links, script_of
-from dashboards.parts import ASSETS, STYLE, show
+from dashboards.parts import ASSETS, STYLE, keep_current, show
 
 icon = (ASSETS / "icon.svg").read_text(encoding="utf-8")
 st.set_page_config(layout="wide", page_icon=icon)
@@ -13,7 +13,9 @@ st.html(f"<style>{STYLE}</style>")
 pages = [st.Page(script_of(path), title=title) for path, title in PAGES.items()]
 page = st.navigation(pages, position="top")
 follow_links()
-if (library := Library()).ids:
+library = st.session_state["library"] = Library()
+keep_current(library)
+if library.ids:
     page.run()
 else:
-    show("empty", root=library.store.root)
+    show("empty", root=library.store.root, discarded=library.store.discarded())

@@ -1,12 +1,15 @@
 """The store as the pages see it. A campaign is read again only when its log has changed."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 
+from dashboards.names import short_title
 from eva.core.errors import EvaError, StoreError
 from eva.publish.report.colours import Palette
 from eva.publish.report.formats import when
@@ -20,18 +23,40 @@ from eva.store.store import Store
 _READ: dict[Path, tuple[tuple[int, int], Results]] = {}
 
 
+class _Catalogue(NamedTuple):
+    titles: dict[str, str]  # by id
+    names: Counter[str]  # how many campaigns have each
+    palette: Palette
+
+
 class Library:
-    """The campaigns that are there now, newest first."""
+    """The campaigns that were there when the page was drawn, newest first."""
 
     def __init__(self) -> None:
         self.store = Store()
         self._campaigns = {campaign.id: campaign for campaign in self.store.campaigns()}
         self.ids = tuple(self._campaigns)
+        self._renamed_ns = max(map(self._header_ns, self.ids), default=0)
+        self._shown: dict[str, object] = {}  # the pulse of each campaign that the page has read
+
+    @staticmethod
+    def current() -> "Library":
+        """The one that app.py opened for this page, and watches."""
+        library: Library = st.session_state["library"]
+        return library
+
+    def outdated(self) -> bool:
+        """Whether a campaign has come, gone or been renamed, or one on the page has news."""
+        now = Library()
+        if (now.ids, now._renamed_ns) != (self.ids, self._renamed_ns):
+            return True
+        return any(self._pulse(key) != pulse for key, pulse in self._shown.items())
 
     def results(self, key: str) -> Results:
         """Raises StoreError if the campaign is missing or damaged."""
         if key not in self._campaigns:
             raise StoreError(f"This store holds no campaign {json.dumps(key)}.")
+        self._shown.setdefault(key, self._pulse(key))
         path, version = self._campaigns[key].path, self._version(key)
         if path not in _READ or _READ[path][0] != version:
             try:
@@ -50,40 +75,52 @@ class Library:
                 damaged.append(str(error))
         return whole, damaged
 
-    def pulse(self, key: str) -> object:
+    def _pulse(self, key: str) -> object:
         """Changes when there is news. A runner that is killed logs nothing, but frees its claim."""
-        return key, self._version(key), self._campaigns[key].running
+        return self._version(key), self._campaigns[key].running
 
     def _version(self, key: str) -> tuple[int, int]:
         try:
             stat = self._campaigns[key].log_path.stat()
         except OSError:
             return 0, 0
-        return stat.st_size, max(stat.st_mtime_ns, self._renamed_ns(key))
+        return stat.st_size, max(stat.st_mtime_ns, self._header_ns(key))
 
-    def _renamed_ns(self, key: str) -> int:
+    def _header_ns(self, key: str) -> int:
         with suppress(OSError):
             return (self._campaigns[key].path / HEADER).stat().st_mtime_ns
         return 0
 
-    def _headers(self) -> tuple[dict[str, str], Palette]:
-        return _catalogue(
-            self.store.root, self.ids, max(map(self._renamed_ns, self.ids), default=0)
-        )
+    def _headers(self) -> _Catalogue:
+        return _catalogue(self.store.root, self.ids, self._renamed_ns)
 
     @property
     def titles(self) -> dict[str, str]:
-        return self._headers()[0]
+        return self._headers().titles
+
+    def label(self, campaign: Campaign) -> str:
+        """Its name and, if another campaign has that name too, the end of its id."""
+        repeated = self._headers().names[campaign.name] > 1
+        return f"{campaign.name} {campaign.id[-6:]}" if repeated else campaign.name
 
     def colours(self, results: Results) -> dict[str, str]:
-        return self._headers()[1].of(results.names)
+        return self._headers().palette.of(results.names)
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)
-def _catalogue(root: Path, ids: tuple[str, ...], renamed_ns: int) -> tuple[dict[str, str], Palette]:
+def _catalogue(root: Path, ids: tuple[str, ...], renamed_ns: int) -> _Catalogue:
     """What the headers say. Only `eva rename` changes one."""
     campaigns = [Campaign(root / key) for key in ids]
-    return {campaign.id: _title(campaign) for campaign in campaigns}, Palette(campaigns)
+    titles, names = {}, Counter[str]()
+    for campaign in campaigns:
+        try:
+            started = when(campaign.header["created"])
+        except StoreError:
+            titles[campaign.id] = f"{campaign.id} (damaged)"
+        else:
+            titles[campaign.id] = f"{short_title(campaign)} · {started}"
+            names[campaign.name] += 1
+    return _Catalogue(titles, names, Palette(campaigns))
 
 
 @lru_cache(maxsize=8)
@@ -92,10 +129,3 @@ def outline(
 ) -> tuple[list[Section], list[TextTable]]:
     """The report's sections and its further tables."""
     return list(findings(results, dict(colours))), details(results)
-
-
-def _title(campaign: Campaign) -> str:
-    try:
-        return f"{campaign.name} · {when(campaign.header['created'])} · {campaign.id[-6:]}"
-    except (StoreError, LookupError, TypeError):
-        return f"{campaign.id} (damaged)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -15,14 +15,18 @@ PAGES = {
 }
 NEARBY = 150
 # A plain click on a link to one of our pages stays in this session, and so needs no reload.
+# Streamlit follows the address as it does after Back. `st.switch_page` would add two entries to
+# the browser's history.
 _CATCH_CLICKS = """
-export default function ({ data: pages, setTriggerValue }) {
+export default function ({ data: pages }) {
   const follow = (event) => {
     const href = event.composedPath().find((node) => node.tagName === "A")?.getAttribute("href");
     const plain = !(event.ctrlKey || event.metaKey || event.shiftKey);
     if (plain && pages.some((page) => href?.startsWith(`${page}?`))) {
       event.preventDefault();
-      setTriggerValue("opened", href);
+      history.pushState({}, "", href);
+      dispatchEvent(new PopStateEvent("popstate"));
+      document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
     }
   };
   document.addEventListener("click", follow);
@@ -48,24 +52,20 @@ def link(page: str, **view: object) -> str:
 
 
 def follow_links() -> None:
-    catcher = st.components.v2.component("links", js=_CATCH_CLICKS)
-    if href := catcher(key="links", data=list(PAGES), on_opened_change=lambda: None).opened:
-        page, _, query = href.partition("?")
-        if page in PAGES:
-            st.switch_page(script_of(page), query_params=dict(parse_qsl(query)))
+    st.components.v2.component("links", js=_CATCH_CLICKS)(key="links", data=list(PAGES))
 
 
 def pin(param: str, value: str) -> None:
     """Put a default in the address, since it may be another by the time that a link is opened."""
     if param not in st.query_params:
         data = {"param": param, "value": value, "view": st.query_params.to_dict()}
-        st.components.v2.component("pin", js=_PIN)(key="pin", data=data)
+        st.components.v2.component("pin", js=_PIN)(key=f"pin-{param}", data=data)
 
 
-def go(param: str, value: object, resets: Sequence[str] = ()) -> None:
+def go(param: str, value: object, resets: Sequence[str] = (), **more: object) -> None:
     """Change one part of the view, and forget the parts that hang on it."""
-    kept = {key: text for key, text in st.query_params.items() if key not in (param, *resets)}
-    st.query_params.from_dict(kept | ({param: str(value)} if value else {}))
+    view = {**st.query_params, **dict.fromkeys(resets), param: value, **more}
+    st.query_params.from_dict({key: str(part) for key, part in view.items() if part})
 
 
 def bound(param: str, value: object, resets: Sequence[str] = ()) -> dict[str, Any]:
@@ -92,6 +92,16 @@ def choose(
     here, stride = list(options).index(value), max(NEARBY, len(options) // NEARBY)
     offered = [key for i, key in enumerate(options) if abs(i - here) <= stride or i % stride == 0]
     st.selectbox(label, offered, format_func=options.__getitem__, **bound(param, value, resets))
+    return value
+
+
+def choose_pinned(
+    label: str, param: str, options: Mapping[str, str], resets: Sequence[str] = ()
+) -> str:
+    """For options that a new campaign adds to. It stays on the one last shown, else the first."""
+    value = choose(label, param, options, st.session_state.get(param), resets)
+    st.session_state[param] = value
+    pin(param, value)
     return value
 
 

@@ -4,7 +4,7 @@ Streamlit's own text elements read Markdown, in which a picture is a request to 
 text reaches a page only through the templates, which escape it, or as a select box's option.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,11 +13,11 @@ import streamlit as st
 from jinja2 import ChoiceLoader, FileSystemLoader
 
 from dashboards.library import Library
-from dashboards.links import choose, link, one_page, pin
-from eva.core.errors import StoreError
-from eva.publish.report.charts import FITTED, Colours, Spec
+from dashboards.links import bound, choose_pinned, go, link, one_page
+from eva.core.errors import InputError, StoreError
+from eva.publish.report.charts import Colours, Spec, sized
 from eva.publish.report.formats import outcome
-from eva.publish.report.outline import TEMPLATES
+from eva.publish.report.outline import PHONE_WIDTH, TEMPLATES
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
 
@@ -44,25 +44,39 @@ def give_up(reason: str) -> NoReturn:
 
 def show_table(table: TextTable, colours: Colours | None = None, links: Sequence[str] = ()) -> None:
     """A page of its rows, and all of them as CSV. Each link is opened by its row's first cell."""
-    name = table.title.lower().replace(" ", "-")
     with st.container(gap=None):
         body = st.container()
         with st.container(horizontal=True, horizontal_alignment="right"):
-            part = one_page(len(table.rows), ROWS, f"{name}-page")
+            part = one_page(len(table.rows), ROWS, f"{_slug(table)}-page")
             if table.rows:
-                st.download_button(
-                    "CSV",
-                    table.csv,
-                    f"{name}.csv",
-                    "text/csv",
-                    key=f"csv.{name}",
-                    on_click="ignore",
-                    type="tertiary",
-                    icon=":material/download:",
-                )
+                download(table)
     with body:
         page = replace(table, rows=table.rows[part])
         show("table", table=page, colours=colours or {}, links=links[part])
+
+
+def download(table: TextTable) -> None:
+    st.download_button(
+        "CSV",
+        table.csv,
+        f"{_slug(table)}.csv",
+        "text/csv",
+        key=f"csv.{_slug(table)}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+
+
+def _slug(table: TextTable) -> str:
+    return table.title.lower().replace(" ", "-")
+
+
+def without_blanks(table: TextTable) -> TextTable:
+    """Without the columns of figures that no row has a value in."""
+    blank = [key for key in table.numeric if all(row[key] == "-" for row in table.rows)]
+    rows = [{key: cell for key, cell in row.items() if key not in blank} for row in table.rows]
+    return replace(table, rows=rows)
 
 
 def titled_table(table: TextTable, colours: Colours | None = None) -> None:
@@ -71,22 +85,32 @@ def titled_table(table: TextTable, colours: Colours | None = None) -> None:
 
 
 def chart(spec: Spec) -> None:
-    st.vega_lite_chart(spec=spec | FITTED)
+    """Its legend is laid out to fit a phone, and the chart then takes the width that there is."""
+    st.vega_lite_chart(spec=sized(spec, PHONE_WIDTH), width="stretch")
 
 
-def choose_campaign(library: Library) -> str:
-    """The one in the address, else the one last looked at, else the newest."""
-    last = st.session_state.get("campaign")
-    key = choose("Campaign", "campaign", library.titles, last, OF_A_CAMPAIGN)
-    st.session_state["campaign"] = key
-    pin("campaign", key)
-    return key
+def choose_campaign(library: Library) -> str | None:
+    """The one in the address, else the one last looked at, else the newest.
+
+    It is None if the address names one that is not there: another must not pass for it.
+    """
+    titles = library.titles
+    if (asked := st.query_params.get("campaign")) and asked not in titles:
+        changes = bound("campaign", None, OF_A_CAMPAIGN)
+        st.selectbox("Campaign", titles, None, titles.__getitem__, **changes)
+        return None
+    return choose_pinned("Campaign", "campaign", titles, OF_A_CAMPAIGN)
 
 
-def read(library: Library, key: str) -> Results:
+def read(library: Library, key: str | None) -> Results:
+    """What `choose_campaign` chose."""
     try:
+        if key is None:
+            key = library.store.find(st.query_params["campaign"]).id  # or says where it went
+            go("campaign", key)  # the address gave its name
+            st.rerun()
         return library.results(key)
-    except StoreError as error:
+    except (InputError, StoreError) as error:
         give_up(str(error))
 
 
@@ -115,13 +139,12 @@ def stop_if_imported(results: Results) -> None:
         give_up("These trials were imported, so they have no videos or recordings.")
 
 
-def keep_current(version: Callable[[], object]) -> None:
-    """Draw the page again whenever `version` gives something new."""
-    drawn = version()
+def keep_current(library: Library) -> None:
+    """Draw the page again whenever what it has read from the library changes."""
 
     @st.fragment(run_every=POLL_S)
     def watch() -> None:
-        if version() != drawn:
+        if library.outdated():
             st.rerun()
 
     with st.container(key="watch"):

@@ -7,6 +7,7 @@ from urllib.parse import quote
 import streamlit as st
 
 from dashboards.links import choose, link
+from dashboards.names import abridged
 from dashboards.parts import ASSETS
 from dashboards.recording import Recording
 from eva.core.errors import StoreError
@@ -14,6 +15,7 @@ from eva.publish.report.formats import outcome
 from eva.results.results import Results
 from eva.store.ledger import Trial
 
+NO_VIDEO = "No video from this camera."
 _SOURCES = {kind: (ASSETS / f"player.{kind}").read_text("utf-8") for kind in ("html", "css", "js")}
 
 
@@ -45,7 +47,10 @@ class Take:
         number = self._trial.number
         filmed = (self._campaign.trial_path(number) / f"{camera}.mp4").is_file()
         source = f"clips/{quote(self._campaign.id)}/{number}/{quote(camera)}.mp4"
-        return self._common | {"source": source if filmed else None}
+        if filmed:
+            return self._common | {"source": source}
+        absent = "Its videos were pruned." if self._campaign.is_pruned(number) else NO_VIDEO
+        return self._common | {"source": None, "absent": absent if camera else ""}
 
     def lane(self, channel: str) -> dict[str, Any]:
         if self.recording is None or channel not in self.recording.channels:
@@ -65,11 +70,15 @@ def choose_channel(takes: Sequence[Take]) -> str:
     channels = {name: name for recording in recordings for name in recording.channels}
     reaches = [recording.reach() for recording in recordings]
     liveliest = max(channels, key=lambda name: min(reach.get(name, -1) for reach in reaches))
-    return choose("Joint", "joint", channels, liveliest)
+    label = "Joint" if all(recording.of_a_robot for recording in recordings) else "Signal"
+    return choose(label, "joint", channels, liveliest)
 
 
 def play(tiles: Sequence[dict[str, Any]], lanes: Sequence[dict[str, Any]]) -> None:
     player = st.components.v2.component(
         "player", html=_SOURCES["html"], css=_SOURCES["css"], js=_SOURCES["js"]
     )
-    player(key="player", data={"tiles": tiles, "lanes": lanes, "start": st.query_params.get("t")})
+    short = abridged(tile["name"] for tile in tiles)
+    tiles = [tile | {"short": short[tile["name"]]} for tile in tiles]
+    # Each change of the view rewrites the address, so the player must hear of it to add its part.
+    player(key="player", data={"tiles": tiles, "lanes": lanes, "view": st.query_params.to_dict()})

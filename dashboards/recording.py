@@ -8,6 +8,7 @@ from eva.core.errors import EvaError, StoreError
 from eva.core.values import Floats
 from eva.results.results import Results
 from eva.robots.body import space_of
+from eva.robots.description import Robot
 from eva.store.disk import read_json
 from eva.store.ledger import Trial
 from eva.store.tables import SCHEMAS, matrix, read_table
@@ -22,6 +23,7 @@ class Recording:
 
     A channel is a joint, in the robot's own units. For a policy that commands tool poses it may
     also be a coordinate of a pose, which commands and state then reach by forward kinematics.
+    On a rig with no robot it is a column of the action or of the state.
     """
 
     def __init__(self, results: Results, trial: Trial) -> None:
@@ -43,7 +45,9 @@ class Recording:
             self._raw = self._decoded()
         except (EvaError, LookupError, TypeError, ValueError) as error:
             raise StoreError(f"Trial {trial.number} cannot be read. {error}") from error
-        self.channels = list(dict.fromkeys([*self._body.names, *self._space.names]))
+        self.of_a_robot = isinstance(self._body, Robot)
+        self._own = dict.fromkeys([*self._body.names, *self._body.state_names])
+        self.channels = list(dict.fromkeys([*self._own, *self._space.names]))
 
     def reach(self) -> dict[str, float]:
         """How far the commands ranged in each of the policy's own channels, grippers aside."""
@@ -53,7 +57,9 @@ class Recording:
         return {name: size for name, size in pairs if not name.endswith(".gripper")}
 
     def unit(self, channel: str) -> str:
-        if channel not in self._body.names:
+        if not self.of_a_robot:
+            return "the rig's units"
+        if channel not in self._own:
             return "metres" if channel[-2:] in (".x", ".y", ".z") else "part of a quaternion"
         return "gripper units" if channel.endswith(".gripper") else self._body.units
 
@@ -67,7 +73,7 @@ class Recording:
         if channel in self._space.names:
             streams["chunks"] = [self._from_targets(line, channel) for line in self._raw]
             streams["targets"] = [self._from_targets(line, channel) for line in self._targets()]
-        else:
+        elif self.of_a_robot:
             notes.append("Chunks and targets are tool poses: choose a coordinate to see them.")
         strides = {
             name: 1 + sum(len(times) for times, _ in lines) // MOST_POINTS
@@ -117,7 +123,7 @@ class Recording:
         times, joints = line
         if channel in names:
             return [(times, self._body.to_native(joints)[:, names.index(channel)])]
-        if channel in self._body.names:  # an action that the state has no column for
+        if channel in self._own:  # an action that the state lacks, or the reverse
             return []
         return [self._from_targets((times, self._space.from_joints(joints)), channel)]
 

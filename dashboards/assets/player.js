@@ -4,6 +4,7 @@
 const HEIGHT = 100; // of a plot, in its own units
 const LONGEST_S = 3600;
 const MOST_DRIFT_S = 0.1;
+const SETTINGS = ["speed", "zoom", "scale"]; // each is a select box, and a part of the address
 const players = new WeakMap();
 
 export default function ({ data, parentElement }) {
@@ -22,13 +23,20 @@ class Player {
     this.find(".back").onclick = () => this.seek(this.frame - 1);
     this.find(".forward").onclick = () => this.seek(this.frame + 1);
     this.find(".scrubber").oninput = (event) => this.seek(Number(event.target.value));
-    this.find(".zoom").onchange = () => this.draw();
-    this.find(".scale").onchange = () => this.plot();
+    for (const name of SETTINGS) {
+      const select = this.find(`.${name}`);
+      const asked = [...select.options].find((option) => option.value === inAddress(name));
+      if (asked) asked.selected = true;
+      select.onchange = () => {
+        this.plot();
+        this.noteInAddress();
+      };
+    }
     this.find(".player").onkeydown = (event) => this.press(event);
   }
 
   // A new camera or joint keeps the place. New trials start where the address says.
-  load({ tiles, lanes, start }) {
+  load({ tiles, lanes }) {
     this.fps = Math.max(...lanes.map((lane) => lane.fps));
     this.seconds = Math.max(...lanes.map((lane) => lane.seconds), 1 / this.fps);
     this.last = Math.max(...lanes.map((lane) => this.lastFrame(lane)), 0);
@@ -42,9 +50,10 @@ class Player {
     this.lanes = lanes;
     if (this.changed("trials", lanes.map((lane) => lane.href))) {
       this.pause();
-      this.frame = clamp(Math.round(Number(start) * this.fps) || 0, 0, this.last);
+      this.frame = clamp(Math.round(Number(inAddress("t")) * this.fps) || 0, 0, this.last);
     }
     this.plot();
+    this.noteInAddress();
   }
 
   plot() {
@@ -117,7 +126,13 @@ class Player {
 
   noteInAddress() {
     const address = new URL(location);
-    address.searchParams.set("t", (this.frame / this.fps).toFixed(3));
+    const note = (name, value) =>
+      value ? address.searchParams.set(name, value) : address.searchParams.delete(name);
+    note("t", this.frame && (this.frame / this.fps).toFixed(3));
+    for (const name of SETTINGS) {
+      const [option] = this.find(`.${name}`).selectedOptions;
+      note(name, !option.defaultSelected && option.value);
+    }
     history.replaceState(history.state, "", address);
   }
 
@@ -177,7 +192,7 @@ class Tile {
     const part = (selector) => element.querySelector(selector);
     this.fps = tile.fps;
     element.style.setProperty("--colour", tile.colour);
-    part("b").textContent = tile.name;
+    Object.assign(part("b"), { textContent: tile.short, title: tile.name });
     part(".outcome").textContent = tile.outcome;
     Object.assign(part("a"), { textContent: tile.origin, href: tile.href });
     this.marks = tile.marks.map(([name, at]) => {
@@ -199,7 +214,8 @@ class Tile {
     });
     this.video.onerror = () => spoil("This video cannot be played.");
     if (tile.source) this.video.src = tile.source;
-    else spoil("No video from this camera.");
+    else spoil(tile.absent);
+    part(".screen").hidden = !tile.source && !tile.absent; // the rig has no camera
   }
 
   // A video that has ended holds its last frame.
@@ -274,6 +290,10 @@ function label(text, at) {
   const element = Object.assign(document.createElement("span"), { textContent: text });
   element.style.setProperty("--at", at);
   return element;
+}
+
+function inAddress(name) {
+  return new URL(location).searchParams.get(name);
 }
 
 function clamp(value, low, high) {

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboards.library import Library
 from dashboards.links import bound, choose, link
-from dashboards.parts import hidden, keep_current, show, show_table
+from dashboards.parts import hidden, show, show_table
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable
 from eva.results import wording
@@ -17,7 +17,7 @@ def describe(results: Results) -> dict[str, str]:
     gaps = " ".join(wording.gaps(results.contests, results.plan.endpoint))  # speed can win too
     campaign, verdict = results.campaign, f"{results.headline}\n{gaps}".strip()
     return {
-        "Name": campaign.name,
+        "Name": library.label(campaign),
         "Started": when(campaign.header["created"]),
         "Kind": campaign.kind,
         "Rig": results.rig,
@@ -34,13 +34,23 @@ def matches(results: Results, row: dict[str, str], query: str) -> bool:
     return all(word in text.casefold() for word in query.casefold().split())
 
 
-def versions() -> object:
-    library = Library()
-    return [library.pulse(key) for key in library.ids]
+def numbers(results: Results, row: dict[str, str]) -> dict[str, object]:
+    """A row of the download."""
+    campaign = results.campaign
+    return {
+        "campaign": campaign.id,
+        "name": campaign.name,
+        "started": campaign.header["created"],
+        **{column.lower(): row[column] for column in ("Kind", "Rig", "Task", "State")},
+        "trials": len(results.ended),
+        "blocks": len(results.ledger.blocks),
+        "budget": results.plan.budget if results.scheduled else None,
+        "verdict": row["Verdict"],
+    }
 
 
-keep_current(versions)
-whole, damaged = Library().survey()
+library = Library.current()
+whole, damaged = library.survey()
 rows = {results: describe(results) for results in whole}
 search, *filters = st.columns([3, 1, 1, 1])
 query = search.text_input(
@@ -62,7 +72,10 @@ found = [
 ]
 notes = [f"{len(found)} of {len(rows)} match."] if len(found) < len(rows) else []
 notes += dict.fromkeys(text for r in found if not hidden(r) for text in r.policy_caveats)
-table = TextTable("Campaigns", [rows[results] for results in found], " ".join(notes), words=8)
+data = [numbers(results, rows[results]) for results in found]
+table = TextTable(
+    "Campaigns", [rows[results] for results in found], " ".join(notes), words=8, data=data
+)
 show_table(table, links=[link("results", campaign=results.campaign.id) for results in found])
 for problem in damaged:
     show("notice", text=problem)

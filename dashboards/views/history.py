@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboards import parts
 from dashboards.library import Library
-from dashboards.links import choose, link, pin
+from dashboards.links import choose, choose_pinned, link
 from eva.publish.report import charts
 from eva.publish.report.charts import Colours, Spec, by_candidate, number
 from eva.publish.report.formats import when
@@ -22,14 +22,19 @@ UNPAIRED = (
     "Unpaired: these campaigns ran at different times, on different scenes. A change may come "
     "from the rig or the room. For a verdict, run the candidates in one campaign."
 )
+MEDIAN = "The median time to success is shown only where half of the trials succeeded."
+# These count a failure as the time limit, so a campaign with a short limit would look quick.
+BY_TIME_LIMIT = ("mean_time_s", "successes_per_hour")
 COLUMNS: dict[str, Cell] = {
-    "Campaign": "{campaign}",
-    "Started": "{started}",
+    "Campaign": "{name}",
+    "Started": lambda row: when(row["started"]),
     "Candidate": "{candidate}",
     "Checkpoint": "{checkpoint}",
     **SUCCESS,
     "Score": "{mean_score:.2f}",
-    "Time (s)": "{mean_time_s:.1f}",
+    "Reward": "{mean_reward:.4g}",
+    "Median time (s)": "{median_time_s:.1f}",
+    "Time limit (s)": "{time_limit_s:g}",
 }
 
 
@@ -61,7 +66,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
     tips: list[Any] = [{"field": field} for field in ("name", "rig", "candidate", "trials")]
     return {
         "data": {"values": rows},
-        "height": 380,
+        "height": 340,
         "encoding": {
             "x": {
                 "field": "campaign",
@@ -71,7 +76,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
                 "axis": axis | {"labelOverlap": "greedy"},
             },
             "xOffset": {"field": "offset", "type": "quantitative", "scale": {"domain": [-1, 1]}},
-            "color": by_candidate(colours) | {"legend": {"title": None}},
+            "color": by_candidate(colours, legend=False),
             "tooltip": [*tips, {"field": "rate", "format": ".0%"}],
         },
         "layer": [
@@ -88,15 +93,17 @@ def describe(results: Results, figures: Figures) -> dict[str, Any]:
     candidate = results.design.candidates[figures.name]
     named = filter(None, map(candidate.policy.get, ("label", "address", "path")))
     return {
-        "campaign": results.campaign.name,
-        "started": when(results.campaign.header["created"]),
+        "campaign": results.campaign.id,
+        "name": library.label(results.campaign),
+        "started": results.campaign.header["created"],
         "candidate": figures.name,
         "checkpoint": next(named, candidate.options["policy"]),
-        **figures.summary(),
+        **{key: value for key, value in figures.summary().items() if key not in BY_TIME_LIMIT},
+        "time_limit_s": max(trial.time_limit_s for trial in figures.trials) or None,
     }
 
 
-library = Library()
+library = Library.current()
 scheduled = [results for results in library.survey()[0] if results.scheduled]
 by_task = defaultdict(list)
 for results in scheduled:
@@ -110,11 +117,10 @@ if not by_task:
 
 left, right, last = st.columns([3, 1, 1])
 with left:
-    task = choose("Task", "task", {task: task for task in by_task}, resets=["rig", "tag"])
-    pin("task", task)
+    task = choose_pinned("Task", "task", {task: task for task in by_task}, resets=["rig", "tag"])
 with right:
     rigs = {results.rig: results.rig for results in by_task[task]}
-    rig = choose("Rig", "rig", rigs, resets=["tag"])
+    rig = choose_pinned("Rig", "rig", rigs, resets=["tag"])
 campaigns = {results: on_task(results, task) for results in by_task[task] if results.rig == rig}
 colours = {name: c for results in campaigns for name, c in library.colours(results).items()}
 
@@ -130,11 +136,14 @@ if tag:
     parts.show_table(curves(points), colours)
     st.stop()
 newest = dict(list(campaigns.items())[:CHARTED])
-parts.chart(timeline(newest, {f.name: colours[f.name] for each in newest.values() for f in each}))
+if rated := {f.name: colours[f.name] for each in newest.values() for f in each if f.has_success}:
+    parts.chart(timeline(newest, rated))
+    parts.show("legend", colours=rated)  # the chart's own would crowd it out on a small screen
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]
 notes = [f"The chart shows the newest {CHARTED} campaigns."] if len(campaigns) > CHARTED else []
+data = [describe(*entry) for entry in entries]
+if any(row["time_limit_s"] for row in data):
+    notes.append(MEDIAN)
 notes += dict.fromkeys(text for results in campaigns for text in results.origins)
-table = formatted(
-    "History", [describe(*entry) for entry in entries], COLUMNS, " ".join(notes), words=4
-)
+table = parts.without_blanks(formatted("History", data, COLUMNS, " ".join(notes), words=4))
 parts.show_table(table, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])

@@ -7,28 +7,54 @@ import streamlit as st
 from dashboards import parts
 from dashboards.library import Library, outline
 from dashboards.links import link, one_page
+from dashboards.names import abridged
 from dashboards.parts import show
 from eva.publish.report.charts import Colours
 from eva.publish.report.formats import outcome, when
 from eva.publish.report.outline import Section
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
+from eva.results.tables import Rows
 
 BLOCKS = 50
 
 
 def draw(section: Section, colours: Colours) -> None:
     for row in batched(section.charts, section.across):
-        for place, chart in zip(st.columns(section.across, gap="large"), row, strict=False):
+        for place, chart in zip(st.columns(section.across, gap="medium"), row, strict=False):
             with place:
                 if chart.caption:
                     show("caption", text=chart.caption)
                 parts.chart(chart.spec)
     for place, table in zip(
-        st.columns(len(section.tables), gap="large"), section.tables, strict=True
+        st.columns(len(section.tables), gap="medium"), section.tables, strict=True
     ):
         with place:
             parts.show_table(table, colours)
+
+
+def numbers(results: Results) -> Rows:
+    """A row of the download for each trial, voids included."""
+    return [
+        {
+            "block": trial.block,
+            "condition": trial.condition,
+            "instruction": trial.instruction,
+            "candidate": trial.candidate,
+            "trial": trial.number,
+            "started": trial.started_at,
+            "status": trial.status,
+            "ending": trial.ending,
+            "success": None if trial.success is None else int(trial.success),
+            "score": trial.score,
+            "reached": trial.credited,
+            "milestones": len(trial.milestones),
+            "reward": trial.metrics.get("total_reward"),
+            "duration_s": None if results.imported else trial.duration_s,
+            "flags": " ".join(trial.flags),
+        }
+        for trial in results.ended
+    ]
 
 
 def draw_trials(results: Results, colours: Colours) -> None:
@@ -36,7 +62,15 @@ def draw_trials(results: Results, colours: Colours) -> None:
     if blocks := results.ledger.blocks:
         show("heading", text="Every block")
         part = one_page(len(blocks), BLOCKS, "page")
-        show("grid", results=results, blocks=blocks[part], colours=colours)
+        show(
+            "grid",
+            results=results,
+            blocks=blocks[part],
+            colours=colours,
+            short=abridged(results.names),
+        )
+        with st.container(horizontal=True, horizontal_alignment="right"):
+            parts.download(TextTable("Every block", [], data=numbers(results)))
     elif trials := results.ended:
         rows = [
             {
@@ -52,14 +86,13 @@ def draw_trials(results: Results, colours: Colours) -> None:
         ]
         links = [link("trial", campaign=results.campaign.id, trial=t.number) for t in trials]
         show("heading", text="Every trial")
-        parts.show_table(TextTable("Trials", rows, words=6), colours, links)
+        parts.show_table(TextTable("Trials", rows, words=6, data=numbers(results)), colours, links)
 
 
-library = Library()
+library = Library.current()
 head, picker = st.columns([2, 1])
 with picker:
     key = parts.choose_campaign(library)
-parts.keep_current(lambda: library.pulse(key))
 results = parts.read(library, key)
 with head:
     show("title", results=results)

@@ -4,7 +4,8 @@ import streamlit as st
 
 from dashboards import parts
 from dashboards.library import Library
-from dashboards.links import bound, choose, go, steps
+from dashboards.links import choose, go, pin, steps
+from dashboards.names import abridged, short_title
 from dashboards.player import Take, choose_channel, play
 from eva.core.errors import StoreError
 from eva.publish.report.formats import outcome
@@ -19,19 +20,31 @@ def disagreed(block: Block) -> bool:
     return len({(trial.score, trial.success) for trial in scored}) > 1
 
 
+def switch_disagreed(begun: list[Block]) -> bool:
+    """Either way the block on show stays, if it can. Otherwise the next one that qualifies."""
+
+    def switched() -> None:
+        only, here = st.session_state["disagreed"], st.session_state.get("block", 0)
+        numbers = [block.number for block in begun if not only or disagreed(block)]
+        nearest = min(numbers, key=lambda number: (number < here, abs(number - here)), default=here)
+        go("disagreed", only, ["t"], block=nearest)
+
+    st.session_state["disagreed"] = st.query_params.get("disagreed") == "True"
+    return switches.toggle("Only where they disagreed", key="disagreed", on_change=switched)
+
+
 def choose_block(results: Results) -> list[Trial]:
     """Each candidate's trial that counts or, failing that, its last attempt."""
-    only = st.query_params.get("disagreed") == "True"
     begun = [block for block in results.ledger.blocks if any(t.ending for t in block.trials)]
+    only = switch_disagreed(begun)
     blocks = {str(block.number): block for block in begun if not only or disagreed(block)}
-    with switches:
-        st.toggle("Only where they disagreed", **bound("disagreed", only, ["block", "t"]))
     if not blocks:
         parts.give_up("The candidates scored alike in every block.")
     with middle, st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         labels = {key: f"{key}: {block.condition}" for key, block in blocks.items()}
         key = choose("Block", "block", labels, resets=["t"])
         steps("block", list(blocks), key)
+    st.session_state["block"] = int(key)
     trials = {t.candidate: t for t in blocks[key].trials if t.ending} | blocks[key].counted
     return [trials[name] for name in results.names if name in trials]
 
@@ -49,17 +62,22 @@ def find(library: Library, key: str) -> tuple[Results, Trial] | None:
 def choose_trials(library: Library, results: Results) -> list[tuple[Results, Trial]]:
     """Those in the address, to which any of this campaign's can be added."""
     here = {f"{results.campaign.id}:{t.number}": (results, t) for t in results.ended}
-    keys = st.query_params.get("trials", ",".join(list(here)[-2:])).split(",")
-    keys = [key for key in dict.fromkeys(keys) if key != "none"][:MOST_TRIALS]
+    asked = st.query_params.get("trials", ",".join(list(here)[-2:]))
+    pin("trials", asked)
+    keys = [key for key in dict.fromkeys(asked.split(",")) if key != "none"][:MOST_TRIALS]
     chosen = {key: found for key in keys if (found := find(library, key))}
     if len(chosen) < len(keys):
         parts.show("notice", text="This link names a trial that cannot be found in this store.")
     for owner, _ in chosen.values():
         parts.stop_if_hidden(owner)
         parts.stop_if_imported(owner)
+    offered = chosen | here
+    short = abridged(trial.candidate for _, trial in offered.values())
+    # Streamlit knows an option by its label alone. So each has its campaign's id.
     labels = {
-        key: f"{trial.candidate}, {outcome(trial)} ({owner.campaign.name} {trial.number})"
-        for key, (owner, trial) in (chosen | here).items()
+        key: f"{short[trial.candidate]}, trial {trial.number} of "
+        f"{short_title(owner.campaign)}: {outcome(trial)}"
+        for key, (owner, trial) in offered.items()
     }
     st.session_state["trials"] = list(chosen)
     st.multiselect(
@@ -86,13 +104,14 @@ def switch_mode(results: Results) -> bool:
     return switches.toggle("Pick any trials", key="free", on_change=switched, disabled=not blocked)
 
 
-library = Library()
+library = Library.current()
 left, middle, cameras, joints, right = st.columns(
     [3, 3, 1.7, 1.9, 2.6], vertical_alignment="bottom"
 )
 switches = right.container(gap=None)
 with left:
-    results = parts.read(library, parts.choose_campaign(library))
+    chosen = parts.choose_campaign(library)
+results = parts.read(library, chosen)
 parts.stop_if_hidden(results)
 parts.stop_if_imported(results)
 if not results.ended and "trials" not in st.query_params:
@@ -110,7 +129,7 @@ if shown:
             owner,
             trial,
             library.colours(owner)[trial.candidate],
-            f"{owner.campaign.name}, " if len(owners) > 1 else "",
+            f"{short_title(owner.campaign)}, " if len(owners) > 1 else "",
         )
         for owner, trial in shown
     ]

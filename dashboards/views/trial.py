@@ -9,6 +9,7 @@ import streamlit as st
 from dashboards import parts
 from dashboards.library import Library
 from dashboards.links import choose, steps
+from dashboards.names import abridged
 from dashboards.parts import show, titled_table
 from dashboards.player import Take, choose_channel, play
 from dashboards.recording import Recording
@@ -30,8 +31,8 @@ FIGURES = {
     "starved_ticks": ("Starved ticks", ".0f"),
     "command_hz": ("Commands a second", ".1f"),
     "period_p99_ms": ("Period, 99th percentile (ms)", ".1f"),
-    "seam_step_rad": ("Largest step at a seam (rad)", ".3f"),
-    "inner_step_rad": ("Largest step elsewhere (rad)", ".3f"),
+    "seam_step_rad": ("Largest step at a seam ({unit})", ".3f"),
+    "inner_step_rad": ("Largest step elsewhere ({unit})", ".3f"),
 }
 
 
@@ -120,17 +121,19 @@ def whereabouts(results: Results, trial: Trial) -> TextTable:
     return facts("Where it is kept", values)
 
 
-library = Library()
+library = Library.current()
 left, middle, right = st.columns([3, 4, 2], vertical_alignment="bottom")
 with left:
-    results = parts.read(library, parts.choose_campaign(library))
+    chosen = parts.choose_campaign(library)
+results = parts.read(library, chosen)
 parts.stop_if_hidden(results)
 parts.stop_if_imported(results)
 trials = {str(number): trial for number, trial in results.ledger.trials.items() if trial.ending}
 if not trials:
     parts.give_up("No trial of this campaign has ended yet.")
 with middle, st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-    labels = {key: f"{key}: {trial.candidate}, {outcome(trial)}" for key, trial in trials.items()}
+    short = abridged(results.names)
+    labels = {key: f"{key}: {short[t.candidate]}, {outcome(t)}" for key, t in trials.items()}
     key = choose("Trial", "trial", labels, resets=["t"])
     steps("trial", list(trials), key)
 trial, colours = trials[key], library.colours(results)
@@ -149,9 +152,12 @@ if take.recording:
     for place, spec in zip(st.columns(2, gap="large"), charts, strict=False):
         with place:
             parts.chart(spec)
-columns = {label: f"{{{name}:{spec}}}" for name, (label, spec) in FIGURES.items()}
+columns = {
+    label.format(unit=results.step_unit): f"{{{name}:{spec}}}"
+    for name, (label, spec) in FIGURES.items()
+}
 timing = {name: trial.metrics.get(name) for name in FIGURES}
-parts.show_table(formatted("Timing", [timing], columns, words=0))
+parts.show_table(parts.without_blanks(formatted("Timing", [timing], columns, words=0)))
 left, right = st.columns(2, gap="large")
 with left:
     titled_table(quality(trial, take.recording))

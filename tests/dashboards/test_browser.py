@@ -3,11 +3,7 @@
 import http.client
 import io
 import re
-import signal
-import subprocess
-import sys
 import time
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -15,37 +11,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.dashboards.people import choose, downloaded, settle
 from tests.stores import cli
-
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def address(filmed, tmp_path_factory):
-    argv = [Path(sys.executable).with_name("eva"), "dashboard", "--port", "0"]
-    argv += ["--store", filmed.path.parent]
-    folder = tmp_path_factory.mktemp("elsewhere")
-    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True, cwd=folder) as server:
-        try:
-            yield re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
-        finally:
-            server.send_signal(signal.SIGINT)
-    assert server.returncode == 0
-
-
-@pytest.fixture
-def page(browser, address):
-    """A tab that must have no script error, and must ask no other host for anything."""
-    page = browser.new_page(viewport={"width": 1400, "height": 1000})
-    page.set_default_timeout(90_000)
-    errors, asked = [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
-    page.on("request", lambda request: asked.append(request.url))
-    yield page
-    page.close()
-    assert not errors
-    assert all(url.startswith((address, "data:", "blob:")) for url in asked)
 
 
 def expect_frames(page, frames):
@@ -67,11 +34,11 @@ def frames_on_screen(page):
     return frames
 
 
-def test_a_deep_link_opens_its_frame_and_four_videos_scrub_together(page, address, filmed):
-    page.goto(f"{address}/side_by_side?campaign={filmed.id}&block=2&joint=left_arm.joint3&t=0.5")
+def test_a_deep_link_opens_its_frame_and_four_videos_scrub_together(page, address, served):
+    page.goto(f"{address}/side_by_side?campaign={served.id}&block=2&joint=left_arm.joint3&t=0.5")
     expect_frames(page, [15] * 4)
     trials = [
-        filmed.ledger.blocks[1].counted[n] for n in ("sync", "async_blend", "ensemble", "rtc")
+        served.ledger.blocks[1].counted[n] for n in ("sync", "async_blend", "ensemble", "rtc")
     ]
     expect(page.locator("figcaption a")).to_have_text([f"trial {t.number}" for t in trials])
     expect(page.get_by_role("combobox", name="Joint")).to_have_value("left_arm.joint3")
@@ -88,8 +55,8 @@ def test_a_deep_link_opens_its_frame_and_four_videos_scrub_together(page, addres
     expect_frames(page, last)  # a short video holds its last frame
 
 
-def test_speed_reaches_every_video_and_another_camera_keeps_the_place(page, address, filmed):
-    page.goto(f"{address}/side_by_side?campaign={filmed.id}&block=2&t=0.5")
+def test_speed_reaches_every_video_and_another_camera_keeps_the_place(page, address, served):
+    page.goto(f"{address}/side_by_side?campaign={served.id}&block=2&t=0.5")
     expect_frames(page, [15] * 4)
     page.locator(".speed").select_option("0.1")
     page.locator(".play").click()
@@ -97,37 +64,60 @@ def test_speed_reaches_every_video_and_another_camera_keeps_the_place(page, addr
         expect(video).to_have_js_property("playbackRate", 0.1)
     page.locator(".scrubber").fill("21")
 
-    def choose(camera):
-        page.get_by_role("combobox", name="Camera").click()
-        page.get_by_role("option", name=camera).click()
-
-    choose("cam_left_wrist")
+    choose(page, "Camera", "cam_left_wrist")
     expect(page.get_by_text("No video from this camera.")).to_have_count(4)
-    choose("cam_high")
+    choose(page, "Camera", "cam_high")
     expect_frames(page, [21] * 4)
 
 
-def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, filmed):
+def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, served):
     page.goto(f"{address}/results")
-    expect(page).to_have_url(f"{address}/results?campaign={filmed.id}")
+    expect(page).to_have_url(f"{address}/results?campaign={served.id}")
     expect(page.locator('[data-testid="stVegaLiteChart"] svg')).to_have_count(12)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").first.click()
-    assert download.value.path().read_text().startswith("name,letters,left_at,trials,successes,")
+    assert downloaded(page, "candidates")[0]["trials"] == "2"
     page.locator(".blocks td a").nth(1).click()
-    expect(page).to_have_url(f"{address}/side_by_side?campaign={filmed.id}&block=2")
+    expect(page).to_have_url(f"{address}/side_by_side?campaign={served.id}&block=2")
     expect(page.locator("video")).to_have_count(4)
+    expect(page.locator("video").first).to_be_in_viewport()
+    settle(page)
     page.go_back()
+    expect(page).to_have_url(f"{address}/results?campaign={served.id}")
     expect(page.locator(".verdict")).to_be_visible()
+    settle(page)
+    page.go_forward()
+    expect(page.get_by_role("combobox", name="Block")).to_have_value(re.compile("^2: "))
+
+
+def test_the_address_keeps_the_frame_and_zoom_through_other_changes(page, address, served):
+    page.goto(f"{address}/side_by_side?campaign={served.id}&t=0.5&zoom=3")
+    expect(page.locator(".zoom")).to_have_value("3")
+    page.locator(".scrubber").fill("36")
+    page.locator(".forward").click()
+    page.locator(".zoom").select_option("1")
+    for label, option in (("Joint", "left_arm.gripper"), ("Camera", "cam_left_wrist")):
+        choose(page, label, option)
+        expect(page).to_have_url(re.compile(rf"(?=.*{option})(?=.*t=1\.233)(?=.*zoom=1\b)"))
+    sent = page.url
+    page.goto("about:blank")
+    page.goto(sent)
+    expect(page.locator(".controls output")).to_have_text("1.23 s, frame 37")
+    expect(page.locator(".zoom")).to_have_value("1")
+    expect(page.get_by_role("combobox", name="Joint")).to_have_value("left_arm.gripper")
+
+    choose(page, "Block", "2: ")  # other trials start at their beginning, as closely zoomed
+    expect(page.locator(".controls output")).to_have_text("0.00 s, frame 0")
+    expect(page).to_have_url(re.compile(r"^(?!.*&t=)(?=.*block=2).*zoom=1\b"))
+    page.go_back()
+    expect(page.locator(".controls output")).to_have_text("1.23 s, frame 37")
 
 
 @pytest.mark.parametrize(("path", "charts"), [("trial", 2), ("history", 1)])
-def test_the_other_pages_draw_their_charts(page, address, path, charts):
+def test_the_other_pages_draw_their_charts(page, address, served, path, charts):
     page.goto(f"{address}/{path}")
     expect(page.locator('[data-testid="stVegaLiteChart"] svg')).to_have_count(charts)
 
 
-def test_of_the_store_only_videos_are_served(address, filmed):
+def test_of_the_store_only_videos_are_served(address, served):
     def get(path, **headers):
         connection = http.client.HTTPConnection(urlsplit(address).netloc)
         connection.request("GET", path, headers=headers)
@@ -136,8 +126,8 @@ def test_of_the_store_only_videos_are_served(address, filmed):
         connection.close()
         return answer
 
-    clips = f"/clips/{filmed.id}"
-    (filmed.trial_path(1) / "link.mp4").symlink_to(filmed.log_path)
+    clips = f"/clips/{served.id}"
+    (served.trial_path(1) / "link.mp4").symlink_to(served.log_path)
     assert get(f"{clips}/1/cam_high.mp4", Range="bytes=4-7") == (206, b"ftyp")
     for path in ("1/link.mp4", "1/absent.mp4", "1/%00.mp4"):
         assert get(f"{clips}/{path}")[0] in (400, 404)

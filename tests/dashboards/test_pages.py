@@ -1,6 +1,7 @@
 """Each page, run by Streamlit's AppTest."""
 
 import json
+import re
 from unittest.mock import Mock
 
 import numpy as np
@@ -11,17 +12,20 @@ from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from dashboards.links import PAGES, script_of
+from dashboards.names import abridged
 from eva.campaign import resuming
 from eva.campaign.importing import keep_imported
 from eva.campaign.schedule import PlannedTrial
 from eva.core.shipped import shipped
 from eva.design.locked import Design
+from eva.publish import housekeeping
 from eva.results.imported import Question, arrange, read_files
 from eva.robots.spaces import make_space
 from eva.store import events
 from eva.store.disk import read_json, write_json
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
+from tests.parts.test_declared_rigs import CART, GUIDE
 from tests.stores import StandIn, make_design, simulate, stand_in
 
 NAMES = ["sync", "async_blend", "ensemble", "rtc"]
@@ -44,7 +48,8 @@ def visit(tmp_path, monkeypatch):
 
 
 def text(app):
-    return " ".join(part.proto.body for part in app.get("html") if "<style" not in part.proto.body)
+    bodies = (part.proto.body for part in app.get("html") if "<style" not in part.proto.body)
+    return " ".join(bodies).replace("<wbr>", "")
 
 
 def player(app):
@@ -81,7 +86,7 @@ def test_the_toggle_keeps_the_blocks_where_candidates_disagreed(visit, campaign)
         campaign.log(events.Scored(trial=number, reached=0 if number == 8 else 3))
     app = visit("side_by_side")
     assert [tile["name"] for tile in player(app)["tiles"]] == NAMES
-    app.toggle(key="view.disagreed").set_value(True).run()
+    app.toggle(key="disagreed").set_value(True).run()
     assert {tile["origin"] for tile in player(app)["tiles"]} == {f"trial {n}" for n in (5, 6, 7, 8)}
 
 
@@ -231,3 +236,53 @@ def test_every_page_shows_imported_trials(visit, tmp_path, block):
     apps = {page: visit(page) for page in PAGES}
     assert "old and new are not separated" in text(apps["results"])
     assert not any("damaged" in text(app) for app in apps.values())
+
+
+def test_every_page_shows_a_rig_with_no_robot(visit, tmp_path, monkeypatch):
+    for name, source in re.findall(r"```\w+\n# (\S+)\n(.*?)```", GUIDE, re.DOTALL):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(source)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    simulate(tmp_path, *CART, "policy=function", "policy.function=lab_policies:brisk", "blocks=1")
+    for page in PAGES:
+        assert not re.search(r"\(rad\)|cannot be read|damaged", text(visit(page)))
+    assert visit("trial").selectbox(key="view.joint").options == ["speed", "x"]
+    speed, x = (player(visit("trial", joint=name))["lanes"][0] for name in ("speed", "x"))
+    assert not speed["streams"]["state"] and speed["streams"]["commands"][0][5][1] == 0.8
+    assert not x["streams"]["commands"] and not x["note"]
+    time_s, position = x["streams"]["state"][0][-1]
+    assert position == pytest.approx(0.8 * time_s, abs=0.05)
+
+
+def test_pruned_videos_say_so_and_the_plots_stay(visit, campaign):
+    housekeeping.prune(campaign)
+    data = player(visit("side_by_side"))
+    assert {tile["absent"] for tile in data["tiles"]} == {"Its videos were pruned."}
+    assert all("streams" in lane for lane in data["lanes"])
+
+
+def test_a_link_may_give_a_name_and_never_opens_another_campaign(visit, campaign, tmp_path):
+    stand_in(tmp_path, lambda plan: 3, blocks=1)
+    assert "<h1>conveyor" in text(visit("results", campaign="conveyor"))
+    page = text(visit("results", campaign="towels"))
+    assert "holds no campaign" in page and "<h1>" not in page
+
+
+@pytest.mark.parametrize(
+    ("names", "short"),
+    [
+        (["sync", "async_blend"], ["sync", "async_blend"]),
+        (
+            ["pi05_droid_towels_step_010000", "pi05_droid_towels_step_030000", "rtc"],
+            ["pi05…010000", "pi05…030000", "rtc"],
+        ),
+        (
+            ["pi05_droid_lr1_towels_step_010000", "pi05_droid_lr3_towels_step_010000"],
+            ["pi05…lr1…", "pi05…lr3…"],
+        ),
+        ([f"{'a' * 20}{n}{'z' * 20}" for n in (1, 2)], None),  # no cut would tell them apart
+    ],
+)
+def test_abridged_names_keep_what_differs(names, short):
+    assert list(abridged(names).values()) == (short or names)

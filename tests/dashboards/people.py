@@ -1,0 +1,54 @@
+"""What a person does on a page, at a person's speed."""
+
+import csv
+import re
+
+from playwright.sync_api import expect
+
+PAUSE_MS = 500
+LONG = [f"pi05_droid_finetuned_towels_bimanual_lr3e5_bs256_step_0{n}0000" for n in (1, 3)]
+SIZES = {"desktop": (1400, 1000), "tablet": (768, 1024), "phone": (390, 844)}
+# The text of each table, heading or tile that reaches past the screen or scrolls sideways.
+_OVERFLOWING = """nodes => nodes.filter(
+  (node) => node.getBoundingClientRect().right > innerWidth + 1
+    || node.scrollWidth > node.clientWidth + 1
+).map((node) => node.textContent)"""
+
+
+def settle(page):
+    """Wait until the page is drawn, and look at it."""
+    page.wait_for_timeout(PAUSE_MS)
+    page.locator("[data-test-script-state=notRunning]").wait_for()
+    page.wait_for_timeout(PAUSE_MS)
+
+
+def choose(page, label, option):
+    settle(page)
+    page.get_by_role("combobox", name=re.compile(f"^{label}")).click()
+    page.get_by_role("option", name=option).click()
+    settle(page)
+
+
+def turn_to(page, title):
+    page.get_by_test_id("stTopNavLink").get_by_text(title, exact=True).click()
+    settle(page)
+
+
+def downloaded(page, table):
+    with page.expect_download() as download:
+        page.locator(f".st-key-csv-{table} button:visible").click()
+    return list(csv.DictReader(download.value.path().read_text().splitlines()))
+
+
+def cells(page, column):
+    return page.locator(f'td[data-label="{column}"]')
+
+
+def expect_to_fit(page):
+    """At each size, ending with the phone's."""
+    expect(page.locator(".grid, .lane").first).to_be_visible()
+    for width, height in SIZES.values():
+        page.set_viewport_size({"width": width, "height": height})
+        page.wait_for_timeout(PAUSE_MS)
+        parts = page.locator(".grid, h1, .verdict, figcaption, .lane .name")
+        assert not parts.evaluate_all(_OVERFLOWING), width
