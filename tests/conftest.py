@@ -1,14 +1,22 @@
+import ctypes
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from eva.core.process import CAP_SYS_NICE, forgo_real_time
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# LeRobot encodes AV1 too, here and in the programs that tests start. 24 is PR_CAPBSET_DROP.
+forgo_real_time()
+if sys.platform == "linux":
+    ctypes.CDLL(None).prctl(24, CAP_SYS_NICE, 0, 0, 0)
 
 
 def pytest_xdist_auto_num_workers(config):

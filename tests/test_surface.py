@@ -74,6 +74,12 @@ def test_keys():
     assert {key for keys, _ in rows("reference.md", "Keys") for key in keys} == nested | plain
 
 
+def test_the_reference_has_no_blank_cell():
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    keys = text[text.index("## Groups") :]
+    assert not re.findall(r"(?m)^\|.*\| +\|.*", keys)
+
+
 def test_python_names():
     for (module,), names in rows("reference.md", "Python"):
         assert set(names) <= set(dir(importlib.import_module(module)))

@@ -1,10 +1,14 @@
 """How this process names itself to another that wants the same robot."""
 
+import ctypes
 import getpass
 import os
 import socket
 import sys
 from pathlib import Path
+
+CAP_SYS_NICE = 23
+_CAPABILITIES_V3 = 0x20080522
 
 
 def this_process() -> str:
@@ -15,3 +19,16 @@ def this_process() -> str:
         user = f"user {os.getuid()}"
     program = Path(sys.argv[0]).name or "python"
     return f"{program} of {user} on {socket.gethostname()} (process {os.getpid()})"
+
+
+def forgo_real_time() -> None:
+    """Keep this thread, and those that it starts, from taking a real-time priority as root.
+
+    The AV1 encoder takes the highest, which would starve a control loop on the same computer.
+    """
+    if sys.platform == "linux":
+        header, capabilities = (ctypes.c_uint32 * 2)(_CAPABILITIES_V3, 0), (ctypes.c_uint32 * 6)()
+        libc = ctypes.CDLL(None)
+        if libc.capget(header, capabilities) == 0:
+            capabilities[0] &= ~(1 << CAP_SYS_NICE)  # the first word of those in effect
+            libc.capset(header, capabilities)

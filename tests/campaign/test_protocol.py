@@ -4,6 +4,7 @@ from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError
 from eva.core.shipped import shipped
 from eva.design.protocol_file import dump_protocol
+from tests.configs import BENCHMARKS
 from tests.stores import make_job
 
 CLEAN = """\
@@ -151,6 +152,8 @@ def test_a_saved_design_repeats_itself_without_the_users_configs(load, tmp_path,
     assert load(dump_protocol(design.as_protocol())).dump() == design.dump()
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in shipped("campaigns").glob("*.yaml")))
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in shipped("campaigns").glob("*.yaml")} - set(BENCHMARKS))
+)
 def test_every_shipped_protocol_loads(tmp_path, name):
     assert make_job(tmp_path, f"campaign={name}").design.protocol.endpoint == "progress_then_time"

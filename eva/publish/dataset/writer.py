@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from eva.core.process import forgo_real_time
 from eva.episodes.features import width_of
 from eva.publish.dataset import stats, videos
 from eva.publish.dataset.episode import Episode
@@ -37,7 +38,8 @@ class DatasetWriter:
         self._totals: defaultdict[str, stats.Total] = defaultdict(stats.Total)
         self._shared: dict[Path, int] = {}  # the slot of each video that holds several episodes
         self._cores = _cores()
-        self._pool, self._stop = ThreadPoolExecutor(self._cores), Event()
+        self._pool = ThreadPoolExecutor(self._cores, initializer=forgo_real_time)
+        self._stop = Event()
         self._waiting: deque[Callable[[], None]] = deque()  # episodes, until their videos are made
 
     def __enter__(self) -> Self:
