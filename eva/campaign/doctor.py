@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 
-from eva.campaign.preflight import Finding, check_ranges, check_rig, check_rtc, check_start, timing
+from eva.campaign.preflight import (
+    Finding,
+    check_judge_and_reset,
+    check_ranges,
+    check_rig,
+    check_rtc,
+    check_start,
+    timing,
+)
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import EvaError
 from eva.core.text import redact
@@ -31,6 +39,10 @@ def examine(job: Job) -> Iterator[Finding]:
             sharing.setdefault(client, []).append(name)
         for client, names in sharing.items():
             yield from attempt(", ".join(names), partial(_policy, runner, client, names, observed))
+        if observed:
+            if runner.judge_client:
+                stack.callback(runner.judge_client.close)
+            yield from attempt("judge or reset", partial(check_judge_and_reset, runner))
         yield from attempt("start pose", partial(check_start, runner))
         if observed:
             yield from attempt("a checkpoint", partial(check_ranges, runner))

@@ -1,5 +1,6 @@
 """How a planned trial gets run and logged when nobody attends it."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -38,15 +39,18 @@ class Operator(Protocol):
 
 
 class Serial:
-    """One trial after another, in this process."""
+    """One trial after another, in this process. `start` readies the rig, or raises Paused."""
 
-    def __init__(self, runner: TrialRunner, campaign: Campaign) -> None:
+    def __init__(
+        self, runner: TrialRunner, campaign: Campaign, start: Callable[[PlannedTrial], None]
+    ) -> None:
+        self._start = start
         self._runner = runner
         self._campaign = campaign
 
     def run(self, plan: PlannedTrial) -> Trial:
         runner, campaign = self._runner, self._campaign
-        prepare(runner, plan, lambda: None)
+        self._start(plan)
         with deferred() as asked:
 
             def stop() -> Ending | None:

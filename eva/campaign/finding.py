@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from eva.campaign.reviews import awaits_judge
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError, StoreError
 from eva.core.identity import differences
@@ -46,7 +47,8 @@ def find_newest(job: Job, kind: Kind = "campaign") -> Campaign | None:
 
 def has_work(campaign: Campaign, design: Design) -> bool:
     budget = max(design.protocol.blocks, Design.of(campaign).protocol.blocks)
-    return _awaits_operator(campaign) or any(Schedule(campaign).upcoming(budget))
+    unsettled = _awaits_operator(campaign) or awaits_judge(campaign)
+    return unsettled or any(Schedule(campaign).upcoming(budget))
 
 
 def as_locked(job: Job, campaign: Campaign) -> tuple[Job, list[str]]:
@@ -115,5 +117,7 @@ def _of_this_task(job: Job, kind: Kind) -> Iterator[tuple[Campaign, Design]]:
 def _awaits_operator(campaign: Campaign) -> bool:
     """Whether the operator left before scoring the newest trial."""
     ledger = campaign.ledger
-    last = ledger.last
-    return bool(ledger.of_kind(events.Attended) and last and last.status == "unscored")
+    last, audited = ledger.last, bool(ledger.blocks and ledger.blocks[-1].audited)
+    return bool(
+        ledger.of_kind(events.Attended) and last and last.status == "unscored" and not audited
+    )

@@ -49,8 +49,15 @@ class Judging:
         final = self._judge.final and self._attendant.final and not self.error
         return len(self._attendant.marks_s) if final else None
 
+    @property
+    def unconfirmed(self) -> bool:
+        """Whether the marks are only a judge's word, which nobody has checked."""
+        return self._attendant.final and not self._judge.final
+
     def watch(self, time_s: float, observation: Observation) -> Ending | None:
         over = not self.error and self._consult(time_s, observation)
+        # An audit could not undo a trial that a wrong judge had cut short.
+        over = over and not self.unconfirmed
         return self._attendant.watch(time_s, observation) or ("finished" if over else None)
 
     def _consult(self, time_s: float, observation: Observation) -> bool:

@@ -59,6 +59,26 @@ def check_candidates(runner: TrialRunner) -> list[Finding]:
     return findings
 
 
+def check_judge_and_reset(runner: TrialRunner) -> list[Finding]:
+    """Load a judge that takes its time, and warm up a reset's policy."""
+    findings = []
+    if runner.judge_client:
+        runner.judge_client.connect()
+        findings.append(Finding("judge", f"{runner.design.rig.options['judge']} is ready"))
+    task = next(iter(runner.design.protocol.tasks().values()))
+    for policy in runner.reset_policies:
+        asked = task.model_copy(update={"instruction": policy.instruction})
+        try:
+            rows = runner.warm_up(policy.client, asked)
+        except TrialError as error:
+            kind = InputError if isinstance(error, UnsafeAction) else type(error)
+            raise kind(f"The reset's policy: {error}") from None
+        if policy.strategy.guided and not policy.client.info.rtc:
+            raise InputError("The reset's policy cannot do RTC. Change reset.strategy.option.")
+        findings.append(timing("reset", policy.client, *rows.shape))
+    return findings
+
+
 def check_ranges(runner: TrialRunner) -> list[Finding]:
     """Compare a real robot with each connected checkpoint's statistics. No candidate is named."""
     rig = runner.design.rig

@@ -22,11 +22,22 @@ from eva.campaign.finding import (
     has_work,
     near_match,
 )
+from eva.campaign.night import Night, check_night, notify
 from eva.campaign.parallel import BatchPool, Pool, can_batch
-from eva.campaign.preflight import Finding, check_candidates, check_ranges, check_rig
+from eva.campaign.preflight import (
+    Finding,
+    check_candidates,
+    check_judge_and_reset,
+    check_ranges,
+    check_rig,
+)
+from eva.campaign.reviews import Reviews
 from eva.campaign.schedule import Schedule
+from eva.campaign.scores import waiting
 from eva.campaign.slurm import Slurm, check_slurm
+from eva.campaign.starting import Starter
 from eva.campaign.trial import TrialRunner
+from eva.core.clock import MonotonicClock
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.text import redact
 from eva.design.job import Job
@@ -62,6 +73,8 @@ def run_campaign(job: Job, display: Display, operator: Operator | None = None) -
     runner = TrialRunner(
         locked.design, real_time=job.real_time, judged=job.judged, objects=job.objects
     )
+    if operator is None:
+        check_night(locked, runner, display)
     job.store.check_room()
     with campaign.claim() if campaign else nullcontext(), runner:
         identities = _preflight(job, runner, display, operator)
@@ -108,7 +121,7 @@ def drive(
 def _preflight(
     job: Job, runner: TrialRunner, display: Display, operator: Operator | None
 ) -> Identities:
-    findings = check_rig(runner)
+    findings = check_rig(runner) + check_judge_and_reset(runner)
     with _blinded(job.store, operator):
         findings += _masked(check_candidates(runner), job.store, operator)
         findings += check_ranges(runner)
@@ -140,15 +153,38 @@ def _conduct(
     display: Display,
     operator: Operator | None,
 ) -> RunEnd:
+    news = "has stopped on an error."
+    try:
+        end = _run_trials(job, runner, campaign, identities, display, operator)
+        news = f"is paused. {end.paused}" if end.paused else "has run all its trials."
+        if job.options.notify.url and (count := len(waiting(campaign))):
+            news += f" Trials that wait for a score: {count}."
+        return end
+    finally:
+        notify(job.options.notify, f"eva: {campaign.name} {news}", display)
+
+
+def _run_trials(
+    job: Job,
+    runner: TrialRunner,
+    campaign: Campaign,
+    identities: Identities,
+    display: Display,
+    operator: Operator | None,
+) -> RunEnd:
     try:
         schedule = _open(job, runner, campaign, identities, display, operator)
+        reviews = Reviews(runner, campaign, display)
         with (
-            _executor(job, runner, campaign, schedule, operator) as executor,
+            reviews.running(),
+            _executor(job, runner, campaign, schedule, display, operator) as executor,
             display.progress(shown=operator is None) as advance,
         ):
             between = _BetweenTrials(job, campaign, display if operator is None else None)
 
             def after_trial(trial: Trial) -> None:
+                if operator is None:
+                    reviews.add(trial)
                 schedule.analysis.update()
                 advance(trial.number, schedule.analysis.remaining())
                 between.check(trial, more=schedule.analysis.remaining() > 0)
@@ -183,7 +219,8 @@ def _open(
     for news in resuming.amend(campaign, job.design):
         display.say(f"Amended: {news}")
     resuming.note_policies(campaign, runner, identities)
-    schedule = Schedule(campaign)
+    audited = not operator and runner.automatic and not runner.trusted
+    schedule = Schedule(campaign, audited=audited)
     design = schedule.analysis.design
     if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):
         display.warn(
@@ -195,6 +232,8 @@ def _open(
         display.warn(f"blocks={budget} can never give a verdict: that takes at least {needed}.")
     elif not campaign.ledger.trials:
         display.say(wording.reach(schedule.analysis.plan))
+        if audited:
+            display.say("A person will audit this judge. That takes about a fifth more blocks.")
     return schedule
 
 
@@ -207,11 +246,36 @@ def _resumable(job: Job, operator: Operator | None) -> Campaign | None:
     return campaign
 
 
+@contextmanager
 def _executor(
-    job: Job, runner: TrialRunner, campaign: Campaign, schedule: Schedule, operator: Operator | None
-) -> AbstractContextManager[Executor]:
+    job: Job,
+    runner: TrialRunner,
+    campaign: Campaign,
+    schedule: Schedule,
+    display: Display,
+    operator: Operator | None,
+) -> Iterator[Executor]:
     if operator:
-        return operator.attend(runner, campaign, schedule)
+        with operator.attend(runner, campaign, schedule) as attended:
+            yield attended
+        return
+    with _unattended(job, runner, campaign, schedule, display) as executor:
+        night = Night(executor, runner, campaign, job.options.night, display, MonotonicClock())
+        yield night
+        night.finish()
+
+
+def _unattended(
+    job: Job, runner: TrialRunner, campaign: Campaign, schedule: Schedule, display: Display
+) -> AbstractContextManager[Executor]:
+    def reset_failed(reason: str) -> None:
+        campaign.log(events.ResetFailed(reason=redact(reason)))
+        display.warn(f"The reset failed. {reason}")
+
+    starter = Starter(runner, job.options.start, reset_failed)
+    serial = nullcontext(Serial(runner, campaign, starter.prepare))
+    if starter.checks or runner.reset_policies:  # each start depends on the trial before it
+        return serial
     if can_batch(job, runner):
         wanted = job.options.workers or max(_cores(), min(BATCH_PER_CORE * _cores(), MAX_BATCH))
         if (workers := min(wanted, schedule.analysis.remaining())) > 1:
@@ -220,13 +284,13 @@ def _executor(
     if stateful and job.options.executor == "slurm":
         raise InputError("Slurm jobs cannot share a stateful policy server. Use executor=local.")
     if not job.parallel or stateful:  # one robot, or a server that cannot be shared
-        return nullcontext(Serial(runner, campaign))
+        return serial
     if job.options.executor == "slurm":
         return Slurm(job, campaign, schedule).started()
     workers = min(job.options.workers or _default_workers(runner), schedule.analysis.remaining())
     if workers > 1:
         return Pool(job, campaign, schedule, workers).started()
-    return nullcontext(Serial(runner, campaign))
+    return serial
 
 
 def _default_workers(runner: TrialRunner) -> int:
@@ -272,7 +336,11 @@ class _BetweenTrials:
         self._voids = self._voids + 1 if void else 0
         self._errors[name] = self._errors[name] + 1 if erred else 0
         if trial.error:
-            display.warn(f"Trial {trial.number} ({name}) ended as {trial.ending}: {trial.error}")
+            audited = trial.block and self._campaign.ledger.blocks[trial.block - 1].audited
+            whose = "" if audited else f" ({name})"  # its auditor may read this
+            display.warn(f"Trial {trial.number}{whose} ended as {trial.ending}: {trial.error}")
+        if trial.ending == "motor_fault":
+            raise Paused(f"Trial {trial.number} counts as a failure. {trial.error}")
         if void and not simulated:
             raise Paused(f"Trial {trial.number} is void, and nobody is here to check the robot.")
         if self._voids >= PATIENCE:

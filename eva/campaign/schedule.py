@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from eva.core.draws import draw
 from eva.core.task import Task
 from eva.results.analysis import Analysis
+from eva.stats.audits import M
 from eva.store import events
 from eva.store.campaign import Campaign
 
@@ -22,9 +24,13 @@ class PlannedTrial:
 
 
 class Schedule:
-    """Reads the campaign's state; `next` also logs the start of a block."""
+    """Reads the campaign's state; `next` also logs the start of a block.
 
-    def __init__(self, campaign: Campaign) -> None:
+    New blocks are `audited` if a judge scores them whose word is not the truth.
+    """
+
+    def __init__(self, campaign: Campaign, *, audited: bool = False) -> None:
+        self._audit: dict[str, Any] = {"audit_m": M} if audited else {}
         self.analysis = Analysis(campaign)
         self._campaign = campaign
         self._protocol = self.analysis.design.protocol
@@ -43,6 +49,7 @@ class Schedule:
                     condition=plan.task.condition,
                     candidates=self._order(plan.block),
                     budget=self._protocol.blocks,
+                    **self._audit,
                 )
             )
         return plan

@@ -1,12 +1,16 @@
-"""The one writer of scores, voids and audits. Each is a new line in the log."""
+"""The one writer of scores, voids, audits and judges' answers. Each is a new line in the log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from eva.campaign.judge_client import Answer
+from eva.core.draws import draw
 from eva.core.errors import InputError
 from eva.core.settings import choices
 from eva.core.values import VOIDS
 from eva.design.locked import Design
+from eva.results.analysis import Analysis
+from eva.results.audits import chance_of_audit
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
@@ -40,7 +44,7 @@ def score_trial(
     """
     if not 0 <= reached <= len(trial.milestones):
         raise InputError(f"Trial {trial.number} can have 0 to {len(trial.milestones)} milestones.")
-    if trial.status != "unscored" and not reason:
+    if trial.status in ("scored", "void") and not reason:
         raise InputError(f"Trial {trial.number} is {trial.status} already. Say why with --reason.")
     if trial.status == "void" and _was_run_again(campaign, trial):
         raise InputError(f"Trial {trial.number} has been run again, so it stays void.")
@@ -53,6 +57,7 @@ def score_trial(
         marks_s = [*marks_s, *later]
     extras = _given(reason=reason, marks_s=marks_s or None, tag=tag, note=note)
     campaign.log(events.Scored(trial=trial.number, reached=reached, by=by, **extras))
+    draw_audit(campaign, trial.block)
 
 
 def void_trial(
@@ -75,6 +80,7 @@ def void_trial(
     campaign.log(
         events.Voided(trial=trial.number, cause=cause, by=by, **_given(reason=reason, note=note))
     )
+    draw_audit(campaign, trial.block)
 
 
 def note_trial(campaign: Campaign, trial: Trial, note: str, by: str) -> None:
@@ -88,9 +94,40 @@ def audit_trial(campaign: Campaign, trial: Trial, reached: int, by: str) -> None
     campaign.log(events.Audited(trial=trial.number, reached=reached, by=by))
 
 
-def waiting(campaign: Campaign) -> list[Trial]:
-    trials = campaign.ledger.trials.values()
-    return [t for t in trials if t.ending and t.status == "unscored" and not t.practice]
+def record_answer(
+    campaign: Campaign, trial: Trial, answer: Answer, judge: Mapping[str, Any], *, final: bool
+) -> None:
+    """Keep a judge's answer. Only one that is `final` becomes the trial's score."""
+    extras = _given(marks_s=answer.marks_s or None, error=answer.error, final=final or None)
+    campaign.log(events.Judged(trial=trial.number, reached=answer.reached, judge=judge, **extras))
+    draw_audit(campaign, trial.block)
+
+
+def draw_audit(campaign: Campaign, number: int | None) -> None:
+    """Draw whether a person audits this block, once each of its trials has had an answer."""
+    blocks = campaign.ledger.blocks
+    if number is None or not (block := blocks[number - 1]).audited or block.draw:
+        return
+    trials = block.counted.values()
+    if (block is blocks[-1] and block.missing) or any(
+        trial.status == "unscored" and not trial.judged for trial in trials
+    ):
+        return
+    protocol = campaign.header["design"]["protocol"]
+    lot = draw(protocol["seed"], "lot", number) / 2**31
+    chance = chance_of_audit(block, protocol["endpoint"])
+    numbers = sorted(trial.number for trial in trials)
+    campaign.log(
+        events.Drawn(block=number, trials=numbers, chance=chance, lot=lot, drawn=lot < chance)
+    )
+
+
+def waiting(campaign: Campaign, *, everything: bool = False) -> list[Trial]:
+    """The trials that a person has to score. `everything` adds those that no verdict needs."""
+    trials = [t for t in campaign.ledger.trials.values() if t.ending and not t.practice]
+    if everything:
+        return [trial for trial in trials if trial.status in ("unscored", "judged")]
+    return list(filter(Analysis(campaign).needs_score, trials))
 
 
 def _was_run_again(campaign: Campaign, trial: Trial) -> bool:

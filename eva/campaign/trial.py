@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from eva.campaign.environment import check_timing, with_outcome
+from eva.campaign.judge_client import JudgeClient
 from eva.campaign.judging import Attendant, Judging
 from eva.campaign.metrics import summarise
 from eva.campaign.schedule import PlannedTrial
@@ -20,12 +21,13 @@ from eva.core.interfaces import (
     Policy,
     Recorder,
     Reset,
+    Reviewer,
     Simulator,
     Strategy,
     Teleoperable,
     Transport,
 )
-from eva.core.settings import build
+from eva.core.settings import build, target_class
 from eva.core.task import Task
 from eva.core.text import redact
 from eva.core.values import Floats
@@ -38,7 +40,7 @@ from eva.runtime.driver_lock import configured_devices, sole_driver
 from eva.runtime.loop import Motion, Outcome, favouring_the_loop
 from eva.runtime.pilot import Pilot
 from eva.runtime.policy_client import PolicyClient, make_policy
-from eva.runtime.resetting import StopCheck, run_reset
+from eva.runtime.resetting import ResetPolicy, StopCheck, run_reset
 from eva.runtime.robot_guard import RobotGuard, make_guard
 from eva.runtime.subgoals import PlannerClient, Subgoals, make_planner
 from eva.store.recorder import TrialRecorder
@@ -67,6 +69,9 @@ class TrialRunner:
         self.strategies: dict[str, Strategy] = {}
         self.clients: dict[str, PolicyClient] = {}
         self.policies: dict[PolicyClient, Policy] = {}
+        self.reset_policies: list[ResetPolicy] = []
+        self._warm: set[PolicyClient] = set()
+        self._shared: dict[str, PolicyClient] = {}  # some servers admit one client only
         self._robot = body if isinstance(body, Robot) else None
         if not manual:
             self._build_candidates(objects or {})
@@ -82,8 +87,8 @@ class TrialRunner:
         self._simulator = cast(Simulator, self.transport) if rig.brings_reset == "scene" else None
         self.environment = cast(Environment, self.transport) if rig.environment else None
         parts = {**context, "transport": self.transport, "simulator": self._simulator}
-        self.judge: Judge = build(rig.judge if judged else PERSON, "judge", Judge, **parts)
-        self.reset: Reset = build(rig.reset, "reset", Reset, **parts)
+        self._build_judge(rig.judge if judged else PERSON, parts)
+        self.reset: Reset = build(rig.reset, "reset", Reset, **parts, deploy=self._deploy)
         for task in design.protocol.tasks().values():
             self.reset.check(task)
             self.judge.check(task)
@@ -92,6 +97,8 @@ class TrialRunner:
         with ExitStack() as stack:
             for client in self.policies:
                 stack.callback(client.close)
+            if self.judge_client:
+                stack.callback(self.judge_client.close)
             self.open_rig(stack)
             self._closing = stack.pop_all()
         return self
@@ -116,6 +123,16 @@ class TrialRunner:
         stack.callback(self.transport.close)
         self.transport.open()
 
+    @property
+    def trusted(self) -> bool:
+        """Whether the judge's word is the truth."""
+        return (self.judge_client.reviewer if self.judge_client else self.judge).final
+
+    @property
+    def judge_identity(self) -> dict[str, Any]:
+        found = self.judge_client.identity if self.judge_client else {}
+        return {"option": self.design.rig.options["judge"], **found}
+
     def favour_the_loop(self) -> None:
         """Call once all is loaded. It lasts until the runner closes."""
         if not self.clock.virtual:
@@ -124,6 +141,7 @@ class TrialRunner:
     def warm_up(self, client: PolicyClient, task: Task) -> Floats:
         """Connect a policy and have it answer, with the rig standing still."""
         client.connect()
+        self._warm.add(client)
         if self._simulator:
             self._simulator.stage(task.scene, 0)
         return client.warm_up(task.instruction, self.deployment.observe(), self.guard)
@@ -139,12 +157,19 @@ class TrialRunner:
 
     def prepare(self, plan: PlannedTrial, stop: StopCheck) -> Outcome:
         """Run the reset. `finished` means that the trial can start."""
+        for policy in self.reset_policies:
+            if policy.client not in self._warm:  # debugging and collecting have no pre-flight
+                self.warm_up(policy.client, plan.task)
         if self._simulator:
             self.deployment.forget()
-        # One rate for all, or homing would tell a blind operator who is next.
-        rate_hz = max((c.command_hz for c in self.design.candidates.values()), default=30)
         task = self.with_start_pose(plan.task)
-        return run_reset(self.reset, self.deployment, task, plan.scene_seed, rate_hz, stop)
+        return run_reset(self.reset, self.deployment, task, plan.scene_seed, self._homing_hz, stop)
+
+    def park(self, task: Task) -> str | None:
+        """Bring a robot that eva homes to its start pose. Return what went wrong, if anything."""
+        if self._robot is None or self.design.rig.options["reset"] in ("stay", "scene"):
+            return None
+        return self.deployment.home(self.start_pose(task), self._homing_hz, lambda: None).error
 
     def with_start_pose(self, task: Task) -> Task:
         """With the pose that the connected policies ask for, in the groups that it leaves open."""
@@ -201,9 +226,14 @@ class TrialRunner:
             facts["video_error"] = recorder.video_error
         if judging.error:
             facts["flags"].append("judge_failed")
+        if outcome.ending == "motor_fault" and not facts["metrics"]["chunks"]:
+            facts["ending"] = "rig_fault"  # no policy had driven yet
         problem = facts["error"] or judging.error
         facts["error"] = problem and redact(problem)
-        facts |= {"marks_s": list(attendant.marks_s), "reached": judging.reached}
+        if judging.unconfirmed and self.live and not judging.error:
+            facts["proposed_s"] = list(attendant.marks_s)
+        marks_s = [] if judging.unconfirmed else list(attendant.marks_s)
+        facts |= {"marks_s": marks_s, "reached": judging.reached}
         if self.environment:
             return with_outcome(self.environment, self.design.rig, plan.task, facts)
         return facts
@@ -218,16 +248,42 @@ class TrialRunner:
         found = configured_devices(rig.transport)
         return found if found or rig.simulated else [rig.transport["_target_"]]
 
+    @property
+    def _homing_hz(self) -> float:
+        """One rate for all, or homing would tell a blind operator who is next."""
+        return max((c.command_hz for c in self.design.candidates.values()), default=30)
+
+    def _build_judge(self, config: Mapping[str, Any], parts: Mapping[str, Any]) -> None:
+        self.judge_client: JudgeClient | None = None
+        if hasattr(target_class(config, "judge"), "review"):
+            reviewer = build(config, "judge", Reviewer, **parts)
+            self.judge_client = JudgeClient(reviewer, self.design, self.clock)
+        self.judge: Judge = self.judge_client or build(config, "judge", Judge, **parts)
+        self.automatic = config != PERSON  # something other than a person scores
+        # It scores a trial while that runs, and not from its recording.
+        self.live = self.judge_client.reviewer.live if self.judge_client else self.automatic
+
+    def _deploy(
+        self, policy: Mapping[str, Any], strategy: Mapping[str, Any], instruction: str
+    ) -> ResetPolicy:
+        try:
+            client, made = self._client(policy, None), build(strategy, "strategy", Strategy)
+        except InputError as error:
+            raise InputError(f"In reset: {error}") from None
+        self.reset_policies.append(ResetPolicy(client, made, instruction))
+        return self.reset_policies[-1]
+
+    def _client(self, config: Mapping[str, Any], given: object) -> PolicyClient:
+        if (key := json.dumps([config, id(given)], sort_keys=True)) not in self._shared:
+            policy, space, settings = make_policy(config, self.body, given)
+            self._shared[key] = PolicyClient(policy, space, settings, self.clock)
+            self.policies[self._shared[key]] = policy
+        return self._shared[key]
+
     def _build_candidates(self, objects: Mapping[str, object]) -> None:
-        shared: dict[str, PolicyClient] = {}  # some servers admit one client only
         for name, candidate in self.design.candidates.items():
             self.strategies[name] = build(candidate.strategy, "strategy", Strategy)
-            given = objects.get(name)
-            if (key := json.dumps([candidate.policy, id(given)], sort_keys=True)) not in shared:
-                policy, space, settings = make_policy(candidate.policy, self.body, given)
-                shared[key] = PolicyClient(policy, space, settings, self.clock)
-                self.policies[shared[key]] = policy
-            self.clients[name] = shared[key]
+            self.clients[name] = self._client(candidate.policy, objects.get(name))
 
     def _with_subgoals(self, pilot: Pilot, plan: PlannedTrial, attendant: Attendant) -> Pilot:
         """Those that an operator steps through are the console's to give."""

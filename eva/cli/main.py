@@ -13,6 +13,7 @@ from eva.cli.export import export
 from eva.cli.gate import gate
 from eva.cli.imports import import_files
 from eva.cli.init import init
+from eva.cli.judge import judge
 from eva.cli.plan import plan
 from eva.cli.process import command
 from eva.cli.push import push
@@ -47,6 +48,7 @@ for function in (
 ):
     app.command()(function)
 app.command("import")(import_files)
+app.add_typer(judge, name="judge")
 app.command("list")(housekeeping.list_campaigns)
 for tidying in (housekeeping.rename, housekeeping.discard, housekeeping.rm, housekeeping.prune):
     app.command()(tidying)

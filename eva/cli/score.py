@@ -1,6 +1,7 @@
 """`eva score`. It never shows a candidate's name, so that a rater stays blind."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ from eva.cli.options import CampaignArgument, StoreOption, tell
 from eva.core.errors import InputError
 
 if TYPE_CHECKING:
+    from eva.operator.scoring.rater import Rater
     from eva.store.campaign import Campaign
     from eva.store.ledger import Trial
 
@@ -28,12 +30,19 @@ def score(
     audit: Annotated[
         float | None, typer.Option(min=0, max=1, help="Rate this share again, as a second rater.")
     ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also the trials that only a judge has scored.")
+    ] = False,
+    web: Annotated[bool, typer.Option("--web", help="Play the videos in a browser.")] = False,
+    host: Annotated[str, typer.Option(help="Where that page is served.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0,
     by: Annotated[str | None, typer.Option(help="Who is rating. Default: your login.")] = None,
     store: StoreOption = None,
 ) -> None:
     """Score the waiting trials from their videos, amend or void one, or audit a sample."""
     from eva.campaign import scores
     from eva.campaign.display import Display
+    from eva.operator.scoring.rater import Rater
     from eva.publish.sync import follow
     from eva.store.raters import signing
     from eva.store.store import Store
@@ -45,6 +54,8 @@ def score(
     if trial is None and (verdicts or at or tag or note or reason):
         raise InputError("Say which trial this is for, with --trial N.")
     if trial is not None:
+        if web or everything:
+            raise InputError("--trial goes with neither --web nor --all.")
         if verdicts != 1 or audit is not None:
             raise InputError("--trial takes exactly one of --reached N, --pass, --fail and --void.")
         with found.updating("scores"), signing(found, by) as rater:
@@ -58,33 +69,34 @@ def score(
                     found, one, reached, rater, reason=reason, marks_s=at, tag=tag, note=note
                 )
         print(_state(found, one))
-    elif audit is not None:
-        _audit(found, audit, by)
     else:
-        _score_waiting(found, by)
+        _rate(Rater(found, by, audit, everything), (host, port) if web else None)
     if found.log_size > logged:
         follow(found, Display())
 
 
-def _score_waiting(campaign: "Campaign", by: str | None) -> None:
-    """Other raters may be at work on the same campaign."""
-    from eva.campaign.scores import score_trial, waiting
-    from eva.store.raters import signing
-
-    def waits(trial: "Trial") -> bool:
-        return trial.status == "unscored"
-
-    for trial, count in _ask_each(campaign, waiting(campaign), waits):
-        with campaign.updating("scores"), signing(campaign, by) as rater:
-            if waits(trial):
-                score_trial(campaign, trial, count, rater)
-            else:
+def _rate(rater: "Rater", web: tuple[str, int] | None) -> None:
+    if web is None:
+        for trial, count in _ask_each(rater):
+            if not rater.score(trial, count):
                 print(f"Meanwhile trial {trial.number} became {trial.status}. That stands.")
-    campaign.refresh()
-    print(f"Trials that wait for a score: {len(waiting(campaign))}.")
+    elif rater.waiting():
+        from eva.operator.scoring.server import serve
+
+        with suppress(KeyboardInterrupt):  # the other way to finish
+            serve(rater, *web, lambda link: print(f"Score at {link}", flush=True))
+    left = len(rater.waiting())
+    if not rater.second:
+        print(f"Trials that wait for a score: {left}.")
+    elif left:
+        print(f"{left} trials are still to be rated. The same command goes on from here.")
+    else:
+        _compare_raters(rater.campaign)
 
 
 def _state(campaign: "Campaign", trial: "Trial") -> str:
+    if trial.spared:
+        return f"Trial {trial.number} is noted. No audit was drawn for it, so no verdict changes."
     if trial.status != "void":
         outcome = "a success" if trial.success else "no success"
         return f"Trial {trial.number}: {trial.reached} of {len(trial.milestones)}, {outcome}."
@@ -95,21 +107,9 @@ def _state(campaign: "Campaign", trial: "Trial") -> str:
     return f"Trial {trial.number} is void. Its block has closed, and counts without it."
 
 
-def _audit(campaign: "Campaign", share: float, by: str | None) -> None:
-    from eva.campaign.scores import audit_trial
-    from eva.results.raters import audit_sample, compare_raters, second_opinion
-    from eva.store.raters import signing
+def _compare_raters(campaign: "Campaign") -> None:
+    from eva.results.raters import compare_raters
 
-    def waits(trial: "Trial") -> bool:
-        return trial.status == "scored" and second_opinion(trial) is None
-
-    unrated = list(filter(waits, audit_sample(campaign, share)))
-    for trial, count in _ask_each(campaign, unrated, waits):
-        with signing(campaign, by) as rater:
-            audit_trial(campaign, trial, count, rater)
-    if left := sum(map(waits, unrated)):
-        print(f"{left} trials are still to be rated. The same command goes on from here.")
-        return
     audit = compare_raters(campaign)
     if not audit.rated:
         print("No trial has a second score.")
@@ -127,16 +127,15 @@ def _audit(campaign: "Campaign", share: float, by: str | None) -> None:
         print(f"Settle each with: eva score {campaign.id} --trial N --reached M --reason TEXT")
 
 
-def _ask_each(
-    campaign: "Campaign", trials: list["Trial"], waits: Callable[["Trial"], bool]
-) -> Iterator[tuple["Trial", int]]:
+def _ask_each(rater: "Rater") -> Iterator[tuple["Trial", int]]:
     """Each answer as it is given. The end of input only ends the questions."""
     from eva.design.locked import Design
 
+    campaign, trials = rater.campaign, rater.waiting()
     tasks = Design.of(campaign).protocol.tasks()
+    still = {trial.number for trial in trials}
     for index, trial in enumerate(trials, 1):
-        campaign.refresh()
-        if not waits(trial):
+        if trial.number not in still:
             continue
         print(f"\nTrial {trial.number} ({index} of {len(trials)}): {trial.instruction}")
         for count, milestone in enumerate(tasks[trial.condition].milestones, 1):
@@ -160,3 +159,4 @@ def _ask_each(
                     typer.launch(str(video))
         if answer != "s":
             yield trial, int(answer)
+        still = {each.number for each in rater.waiting()}

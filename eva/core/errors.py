@@ -53,13 +53,23 @@ class PolicyLost(TrialError):
 class RigFault(TrialError):
     """A sensor is stale or lost, or the link to the robot failed."""
 
-    ending = "rig_fault"
+    ending: ClassVar[Ending] = "rig_fault"
 
 
 class Stalled(TrialError):
     """eva's own process stood still for too long."""
 
     ending = "interrupted"
+
+
+class MotorFault(RigFault):
+    """A motor has overheated or shut itself off. In a trial, that counts against the candidate."""
+
+    ending = "motor_fault"
+
+
+class JudgeError(EvaError):
+    """A judge gave no answer. The trial is kept, and a person scores it."""
 
 
 class StoreError(EvaError):

@@ -1,6 +1,6 @@
 """The interfaces through which the runtime sees everything else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -18,6 +18,11 @@ from eva.core.values import (
     Request,
     Target,
 )
+from eva.node.recording import Recording
+
+# Given to a reset on request. From a `policy` config, a `strategy` config and an instruction, it
+# makes what `Mover.follow` takes. eva connects that policy in pre-flight, and closes it.
+type Deploy = Callable[[Mapping[str, Any], Mapping[str, Any], str], Any]
 
 
 class Transport(Protocol):
@@ -181,7 +186,7 @@ class Strategy(Protocol):
 class Judge(Protocol):
     """Scores trials, one at a time."""
 
-    final: bool  # its milestones are the score; otherwise a person gives it
+    final: bool  # its milestones are the score; otherwise a person confirms or audits them
 
     def check(self, task: Task) -> None:
         """For each condition, before the rig opens. Raises InputError if it cannot be scored."""
@@ -191,6 +196,34 @@ class Judge(Protocol):
 
     def watch(self, time_s: float, observation: Observation) -> Progress:
         """Before each command. Never waits. An exception leaves the trial for a person to score."""
+
+
+class Reviewer(Protocol):
+    """A judge that may take its time. Calls come from one thread, which is never the loop's."""
+
+    final: bool  # as for a `Judge`
+    live: bool  # it is shown each moment of the running trial, and not the recording
+    frames: int  # how many pictures it wants from each camera
+
+    @property
+    def cameras(self) -> Sequence[str] | None:
+        """Those that it needs. None takes all that were recorded."""
+
+    def check(self, task: Task) -> None:
+        """As for a `Judge`."""
+
+    def connect(self) -> Mapping[str, Any]:
+        """Load, and return as JSON what tells this judge from others. No secrets."""
+
+    def review(self, recording: Recording) -> Any:
+        """True or False for all or none, a count of milestones, or a list of their names or times.
+
+        A recording that lasts 0 s shows a scene before its trial. It must return or raise within
+        a time of its own choosing, and an exception leaves the trial for a person to score.
+        """
+
+    def close(self) -> None:
+        """Release everything. Safe to repeat, and before `connect`."""
 
 
 class Mover(Protocol):
@@ -204,6 +237,9 @@ class Mover(Protocol):
 
     def play(self, actions: Floats, rate_hz: float) -> None:
         """Send (n, width) actions, as `Transport.send` takes them, and then hold."""
+
+    def follow(self, policy: Any, time_limit_s: float, seed: int) -> None:
+        """Let a policy from `Deploy` drive for this long, and then hold."""
 
 
 class Reset(Protocol):

@@ -20,11 +20,12 @@ Ending = Literal[
     "stopped",
     "unsafe_action",
     "policy_error",
+    "motor_fault",
     "rig_fault",
     "policy_lost",
     "interrupted",
 ]
-FAILURES: frozenset[Ending] = frozenset({"stopped", "unsafe_action", "policy_error"})
+FAILURES: frozenset[Ending] = frozenset({"stopped", "unsafe_action", "policy_error", "motor_fault"})
 VOIDS: frozenset[Ending] = frozenset({"rig_fault", "policy_lost", "interrupted"})
 
 STATE = "state"  # the joints' key in `Observation.captured`

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveInt
 from eva.core.errors import InputError
 from eva.core.settings import Settings
 from eva.design.locked import Design
+from eva.design.night import NightSettings, NotifySettings, StartSettings
 from eva.store.store import Store
 
 OperatorKind = Literal["sim", "terminal", "web", "none"]
@@ -57,6 +58,9 @@ class Options(Settings):
     web: WebSettings = WebSettings()
     operator_name: str | None = None  # for the log; default: the login name
     teleop: TeleopSettings = TeleopSettings()
+    night: NightSettings = NightSettings()
+    start: StartSettings = StartSettings()
+    notify: NotifySettings = NotifySettings()
     episodes: PositiveInt | None = None  # eva-collect's target; default: the protocol's blocks
 
 

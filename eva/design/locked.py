@@ -109,7 +109,7 @@ class Design(Settings):
                     f"Give it whole, as {key.removeprefix('rig.')}=ADDRESS."
                 )
         check(self.rig.judge, "judge", PART_CONTEXT)
-        check(self.rig.reset, "reset", PART_CONTEXT)
+        check(self.rig.reset, "reset", (*PART_CONTEXT, "deploy"))
         for candidate in self.candidates.values():
             check(candidate.policy, "policy", POLICY_CONTEXT, PolicySettings)
             check(candidate.strategy, "strategy", ())

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from eva.core.errors import InputError
-from eva.core.rig import Declaration
+from eva.core.rig import Declaration, Signals
 from eva.core.settings import check, parse
-from eva.design.compose import Composer, resolve
+from eva.design.compose import Composer, assign, resolve
 from eva.design.locked import TRANSPORT_CONTEXT, RecordSettings, Rig
 from eva.robots.description import Robot
 from eva.runtime.settings import GuardSettings
@@ -29,6 +29,7 @@ def make_rig(hydra: Composer, config: dict[str, Any], options: Mapping[str, str]
     for group in ("judge", "reset"):
         if group not in options:
             config = config | {group: hydra.option(group, names[group]) | (config.get(group) or {})}
+    config = config | {"reset": _with_options(hydra, config["reset"], signals)}
     values = resolve(config, *(key for key in RIG_KEYS if key != "robot" or not signals))
     robot = None if signals else parse(Robot, values.get("robot"), "robot.")
     if robot and hasattr(cls, "fit"):
@@ -43,6 +44,23 @@ def make_rig(hydra: Composer, config: dict[str, Any], options: Mapping[str, str]
         guard=parse(GuardSettings, values.get("guard", {}), "guard."),
         record=parse(RecordSettings, values.get("record", {}), "record."),
     )
+
+
+def _with_options(
+    hydra: Composer, reset: Mapping[str, Any], signals: Signals | None
+) -> dict[str, Any]:
+    """A reset's own `policy` and `strategy` build on the options that they name."""
+    filled = dict(reset)
+    for group in ("policy", "strategy"):
+        section = reset.get(group)
+        if isinstance(section, str):
+            raise InputError(f"reset.{group} has keys. Write reset.{group}.option={section}.")
+        if isinstance(section, dict) and "option" in section:
+            filled[group] = hydra.option(group, str(section["option"]))
+            assign(filled, group, {key: item for key, item in section.items() if key != "option"})
+            if signals and signals.rate_hz and filled[group].get("rate_hz") == "???":
+                filled[group]["rate_hz"] = signals.rate_hz
+    return filled
 
 
 def _declaration(cls: type, settings: Mapping[str, Any]) -> Declaration:

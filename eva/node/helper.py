@@ -47,6 +47,10 @@ class Driver(ABC):
         """The leader arm's pose. Override it if there is one; it is read during teleoperation."""
         return None
 
+    def motor_fault(self) -> str | None:
+        """Why a motor has shut itself off or limits its torque, for as long as it does."""
+        return None
+
     def environment(self) -> ArrayLike | None:
         """A simulated scene's true state."""
         return None
@@ -122,7 +126,7 @@ class Node:
             now = time.monotonic()
             state = np.array(driver.state(), np.float32)
             leader = driver.leader() if self._port.teleop else None
-            environment = driver.environment()
+            environment, motor_fault = driver.environment(), driver.motor_fault()
         if state.shape != (self._width,):
             raise ValueError(f"state() gave shape {state.shape}, but groups need {self._width}.")
         ends = np.cumsum(list(driver.groups.values()))
@@ -137,6 +141,8 @@ class Node:
                 leader=None if leader is None else np.asarray(leader, float).tolist(),
             ),
         }
+        if motor_fault:
+            message["motor_fault"] = str(motor_fault)
         if environment is not None:
             message["environment_state"] = np.asarray(environment, np.float64)
         return message

@@ -8,6 +8,7 @@ from functools import partial
 
 from eva.campaign.execution import Executor, Paused
 from eva.campaign.schedule import PlannedTrial, Schedule
+from eva.campaign.scores import record_answer
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import EvaError
 from eva.core.interfaces import Recorder
@@ -80,6 +81,7 @@ class Attended:
         judge.metrics["scene_difference"] = difference
         trial = judge.record(campaign, partial(self._pilot, judge))
         if trial.status == "unscored":
+            self._ask_the_judge(trial, plan, title)
             self.score(trial, may_home=trial.ending == "finished")
         if self._agreed_to_home and self._is_over():
             self._agreed_to_home = False
@@ -97,6 +99,22 @@ class Attended:
         with suppress(Paused):  # there is nothing left to pause
             while self._is_over() and self._correction() and self._last_call():
                 pass
+
+    def _ask_the_judge(self, trial: Trial, plan: PlannedTrial, title: str) -> None:
+        """A judge of recordings proposes a score, unless the operator has marked one."""
+        runner = self._dialog.runner
+        if runner.judge_client is None or runner.live or trial.marks_s or not trial.block:
+            return
+        answer = runner.judge_client.review(self._campaign.trial_path(trial.number), plan.task)
+        actions = (Action("Score it without the judge", UNDO, lambda: True, "main"), QUIT)
+        view = View("judging", title, "The judge is looking at the recording", actions)
+        surprise = self._dialog.surprise
+        self._dialog.ask(lambda: view, until=answer.done)
+        self._dialog.surprise = surprise  # nobody had to press anything, so it may be unseen
+        if answer.done():
+            record_answer(
+                self._campaign, trial, answer.result(), runner.judge_identity, final=False
+            )
 
     def _last_call(self) -> bool:
         """Return whether the operator looked at the score again."""

@@ -34,6 +34,7 @@ ENDINGS: dict[Ending | None, str] = {
     "stopped": "Stopped",
     "unsafe_action": "The guard refused an action",
     "policy_error": "The policy failed",
+    "motor_fault": "A motor had a fault",
     "policy_lost": "The policy did not answer",
     "rig_fault": "The rig had a fault",
     "interrupted": "It was cut short",

@@ -20,7 +20,7 @@ class Scorecard:
         self._trial = trial
         self._title = title
         self._protocol = dialog.runner.design.protocol
-        self._reached = len(trial.marks_s) if trial.reached is None else trial.reached
+        self._reached = _proposal(campaign, trial) if trial.reached is None else trial.reached
         self._tag = trial.tag
 
     def settle(self, *, may_home: bool = False) -> bool:
@@ -96,6 +96,13 @@ class Scorecard:
             return None
         void_trial(self._campaign, self._trial, cause, self._dialog.operator, also=lost)
         return False
+
+
+def _proposal(campaign: Campaign, trial: Trial) -> int:
+    """The marks, or else the judge's answer. An auditor is never shown that."""
+    if trial.marks_s or not trial.judged or not trial.block:
+        return len(trial.marks_s)
+    return 0 if campaign.ledger.blocks[trial.block - 1].audited else trial.judged.reached or 0
 
 
 def note_action(dialog: Dialog, campaign: Campaign, trial: Trial) -> Action:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from eva.design.locked import Design
+from eva.results.audits import as_drawn
 from eva.results.outcomes import Outcome, add_block
 from eva.stats.comparison import AnalysisPlan, Comparison, StopReason
 from eva.stats.stakes import RELEASED
@@ -37,7 +38,19 @@ class Analysis:
     @property
     def waiting(self) -> bool:
         """Whether blocks that have run are held up by a trial with no score."""
-        return self.comparison.blocks < self._closed()
+        return self.comparison.blocks < self._closed() and not self._audited_enough()
+
+    def needs_score(self, trial: Trial) -> bool:
+        """Whether a person has yet to score it. An audit that can change nothing is not needed."""
+        if trial.status != "unscored" or not trial.block:
+            return trial.status == "unscored"
+        if not (block := self._campaign.ledger.blocks[trial.block - 1]).audited:
+            return True
+        if self._audited_enough() or trial.candidate in self.comparison.left:
+            return False
+        if block.draw is None:
+            return not (trial.judged or self._campaign.running)
+        return block.draw.drawn
 
     @property
     def roster(self) -> tuple[str, ...]:
@@ -67,6 +80,9 @@ class Analysis:
             block = ledger.blocks[self.comparison.blocks]
             if not (ended := [self.outcome(trial) for trial in block.trials if trial.ending]):
                 self.comparison.add_block({}, block.budget)
+            elif block.audited:
+                if not (block.draw and add_block(self.comparison, ended, as_drawn(block))):
+                    return
             elif not add_block(self.comparison, ended):
                 return
 
@@ -83,7 +99,7 @@ class Analysis:
             time_s=trial.success_s,
             time_limit_s=trial.time_limit_s,
             void=(trial.void_cause or trial.ending) if trial.status == "void" else None,
-            moved=bool(trial.metrics.get("chunks", trial.duration_s)),
+            moved=trial.moved,
             budget=blocks[trial.block - 1].budget if trial.block else None,
             reward=trial.metrics.get("total_reward"),
             reward_only=trial.status == "scored" and not trial.milestones,
@@ -95,6 +111,12 @@ class Analysis:
             factors=self._levels.get(trial.condition, {}),
             metrics=trial.metrics,
         )
+
+    def _audited_enough(self) -> bool:
+        """The robot runs ahead of the audits, so blocks can follow the one that decides all."""
+        blocks, done = self._campaign.ledger.blocks, self.comparison.blocks
+        ahead = done < len(blocks) and blocks[done].audited
+        return ahead and self.stop(self.plan.budget) == "decided"
 
     def _closed(self) -> int:
         """The newest block stays open until it is whole; an older one has closed as it is."""

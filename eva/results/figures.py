@@ -185,7 +185,7 @@ class Contest:
     @cached_property
     def shared(self) -> list[tuple[Outcome, Outcome]]:
         """The trials of `first` and `second` in each block where both have one that counts."""
-        blocks = (self._blocks[number] for number in self.blocks)
+        blocks = (self._blocks.get(number, {}) for number in self.blocks)
         both = (ran for ran in blocks if self.a in ran and self.b in ran)
         return [(ran[self.first], ran[self.second]) for ran in both]
 

@@ -163,7 +163,8 @@ class Findings:
         """The finding, in plain words."""
         if breakdown := wording.breakdown(self.outcomes):
             return breakdown
-        if not (scored := [figures for figures in self.candidates if figures.trials]):
+        scored = [figures for figures in self.candidates if figures.trials]
+        if not (scored or any(pair.decided for pair in self.contests)):
             return f"{self._nothing()}, so there is no result."
         if not self.contests:
             return " ".join(map(wording.alone, scored))

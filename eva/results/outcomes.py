@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from eva.stats.comparison import AnalysisPlan, Comparison, Result
+from eva.stats.comparison import AnalysisPlan, Comparison, JudgedBlock, Result
 
 
 @dataclass(frozen=True)
@@ -58,17 +58,23 @@ def counting(block: Sequence[Outcome]) -> dict[str, Outcome]:
     return {outcome.candidate: outcome for outcome in reversed(block) if not outcome.void}
 
 
-def add_block(comparison: Comparison, block: Sequence[Outcome]) -> bool:
+def add_block(
+    comparison: Comparison, block: Sequence[Outcome], judged: JudgedBlock | None = None
+) -> bool:
     """Give the test a block, unless one of its trials waits for a score. Say whether it did."""
     results = {}
     for name, outcome in counting(block).items():
+        if judged and (name in comparison.left or not judged.drawn):
+            continue
         if not outcome.scored:
             return False
         reward = -math.inf if outcome.reward is None else outcome.reward
         score, time_s = outcome.score or 0.0, outcome.time_s or 0.0
         results[name] = Result(bool(outcome.success), score, time_s, reward)
     voided = {outcome.candidate for outcome in block if outcome.void and outcome.moved}
-    comparison.add_block(results, block[0].budget or comparison.plan.budget, block[0].task, voided)
+    comparison.add_block(
+        results, block[0].budget or comparison.plan.budget, block[0].task, voided, judged
+    )
     return True
 
 

@@ -1,9 +1,11 @@
 """What a stored campaign has found, and how far it has come."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+from eva.results import audits
 from eva.results.analysis import Analysis
 from eva.results.curves import Tagged, curve, varying
 from eva.results.findings import Findings
@@ -34,7 +36,10 @@ class Results(Findings):
         self.design = analysis.design
         self.ended = [t for t in ledger.trials.values() if t.ending and not t.practice]
         self.trials_left = analysis.remaining() if campaign.kind == "campaign" else 0  # at most
-        outcomes = [analysis.outcome(trial) for trial in self.ended]
+        self.unscored = list(filter(analysis.needs_score, self.ended))  # they wait for a person
+        self.audited = any(block.audited for block in ledger.blocks)
+        described = audits.described(ledger, self.ended, analysis.comparison.blocks)
+        outcomes = [analysis.outcome(trial) for trial in described]
         if self.scheduled:
             super().__init__(outcomes, analysis.plan, analysis.comparison)
         else:
@@ -81,7 +86,7 @@ class Results(Findings):
     @property
     def blind(self) -> bool:
         """Whether names and standings could still sway a person who runs or scores its trials."""
-        if self.scheduled and any(trial.status == "unscored" for trial in self.ended):
+        if self.scheduled and self.unscored:
             return True
         opened = self.ledger.of_kind(events.Opened)
         return bool(opened and opened[-1].blind) and not self.over
@@ -133,15 +138,42 @@ class Results(Findings):
     def headline(self) -> str:
         if self.campaign.kind == "collect":
             return f"Kept: {sum(f.successes for f in self.candidates)} of {self.progress}."
+        if self.awaits_audits:
+            return f"No verdict yet. Waiting for an audit: {counted(len(self.unscored), 'trial')}."
         return super().headline
 
     @cached_property
     def explanation(self) -> str:
+        if self.awaits_audits:
+            return f"{audits.judges_standings(self.ledger)} Run eva score --web.".strip()
         return "" if self.campaign.kind == "collect" else super().explanation
+
+    @property
+    def awaits_audits(self) -> bool:
+        """Whether there is no verdict to show, and audits may yet bring one."""
+        decided = any(pair.decided for pair in self.contests)
+        return self.audited and bool(self.unscored) and not decided
+
+    @property
+    def conditions_not_run(self) -> list[str]:
+        ran = {trial.condition for trial in self.ended if trial.status != "void"}
+        return [condition for condition in self.plan.tasks if condition not in ran]
+
+    def _audit_notes(self) -> Iterator[str]:
+        yield audits.describe_audits(self.ledger)
+        if self.outcomes and len(self.outcomes) < len(self.ended):
+            yield audits.SAMPLE
+        if not self.awaits_audits:
+            yield audits.judges_standings(self.ledger)
+            if self.unscored:
+                yield f"Waiting for an audit: {counted(len(self.unscored), 'trial')}."
+
+    def _nothing(self) -> str:
+        return "No trial has been audited" if self.audited and self.ended else super()._nothing()
 
     @cached_property
     def caveats(self) -> list[str]:
-        caveats = [*super().caveats]
+        caveats = [*super().caveats, *filter(None, self._audit_notes() if self.audited else ())]
         if looks := self.ledger.of_kind(events.Unblinded):
             caveats.append(
                 f"It was unblinded {counted(len(looks), 'time')} before its end, "
@@ -162,4 +194,6 @@ class Results(Findings):
         names = list(dict.fromkeys(e.candidate for e in self.ledger.of_kind(events.Unmatched)))
         unmatched = f"Nothing identifies the weights of {listed(names)}, so they could not be "
         paused = [f"{unmatched}matched across a pause."] if names else []
+        if any(trial.judged and trial.judged.final for trial in self.ended):
+            simulated.append(audits.DECLARED)
         return [*simulated, *self.policy_caveats, *paused, *self.campaign.damage()]

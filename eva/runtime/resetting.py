@@ -1,17 +1,34 @@
 """Runs a reset, with the rig under the guard."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from eva.core.errors import EvaError, TrialError
-from eva.core.interfaces import Reset
+from eva.core.errors import EvaError, MotorFault, RigFault, TrialError
+from eva.core.interfaces import Reset, Strategy
 from eva.core.task import Task
 from eva.core.values import Ending, Floats, Observation
+from eva.robots.description import Robot
+from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
-from eva.runtime.loop import Outcome
+from eva.runtime.loop import Motion, Outcome, Unrecorded
+from eva.runtime.policy_client import PolicyClient
 
 type StopCheck = Callable[[], Ending | None]
+
+
+class Unfinished(Outcome):
+    """The reset itself gave up. No motion went wrong, so it is safe to try again."""
+
+
+@dataclass(frozen=True)
+class ResetPolicy:
+    """What `Deploy` makes."""
+
+    client: PolicyClient
+    strategy: Strategy
+    instruction: str
 
 
 def run_reset(
@@ -23,7 +40,8 @@ def run_reset(
     except _Halted as halted:
         return halted.outcome
     except TrialError as error:
-        return Outcome(error.ending, 0.0, str(error))
+        gave_up = isinstance(error, RigFault) and not isinstance(error, MotorFault)
+        return (Unfinished if gave_up else Outcome)(error.ending, 0.0, str(error))
     except EvaError:
         raise
     except Exception as error:
@@ -56,6 +74,24 @@ class _GuardedRig:
     def play(self, actions: Floats, rate_hz: float) -> None:
         rows = np.asarray(actions, np.float64)
         _require_finished(self._deployment.play(rows, rate_hz, self._stop))
+
+    def follow(self, policy: ResetPolicy, time_limit_s: float, seed: int) -> None:
+        client, guard = policy.client, self._deployment.guard
+        rate_hz = client.settings.rate_hz
+        if isinstance(guard.body, Robot):
+            rate_hz = max(rate_hz, self._rate_hz)
+        try:
+            client.reset(seed)
+            pilot = Autopilot(client, policy.strategy, guard, Unrecorded(), policy.instruction)
+            self._deployment.stay()
+            motion = Motion(pilot, lambda *_: self._stop(), time_limit_s, rate_hz)
+            outcome = self._deployment.run(motion)
+        except TrialError as error:
+            outcome = Outcome(error.ending, 0.0, str(error))
+        if outcome.ending != "timed_out":
+            kind = Unfinished if outcome.ending in ("policy_error", "policy_lost") else Outcome
+            error_text = outcome.error and f"While the reset's policy drove: {outcome.error}"
+            raise _Halted(kind(outcome.ending, outcome.duration_s, error_text))
 
 
 def _require_finished(outcome: Outcome) -> None:

@@ -53,7 +53,7 @@ class Bettor:
         """From 0 to 1 at the crossing. It is no p-value."""
         return np.where(self.crossed, 1.0, np.maximum(self.log_wealth / self._goal, 0.0))
 
-    def stake(self, horizon: int, *, exact: bool = True) -> Floats:
+    def stake(self, horizon: int, *, exact: bool = True, m: float = 1.0) -> Floats:
         """The share of wealth to put on the next contrast, when `horizon` are expected in all."""
         stakes = self._stakes
         growth = (self.excess + stakes.prior_sum) / (stakes.prior_squares + self._squares)
@@ -62,7 +62,7 @@ class Bettor:
         to_go = np.maximum(self._goal - self.log_wealth, 0.0)
         variance = (stakes.variance_squares + self._squares) / (self.seen + stakes.variance_blocks)
         deadline = np.sqrt(2 * to_go / (max(horizon - self.seen, 1) * variance))
-        most = stakes.most_at_risk / (1 + self._reference)
+        most = stakes.most_at_risk / (m + self._reference)
         stake: Floats = np.minimum(np.maximum(stakes.kelly_share * growth, deadline), most)
         if exact and stakes.exact:
             wins = np.ceil(to_go / np.maximum(np.log1p(stake), 1e-12) - _ROUND_UP)
@@ -70,10 +70,15 @@ class Bettor:
             stake = np.where(self._reference == 0, rounded, stake)
         return stake
 
-    def bet(self, contrast: Floats | float, horizon: int, *, may_cross: bool = True) -> None:
-        """A contrast that is NaN is missing, and nothing is staked on it."""
+    def bet(
+        self, contrast: Floats | float, horizon: int, *, may_cross: bool = True, m: float = 1.0
+    ) -> None:
+        """A contrast that is NaN is missing, and nothing is staked on it.
+
+        An audit's estimate may lie anywhere from -m to m, which must be known beforehand.
+        """
         known = np.where(np.isnan(contrast), self._reference, contrast)
-        self.bet_on_many([(known, 1.0)], 1, horizon, may_cross=may_cross)
+        self.bet_on_many([(known, 1.0)], 1, horizon, may_cross=may_cross, m=m)
 
     def bet_on_many(
         self,
@@ -82,12 +87,13 @@ class Bettor:
         horizon: int,
         *,
         may_cross: bool = True,
+        m: float = 1.0,
     ) -> None:
         """Hold one stake over `size` contrasts, given as (value, how many times it came).
 
         Those equal to the reference may be left out of the tally.
         """
-        stake = self.stake(horizon, exact=may_cross and size == 1)
+        stake = self.stake(horizon, exact=may_cross and size == 1, m=m)
         for contrast, times in tally:
             excess = contrast - self._reference
             self.log_wealth += times * np.log1p(stake * excess)
@@ -116,12 +122,17 @@ class Bettor:
 
 
 def band(
-    leads: Floats, horizons: Sequence[int], level: float, wait: int = 0, stakes: Stakes = RELEASED
+    leads: Floats,
+    horizons: Sequence[int],
+    level: float,
+    wait: int = 0,
+    stakes: Stakes = RELEASED,
+    ms: Sequence[float] = (),
 ) -> Floats:
     """(n, 2): the ends of the mean contrast after each one, to the nearest 0.01 outwards.
 
     `leads` (n, 2) has the contrasts that bound the mean from below, and the negated ones that bound
-    it from above. Nothing is ruled out in the first `wait` rows.
+    it from above. Nothing is ruled out in the first `wait` rows. `ms` has each row's m, if not 1.
 
     All rows hold at once with probability 1 - 2 * level. Ends that pass each other mean that the
     data are inconsistent, as under drift.
@@ -129,8 +140,8 @@ def band(
     bettor = Bettor(level, (2, len(_GRID)), _GRID, stakes)
     ends = np.concatenate([[-1.0], _GRID])
     rows = np.empty((len(leads), 2))
-    for row, lead, horizon in zip(rows, leads, horizons, strict=True):
-        bettor.bet(lead[:, None], horizon, may_cross=bettor.seen >= wait)
+    for row, lead, horizon, m in zip(rows, leads, horizons, ms or np.ones(len(rows)), strict=True):
+        bettor.bet(lead[:, None], horizon, may_cross=bettor.seen >= wait, m=m)
         refuted = np.logical_and.accumulate(bettor.crossed, axis=1).sum(axis=1)
         # The bettor at zero gives the verdict, and the band agrees with it.
         refuted = np.maximum(refuted, bettor.crossed[:, _ZERO] * (_ZERO + 1))

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from eva.core.values import Floats
+from eva.stats.audits import Estimator
 from eva.stats.bettor import DIRECTIONS, Bettor, band, smallest_budget
 from eva.stats.letters import letters
 from eva.stats.stakes import EXACT, RELEASED, Stakes, stakes_for_success
@@ -32,6 +33,17 @@ class Result:
 
 
 VOIDED = Result(success=False, score=0.0, time_s=0.0)  # what a void counts as, against its own side
+
+
+@dataclass(frozen=True)
+class JudgedBlock:
+    """A block as its judge saw it, and whether it was then drawn for an audit."""
+
+    results: Mapping[str, Result]
+    voided: Collection[str]
+    m: float  # as in `eva.stats.audits`
+    chance: float
+    drawn: bool
 
 
 @dataclass(frozen=True)
@@ -114,6 +126,8 @@ class Pair:
         self._bettor = Bettor(self.level, (2, 2), -DIRECTIONS * (self.margin or 0), self.stakes)
         self._first: dict[int, int] = {}  # for each row, the side that crossed first
         self._waited = self._extended_at = 0
+        self._estimator = Estimator((2, 2))
+        self._ms: list[float] = []
 
     @property
     def favoured(self) -> str | None:
@@ -158,7 +172,12 @@ class Pair:
             return float(self.favoured is not None)
         return min(float(self._bettor.progress[0].max()), 0.99)
 
-    def add(self, leads: Floats, task: str | None, block: int, budget: int) -> None:
+    def estimate(self, judged: Floats, seen: Floats, block: JudgedBlock) -> Floats:
+        """Leads from the judge's and the auditor's. One that a void took away favours neither."""
+        seen = np.where(np.isnan(seen), -DIRECTIONS * (self.margin or 0), seen)
+        return self._estimator.estimate(np.nan_to_num(judged), seen, block.chance, block.drawn)
+
+    def add(self, leads: Floats, task: str | None, block: int, budget: int, m: float = 1) -> None:
         """`leads` is (2, 2): with voids as failures and without them, of b and of a."""
         if task and not np.isnan(leads).any():
             self.tasks_left.discard(task)
@@ -166,7 +185,8 @@ class Pair:
         self.leads.append(leads[0])
         self.blocks.append(block)
         self.horizons.append(self._horizon(budget - block))
-        self._bettor.bet(leads, self.horizons[-1], may_cross=not self.tasks_left)
+        self._ms.append(m)
+        self._bettor.bet(leads, self.horizons[-1], may_cross=not self.tasks_left, m=m)
         for row in np.flatnonzero(self._bettor.crossed.any(axis=1)).tolist():
             self._first.setdefault(row, int(self._bettor.log_wealth[row].argmax()))
         if self.block is None and 0 in self._first:
@@ -174,7 +194,9 @@ class Pair:
 
     def band(self) -> Floats:
         """(n, 2): the ends of the mean contrast after each of `blocks`."""
-        return band(np.array(self.leads), self.horizons, self.level, self._waited, self.stakes)
+        return band(
+            np.array(self.leads), self.horizons, self.level, self._waited, self.stakes, self._ms
+        )
 
     def extend(self) -> None:
         """Give a larger budget a fair chance before futility is judged again."""
@@ -261,20 +283,26 @@ class Comparison:
         budget: int,
         task: str | None = None,
         voided: Collection[str] = (),
+        judged: JudgedBlock | None = None,
     ) -> None:
         """Take the next block, with the budget that was in force when it ran.
 
-        `voided` names the candidates that had an attempt voided after the robot had moved.
+        `voided` names the candidates that had an attempt voided after the robot had moved. With
+        `judged`, both are the auditor's, and are read only if the block was drawn.
         """
         extended = budget > self._budget
         self.blocks += 1
         self._budget = budget
-        ran = {*results, *voided} - self.left.keys()
+        known = judged.results if judged else results
+        ran = {*known, *(judged.voided if judged else voided)} - self.left.keys()
         for pair in self.pairs:
             if extended:
                 pair.extend()
-            if pair.a in ran and pair.b in ran and (pair.a in results or pair.b in results):
-                pair.add(self._leads(pair, results, voided), task, self.blocks, budget)
+            if pair.a in ran and pair.b in ran and (pair.a in known or pair.b in known):
+                leads = self._leads(pair, results, voided)
+                if judged:
+                    leads = pair.estimate(self._leads(pair, known, judged.voided), leads, judged)
+                pair.add(leads, task, self.blocks, budget, judged.m if judged else 1)
         if self.plan.stop_early and self.pairs:
             self.left.update(dict.fromkeys(self._leaving(), self.blocks))
 

@@ -63,6 +63,7 @@ class BlockStarted(Event):
     condition: str
     candidates: list[str]
     budget: int
+    audit_m: float = Field(1.0, ge=1)
 
 
 class TrialStarted(Event):
@@ -89,6 +90,7 @@ class TrialEnded(Event):
     video_error: str | None = None
     marks_s: list[float] = []
     reached: int | None = None
+    proposed_s: list[float] | None = None
     assisted_s: float | None = None
     metrics: dict[str, int | float | None] = {}
     flags: list[str] = []
@@ -128,6 +130,39 @@ class Noted(Event):
     trial: int
     note: str | None
     by: str = ""
+
+
+class Judged(Event):
+    """A model-labelled score. It counts as a person's only if it is `final`."""
+
+    event: Literal["judged"] = "judged"
+    trial: int
+    reached: int | None  # None if the judge failed
+    judge: dict[str, Any]  # its identity
+    marks_s: list[float] = []
+    error: str | None = None
+    final: bool = False
+
+
+class Drawn(Event):
+    """Whether a person audits a block: they do if `lot` fell below `chance`."""
+
+    event: Literal["drawn"] = "drawn"
+    block: int = Field(ge=1)
+    trials: list[int]  # those that counted at the time
+    chance: float = Field(gt=0, le=1)
+    lot: float
+    drawn: bool
+
+
+class ResetFailed(Event):
+    event: Literal["reset_failed"] = "reset_failed"
+    reason: str
+
+
+class Rested(Event):
+    event: Literal["rested"] = "rested"
+    minutes: float
 
 
 class Extended(Event):

@@ -45,7 +45,7 @@ TRIALS = pa.schema(
         **dict.fromkeys(("candidate", "robot", "policy", "strategy", "transport"), _TEXT),
         **dict.fromkeys(("condition", "instruction", "ending", "status"), _TEXT),
         "success": _BOOL,
-        **dict.fromkeys(("score", "duration_s", "success_s"), _REAL),
+        **dict.fromkeys(("score", "duration_s", "success_s", "judge_score"), _REAL),
         **dict.fromkeys(("campaign_name", "kind"), _TEXT),
         **dict.fromkeys(("simulated", "practice", "assisted"), _BOOL),
         "started_at": pa.timestamp("ms"),  # UTC
@@ -260,6 +260,12 @@ def _stacked(tables: list[pa.Table]) -> pa.Table:
     return pa.concat_tables(tables, promote_options="permissive")
 
 
+def _judge_score(trial: Trial) -> float | None:
+    """Withheld from whoever may still have to audit the trial."""
+    judged = trial.as_judged() if trial.status != "unscored" else None
+    return judged.score if judged else None
+
+
 def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
     return {
         **trial.metrics,
@@ -274,6 +280,7 @@ def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
         "success": trial.success,
         "score": trial.score,
         "success_s": trial.success_s,
+        "judge_score": _judge_score(trial),
         "assisted": trial.assisted_s is not None,
         "started_at": datetime.fromisoformat(trial.started_at),
     }

@@ -1,8 +1,8 @@
 """What a campaign's log says, folded into its present state. `docs/store.md` lists the events."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 from eva.core.draws import draw
 from eva.core.values import FAILURES, VOIDS, Ending
@@ -10,8 +10,10 @@ from eva.store.events import (
     Audited,
     BlockStarted,
     Connected,
+    Drawn,
     Event,
     Finished,
+    Judged,
     Noted,
     Rating,
     Scored,
@@ -20,7 +22,7 @@ from eva.store.events import (
     Voided,
 )
 
-Status = Literal["scored", "unscored", "void"]
+Status = Literal["scored", "unscored", "judged", "void"]  # judged: no audit was drawn for it
 END_MISSING = "end_missing"  # the flag of a trial whose `trial_ended` line was lost
 _AMENDABLE = ("reached", "marks_s", "tag", "note")
 
@@ -54,12 +56,28 @@ class Trial:
     note: str | None = None
     void_cause: str | None = None
     history: list[Rating] = field(default_factory=list)  # its scores, voids and audits
+    proposed_s: list[float] | None = None  # a live judge's marks, which are no score
+    judged: Judged | None = None  # an automatic judge's answer
+    spared: bool = False  # its block was not drawn for an audit
 
     @property
     def status(self) -> Status:
         if self.ending in VOIDS or self.void_cause is not None:
             return "void"
-        return "unscored" if self.reached is None else "scored"
+        if self.reached is not None:
+            return "scored"
+        return "judged" if self.spared else "unscored"
+
+    @property
+    def moved(self) -> bool:
+        """Whether its policy ever drove. If not, a void says nothing about its candidate."""
+        return bool(self.metrics.get("chunks", self.duration_s))
+
+    def as_judged(self) -> Self | None:
+        """With the judge's answer for its score, if there is one."""
+        if self.judged is None or self.judged.reached is None:
+            return None
+        return replace(self, reached=self.judged.reached, marks_s=self.judged.marks_s)
 
     @property
     def credited(self) -> int | None:
@@ -101,7 +119,14 @@ class Block:
     condition: str
     candidates: list[str]
     budget: int  # in force when it began
+    audit_m: float = 1.0  # the bound of the audit's estimator. At 1, a person scores every trial
     trials: list[Trial] = field(default_factory=list)
+    draw: Drawn | None = None
+
+    @property
+    def audited(self) -> bool:
+        """Whether a judge scores it, and a person only if it is drawn."""
+        return self.audit_m > 1
 
     @property
     def counted(self) -> dict[str, Trial]:
@@ -145,7 +170,9 @@ class Ledger:
         match event:
             case BlockStarted():
                 _check_follows("block", event.block, len(self.blocks))
-                block = Block(event.block, event.condition, event.candidates, event.budget)
+                block = Block(
+                    event.block, event.condition, event.candidates, event.budget, event.audit_m
+                )
                 self.blocks.append(block)
             case TrialStarted():
                 self._start(event)
@@ -153,6 +180,10 @@ class Ledger:
                 vars(self._trial(event.trial)).update(_facts(event))
             case Scored() | Voided() | Audited():
                 self._rate(self._trial(event.trial), event)
+            case Judged():
+                self._judge(self._trial(event.trial), event)
+            case Drawn():
+                self._draw(event)
             case Noted():
                 self._trial(event.trial).note = event.note
             case _:
@@ -169,6 +200,21 @@ class Ledger:
             # Format 1 did not log it, but drew it like this. In debugging, each homing changed it.
             in_block = draw(self.seed, "scene", trial.block)
             trial.scene_seed = trial.seed if trial.block is None else in_block
+
+    def _judge(self, trial: Trial, event: Judged) -> None:
+        if trial.judged is None:
+            trial.judged = event
+            if event.final and trial.status == "unscored":
+                trial.reached, trial.marks_s = event.reached, event.marks_s
+
+    def _draw(self, event: Drawn) -> None:
+        """The first draw stands."""
+        if event.block > len(self.blocks):
+            raise ValueError(f"block {event.block} has no block_started line")
+        if (block := self.blocks[event.block - 1]).draw is None:
+            block.draw = event
+            for number in event.trials:
+                self._trial(number).spared = not event.drawn
 
     def _trial(self, number: int) -> Trial:
         if number not in self.trials:

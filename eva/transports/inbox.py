@@ -45,6 +45,7 @@ class Inbox:
         # The `id` and `name` of whoever the node obeys. None if it obeys all who send.
         self.driver: dict[str, str] | None = None
         self.plan: str | None = None  # readings that a bridge took by another plan are ignored
+        self.motor_fault = ""  # as the node reports it
         self.offered: set[str] = set()  # the cameras that the node has sent
         self._robot, self._clock, self._streams = robot, clock, streams
         self._cameras, self._channels = cameras, channels
@@ -90,6 +91,7 @@ class Inbox:
             self.status = Status(bridge, plan, (f"This is a ROS bridge. Use transport={bridge}.",))
             return
         status = self._status(message, bridge)
+        self.motor_fault = _line(message.get("motor_fault"))
         ages = {name: max(_seconds(age), 0) for name, age in message.get("ages", {}).items()}
         fresh = {}
         for name, picture in message["images"].items():

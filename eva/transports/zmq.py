@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from eva.core.clock import Clock
-from eva.core.errors import InputError, RigFault
+from eva.core.errors import InputError, MotorFault, RigFault
 from eva.core.process import this_process
 from eva.core.rig import Declaration
 from eva.core.settings import choices
@@ -97,6 +97,8 @@ class ZmqTransport:
 
     def observe(self) -> Observation:
         status = self._status()
+        if words := self._inbox.motor_fault:
+            raise MotorFault(f"The robot reports a motor fault: {words.rstrip('.')}. Clear it.")
         if problems := self._taken() or self._problems():
             raise _fault(problems)
         self._warn()

@@ -250,3 +250,30 @@ def test_running_is_not_shown_while_the_policy_resets(attend, person, monkeypatc
 
     attend(script)
     assert banners == ["Starting: keep clear"]
+
+
+def test_a_judge_only_proposes_and_one_press_confirms(attend, rig, person):
+    def script():
+        begin(person)
+        eventually(lambda: rig.joints[1] > 0.02)
+        person.does("End")
+        person.does("Confirm 2 of 2")
+        person.does("Finish the campaign")
+
+    judge = "judge=function", "judge.function=tests.parts.lab_judges:hasty"
+    ledger = attend(script, "blocks=1", *judge).ledger
+    trial = ledger.trials[1]
+    assert (trial.judged.reached, trial.reached, trial.history[0].by) == (2, 2, "ada")
+    assert not ledger.blocks[0].audited
+
+
+def test_a_nodes_motor_fault_counts_against_the_candidate(attend, rig, person):
+    def script():
+        begin(person)
+        eventually(lambda: rig.joints[1] > 0.02)
+        rig.motor_fault = lambda: "joint 2 is too hot"
+        person.sees("score")
+        person.does("Quit")
+
+    trial = attend(script).ledger.trials[1]
+    assert (trial.ending, trial.success) == ("motor_fault", False) and "too hot" in trial.error

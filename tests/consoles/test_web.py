@@ -11,8 +11,9 @@ from websockets.sync.client import connect
 
 from eva.core.errors import InputError
 from eva.design.job import WebSettings
+from eva.operator.access import TOKEN_VARIABLE
 from eva.operator.consoles.channel import Channel
-from eva.operator.consoles.web import TOKEN_VARIABLE, Web
+from eva.operator.consoles.web import Web
 from tests.consoles.browsers import click
 from tests.consoles.people import newest, protocol, served, table
 from tests.transports.nodes import eventually

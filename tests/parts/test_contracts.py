@@ -1,19 +1,41 @@
 """What every judge and every reset must do."""
 
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from eva.campaign.judging import Nobody
+from eva.campaign.preflight import check_judge_and_reset
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError
 from eva.core.values import Progress
+from eva.episodes.names import ACTION, STATE
+from tests.configs import load_robot
 from tests.stores import make_design
 
-JUDGES = [["judge=sim"], ["judge=operator"]]
-RESETS = [["reset=scene"], ["reset=home"], ["reset=stay"]]
+FUNCTION = ["judge=function", "judge.function=tests.parts.lab_judges:hasty", "judge.frames=0"]
+JUDGES = [["judge=sim"], ["judge=operator"], [*FUNCTION, "judge.live=true", "judge.final=true"]]
+RESETS = [
+    ["reset=stay"],
+    ["reset=scene"],
+    ["reset=home"],
+    ["reset=function", "reset.function=tests.parts.lab:hold_still"],
+    ["reset=policy", "reset.policy.option=demo", "reset.instruction=x", "reset.time_limit_s=1"],
+    ["reset=replay", "reset.path=demonstration"],
+]
+
+
+@pytest.fixture(autouse=True)
+def demonstration(monkeypatch):
+    """What `reset=replay` reads: the first joint turns, and each command is reached at once."""
+    rows = load_robot("piper_single").home + np.outer(np.arange(30) / 100, np.eye(7)[0])
+    columns = dict.fromkeys((ACTION, STATE), load_robot("piper_single").to_native(rows))
+    episode = SimpleNamespace(name="it", fps=30, vectors=lambda column, *_: columns[column])
+    monkeypatch.setattr("eva.episodes.dataset.Episode", lambda *_: episode)
+    return columns
 
 
 @pytest.fixture
@@ -25,6 +47,7 @@ def opened():
             runner = stack.enter_context(TrialRunner(design, real_time=False, judged=True))
             ((name, client),) = runner.clients.items()
             first = next(iter(design.protocol.tasks().values()))
+            check_judge_and_reset(runner)
             runner.warm_up(client, first)
             return runner, PlannedTrial(1, name, first.model_copy(update=task), 3, 4)
 
@@ -71,7 +94,7 @@ def test_a_reset_checks_without_moving_and_leaves_the_rig_ready_twice(opened, ov
     np.testing.assert_allclose(*starts, atol=0.05)
 
 
-@pytest.mark.parametrize("overrides", RESETS[:2], ids=str)
+@pytest.mark.parametrize("overrides", RESETS[1:], ids=str)
 def test_a_reset_that_moves_refuses_a_wrong_pose_and_obeys_a_stop(opened, overrides):
     runner, plan = opened(overrides, start_pose={"arm": (0.5, 0.5, -0.5, 0, 0, 0, 0)})
     with pytest.raises(InputError, match="past its limit"):
@@ -100,3 +123,14 @@ def test_whatever_a_reset_does_passes_the_guard(opened):
         runner.reset.run = run
         assert runner.prepare(plan, lambda stop=stop: stop).ending == ending
         assert (runner.transport.observe().joints == here).all()
+
+
+def test_a_replay_is_played_and_one_of_deltas_is_refused(opened, demonstration):
+    runner, plan = opened(RESETS[-1])
+    sent, send = [], runner.transport.send
+    runner.transport.send = lambda joints: (sent.append(joints[0]), send(joints))
+    runner.prepare(plan, lambda: None)
+    assert max(sent) - sent[-1] == pytest.approx(0.29, abs=0.01)
+    demonstration[ACTION], demonstration[STATE] = np.zeros((30, 7)), np.full((30, 7), 0.5)
+    with pytest.raises(InputError, match="no positions"):
+        opened(RESETS[-1])

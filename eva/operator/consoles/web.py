@@ -1,13 +1,10 @@
 """The web console's server. Presses and pictures travel on separate sockets."""
 
 import base64
-import hmac
 import io
 import json
 import logging
 import os
-import secrets
-import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -17,7 +14,6 @@ from functools import lru_cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
 
 import PIL.Image
 import PIL.ImageOps
@@ -30,12 +26,11 @@ from eva.core.errors import EvaError, InputError
 from eva.core.text import redact
 from eva.core.values import Image
 from eva.design.job import WebSettings
+from eva.operator import access
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.pages import Page, Pages, Role
 from eva.operator.consoles.view import View
 
-TOKEN_VARIABLE = "EVA_WEB_TOKEN"
-MIN_TOKEN = 16
 # Seconds between pictures, and their greatest width. The control loop comes first.
 PACE = {"moving": (0.2, 320), "still": (0.1, 960), "alert": (0.1, 960)}
 
@@ -45,25 +40,17 @@ _FILES = {
     "console.css": ("console.css", "text/css"),
     **{path.name: (path.name, "text/javascript") for path in _STATIC.glob("*.js")},
 }
-_HEADERS = {
-    "Cache-Control": "no-store",
-    "Connection": "close",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
-    "Referrer-Policy": "no-referrer",
-}
+_HEADERS = {**access.HEADERS, "Connection": "close"}
 # Browsers open spare connections and drop them, which is no news for the operator.
 _LOG = logging.getLogger(__name__)
 _LOG.addFilter(lambda record: "handshake" not in record.msg)
 
 
 class Web:
-    """Everything lies under /TOKEN/, so that the page's own links carry the token."""
+    """Serves the console to whoever has its link."""
 
     def __init__(self, channel: Channel, settings: WebSettings) -> None:
-        token = os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(16)
-        if len(token) < MIN_TOKEN:
-            raise InputError(f"{TOKEN_VARIABLE} is too short. Give it {MIN_TOKEN} characters.")
-        self._token = quote(token, safe="")
+        self._link = access.Link()
         self._channel = channel
         self._settings = settings
         self._pages = Pages(channel)
@@ -89,11 +76,10 @@ class Web:
                 f"The web console cannot listen on {host}:{port}: {error.strerror}. "
                 "Change web.host or web.port."
             ) from None
-        name = socket.gethostname() if host == "0.0.0.0" else host
         with server:
             threading.Thread(target=server.serve_forever, name="web", daemon=True).start()
             try:
-                yield f"http://{name}:{server.socket.getsockname()[1]}/{self._token}/"
+                yield self._link.address(host, server.socket.getsockname()[1])
             except EvaError as error:
                 self._channel.end("It cannot go on", redact(str(error)))
                 raise
@@ -104,17 +90,16 @@ class Web:
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
         """Refuse a request, serve a file, or let a socket open."""
-        token, slash, name = request.path.removeprefix("/").partition("/")
-        if not (slash and hmac.compare_digest(ascii(token), ascii(self._token))):
-            return connection.respond(HTTPStatus.FORBIDDEN, "Open the whole link that eva printed.")
+        if (name := self._link.below(request.path)) is None:
+            return connection.respond(HTTPStatus.FORBIDDEN, access.NO_TOKEN)
         if name in _FILES:
             file, kind = _FILES[name]
             headers = Headers({**_HEADERS, "Content-Type": f"{kind}; charset=utf-8"})
             return Response(HTTPStatus.OK, "OK", headers, (_STATIC / file).read_bytes())
         if name not in ("control", "pictures"):
             return connection.respond(HTTPStatus.NOT_FOUND, "There is no such page.")
-        if urlsplit(request.headers.get("Origin", "")).netloc != request.headers.get("Host"):
-            return connection.respond(HTTPStatus.FORBIDDEN, "The request is from another site.")
+        if not access.is_own_page(request.headers):
+            return connection.respond(HTTPStatus.FORBIDDEN, access.OTHER_SITE)
         return None
 
     def _handle(self, connection: ServerConnection) -> None:

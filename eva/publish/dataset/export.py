@@ -101,7 +101,7 @@ def write_dataset(
                 done.repeated += 1
                 continue
             used.add((episode.facts["campaign"], episode.facts["trial"]))
-            done.unscored += episode.facts["status"] == "unscored"
+            done.unscored += episode.facts["status"] in ("unscored", "judged")
             advance = partial(progress, done.included + done.repeated + len(used), total)
             writer.add(joining.converted(episode) if joining else episode, then=advance)
         writer.finish()

@@ -38,4 +38,6 @@ def outcome(trial: Trial) -> str:
     ending = "assisted" if trial.assisted_s is not None else trial.ending
     score = f"{trial.credited} of {counted(len(trial.milestones), 'milestone')}"
     text = "unscored" if trial.credited is None else score
+    if trial.status == "judged" and trial.judged:
+        text = f"model-labelled {trial.judged.reached} of {len(trial.milestones)}"
     return text if ending == "finished" else f"{text}, {ending}"

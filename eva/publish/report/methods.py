@@ -76,6 +76,13 @@ def _scoring(results: Results) -> str:
         automatic = "the simulator" if judge == "sim" else f"an automatic judge, {judge}"
         scorers.append(f"{automatic} ({counted(unrated, 'trial')})")
     sentence = f"Scores came from {listed(scorers)}." if scorers else "No trial has a score."
+    if results.audited:
+        sentence += (
+            f" An automatic judge, {judge}, answered for the trials that nobody attended. Blocks "
+            "were drawn at random for the person's blind audit, and the test used the judge's "
+            "contrasts as corrected by those audits (prediction-powered e-values, M = 2). Rates "
+            "come from the person's scores alone."
+        )
     if opened and all(event.blind for event in opened):
         looks = len(ledger.of_kind(events.Unblinded))
         sentence += " The operator's console hid which candidate was running"

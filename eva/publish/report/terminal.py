@@ -33,7 +33,11 @@ def print_blind(results: Results, console: Console) -> None:
     _print_progress(results, console)
     if unscored := sum(figures.unscored for figures in results.candidates):
         console.print(plain(f"Waiting for a score (eva score): {counted(unscored, 'trial')}."))
-    console.print(plain(BLIND))
+    if results.awaits_audits:  # totals do not tell an auditor whose trial is on the screen
+        console.print(plain(results.headline, "bold"))
+        console.print(plain(results.explanation))
+    else:
+        console.print(plain(BLIND))
 
 
 def print_report(results: Results, console: Console) -> None:

@@ -1,0 +1,110 @@
+"""A campaign with nobody there: its limit on hours, the motors' rests, and word to its owner."""
+
+import math
+
+from eva.campaign.display import Display
+from eva.campaign.execution import Executor, Paused
+from eva.campaign.schedule import PlannedTrial
+from eva.campaign.starting import Starter
+from eva.campaign.trial import TrialRunner
+from eva.core.clock import Clock
+from eva.core.errors import InputError
+from eva.core.task import Task
+from eva.design.job import Job
+from eva.design.night import NightSettings, NotifySettings
+from eva.store import events
+from eva.store.campaign import Campaign
+from eva.store.ledger import Trial
+
+HOURS = 12  # the default limit in real time
+NOTIFY_S = 10
+
+
+class Night:
+    """Wraps an executor. `clock` keeps the time of day, even where the rig's is virtual."""
+
+    def __init__(
+        self,
+        executor: Executor,
+        runner: TrialRunner,
+        campaign: Campaign,
+        settings: NightSettings,
+        display: Display,
+        clock: Clock,
+    ) -> None:
+        self._executor, self._runner, self._campaign = executor, runner, campaign
+        self._settings, self._display, self._clock = settings, display, clock
+        self._real_time = not runner.clock.virtual
+        self._hours = settings.hours or (HOURS if self._real_time else math.inf)
+        self._began = self._rested = clock.now()
+        self._last: PlannedTrial | None = None
+
+    def finish(self) -> None:
+        """A robot that was left to itself does not stay where its last trial ended."""
+        if self._last and self._runner.automatic:
+            self._park(self._last.task)
+
+    def run(self, plan: PlannedTrial) -> Trial:
+        if last := self._last:
+            if plan.block != last.block:  # so that a block's candidates have equally warm motors
+                self._rest(last.task)
+            if self._clock.now() - self._began >= 3600 * self._hours:
+                self._park(last.task)
+                raise Paused(f"It has run for night.hours={self._hours:g}.")
+        self._last = plan
+        return self._executor.run(plan)
+
+    def _rest(self, task: Task) -> None:
+        minutes = self._settings.rest_minutes
+        due = self._clock.now() - self._rested >= 60 * self._settings.work_minutes
+        if due and minutes and self._real_time:
+            self._park(task)
+            self._display.say(
+                f"The motors rest for {minutes:g} minutes. The robot then moves again."
+            )
+            self._campaign.log(events.Rested(minutes=minutes))
+            self._clock.sleep_until(self._clock.now() + 60 * minutes)
+            self._rested = self._clock.now()
+
+    def _park(self, task: Task) -> None:
+        if self._real_time and (problem := self._runner.park(task)):
+            raise Paused(problem)
+
+
+def check_night(job: Job, runner: TrialRunner, display: Display) -> None:
+    """Refuse what would waste the night, before the rig opens."""
+    rig, starter = job.design.rig, Starter(runner, job.options.start)
+    if job.options.executor == "slurm" and (starter.checks or runner.reset_policies):
+        raise InputError(
+            "Slurm jobs cannot check each start, or run a reset's policy. "
+            "Use executor=local, or start.judge=false."
+        )
+    if runner.trusted or not runner.automatic or (rig.record.video and runner.body.camera_names):
+        return
+    if runner.body.camera_names and not rig.simulated:
+        raise InputError("This judge's audits are scored from video. Set record.video=true.")
+    display.warn("This judge is audited, but no video is recorded for a person to score from.")
+
+
+def notify(settings: NotifySettings, message: str, display: Display) -> None:
+    """A message that cannot be sent changes nothing else."""
+    if settings.url is None:
+        return
+    import urllib3
+
+    as_json = settings.format == "json"
+    try:
+        status = urllib3.request(
+            "POST",
+            settings.url,
+            json={"text": message} if as_json else None,
+            body=None if as_json else message.encode(),
+            timeout=NOTIFY_S,
+            retries=urllib3.Retry(2, backoff_factor=1),
+            redirect=False,
+        ).status
+    except (urllib3.exceptions.HTTPError, ValueError) as error:
+        display.warn(f"notify.url was not reached ({type(error).__name__}).")
+        return
+    if status >= 300:
+        display.warn(f"notify.url answered {status}.")

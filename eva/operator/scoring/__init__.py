@@ -1,0 +1,1 @@
+"""Scoring stored trials from their videos."""
