@@ -75,13 +75,13 @@ def fetch(weights, episodes=3000):
 
 def metaworld(goals=50):
     trials = trials_of({"experts": expert()}, campaign="metaworld_mt50", blocks=50 * int(goals))
+    print(f"{trials['success'].sum()} of {len(trials)} succeeded", flush=True)
     wanted = {task: list(range(int(goals))) for task in trials["condition"]}
     bare = bare_loops.call(installed_python("metaworld"), "metaworld", wanted)
     same = sum(
         bare[f"{row.condition} {row.scene_seed}"] == [row.total_reward, row.success, row.frames]
         for row in trials.itertuples()
     )
-    print(f"{trials['success'].sum()} of {len(trials)} succeeded")
     print(f"{same} equal a bare loop's in reward, success and steps")
 
 

@@ -1,6 +1,7 @@
 """A LeRobot checkpoint, from a folder or the Hub. torch runs in a process of its own."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +14,7 @@ from pydantic import PositiveFloat
 from eva.core.errors import InputError, MissingExtra, PolicyError, PolicyLost
 from eva.core.hosting import Hosted, HostedError, HostLost
 from eva.core.interfaces import ActionSpace
+from eva.core.rig import Signals
 from eva.core.settings import Settings
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
@@ -57,6 +59,9 @@ class LeRobot:
         self._cameras = camera_map(cameras, body)
         self._resize: Resize = resize
         self._ours = {STATE: len(space.state_columns), ACTION: len(space.columns)}
+        # Between batches, torch's threads would spin on the cores that the environments need.
+        waiting = {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "PASSIVE")}
+        self._variables = waiting if isinstance(body, Signals) else {}
         self._process: Hosted | None = None
         self._model: Description
         self._identity: dict[str, str | None] = {}
@@ -68,7 +73,7 @@ class LeRobot:
             raise MissingExtra("policy=lerobot", "lerobot")
         source = Source(self._path, self._revision, "model", "policy", FILES)
         folder = _checkpoint_in(source)
-        self._process = Hosted("eva.node.hosts.checkpoint:Model", self._python)
+        self._process = Hosted("eva.node.hosts.checkpoint:Model", self._python, self._variables)
         try:
             loaded = self._call("load", str(folder), *self._options, timeout_s=None)
         except PolicyError as error:

@@ -38,7 +38,7 @@ class SameProcess(Model):
 
     ended = False
 
-    def __init__(self, target, python):
+    def __init__(self, target, python, variables):
         pass
 
     def call(self, method, *arguments, timeout_s):
