@@ -41,7 +41,7 @@ def actuators(port, pose, commands):
             log.write(np.array([arrival, *action]).tobytes())
 
 
-def sensors(port, pose, epoch):
+def sensors(port, pose, epoch, cameras=CAMERAS):
     """Three 640x480 views, 30 times a second, panning over a coarse random mosaic."""
     socket = zmq.Context().socket(zmq.PUB)
     socket.sndhwm = 10
@@ -52,7 +52,7 @@ def sensors(port, pose, epoch):
         now, state = time.monotonic(), np.array(pose[:], np.float32)
         state[CAPTURED] = (now - epoch) * PER_SECOND
         lefts = [(2 * frame + 300 * view) % 960 for view in range(3)]
-        images = {name: mosaic[:, x : x + 640] for name, x in zip(CAMERAS, lefts, strict=True)}
+        images = {name: mosaic[:, x : x + 640] for name, x in zip(cameras, lefts, strict=False)}
         groups = {"left_arm": state[:7], "right_arm": state[7:]}
         socket.send(pack({"t": now, "images": images, "state": groups}), copy=False)
 

@@ -38,7 +38,7 @@ def start(stack, target, *arguments):
     stack.callback(process.kill)
 
 
-def start_eva(stack, folder, ports, strategy, rate_hz, seconds):
+def start_eva(stack, folder, ports, strategy, rate_hz, seconds, cameras=probes.CAMERAS):
     (folder / "task.yaml").write_text(PROTOCOL)
     overrides = {
         "campaign": folder / "task.yaml",
@@ -53,6 +53,7 @@ def start_eva(stack, folder, ports, strategy, rate_hz, seconds):
         "policy.address": f"ws://127.0.0.1:{ports[2]}",
         "policy.rate_hz": rate_hz,
     }
+    overrides |= {f"robot.cameras.{name}.enabled": name in cameras for name in probes.CAMERAS}
     argv = [program("eva-campaign"), *(f"{key}={value}" for key, value in overrides.items())]
     eva = stack.enter_context(Watched(argv, stdout=subprocess.DEVNULL))
     stack.callback(eva.kill)
@@ -65,18 +66,18 @@ def read(log):
     return rows[:, 0], rows[:, 1:]
 
 
-def measure(client, rate_hz, latency_ms, seconds):
+def measure(client, rate_hz, latency_ms, seconds, cameras=probes.CAMERAS):
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         log, ports, epoch, eva = Path(scratch, "commands"), free_ports(3), time.monotonic(), None
         pose = multiprocessing.Array("f", 14, lock=False)
-        start(stack, probes.sensors, ports[0], pose, epoch)
+        start(stack, probes.sensors, ports[0], pose, epoch, cameras)
         start(stack, probes.actuators, ports[1], pose, log)
         start(stack, probes.policy, ports[2], rate_hz, latency_ms / 1000)
         time.sleep(0.5)
         if client == "bare":
             start(stack, probes.bare_client, ports, rate_hz, epoch)
         else:
-            eva = start_eva(stack, log.parent, ports, client, rate_hz, seconds)
+            eva = start_eva(stack, log.parent, ports, client, rate_hz, seconds, cameras)
         while not read(log)[1][:, probes.FLIPS].any():
             assert time.monotonic() < epoch + 60, "no policy command reached the robot"
             time.sleep(0.2)

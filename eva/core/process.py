@@ -1,4 +1,4 @@
-"""How this process names itself to another that wants the same robot."""
+"""This process among others: how it names itself, and what priority it may take."""
 
 import ctypes
 import getpass
