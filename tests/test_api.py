@@ -124,7 +124,9 @@ def interrupted_once(weights, at=14):
     return act
 
 
-def test_ctrl_c_pauses_and_raises_and_only_the_same_weights_resume(capsys):
+def test_ctrl_c_pauses_and_raises_and_only_the_same_weights_resume(capsys, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     weights = np.zeros(1)
     for name, change, campaigns in (("same", 0, 1), ("trained", 1e-4, 3)):
         act = interrupted_once(weights)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,10 @@ def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, mon
 def test_commands_on_a_store(folder, line):
     recorded(folder / "eva-runs", SUCCESS, SUCCESS, name="towels")
     CliRunner().invoke(app, ["export", "demos"])
-    result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
+    if "step" in line:  # its page has tagged a campaign first
+        simulate("eva-runs", *BRIEF, "tags.run=act", "tags.step=1")
+    words = takewhile(lambda word: word != ">", shlex.split(line)[1:])
+    result = CliRunner().invoke(app, list(words), catch_exceptions=False)
     assert result.exit_code == 0 and result.output
 
 

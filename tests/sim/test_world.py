@@ -9,7 +9,6 @@ from scipy.spatial.transform import Rotation
 
 from eva.core.clock import VirtualClock
 from eva.core.errors import InputError, RigFault
-from eva.core.interfaces import Simulator
 from eva.core.settings import parse
 from eva.robots.description import Robot
 from eva.sim import ENVIRONMENT_NAMES
@@ -60,7 +59,7 @@ def test_opening_leaves_a_bare_table_with_the_robot_at_home():
     sim = SimTransport(load_robot(), VirtualClock())
     sim.close()
     sim.open()
-    assert isinstance(sim, Simulator)
+    assert sim.declare({}).brings_reset == "scene"
     observation = sim.observe()
     assert observation.joints == pytest.approx(load_robot().home)
     assert observation.environment.tolist() == [0] * len(ENVIRONMENT_NAMES)
