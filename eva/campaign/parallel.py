@@ -7,7 +7,6 @@ was run ahead for a candidate that then left never gets a number, and is thrown 
 import os
 import secrets
 import shutil
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -167,10 +166,7 @@ class Pool(_Ahead[Hosted]):
 
     def _start_worker(self, closing: ExitStack, stopping: ExitStack) -> Hosted:
         self._settings = copy_settings(self._job, self._campaign)
-        environment = {
-            "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # each worker has one core
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-        }
+        environment = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}  # a core each
         worker = Hosted(f"{__name__}:{RigCopy.__name__}", environment=environment)
         closing.callback(worker.close)
         stopping.callback(worker.kill)

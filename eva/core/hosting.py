@@ -21,15 +21,17 @@ from eva.core.errors import EvaError, InputError
 from eva.node import wire
 from eva.node.host import QUESTION
 
-# eva's parent folder cannot go on the path: it holds packages that were built for our Python.
+# eva's parent folder cannot go on another Python's path: its packages were built for ours.
+# For that reason our path never travels in PYTHONPATH, which every later process would inherit.
 _START = """\
-import importlib.util, runpy, sys
-sys.path = [folder for folder in sys.path if folder]
-spec = importlib.util.spec_from_file_location("eva", sys.argv[1])
+import sys
+package, path, module = sys.argv[1:4]
+del sys.argv[1:4]
+sys.path = path.splitlines() or [folder for folder in sys.path if folder]
+import importlib.util, runpy
+spec = importlib.util.spec_from_file_location("eva", package)
 sys.modules["eva"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["eva"])
-module = sys.argv[2]
-del sys.argv[1:3]
 runpy.run_module(module, run_name="__main__", alter_sys=True)"""
 
 
@@ -46,11 +48,22 @@ class HostLost(EvaError):
 
 
 def python_command(python: str | Path | None, module: str) -> list[str]:
-    """The command that runs one of `eva.node`'s modules under any Python. Default: our own."""
+    """The command that runs one of `eva.node`'s modules under any Python.
+
+    The default is our own, which then imports whatever the caller can.
+    """
     program = Path(python).expanduser() if python else Path(sys.executable)
     if program.is_dir():  # an environment
         program = program / "bin" / "python"
-    return [str(program), "-c", _START, str(Path(__file__).parents[1] / "__init__.py"), module]
+    path = "" if python else "\n".join(map(os.path.abspath, sys.path))
+    return [
+        str(program),
+        "-c",
+        _START,
+        str(Path(__file__).parents[1] / "__init__.py"),
+        path,
+        module,
+    ]
 
 
 class Hosted:

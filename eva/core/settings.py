@@ -3,12 +3,13 @@
 import difflib
 import inspect
 import pkgutil
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from eva.core.errors import InputError
+from eva.node.host import import_from_here
 
 
 class Settings(BaseModel):
@@ -30,7 +31,7 @@ def parse[T: BaseModel](model: type[T], values: Any, where: str) -> T:
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the cause.
         first = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
-        key = ".".join(map(str, first["loc"]))
+        key = ".".join(map(str, _typed(first["loc"], values)))
         subject = f"{where}{key}" if key else where.rstrip(".: ")
         if first["type"] == "extra_forbidden":
             remedy = choices(str(first["loc"][-1]), _keys(model, first["loc"][:-1]))
@@ -98,9 +99,21 @@ def target_class(config: Mapping[str, Any], group: str) -> Any:
             "file in conf/ with `defaults: [NAME, _self_]` to build on a shipped one."
         )
     try:
+        import_from_here(str(config["_target_"]).partition(":")[0])
         return pkgutil.resolve_name(config["_target_"])
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"{group}._target_ must name an installed class: {error}") from None
+
+
+def _typed(path: tuple[int | str, ...], value: Any) -> Iterator[int | str]:
+    """An error's path, less the labels that pydantic gives the members of a union."""
+    for part in path:
+        if isinstance(value, int | float | str) or (
+            isinstance(value, list) and isinstance(part, str)
+        ):
+            continue
+        yield part
+        value = value.get(part) if isinstance(value, Mapping) else None
 
 
 def _keys(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:

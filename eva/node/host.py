@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import os
 import sys
 import threading
 from contextlib import suppress
 from functools import reduce
+from importlib.machinery import PathFinder
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -29,9 +31,25 @@ def find(name: str) -> Any:
     module, colon, attribute = name.partition(":")
     if not (module and colon and attribute):
         raise ValueError(f"{name} is not of the form package.module:name")
+    import_from_here(module)
+    return reduce(getattr, attribute.split("."), importlib.import_module(module))
+
+
+def import_from_here(module: str) -> None:
+    """Make the working directory importable. A module there that the user has named comes before
+    an installed one, such as a stray `tests`. No other file there can hide a library.
+    """
     if (folder := os.getcwd()) not in sys.path:  # noqa: PTH109
         sys.path.append(folder)
-    return reduce(getattr, attribute.split("."), importlib.import_module(module))
+    top = module.partition(".")[0]
+    spec = None if top in sys.modules else PathFinder.find_spec(top, [folder])
+    if spec and spec.origin and spec.loader:  # a bare folder gives way, as it does in Python
+        sys.modules[top] = found = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(found)
+        except BaseException:
+            sys.modules.pop(top, None)
+            raise
 
 
 def serve(pipe: Any, target: str) -> None:

@@ -67,7 +67,7 @@ class Link:
     def start(self) -> None:
         """It loads while eva goes on."""
         self._process = Hosted(
-            "eva.node.hosts.environment:EnvironmentHost", self._python, _variables(self._python)
+            "eva.node.hosts.environment:EnvironmentHost", self._python, _variables()
         )
         self._configured = self._closed = False
 
@@ -131,12 +131,9 @@ class Link:
                 process.close()
 
 
-def _variables(python: str | None) -> dict[str, str]:
+def _variables() -> dict[str, str]:
     """Defaults, where the user has set nothing."""
     defaults = dict.fromkeys(_THREAD_COUNTS, "1") | {"SDL_VIDEODRIVER": "dummy"}
     if sys.platform == "linux":
         defaults["MUJOCO_GL"] = "egl"  # it needs no display
-    variables = {key: os.environ.get(key, value) for key, value in defaults.items()}
-    if not python:  # ours, so it imports whatever the caller can
-        variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-    return variables
+    return {key: os.environ.get(key, value) for key, value in defaults.items()}

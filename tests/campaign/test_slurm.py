@@ -43,8 +43,11 @@ def test_a_cancelled_job_runs_again_and_the_result_is_the_local_one(tmp_path):
     assert len(list(found.path.glob("slurm/*_submission.sh"))) == 2
 
 
-def test_a_job_that_was_pre_empted_goes_on_where_it_was(tmp_path):
+def test_a_job_that_was_pre_empted_goes_on_where_it_was(tmp_path, monkeypatch):
     ran, batch = [], [(plan, tmp_path / f"{plan}.json") for plan in "ab"]
     batch[0][1].write_text("{}")
-    _work(SimpleNamespace(run=lambda plan, folder: ran.append(plan)), batch)
+    rig = SimpleNamespace(set_up=lambda: None, run=lambda plan, folder: ran.append(plan))
+    monkeypatch.setattr("eva.campaign.slurm.RigCopy", lambda: rig)
+    monkeypatch.setattr("eva.campaign.slurm.packed", str)
+    _work((), batch)
     assert (ran, batch[0][1].read_text(), batch[1][1].exists()) == (["b"], "{}", True)
