@@ -6,7 +6,7 @@ from eva.campaign.scores import note_trial, score_trial, void_trial
 from eva.core.values import FAILURES
 from eva.operator.consoles.view import END, NEXT, UNDO, Action, View
 from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, menu
-from eva.operator.judge import CONSOLE_LOST, ENDINGS, steps
+from eva.operator.judge import CONSOLE_LOST, ENDINGS, rigs_error, steps
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
@@ -71,7 +71,7 @@ class Scorecard:
         if trial.ending == "stopped":
             return "A stop counts as a failure. Void it only if the policy was not the cause."
         if trial.ending in FAILURES:
-            return "This counts as a failure. The cause is in the log."
+            return f"This counts as a failure. {rigs_error(trial) or 'The cause is in the log.'}"
         return "" if trial.assisted_s is None else "Only what came before the takeover counts."
 
     def _adjust(self, by: int) -> None:

@@ -98,7 +98,7 @@ class ZmqTransport:
     def observe(self) -> Observation:
         status = self._status()
         if words := self._inbox.motor_fault:
-            raise MotorFault(f"The robot reports a motor fault: {words.rstrip('.')}. Clear it.")
+            raise MotorFault(f"The robot reports a motor fault: {words.rstrip('.')}.")
         if problems := self._taken() or self._problems():
             raise _fault(problems)
         self._warn()

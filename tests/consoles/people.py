@@ -187,7 +187,7 @@ def served(program, *arguments):
             process.kill()
 
 
-class RunEnd:
+class Terminal:
     """A command on a pseudo-terminal of its own, as over SSH."""
 
     def __init__(self, program, *arguments):

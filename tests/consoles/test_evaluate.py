@@ -273,6 +273,9 @@ def test_a_nodes_motor_fault_counts_against_the_candidate(attend, rig, person):
         eventually(lambda: rig.joints[1] > 0.02)
         rig.motor_fault = lambda: "joint 2 is too hot"
         person.sees("score")
+        rig.motor_fault = lambda: None  # an overload passes once the motor stops pushing
+        eventually(lambda: not person.view.frozen)
+        assert "joint 2 is too hot" in person.view.notice
         person.does("Quit")
 
     trial = attend(script).ledger.trials[1]

@@ -2,7 +2,7 @@ import signal
 import termios
 
 from eva.operator.dialog import SURPRISE_S
-from tests.consoles.people import RunEnd, newest, protocol
+from tests.consoles.people import Terminal, newest, protocol
 from tests.stores import cli
 
 
@@ -18,7 +18,7 @@ def start(session):
 
 
 def test_a_day_at_the_terminal(tmp_path):
-    with RunEnd("eva-campaign", *arguments(tmp_path)) as first:
+    with Terminal("eva-campaign", *arguments(tmp_path)) as first:
         start(first)
         first.type("b", "Mark stack")
         first.type("\n", "Undo stack")
@@ -47,7 +47,7 @@ def test_a_day_at_the_terminal(tmp_path):
     assert (three.block, three.candidate) == (two.block, two.candidate)
     assert (three.ending, three.status, three.success) == ("stopped", "unscored", False)
 
-    with RunEnd("eva-campaign", *arguments(tmp_path)) as second:
+    with Terminal("eva-campaign", *arguments(tmp_path)) as second:
         second.expect("Resume stack after 3 trials?")
         second.type("y", "Trial 3: Stopped. Why?")
         second.type("c", "Confirm 1 of 2", SURPRISE_S)

@@ -7,6 +7,7 @@ import importlib
 import pkgutil
 from contextlib import suppress
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any, Mapping
 
 import draccus
@@ -111,15 +112,18 @@ def _types_in(settings: Mapping[str, Any]) -> list[str]:
 
 def _register(package: Any, base: Any, kind: str) -> None:
     """A type is known once its module is imported. The likeliest go first, as each takes time."""
-    if kind in base.get_known_choices():
-        return
-    register_third_party_plugins()
+    _register_plugins()
     modules = [module.name for module in pkgutil.iter_modules(package.__path__)]
     for name in sorted(modules, key=lambda name: -SequenceMatcher(None, name, kind).ratio()):
         if kind in base.get_known_choices():
             return
         with suppress(ImportError):  # another device's driver
             importlib.import_module(f"{package.__name__}.{name}")
+
+
+@lru_cache(maxsize=None)
+def _register_plugins() -> None:
+    register_third_party_plugins()
 
 
 def _impose(config: Any, **values: Any) -> None:

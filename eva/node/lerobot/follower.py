@@ -11,6 +11,7 @@ from .servos import BUS_ERRORS, Health, Servos
 
 _REOPEN_S = 0.5
 _POLL_S = 0.05
+_STOPS = 3
 
 
 class Follower:
@@ -42,6 +43,12 @@ class Follower:
         if self._fault:
             return [self._fault]
         return [problem for health in self._health for problem in health.problems]
+
+    @property
+    def motor_fault(self) -> str:
+        """Those of its problems that a rough policy can cause."""
+        strained = (each for health in self._health for each in health.strained.values())
+        return "" if self._fault else " ".join(trouble for trouble, _ in strained)
 
     @property
     def unpowered(self) -> bool:
@@ -114,7 +121,12 @@ class Follower:
                 health.poll_torque()
 
     def close(self) -> None:
-        self.hold()
+        """Wheels do not acknowledge a stop, and nobody will repeat this one, so it is read back."""
+        for _ in range(_STOPS):
+            self.hold()
+            with suppress(*BUS_ERRORS):
+                if not any(chain.wheels_turn() for chain in self._chains):
+                    break
         for chain in self._chains:
             chain.close()
 

@@ -82,6 +82,7 @@ class LeRobotNode:
             "ages": {k: now - at for k, at in {**captured, "state": follower.captured}.items()},
             "problems": [*problems, trouble] if trouble and port.teleop else problems,
             "velocities": [k for k, g in self._plan["groups"].items() if g[0].endswith(".vel")],
+            "motor_fault": follower.motor_fault,
             "unpowered": follower.unpowered,
             "warnings": [trouble] if trouble else [],
             **port.leader_keys(supported=self._leader is not None, leader=pose),

@@ -98,6 +98,11 @@ class Servos:
         yield
         self._overdue = time.monotonic() - began >= self._bus.default_timeout / 1000
 
+    def wheels_turn(self) -> bool:
+        wheels = getattr(self._part, "base_motors", ())
+        goals = self.read("Goal_Velocity") if wheels else {}
+        return any(goals[wheel] for wheel in wheels)
+
     def answers(self) -> bool:
         """Whether any servo does. The port then stays open, so that wheels can still be stopped."""
         return any(map(self._answers, self._bus.motors))

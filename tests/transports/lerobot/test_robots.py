@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from typer.testing import CliRunner
 from eva.campaign import resuming
 from eva.campaign.trial import TrialRunner
 from eva.cli.main import app
-from eva.core.errors import InputError, RigFault, UnsafeAction
+from eva.core.errors import InputError, MotorFault, RigFault, UnsafeAction
 from eva.design.matching import match
 from eva.transports.lerobot.discovery import serial_ports
 from tests.consoles.people import PATIENT
@@ -200,6 +201,8 @@ def test_an_overloaded_or_hot_servo_is_named_and_stops_pushing(arm, monkeypatch)
         assert lift[emulator.GOAL_POSITION] == pytest.approx(1000, abs=1)
         lift.alarm, lift[emulator.TEMPERATURE] = 0, 70
         fault(runner, "The servo of shoulder_lift is at 70 C")
+        with pytest.raises(MotorFault):  # so that it counts against the candidate
+            runner.deployment.observe()
         lift[emulator.TEMPERATURE] = 50
         drive(runner, _0=10)
     assert arm.read("TORQUE") == ON
@@ -297,6 +300,38 @@ def test_init_tells_the_arms_apart_and_rest_puts_the_arm_down(arm, leader):
         init("--robot", "so101", "--port", leader.port)
 
 
+def test_a_third_partys_robot_is_described_and_driven(calibrations):
+    from lerobot.robots import Robot, RobotConfig
+
+    @RobotConfig.register_subclass("crane")
+    @dataclass
+    class CraneConfig(RobotConfig):
+        pass
+
+    class Crane(Robot):
+        name, config_class, is_connected, is_calibrated = "crane", CraneConfig, False, True
+        pose = action_features = observation_features = {"turn.pos": 0.0}
+        calibrate = configure = disconnect = connect = lambda self, calibrate=None: None
+
+        def get_observation(self):
+            return Crane.pose
+
+        def send_action(self, action):
+            Crane.pose = action
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(globals(), "Crane", Crane)  # LeRobot looks beside the config's class
+        init("--robot", "crane", "--port", calibrations / "none")
+        with pytest.raises(InputError, match=r"must be given.*robot.groups.arm.home"):
+            runner_for("robot=crane")
+        limits = "robot.groups.arm.limits={lower:[-90],upper:[90],speed:[30]}"
+        with runner_for(
+            "robot=crane", "robot.units=degrees", "robot.groups.arm.home=[0]", limits
+        ) as runner:
+            drive(runner, _0=20)
+    assert Crane.pose == {"turn.pos": pytest.approx(20)}
+
+
 def test_ports_are_listed_by_their_lasting_names(tmp_path):
     for name in ("ttyACM0", "ttyUSB1", "ttyS0"):
         (tmp_path / name).touch()
@@ -322,7 +357,11 @@ def test_two_arms_are_found_and_each_gets_its_own_columns(emulator, tmp_path, ca
             fault(runner, "right_gripper is overloaded")
 
 
-def test_lekiwi_is_described_by_its_features_and_its_base_stops(emulator, leader, calibrations):
+def test_lekiwi_is_described_by_its_features_and_its_base_stops(
+    emulator, leader, calibrations, monkeypatch
+):
+    from lerobot.robots.lekiwi import LeKiwi
+
     file = calibrations / "robots" / "lekiwi" / "kiwi.json"
     with Arm(emulator, leader.port.with_name("kiwi"), file, motors=KIWI) as kiwi:
         init("--robot", "lekiwi", "--port", kiwi.port, "--port", leader.port)
@@ -350,4 +389,6 @@ def test_lekiwi_is_described_by_its_features_and_its_base_stops(emulator, leader
             eventually(lambda: sound(runner).leader is not None)
             assert not sound(runner).leader[6:].any()
             eventually(lambda: runner.transport.send(turning) or all(wheels()))
+            stops = iter([lambda robot: None, *[LeKiwi.stop_base] * 99])  # the first one is lost
+            monkeypatch.setattr(LeKiwi, "stop_base", lambda robot: next(stops)(robot))
         assert (wheels(), kiwi.read("TORQUE")) == ([0] * 3, [1] * 9)
