@@ -84,8 +84,13 @@ def run_job(
 
 
 def _conduct(job: Job, display: Display) -> RunEnd:
+    def use_spare_core(campaign: Campaign) -> None:
+        from eva.publish.sync import prepare_views
+
+        prepare_views(campaign, job.options)
+
     if not job.attended:
-        return run_campaign(job, display)
+        return run_campaign(job, display, on_spare_core=use_spare_core)
 
     from eva.operator.opened import open_operator
 

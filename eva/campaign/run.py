@@ -64,8 +64,22 @@ class RunEnd:
     interrupted: bool = False  # by Ctrl-C or another signal
 
 
-def run_campaign(job: Job, display: Display, operator: Operator | None = None) -> RunEnd:
-    """Start or resume the job's campaign. Nothing is stored unless pre-flight passes."""
+def run_campaign(
+    job: Job,
+    display: Display,
+    operator: Operator | None = None,
+    on_spare_core: Callable[[Campaign], None] = lambda campaign: None,
+) -> RunEnd:
+    """Start or resume the job's campaign. Nothing is stored unless pre-flight passes.
+
+    `on_spare_core` is called before the first trial, if other work can neither slow nor change one.
+    """
+
+    def conduct(job: Job, campaign: Campaign) -> RunEnd:
+        if _spares_a_core(job, runner):
+            on_spare_core(campaign)
+        return _conduct(job, runner, campaign, identities, display, operator)
+
     if job.options.executor == "slurm":
         check_slurm(job)
     campaign = _resumable(job, operator)
@@ -86,15 +100,15 @@ def run_campaign(job: Job, display: Display, operator: Operator | None = None) -
             display.say(f"Resuming {campaign.name} ({campaign.id}) after {done} trials.")
             if kept:
                 display.say(f"It keeps the defaults that it began with: {', '.join(kept):.300}.")
-            return _conduct(locked, runner, campaign, identities, display, operator)
+            return conduct(locked, campaign)
         if not kept:
             campaign = resuming.create(job.store, job.design, job.name, job.command, "campaign")
             with campaign.claim():
                 display.say(f"Starting {campaign.name} ({campaign.id}).")
-                return _conduct(job, runner, campaign, identities, display, operator)
+                return conduct(job, campaign)
     # The rig was built for the old campaign's settings, and a new one takes today's.
     anew = job.options.model_copy(update={"resume": "never"})
-    return run_campaign(replace(job, options=anew), display, operator)
+    return run_campaign(replace(job, options=anew), display, operator, on_spare_core)
 
 
 def already_over(jobs: Sequence[Job]) -> int:
@@ -301,6 +315,15 @@ def _default_workers(runner: TrialRunner) -> int:
     ):
         return 1
     return _cores()
+
+
+def _spares_a_core(job: Job, runner: TrialRunner) -> bool:
+    clients = runner.clients.values()
+    timed = job.real_time or any(client.settings.latency_ms is None for client in clients)
+    if timed or can_batch(job, runner):
+        return False
+    alone = not job.parallel or any(client.info.stateful for client in clients)
+    return (1 if alone else job.options.workers or _default_workers(runner)) < _cores()
 
 
 def _cores() -> int:

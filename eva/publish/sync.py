@@ -1,6 +1,7 @@
 """Brings every view of a campaign up to date. Each view fails alone, and can be tried again."""
 
 import shlex
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from eva.publish import destinations
 from eva.publish.dataset.export import refresh_dataset
 from eva.publish.destinations import LOCAL, OFF
 from eva.publish.mlflow.process import MAX_REASON, writer_process
-from eva.publish.mlflow.tracking import track, withdraw
+from eva.publish.mlflow.tracking import prepare, track, withdraw
 from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri, tracked
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
@@ -87,6 +88,17 @@ class Views:
             self.failed.append(view)
             retry = self.command(remedy, self._campaign.id)
             self._display.warn(f"{view} is not up to date: {reason} No trial is lost. Try: {retry}")
+
+
+def prepare_views(campaign: Campaign, options: Options) -> None:
+    """Begin, on a thread, what `publish` would otherwise wait for. That reports any fault."""
+
+    def work(uri: str) -> None:
+        with suppress(EvaError, OSError):
+            prepare(campaign, uri)
+
+    if (uri := options.mlflow.uri or destinations.mlflow_uri(campaign)) != OFF:
+        threading.Thread(target=work, args=(uri,), name="views", daemon=True).start()
 
 
 def publish(campaign: Campaign, options: Options, display: Display, blind: bool = False) -> None:

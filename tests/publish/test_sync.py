@@ -175,14 +175,16 @@ def test_a_rater_who_waited_at_the_prompt_undoes_nobodys_void(store, monkeypatch
     assert [runs(campaign)[name].data.tags["status"] for name in "1234"] == statuses
 
 
-def test_a_database_whose_set_up_was_killed_is_made_again(tmp_path):
-    campaign, database = recorded(tmp_path, SUCCESS), tmp_path / "mlflow.db"
+@pytest.mark.parametrize("left_as", ["mlflow.eva-draft", "mlflow.db"])  # the latter by 0.1.0
+def test_a_database_whose_set_up_was_killed_is_made_again(tmp_path, left_as):
+    campaign, database = recorded(tmp_path, SUCCESS), tmp_path / "mlflow.eva-draft"
     argv = [Path(sys.executable).with_name("eva"), "sync", "--store", tmp_path]
     with subprocess.Popen(argv) as first:
         while not (database.exists() and b"alembic_version" in database.read_bytes()):
             assert first.poll() is None
             time.sleep(0.005)
         first.kill()
+    database.rename(tmp_path / left_as)
     sync(store=tmp_path)
     assert runs(campaign).keys() == {"towels", "sync", "rtc", "1"}
 

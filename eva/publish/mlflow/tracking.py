@@ -11,9 +11,10 @@ from eva.core.text import redact
 from eva.publish.destinations import LOCAL, lasting_address
 from eva.publish.mlflow.process import writer_process
 from eva.publish.mlflow.runs import MAX_KEY, TRANSIENT_METRICS, TRANSIENT_TAGS, runs_of
+from eva.publish.mlflow.writer import DRAFT
 from eva.publish.pointers import local_mlflow, runs_path, sqlite_uri, tracked
 from eva.store.campaign import Campaign
-from eva.store.disk import write_json
+from eva.store.disk import move, sync, write_json, writing
 from eva.store.locks import locked
 
 
@@ -31,6 +32,13 @@ def track(campaign: Campaign, uri: str) -> None:
             "transient_metrics": sorted(TRANSIENT_METRICS),
         }
         write_json(runs_path(campaign), {"uri": _shown(uri), **_send(campaign, uri, request)})
+
+
+def prepare(campaign: Campaign, uri: str) -> None:
+    """Do ahead of `track` what takes seconds: load MLflow, and set up the store's own database."""
+    writer_process().start()
+    if uri == LOCAL and not local_mlflow(campaign).exists():
+        _send(campaign, uri, {"action": "ping"})
 
 
 def withdraw(campaign: Campaign, uri: str) -> None:
@@ -57,7 +65,20 @@ def _send(campaign: Campaign, uri: str, request: dict[str, Any]) -> dict[str, An
                 database.unlink()
             else:  # the user's own file
                 database.replace(f"{database}.half-made")
+        if database and uri == LOCAL and not database.exists():
+            return _send_to_new(database, request)
         return writer_process().ask(request, database)
+
+
+def _send_to_new(database: Path, request: dict[str, Any]) -> dict[str, Any]:
+    """It gets its name once it is whole, so its hundreds of first commits need not each wait."""
+    draft = database.with_suffix(DRAFT)
+    with writing(database):
+        draft.unlink(missing_ok=True)
+        reply = writer_process().ask(request | {"uri": sqlite_uri(draft)}, draft)
+        sync(draft)
+        move(draft, database)
+    return reply
 
 
 def _shown(uri: str) -> str | None:

@@ -10,6 +10,7 @@ import importlib
 import json
 import math
 import os
+import sqlite3
 import time
 from collections.abc import Iterator
 from functools import cache
@@ -19,6 +20,7 @@ from typing import Any
 CAMPAIGN, KEY, DIGEST = "eva.campaign", "eva.run", "eva.digest"  # the tags that eva finds runs by
 NAME = "eva.name"  # the campaign's, when it was last written
 DISCARDED = "eva.discarded"  # marks a run that eva deleted, as opposed to the user
+DRAFT = ".eva-draft"  # the suffix of a database that is thrown away unless it is completed
 
 type Request = dict[str, Any]
 
@@ -172,6 +174,13 @@ def _answer(request: Request) -> dict[str, Any]:
         return {"error": f"{type(first).__name__}: {first}"}
 
 
+def _hurry_if_draft(connection: object, record: object) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        *_, file = connection.execute("pragma database_list").fetchone()
+        if file.endswith(DRAFT):
+            connection.executescript("pragma synchronous = off; pragma journal_mode = memory")
+
+
 class Writer:
     """Takes a request as JSON, and answers in JSON."""
 
@@ -179,6 +188,9 @@ class Writer:
         # MLflow's start makes a great many lasting objects. Collecting among them doubles its time.
         gc.disable()
         importlib.import_module("mlflow")
+        from sqlalchemy import Engine, event
+
+        event.listen(Engine, "connect", _hurry_if_draft)
 
     def answer(self, request: str) -> str:
         reply = json.dumps(_answer(json.loads(request)))
