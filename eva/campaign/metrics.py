@@ -1,17 +1,17 @@
 """A trial's summary figures and quality flags, from its tables."""
 
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from eva.robots.body import Body
 from eva.robots.description import Robot
 from eva.robots.kinematics import tool_poses
 from eva.runtime.loop import STALL_S
 from eva.stats.smoothness import path_smoothness
-from eva.store.disk import read_json
-from eva.store.tables import SCHEMAS, matrix, read_table
+from eva.store.tables import SCHEMAS, matrix
 
 LOW_RATE = 0.95  # of the nominal command rate
 MAX_SKEW_S = 0.1
@@ -20,11 +20,14 @@ MUCH_CLIPPED = 0.1  # of the commands
 
 
 def summarise(
-    folder: Path, body: Body, dropped_frames: int = 0, duration_s: float = 0.0
+    tables: Mapping[str, pa.Table],
+    nominal_hz: float,
+    body: Body,
+    dropped_frames: int = 0,
+    duration_s: float = 0.0,
 ) -> dict[str, Any]:
     """The `metrics`, `flags` and `assisted_s` of a trial's ending."""
-    nominal_hz = read_json(folder / "trial.json")["command_hz"]
-    frames, chunks, ticks, commands = (read_table(folder, name) for name in SCHEMAS)
+    frames, chunks, ticks, commands = (tables[name] for name in SCHEMAS)
     times, latency = commands["time_s"].to_numpy(), chunks["latency_ms"].to_numpy()
     steps, seam = ticks["step_rad"].to_numpy(), ticks["seam"].to_numpy()
     periods, clipped = np.diff(times), commands["clipped"].to_pylist()

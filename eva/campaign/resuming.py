@@ -16,9 +16,9 @@ from eva.design.protocol_file import dump_protocol
 from eva.results.analysis import plan_of
 from eva.store import events
 from eva.store.campaign import Campaign, Kind
-from eva.store.disk import move, replacing, sync, writing
+from eva.store.disk import move, read_json, replacing, sync, writing
 from eva.store.store import Store
-from eva.store.tables import read_table, seal
+from eva.store.tables import seal
 
 
 def create(store: Store, design: Design, name: str, command: str, kind: Kind) -> Campaign:
@@ -104,12 +104,12 @@ def recover(campaign: Campaign) -> int | None:
     folder = campaign.trial_path(trial.number)
     facts: dict[str, object] = {"flags": ["recovered"]}
     if (folder / "trial.json").exists():
-        seal(folder)
+        tables, nominal_hz = seal(folder), read_json(folder / "trial.json")["command_hz"]
         with writing(folder):
             for video in folder.glob("*.mp4"):
                 sync(video)
-        facts = summarise(folder, Design.of(campaign).body)
-        times = read_table(folder, "commands")["time_s"].to_pylist()
+        facts = summarise(tables, nominal_hz, Design.of(campaign).body)
+        times = tables["commands"]["time_s"].to_pylist()
         facts |= {"flags": ["recovered"], "duration_s": max(times, default=0.0)}
     campaign.log(events.TrialEnded(trial=trial.number, ending="interrupted", **facts))
     return trial.number

@@ -217,9 +217,13 @@ class TrialRunner:
         except TrialError as error:
             outcome = Outcome(error.ending, 0.0, str(error))
         finally:
-            recorder.close()
+            tables = recorder.close()
         facts = vars(outcome) | summarise(
-            folder, self.body, recorder.dropped_frames, outcome.duration_s
+            tables,
+            conventions["command_hz"],
+            self.body,
+            recorder.dropped_frames,
+            outcome.duration_s,
         )
         if recorder.video_error:
             facts["flags"].append("video_failed")

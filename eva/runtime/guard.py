@@ -26,6 +26,7 @@ class Guard:
     def __init__(self, body: Body, settings: GuardSettings) -> None:
         self.body = body
         self.settings = settings
+        self._bounded = bool(np.isfinite([body.lower, body.upper]).any())
 
     def check_rows(self, rows: NDArray[Any], columns: tuple[str, ...]) -> Floats:
         """A policy's raw rows, once they are known to be a finite table of the right width."""
@@ -75,7 +76,7 @@ class Guard:
         """The command that may follow `last` after `dt`, and the limits that acted on it."""
         self.check_path(target[None])
         lower, upper = self.body.lower, self.body.upper
-        if ((target < lower - ROUNDING) | (target > upper + ROUNDING)).any():
+        if self._bounded and ((target < lower - ROUNDING) | (target > upper + ROUNDING)).any():
             return target.clip(lower, upper), ("bounds",)
         return target, ()
 
@@ -114,6 +115,8 @@ class Guard:
         self._check_age(STATE, now - observation.captured[STATE], "max_age_s", "is {:.2f} s old")
 
     def _check_bounds(self, actions: Floats, starts: Sequence[Floats]) -> None:
+        if not self._bounded:
+            return
         lower, upper = self.body.lower, self.body.upper
         far = np.maximum(lower - actions, actions - upper) > MAX_EXCESS * (upper - lower) + ROUNDING
         if far.any():

@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -203,9 +203,13 @@ class _TimedImages(Mapping[str, Image]):
 
 
 def _result[T](future: Future[T], deadline_s: float, wait_s: float) -> T:
-    if not wait([future], wait_s).done:
+    try:
+        future.exception(wait_s)
+    except TimeoutError:
         future.cancel()
-        raise PolicyLost(f"The policy gave no answer in {deadline_s:g} s. See policy.timeouts.")
+        raise PolicyLost(
+            f"The policy gave no answer in {deadline_s:g} s. See policy.timeouts."
+        ) from None
     try:
         return future.result()
     except EvaError:

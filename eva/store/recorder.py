@@ -9,10 +9,12 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+import pyarrow as pa
+
 from eva.core.values import Image, Observation
 from eva.runtime.worker import Worker
 from eva.store.disk import replacing, sync, write_json, writing
-from eva.store.tables import TABLES, Journal, seal
+from eva.store.tables import TABLES, Journal, seal, table_of, write_table
 from eva.store.video import VideoWriter
 
 FLUSH_S = 0.25
@@ -37,7 +39,7 @@ class TrialRecorder:
         write_json(folder / "trial.json", conventions)
         with writing(folder):
             sync(folder.parent)
-            self._journals = {row: Journal(folder, name) for row, name in TABLES.items()}
+        table_of("frames", [])  # pyarrow's first conversion is slow, and must precede any motion
         self._rows: deque[Sequence[Any]] = deque()
         self._pictures: SimpleQueue[Mapping[str, Image] | None] = SimpleQueue()
         self._room = threading.Semaphore(QUEUED_FRAMES)
@@ -62,27 +64,42 @@ class TrialRecorder:
             self.dropped_frames += 1
             self._pictures.put({})
 
-    def close(self) -> None:
-        """Make the trial durable. A failed video is noted in `video_error`, and spares the rest."""
+    def close(self) -> dict[str, pa.Table]:
+        """Make the trial durable, and return its tables.
+
+        A failed video is noted in `video_error`, and spares the rest.
+        """
         self._ended.set()
         self._pictures.put(None)
         for worker in self._workers:
             worker.close()
         if error := self._videos.exception():
             self.video_error = f"The video could not be saved: {error}"
-        self._tables.result()
+        return self._tables.result()
 
-    def _write_tables(self) -> None:
+    def _write_tables(self) -> dict[str, pa.Table]:
+        if self._ended.wait(FLUSH_S):  # over before its first flush, so it needs no journals
+            tables = {name: table_of(name, rows) for name, rows in self._take_rows().items()}
+            for name, table in tables.items():
+                write_table(self._folder, name, table)
+            return tables
         with writing(self._folder), ExitStack() as stack:
-            for journal in self._journals.values():
-                stack.enter_context(closing(journal))
-            ended = False
-            while not ended:
-                ended = self._ended.wait(FLUSH_S)
-                rows = [self._rows.popleft() for _ in range(len(self._rows))]
-                for kind, journal in self._journals.items():
-                    journal.append([row for row in rows if type(row) is kind])
-        seal(self._folder)
+            journals = {
+                name: stack.enter_context(closing(Journal(self._folder, name)))
+                for name in TABLES.values()
+            }
+            while True:
+                ended = self._ended.is_set()
+                for name, rows in self._take_rows().items():
+                    journals[name].append(rows)
+                if ended:
+                    break
+                self._ended.wait(FLUSH_S)
+        return seal(self._folder)
+
+    def _take_rows(self) -> dict[str, list[Sequence[Any]]]:
+        rows = [self._rows.popleft() for _ in range(len(self._rows))]
+        return {name: [row for row in rows if type(row) is kind] for kind, name in TABLES.items()}
 
     def _write_videos(self) -> None:
         writers: dict[str, VideoWriter] = {}
@@ -102,7 +119,8 @@ class TrialRecorder:
             for pictures in frames:  # after a failure, the loop must still never wait
                 if pictures:
                     self._room.release()
-        self._describe({camera: writer.close() for camera, writer in writers.items()})
+        if self._cameras:
+            self._describe({camera: writer.close() for camera, writer in writers.items()})
 
     def _describe(self, videos: dict[str, Any]) -> None:
         for camera in videos:

@@ -43,14 +43,12 @@ class Journal:
     """An Arrow stream. Whatever was appended is still readable after a kill."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self._schema = SCHEMAS[name]
+        self._name = name
         self._file = (folder / f"{name}.journal").open("wb")
-        self._writer = pa.ipc.new_stream(self._file, self._schema)
-        self.append([])  # pyarrow's first conversion is slow, and must come before any motion
+        self._writer = pa.ipc.new_stream(self._file, SCHEMAS[name])
 
     def append(self, rows: Sequence[Sequence[Any]]) -> None:
-        columns = [[_plain(row[i]) for row in rows] for i in range(len(self._schema))]
-        self._writer.write_batch(pa.record_batch(columns, schema=self._schema))
+        self._writer.write_table(table_of(self._name, rows))
         self._file.flush()
 
     def close(self) -> None:
@@ -58,20 +56,33 @@ class Journal:
             self._writer.close()
 
 
-def seal(folder: Path) -> None:
+def table_of(name: str, rows: Sequence[Sequence[Any]]) -> pa.Table:
+    schema = SCHEMAS[name]
+    return pa.table([[_plain(row[i]) for row in rows] for i in range(len(schema))], schema=schema)
+
+
+def seal(folder: Path) -> dict[str, pa.Table]:
     """Turn the journals, whole or cut short, into Parquet. Safe to repeat."""
+    tables = {}
     for name, schema in SCHEMAS.items():
         journal, path = folder / f"{name}.journal", folder / f"{name}.parquet"
-        if not path.exists():
+        if path.exists():
+            tables[name] = read_parquet(path)
+        else:
             batches = []
             with suppress(OSError, pa.ArrowInvalid), pa.OSFile(bytes(journal)) as file:
                 for batch in pa.ipc.open_stream(file):
                     batches.append(batch)
-            table = pa.Table.from_batches(batches, schema).combine_chunks()
-            with replacing(path) as scratch, scratch.open("wb") as file:
-                pq.write_table(table, file, compression="zstd", use_dictionary=False)
+            tables[name] = pa.Table.from_batches(batches, schema).combine_chunks()
+            write_table(folder, name, tables[name])
         with writing(journal):
             journal.unlink(missing_ok=True)
+    return tables
+
+
+def write_table(folder: Path, name: str, table: pa.Table) -> None:
+    with replacing(folder / f"{name}.parquet") as scratch, scratch.open("wb") as file:
+        pq.write_table(table, file, compression="zstd", use_dictionary=False)
 
 
 def read_table(folder: Path, name: str) -> pa.Table:

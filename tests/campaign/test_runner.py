@@ -216,8 +216,7 @@ def test_a_slow_loop_and_skewed_streams_are_flagged(tmp_path):
     for i in range(5):
         recorder.add(CommandRow(i / 20, (), vector, (), False))
         recorder.add(FrameRow(i, i / 20, i / 20, 0.2, vector, vector, None, False, ""))
-    recorder.close()
-    facts = summarise(folder, piper())
+    facts = summarise(recorder.close(), 30, piper())
     assert facts["metrics"]["command_hz"] == 20
     assert facts["flags"] == ["too_short", "low_rate", "skewed_frames"]
 

@@ -285,7 +285,6 @@ def test_stalls_and_much_clipping_are_flagged_and_copies_counted(tmp_path, troub
     bench.deployment.stay()
     pilot = SimpleNamespace(rate_hz=30, instruction="", step=step)
     outcome = bench.deployment.run(Motion(pilot, lambda *_: None, 5, 30, recorder))
-    recorder.close()
-    facts = summarise(folder, piper(), duration_s=outcome.duration_s)
+    facts = summarise(recorder.close(), 30, piper(), duration_s=outcome.duration_s)
     assert (outcome.ending, facts["flags"]) == ("timed_out", flags)
     assert (facts["metrics"]["frames"], facts["metrics"]["repeated_frames"]) == (150, copies)
