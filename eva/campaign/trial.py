@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -136,6 +137,7 @@ class TrialRunner:
     def favour_the_loop(self) -> None:
         """Call once all is loaded. It lasts until the runner closes."""
         if not self.clock.virtual:
+            import_module("scipy.interpolate")  # or the first trial's summary takes half a second
             self._closing.enter_context(favouring_the_loop())
 
     def warm_up(self, client: PolicyClient, task: Task) -> Floats:

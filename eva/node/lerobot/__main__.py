@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import signal
@@ -28,6 +29,8 @@ def main() -> NoReturn:
         from .node import LeRobotNode
     except ImportError as error:
         _end(BAD_SETTING, f"{error}. transport.python needs lerobot, pyzmq and msgpack.")
+    sys.setswitchinterval(0.0005)  # by default, a camera's thread can hold a command for 5 ms
+    gc.freeze()  # a full collection of all that torch has imported would take several ticks
     try:
         LeRobotNode(plan).run(stopping)
     except BadSetting as error:
