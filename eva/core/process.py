@@ -1,4 +1,4 @@
-"""This process among others: how it names itself, and what priority it may take."""
+"""This process among others: how it names itself, and what cores and priority it may take."""
 
 import ctypes
 import getpass
@@ -19,6 +19,11 @@ def this_process() -> str:
         user = f"user {os.getuid()}"
     program = Path(sys.argv[0]).name or "python"
     return f"{program} of {user} on {socket.gethostname()} (process {os.getpid()})"
+
+
+def cores() -> int:
+    """Those that this process may use, which under Slurm are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def forgo_real_time() -> None:

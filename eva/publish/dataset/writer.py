@@ -1,7 +1,6 @@
 """Writes episodes into an empty folder, in order, while their videos are made on every core."""
 
 import json
-import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from eva.core.process import forgo_real_time
+from eva.core.process import cores, forgo_real_time
 from eva.episodes.features import width_of
 from eva.publish.dataset import stats, videos
 from eva.publish.dataset.episode import Episode
@@ -37,7 +36,7 @@ class DatasetWriter:
         self._tasks = {task: index for index, task in enumerate(tasks)}
         self._totals: defaultdict[str, stats.Total] = defaultdict(stats.Total)
         self._shared: dict[Path, int] = {}  # the slot of each video that holds several episodes
-        self._cores = _cores()
+        self._cores = cores()
         self._pool = ThreadPoolExecutor(self._cores, initializer=forgo_real_time)
         self._stop = Event()
         self._waiting: deque[Callable[[], None]] = deque()  # episodes, until their videos are made
@@ -165,11 +164,6 @@ class DatasetWriter:
         self.format.enter(listed, found)
         for key, values in found.items():
             self._totals[key].add(values, columns.get(key))
-
-
-def _cores() -> int:
-    """Those that this process may use, which under Slurm are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _array(values: Any, field: pa.Field) -> pa.Array:

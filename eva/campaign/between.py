@@ -1,0 +1,67 @@
+"""What is done, and checked, between two trials."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+
+from eva.campaign.display import Display
+from eva.campaign.execution import Paused
+from eva.core.errors import StoreError
+from eva.design.job import Job
+from eva.store.campaign import Campaign
+from eva.store.index import write_index, write_trials
+from eva.store.ledger import Trial
+
+PATIENCE = 3  # voids in a row, or errors of one candidate in a row
+INDEX_SHARE = 0.02  # of the time, at most, goes to keeping the SQL view current
+
+
+class BetweenTrials:
+    """Keeps the SQL view current, and pauses when going on would be unwise."""
+
+    def __init__(self, job: Job, campaign: Campaign, unattended: Display | None) -> None:
+        self._job = job
+        self._campaign = campaign
+        self._display = unattended
+        self._voids = 0
+        self._errors: Counter[str] = Counter()
+        self._index_due = 0.0
+
+    def check(self, trial: Trial, *, more: bool) -> None:
+        self._refresh_index()
+        if trial.video_error:
+            raise Paused(f"Trial {trial.number} is kept without its video. {trial.video_error}")
+        if self._display:
+            self._tolerate(trial, self._display, more=more)
+        if more:
+            self._job.store.check_room()
+
+    def _tolerate(self, trial: Trial, display: Display, *, more: bool) -> None:
+        name, void = trial.candidate, trial.status == "void"
+        simulated = self._job.design.rig.simulated  # there a refusal is only a failure
+        erred = trial.ending == "policy_error" or (
+            trial.ending == "unsafe_action" and not simulated
+        )
+        self._voids = self._voids + 1 if void else 0
+        self._errors[name] = self._errors[name] + 1 if erred else 0
+        if trial.error:
+            audited = trial.block and self._campaign.ledger.blocks[trial.block - 1].audited
+            whose = "" if audited else f" ({name})"  # its auditor may read this
+            display.warn(f"Trial {trial.number}{whose} ended as {trial.ending}: {trial.error}")
+        if trial.ending == "motor_fault":
+            raise Paused(f"Trial {trial.number} counts as a failure. {trial.error}")
+        if void and not simulated:
+            raise Paused(f"Trial {trial.number} is void, and nobody is here to check the robot.")
+        if self._voids >= PATIENCE:
+            raise Paused(f"{PATIENCE} trials in a row were void.")
+        if self._errors[name] >= PATIENCE and more:
+            raise Paused(f"{name} had {PATIENCE} errors in a row.")
+
+    def _refresh_index(self) -> None:
+        if (began := time.monotonic()) < self._index_due:
+            return
+        with suppress(StoreError):  # a view never fails a trial
+            write_trials(self._campaign)
+            self._index_due = began + (time.monotonic() - began) / INDEX_SHARE
+            if not (self._job.store.root / "index.duckdb").exists():
+                write_index(self._job.store)
