@@ -93,7 +93,7 @@ def reach(plan: AnalysisPlan) -> str:
     if len(plan.candidates) == 1:
         low, high = wilson_interval(plan.budget // 2, plan.budget)
         return f"{blocks} measure a success rate to within about {50 * (high - low):.0f} points."
-    size = "a clean sweep" if gap > 0.9 else f"about {100 * gap:.2g} points"
+    size = "over 90 points" if gap > 0.9 else f"about {100 * gap:.2g} points"
     if plan.margin is not None:
         return (
             f"With {blocks}, the gate decides 9 times in 10 if a candidate clears or misses the "
