@@ -3,6 +3,7 @@
 import importlib
 import re
 import shutil
+from dataclasses import fields
 from pathlib import Path
 
 import av
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 from eva.campaign.finding import find_newest, has_work
 from eva.campaign.trial import TrialRunner
 from eva.cli.main import app
+from eva.core import values
 from eva.design.compose import GROUPS
 from eva.design.job import Options
 from eva.design.locked import RecordSettings
@@ -83,6 +85,24 @@ def test_the_reference_has_no_blank_cell():
 def test_python_names():
     for (module,), names in rows("reference.md", "Python"):
         assert set(names) <= set(dir(importlib.import_module(module)))
+
+
+@pytest.mark.parametrize(
+    ("name", "released"),
+    [
+        ("Observation", "time joints images captured changed environment leader"),
+        ("Frame", "state images environment"),
+        ("Request", "instruction frame timeout_s history prefix delay_ticks tick"),
+        ("Reply", "rows guided"),
+        ("PolicyInfo", "rtc stateful heavy history identity caveat"),
+        ("Chunk", "number first_tick targets delay_ticks"),
+        ("Target", "row chunks"),
+        ("Prefix", "targets delay_ticks"),
+    ],
+)
+def test_released_fields_keep_their_places(name, released):
+    names = [field.name for field in fields(getattr(values, name))]
+    assert names[: len(released.split())] == released.split()
 
 
 @pytest.mark.parametrize("view", ["trials", "chunks", "ticks", "commands", "frames"])

@@ -90,16 +90,14 @@ class PolicyInfo:
     rtc: bool = False  # it can sample under a prefix
     stateful: bool = False  # it keeps state outside this object, so parallel workers would clash
     heavy: bool = False  # each copy loads a model, so parallel workers must be asked for
-    batches: bool = False  # it is a `BatchPolicy`
     history: tuple[int, ...] = ()  # of the frames that it needs, in ticks of motion: 0 or negative
     identity: Mapping[str, Any] = field(default_factory=dict)  # JSON: handshake, hash. No secrets
     caveat: str | None = None  # shown wherever its results are
     execute_ticks: int | None = None  # the rows of each chunk that its makers run
     # The least and the greatest of each column of the state, in the data that it was trained on.
     state_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
-    start_pose: tuple[float, ...] | None = (
-        None  # the joints from which it expects each arm to start
-    )
+    start_pose: tuple[float, ...] | None = None  # the joints from which each arm is to start
+    batches: bool = False  # it is a `BatchPolicy`
 
 
 @dataclass(frozen=True)
