@@ -21,6 +21,7 @@ from eva.design.locked import Design
 from eva.operator import access
 from eva.operator.judge import ENDINGS
 from eva.operator.scoring.rater import Rater
+from eva.results.raters import second_opinion
 from eva.store.ledger import Trial
 
 LONGEST_REQUEST = 2**16
@@ -113,7 +114,15 @@ class ScoringApp:
             "tags": () if second else protocol.failure_tags,
             "causes": () if second else protocol.void_causes,
             "note": "" if second else trial.note or "",
+            "given": self._given(trial) if trial.number in self._rater.rated else None,
         }
+
+    def _given(self, trial: Trial) -> dict[str, Any]:
+        """What this rater gave, so that a second look starts from it."""
+        if self._rater.second:  # who gives no times
+            return {"marks": [0] * (second_opinion(trial) or 0), "tag": "", "void": ""}
+        marks = [*trial.marks_s, *[trial.duration_s] * len(trial.milestones)][: trial.reached or 0]
+        return {"marks": marks, "tag": trial.tag or "", "void": trial.void_cause or ""}
 
     def _videos(self, trial: Trial) -> list[Path]:
         """The rig's first camera comes first."""

@@ -56,8 +56,8 @@ async function open(number) {
     src: `trials/${number}/${place}.mp4`, title, muted: true, autoplay: true, playsInline: true,
     defaultPlaybackRate: speed, playbackRate: speed,
   }));
-  marks = [];
-  answered = false;
+  marks = trial?.given?.marks ?? [];
+  answered = Boolean(trial?.given);
   $("videos").replaceChildren(...videos);
   $("notice").textContent = trial && !videos.length ? "This trial has no video. Press 0 if it reached nothing." : trial?.notice;
   if (trial) dress();
@@ -69,6 +69,8 @@ function dress() {
   $("extras").hidden = trial.second;
   fillMenu($("tag"), trial.tags);
   fillMenu($("void"), trial.causes);
+  $("tag").value = trial.given?.tag ?? "";
+  $("void").value = trial.given?.void ?? "";
   $("milestones").replaceChildren(...trial.milestones.map(({ criterion }, index) =>
     element("button", { onclick: () => act(() => mark(index + 1)) }, element("b"), element("span", {}, criterion))));
   const [first] = videos;
