@@ -51,7 +51,11 @@ class BetweenTrials:
         if trial.ending == "motor_fault":
             raise Paused(f"Trial {trial.number} counts as a failure. {trial.error}")
         if void and not simulated:
-            raise Paused(f"Trial {trial.number} is void, and nobody is here to check the robot.")
+            # A policy's own error could name its candidate.
+            cause = trial.error if trial.ending == "rig_fault" else f"It ended as {trial.ending}."
+            raise Paused(
+                f"Trial {trial.number} is void, and nobody is here to check the robot. {cause}"
+            )
         if self._voids >= PATIENCE:
             raise Paused(f"{PATIENCE} trials in a row were void.")
         if self._errors[name] >= PATIENCE and more:

@@ -89,7 +89,14 @@ def rm(campaigns: SeveralNamed, yes: YesOption = False, store: StoreOption = Non
         print(f"{title} is deleted, which freed {_size(housekeeping.remove(campaign, Display()))}.")
 
 
-def prune(campaigns: SeveralNamed, yes: YesOption = False, store: StoreOption = None) -> None:
+def prune(
+    campaigns: SeveralNamed,
+    judged: Annotated[
+        bool, typer.Option("--judged", help="Also of trials that have only a judge's answer.")
+    ] = False,
+    yes: YesOption = False,
+    store: StoreOption = None,
+) -> None:
     """Free the space of campaigns' videos and datasets. Scores and tables stay."""
     from eva.campaign.scores import waiting
     from eva.publish import housekeeping
@@ -99,9 +106,13 @@ def prune(campaigns: SeveralNamed, yes: YesOption = False, store: StoreOption = 
     if not yes:
         _confirm("the videos", chosen)
     for campaign in chosen:
-        print(f"{_title(campaign)} is pruned, which freed {_size(housekeeping.prune(campaign))}.")
-        if count := len(waiting(campaign)):
+        freed = housekeeping.prune(campaign, judged=judged)
+        print(f"{_title(campaign)} is pruned, which freed {_size(freed)}.")
+        left = [trial.status for trial in waiting(campaign, everything=True)]
+        if count := left.count("unscored"):
             print(f"Trials that wait for a score keep their videos: {count}.")
+        if not judged and (count := left.count("judged")):
+            print(f"Trials with only a judge's answer keep theirs, until --judged: {count}.")
 
 
 def _confirm(what: str, campaigns: list["Campaign"]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eva.core.errors import EvaError, InputError
+from eva.core.errors import EvaError, InputError, TrialError
 
 RATE_HZ = 30
 
@@ -38,8 +38,15 @@ def rest(
     with runner:
         if not (yes or typer.confirm("The arm will move straight to its rest pose. Is it clear?")):
             return
-        outcome = runner.deployment.home(np.array(transport.rest), RATE_HZ, lambda: None)
-        if outcome.ending != "finished":
-            raise EvaError(f"The arm has not reached its rest pose, so it holds. {outcome.error}")
+        transport.advises_rest = False
+        try:
+            problem = runner.deployment.home(np.array(transport.rest), RATE_HZ, lambda: None).error
+        except TrialError as error:
+            problem = str(error)
+        if problem:
+            raise EvaError(
+                f"The arm has not reached its rest pose, and holds under power. {problem} "
+                "To put it down now, support it by hand and switch its power off."
+            )
         transport.power_off()
     print("The arm is at rest, with its torque off.")

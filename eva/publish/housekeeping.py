@@ -112,14 +112,16 @@ def remove(campaign: Campaign, display: Display) -> int:
     return size
 
 
-def prune(campaign: Campaign) -> int:
+def prune(campaign: Campaign, *, judged: bool = False) -> int:
     """Delete its videos and its own dataset, and return the bytes freed.
 
-    Scores and tables stay. So do the videos of trials that wait for a score, and an edited dataset.
+    Scores and tables stay. So do an edited dataset and the videos of trials that no person has
+    scored, unless those have a judge's answer and `judged` is set.
     """
     with campaign.at_rest(), writing(campaign.path):
         before, trials = folder_bytes(campaign.path), campaign.refresh().trials.values()
-        done = [t for t in trials if t.ending and (t.status != "unscored" or t.practice)]
+        kept = ("unscored",) if judged else ("unscored", "judged")
+        done = [t for t in trials if t.ending and (t.status not in kept or t.practice)]
         for trial in done:
             if videos := list(campaign.trial_path(trial.number).glob("*.mp4")):
                 (videos[0].parent / PRUNED).touch()  # first, so that no loss looks like damage

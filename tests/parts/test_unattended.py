@@ -90,6 +90,15 @@ def test_the_robot_runs_on_and_the_verdict_waits_for_its_audits(tmp_path):
     ]
 
 
+def test_pruning_keeps_the_videos_that_only_a_judge_has_seen(tmp_path):
+    campaign = night(tmp_path, "blocks=6", "seed=0").campaign
+    statuses = [trial.status for trial in campaign.ledger.trials.values()]
+    assert "judged" in statuses
+    for flags, left in (([], len(statuses)), (["--judged"], statuses.count("unscored"))):
+        command(tmp_path, "prune", campaign.id, "--yes", *flags)
+        assert len(list(campaign.path.glob("trials/*/*.mp4"))) == left
+
+
 def test_a_judge_that_is_always_wrong_cannot_give_its_verdict(tmp_path):
     results = audit(night(tmp_path, "blocks=30", judge="contrary").campaign)
     assert results.pairs[0]["winner"] == "strong"

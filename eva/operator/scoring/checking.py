@@ -64,6 +64,7 @@ def asked_cases(campaign: Campaign, overrides: Sequence[str], before_s: float) -
         raise InputError("A live judge cannot be tried on recordings. Remove judge.live.")
     learned = reviewer.trained.blocks if isinstance(reviewer, ClassifierJudge) else {}
     trials = [t for t in labelled(campaign) if (t.block or 0) not in learned.get(campaign.id, ())]
+    trials = [trial for trial in trials if not campaign.is_pruned(trial.number)]
     tasks = design.protocol.tasks()
     with closing(JudgeClient(reviewer, design, MonotonicClock())) as client:
         for condition in {trial.condition for trial in trials}:

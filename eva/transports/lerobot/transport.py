@@ -52,6 +52,7 @@ class LeRobotTransport(ZmqTransport):
     ) -> None:
         super().__init__(robot, clock, channels="rgb", timeout_s=timeout_s, max_skew_s=max_skew_s)
         self.rest = rest
+        self.advises_rest = True  # on closing
         self._device = Device(
             type=type, port=port, id=id, calibration_dir=calibration_dir, options=options or {}
         )
@@ -97,7 +98,7 @@ class LeRobotTransport(ZmqTransport):
 
     def close(self) -> None:
         super().close()
-        if self._powered:
+        if self._powered and self.advises_rest:
             _log.warning("The arm is left holding, under power. To put it down, run eva rest.")
         self._powered = False
 

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from eva.campaign import resuming
 from eva.campaign.trial import TrialRunner
 from eva.cli.main import app
-from eva.core.errors import InputError, MotorFault, RigFault, UnsafeAction
+from eva.core.errors import EvaError, InputError, MotorFault, RigFault, UnsafeAction
 from eva.design.matching import match
 from eva.transports.lerobot.discovery import serial_ports
 from tests.consoles.people import PATIENT
@@ -298,6 +298,16 @@ def test_init_tells_the_arms_apart_and_rest_puts_the_arm_down(arm, leader):
     assert arm.read("POSITION") == pytest.approx(FOLDED, abs=35)
     with pytest.raises(InputError, match="No so101_follower with a calibration"):
         init("--robot", "so101", "--port", leader.port)
+
+
+def test_rest_says_what_to_do_with_an_arm_that_it_cannot_move(arm, caplog):
+    init("--robot", "so101", "--port", arm.port)
+    arm.place([2600])
+    arm.servos["gripper"][arm.emulator.TEMPERATURE] = 70
+    with pytest.raises(EvaError, match=r"70 C.*switch its power off"):
+        words = ["rest", "robot=so101", "transport=lerobot", "--yes", *PATIENT]
+        CliRunner().invoke(app, words, catch_exceptions=False)
+    assert "eva rest" not in caplog.text and arm.read("TORQUE") == ON
 
 
 def test_a_third_partys_robot_is_described_and_driven(calibrations):
