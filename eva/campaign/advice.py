@@ -57,7 +57,8 @@ def advise(store: Store, key: str | None = None, candidate: str | None = None) -
         rows.append({"strategy": name, "needs_rtc": strategy.guided, **_figures(found, strategy)})
     latencies = [ms for run in source.runs for ms in run.latencies_ms]
     apart = [d for run in source.runs for d in run.disagreements(replayer.space, replayer.columns)]
-    sweep = _worth_running(rows, source)
+    chunked = any(len(targets) > 1 for run in source.runs for targets in run.targets)
+    sweep = _worth_running(rows, source) if chunked else []
     return {
         "source": source.id,
         "candidate": source.candidate,
@@ -71,7 +72,7 @@ def advise(store: Store, key: str | None = None, candidate: str | None = None) -
         "max_disagreement": max(apart, default=None),
         "strategies": rows,
         "sweep": sweep,
-        "command": _command(source, sweep),
+        "command": _command(source, sweep) if sweep else None,
     }
 
 

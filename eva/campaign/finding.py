@@ -66,9 +66,12 @@ def near_match(job: Job) -> str | None:
         with suppress(StoreError):
             keys = match(job, campaign, first).changed
             if 0 < len(keys) <= _NEARLY and has_work(campaign, first):
+                command = campaign.header["command"]
+                # The same command differs only through a file, a version or a calibration.
+                way = "restore what has changed." if command == job.command else f"run: {command}"
                 return (
                     f"{campaign.name} ({campaign.id}) is unfinished, but differs in "
-                    f"{', '.join(keys)}. To resume it, run: {campaign.header['command']}"
+                    f"{', '.join(keys)}. To resume it, {way}"
                 )
     return None
 

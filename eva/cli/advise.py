@@ -46,8 +46,11 @@ def advise(
     console = Console()
     console.print(plain(" ".join(_summary(found))), end="\n\n")
     print_table(formatted("Strategies", found["strategies"], columns, note), console)
-    console.print("\nThis sweep is worth robot time:")
-    console.print(plain(found["command"]), soft_wrap=True)
+    if found["command"]:
+        console.print("\nThis sweep is worth robot time:")
+        console.print(plain(found["command"]), soft_wrap=True)
+    else:
+        console.print("\nNo sweep is worth running: strategies need chunks of more than one row.")
 
 
 def _summary(found: Mapping[str, Any]) -> Iterator[str]:

@@ -62,6 +62,8 @@ def score(
             one = scores.find_trial(found, trial)
             if void is not None:
                 scores.void_trial(found, one, void, rater, reason=reason, note=note)
+            elif not one.milestones:
+                raise InputError(f"Trial {trial} has only a reward, and no success to score.")
             else:
                 if reached is None:
                     reached = len(one.milestones) if passed else 0

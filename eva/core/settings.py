@@ -39,7 +39,7 @@ def parse[T: BaseModel](model: type[T], values: Any, where: str) -> T:
         if first["type"] == "missing":
             raise InputError(f"{subject} is missing. Set it.") from None
         if first["type"] == "value_error":
-            raise InputError(f"{subject}: {first['ctx']['error']}") from None
+            raise InputError(f"{subject}: {first['ctx']['error']}".removeprefix(": ")) from None
         raise InputError(f"{subject}: {first['msg']}, not {first['input']!r:.60}.") from None
 
 

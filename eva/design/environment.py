@@ -28,7 +28,9 @@ def check_endpoint(rig: Rig, protocol: Mapping[str, Any]) -> None:
     parts = [protocol, *(conditions if isinstance(conditions, list) else ())]
     has_milestones = any(isinstance(part, Mapping) and part.get("milestones") for part in parts)
     if rig.environment and not has_milestones and (protocol.get("margin") or not by_reward):
+        gated = protocol.get("margin") is not None
+        other = "leave margin out, since a gate needs it" if gated else "use endpoint=total_reward"
         raise InputError(
             f"{rig.options['robot']} reports no success. Say what it is with transport.success, "
-            "or use endpoint=total_reward."
+            f"or {other}."
         )

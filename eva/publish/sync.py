@@ -20,7 +20,7 @@ from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.store import Store
 
-QUERY = "select trial, candidate, score, duration_s from trials where campaign = '{}'"
+QUERY = "select trial, candidate, {}, duration_s from trials where campaign = '{}'"
 
 
 class Views:
@@ -112,7 +112,9 @@ def publish(campaign: Campaign, options: Options, display: Display, blind: bool 
     if (dataset_path(campaign) / "meta").exists():
         places["Dataset"] = _short(dataset_path(campaign))
     commands = [views.command("dashboard"), views.command("report", campaign.id)]
-    commands.append(f'{views.command("sql")} "{QUERY.format(campaign.id)}"')
+    by_reward = campaign.header["design"]["protocol"]["endpoint"] == "total_reward"
+    query = QUERY.format("total_reward" if by_reward else "score", campaign.id)
+    commands.append(f'{views.command("sql")} "{query}"')
     uri, experiment = destinations.mlflow_uri(campaign), tracked(campaign).get("name")
     if "MLflow" not in views.failed and uri != OFF and experiment:
         places["MLflow"] = f'"{experiment}", under Model training'

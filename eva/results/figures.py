@@ -42,6 +42,12 @@ class Figures:
         return float(np.mean(rewards)) if rewards else None
 
     @property
+    def broke_off(self) -> int | None:
+        """Where only rewards are compared, the trials that earned none and lost their blocks."""
+        rewarded = [trial for trial in self.trials if trial.reward_only]
+        return sum(trial.reward is None for trial in rewarded) if rewarded else None
+
+    @property
     def successes(self) -> int:
         return len(self._succeeded)
 
@@ -108,6 +114,7 @@ class Figures:
             "trials": len(self.trials),
             "successes": self.successes if self.has_success or not self.trials else None,
             "mean_reward": self.mean_reward,
+            "broke_off": self.broke_off,
             "starved_ticks": self.starved_ticks,
             "voids": len(self.voids),
             "unscored": self.unscored,

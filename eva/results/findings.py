@@ -28,7 +28,7 @@ NO_SUCCESS = (
 )
 NOTEBOOK_COLUMNS = (
     *("trials", "successes", "success_rate", "success_low", "success_high"),
-    *("mean_score", "mean_reward", "mean_time_s", "voids"),
+    *("mean_score", "mean_reward", "broke_off", "mean_time_s", "voids"),
 )
 
 
@@ -116,6 +116,7 @@ class Findings:
     def tables(self) -> dict[str, Rows]:
         """By title. Each row is a dict of numbers and names."""
         judged = self.candidates if self.has_success else []
+        rewarded = self.candidates if self.plan.endpoint == "total_reward" else []
         return {
             "Candidates": tables.candidates(self.candidates),
             "Pairs": tables.leads(self.contests),
@@ -124,7 +125,10 @@ class Findings:
             "Success by task": tables.success_by(judged, "task"),
             "Success by condition": tables.success_by(judged, "condition"),
             "Factors": self._factors,
-            "Failures": tables.failures(judged),
+            "Reward by task": tables.reward_by(rewarded, "task"),
+            "Reward by condition": tables.reward_by(rewarded, "condition"),
+            "Reward by level": tables.reward_by(rewarded, "level"),
+            "Failures": tables.failures(self.candidates),
             "Voids": tables.voids(self.candidates),
         }
 

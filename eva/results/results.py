@@ -126,7 +126,9 @@ class Results(Findings):
     def progress(self) -> str:
         """How far it has come. This gives away no standings."""
         if not self.scheduled:
-            return counted(len(self.ended), SESSIONS[self.campaign.kind])
+            recorded = counted(len(self.ended), SESSIONS[self.campaign.kind])
+            kept = sum(bool(trial.success) for trial in self.ended)
+            return f"{kept} of {recorded} kept" if self.campaign.kind == "collect" else recorded
         if self.imported:
             return counted(len(self.ended), "imported trial")
         budget, blocks = self.plan.budget, len(self.ledger.blocks)
@@ -137,7 +139,7 @@ class Results(Findings):
     @cached_property
     def headline(self) -> str:
         if self.campaign.kind == "collect":
-            return f"Kept: {sum(f.successes for f in self.candidates)} of {self.progress}."
+            return f"Kept: {self.progress.removesuffix(' kept')}."
         if self.awaits_audits:
             return f"No verdict yet. Waiting for an audit: {counted(len(self.unscored), 'trial')}."
         return super().headline

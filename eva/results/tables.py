@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
+from statistics import fmean
 from typing import Any, Literal
 
 from eva.results.figures import Contest, Figures
@@ -82,6 +83,24 @@ def success_by(figures: Sequence[Figures], key: Literal["task", "condition"]) ->
     ]
 
 
+def reward_by(figures: Sequence[Figures], key: Literal["task", "condition", "level"]) -> Rows:
+    """Mean total rewards of the trials that ran through. A level is that of a factor."""
+    groups: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for each in figures:
+        for trial in each.trials:
+            levels = [f"{factor}: {level}" for factor, level in trial.factors.items()]
+            for label in levels if key == "level" else [getattr(trial, key)]:
+                if trial.reward is not None:
+                    groups[label][each.name].append(trial.reward)
+    if len(groups) < 2:
+        return []
+    return [
+        {key: label, "candidate": name, "mean_reward": fmean(rewards), "trials": len(rewards)}
+        for label in sorted(groups)
+        for name, rewards in groups[label].items()
+    ]
+
+
 def factor_effects(figures: Sequence[Figures], levels: Mapping[str, Sequence[str]]) -> Rows:
     """Each level's success rate less that of its factor's first level, for each candidate.
 
@@ -112,6 +131,9 @@ def factor_effects(figures: Sequence[Figures], levels: Mapping[str, Sequence[str
 
 
 def failures(figures: Sequence[Figures]) -> Rows:
+    def failed(trial: Outcome) -> bool:
+        return trial.reward is None if trial.reward_only else not trial.success
+
     def cause(trial: Outcome) -> tuple[str | None, str | None, str]:
         return trial.tag, next(iter(trial.milestones[trial.reached :]), None), trial.ending
 
@@ -119,7 +141,7 @@ def failures(figures: Sequence[Figures]) -> Rows:
         {"candidate": each.name, "tag": tag, "missed": missed, "ending": ending, "trials": count}
         for each in figures
         for (tag, missed, ending), count in Counter(
-            cause(trial) for trial in each.trials if not trial.success
+            cause(trial) for trial in each.trials if failed(trial)
         ).most_common()
     ]
 

@@ -39,6 +39,8 @@ def alone(figures: Figures) -> str:
         return f"{figures.name} succeeded in {figures.successes} of {trials}."
     if reward is None:
         return f"{figures.name} completed none of its {trials}."
+    if figures.broke_off:
+        trials = f"the {len(figures.trials) - figures.broke_off:,} of {trials} that ran through"
     return f"{figures.name} earned a mean total reward of {reward:.4g} in {trials}."
 
 
@@ -215,7 +217,10 @@ def _rewards(pair: Contest) -> str:
     text = f"{pair.first} earned more than {pair.second} from {ahead:,} of the same {starts}"
     if both:
         first, second = (fmean(rewards[side] or 0 for rewards in both) for side in (0, 1))
-        text += f" (a mean of {first:.4g} against {second:.4g})"
+        some = (
+            f" in the {len(both):,} that both ran through" if len(both) < len(pair.shared) else ""
+        )
+        text += f" (a mean of {first:.4g} against {second:.4g}{some})"
     if pair.successes[0] < pair.successes[1]:
         text += f", but succeeded less often ({pair.successes[0]} against {pair.successes[1]})"
     return f"{text}."

@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from eva.campaign.advice import advise
 from eva.campaign.run import run_campaign
 from eva.cli.main import app
 from eva.core.errors import InputError
 from eva.design.protocol_file import dump_protocol
 from eva.design.sweep import plan_jobs
+from eva.publish.report.methods import methods
+from eva.publish.report.outline import details
 from eva.results.results import Results
+from eva.store.store import Store
 from eva.store.tables import matrix, read_table
 from tests.environments import lab
 from tests.stores import make_job, quiet, simulate
@@ -96,6 +100,24 @@ def test_with_no_success_it_says_so_and_compares_reward(tmp_path):
     assert set(results.trials["status"]) == {"scored"}
     assert not any("success_rate" in row for row in results.tables["Candidates"])
     assert results.tables["Candidates"][0]["mean_reward"] == pytest.approx(0, abs=1e-5)
+    quitting = results.tables["Candidates"][-1]
+    assert quitting["broke_off"] == quitting["trials"] > 0
+    assert [row["candidate"] for row in results.tables["Failures"]] == ["quitter"]
+    assert "Wilson" not in methods(results) and "milestone" not in methods(results)
+    assert advise(Store(tmp_path))["sweep"] == []
+    with pytest.raises(InputError, match="no success to score"):
+        words = ["score", "--trial=1", "--pass", "--reason=x", f"--store={tmp_path}"]
+        CliRunner().invoke(app, words, catch_exceptions=False)
+
+
+def test_rewards_are_given_for_each_level_of_a_factor(tmp_path):
+    task = protocol(tmp_path, "{factors: {goal: [3, 5]}, blocks: 2}")
+    overrides = task, "transport.kwargs.key=x", "transport.kwargs.seeds=one", "blocks=2"
+    campaign = run(tmp_path, {"a": lab.still}, *BLIND, *overrides, "transport.starts=fixed")
+    near, far = Results(campaign).tables["Reward by level"]
+    assert (near["level"], far["level"]) == ("goal: 3", "goal: 5")
+    assert near["mean_reward"] - far["mean_reward"] == pytest.approx(8 * 2)
+    assert "Reward by level" in [table.title for table in details(Results(campaign))]
 
 
 @pytest.mark.parametrize(
@@ -148,6 +170,7 @@ def test_a_scene_gives_options_arguments_and_milestones(tmp_path):
         (["transport.success=won"], r"won is no key .* \[halfway, is_success\]"),
         (["transport.kwargs.key=x", "endpoint=success"], "reports no success.*total_reward"),
         (["transport.kwargs.rate=null", "policy.latency_ms=50"], "Set transport.rate_hz"),
+        (["transport.kwargs.key=x", "baseline=a", "margin=0.1"], "leave margin out"),
         (["policy.rate_hz=30"], "steps at 10 Hz"),
         (["transport.state=[speed]"], "speed is no array .* last.action, pair.0"),
         (["transport.kwargs.colour=red"], "cannot be run.*colour"),

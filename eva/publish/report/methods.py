@@ -13,12 +13,16 @@ ENDPOINTS = {
     "progress_then_time": "which candidate reached more milestones or, if both succeeded, "
     f"finished more than {TIME_MARGIN:.0%} sooner",
     "mean_score": "the mean share of milestones reached",
+    "total_reward": "which candidate earned the greater total reward (a trial that its policy "
+    "broke off lost)",
 }
 
 
 def methods(results: Results) -> str:
     sentences = [*(_imported(results) if results.imported else _ran(results)), *_tested(results)]
-    return " ".join([*sentences, "Success rates are given with 95% Wilson intervals."])
+    if results.has_success:
+        sentences.append("Success rates are given with 95% Wilson intervals.")
+    return " ".join(sentences)
 
 
 def _imported(results: Results) -> Iterator[str]:
@@ -52,7 +56,10 @@ def _ran(results: Results) -> Iterator[str]:
         yield f"The conditions crossed {listed(list(plan.factors))}, whose effects are exploratory."
     if limits := sorted({trial.time_limit_s for trial in results.ended}):
         limit = f"{limits[0]:g}" if len(limits) == 1 else f"{limits[0]:g} to {limits[-1]:g}"
-        yield f"A trial succeeded if it reached every milestone, unaided, within {limit} s."
+        if results.has_success:
+            yield f"A trial succeeded if it reached every milestone, unaided, within {limit} s."
+        else:
+            yield f"A trial lasted at most {limit} s, and the environment reported no success."
     yield _scoring(results)
     if voids := sum(len(figures.voids) for figures in results.candidates):
         yield (
@@ -73,7 +80,8 @@ def _scoring(results: Results) -> str:
     if rated:
         scorers.append(f"a person ({counted(rated, 'trial')})")
     if unrated := sum(t.status == "scored" and not t.history for t in results.ended):
-        automatic = "the simulator" if judge == "sim" else f"an automatic judge, {judge}"
+        own = {"sim": "the simulator", "environment": "the environment"}
+        automatic = own.get(str(judge), f"an automatic judge, {judge}")
         scorers.append(f"{automatic} ({counted(unrated, 'trial')})")
     sentence = f"Scores came from {listed(scorers)}." if scorers else "No trial has a score."
     if results.audited:

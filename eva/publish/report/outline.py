@@ -82,7 +82,7 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
 
 def details(results: Results, *, shared: bool = False) -> list[TextTable]:
     """The tables that have no chart."""
-    found = [tables.factors(results), *tables.splits(results)]
+    found = [tables.factors(results), *tables.splits(results), *tables.rewards(results)]
     if not results.imported:
         found += [tables.failures(results), tables.voids(results)]
     found += [

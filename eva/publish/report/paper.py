@@ -100,7 +100,8 @@ def paper_tables(results: Results) -> list[TextTable]:
         tables.pairs(results),
         tables.curves(results.tables["Curves"]),
     ]
-    return [table for table in (*found, tables.factors(results), by_task) if table.rows]
+    *rewards, _ = tables.rewards(results)
+    return [table for table in (*found, tables.factors(results), by_task, *rewards) if table.rows]
 
 
 def markdown_tables(found: Iterable[TextTable]) -> Iterator[str]:

@@ -106,6 +106,9 @@ def standings(results: Findings) -> TextTable:
     }
     counts = SUCCESS if results.has_success else {"Trials": "{trials}"}
     columns, notes = {"Candidate": "{name}", **counts}, []
+    if any(row.get("broke_off") for row in data):
+        columns["Broke off"] = "{broke_off}"
+        notes.append("A trial that the policy broke off has no reward, and loses its block.")
     if any(row["voids"] for row in data):
         columns["Voids"] = "{voids}"
         notes.append("Voids are attempts that were set aside, and are not in the other columns.")
@@ -161,11 +164,15 @@ def _paired(results: Findings) -> TextTable:
         "Blocks": "{blocks}",
         "Evidence": "{evidence:.2f}",
     }
+    success = "Success is its lead on the blocks that both ran. "
+    if not results.has_success:
+        del columns["Success"]
+        success = ""
     note = (
         "A block is one start, run once by each candidate. The band is the range in which the "
         f"first one's true lead on {results.plan.endpoint} lies, from -1 (always behind) to 1 "
-        f"(always ahead), at alpha {results.plan.alpha:g}. Success is its lead on the blocks that "
-        "both ran. Evidence is the way towards a verdict, which comes at 1; it is no probability."
+        f"(always ahead), at alpha {results.plan.alpha:g}. {success}"
+        "Evidence is the way towards a verdict, which comes at 1; it is no probability."
     )
     return formatted("Pairs", results.tables["Pairs"], columns, note, words=3)
 
@@ -204,6 +211,14 @@ def splits(results: Findings) -> Iterator[TextTable]:
     for key in ("task", "condition"):
         title = f"Success by {key}"
         yield pivoted(title, results.tables[title], key, "candidate", TALLY, EXPLORATORY)
+
+
+def rewards(results: Findings) -> Iterator[TextTable]:
+    """By factor's level, by task and by condition, where rewards are compared."""
+    note = f"{EXPLORATORY} Each cell is a mean total, with the trials that ran through."
+    for key in ("level", "task", "condition"):
+        title, cell = f"Reward by {key}", "{mean_reward:.4g} ({trials})"
+        yield pivoted(title, results.tables[title], key, "candidate", cell, note)
 
 
 def curves(points: Rows) -> TextTable:
