@@ -89,6 +89,7 @@ def export(
     from rich.console import Console
     from rich.progress import Progress
 
+    from eva.publish.dataset.earlier import StoredTrials
     from eva.publish.dataset.export import write_dataset
     from eva.publish.dataset.selection import choose, find_campaigns, waiting_note
     from eva.store.store import Store
@@ -118,6 +119,7 @@ def export(
             tell,
             version=version,
             target=target,
+            stored=StoredTrials(source),
             progress=lambda done, total: bar.update(line, completed=done, total=total),
         )
     print(f"Wrote {out} (LeRobot {exported.version}): {exported}.")

@@ -131,6 +131,23 @@ def test_pruning_frees_videos_and_keeps_every_result(eva, tmp_path):
     assert [row["trial"] for row in episodes(campaign.views / "dataset")] == [4]
 
 
+def test_an_export_with_the_only_videos_is_kept_and_follows_corrections(eva, tmp_path):
+    made(tmp_path, SUCCESS, FAILURE, name="old")
+    eva("export", keep := tmp_path / "keep")
+    eva("prune", "old", "--yes")
+    made(tmp_path, FAILURE, FAILURE, FAILURE, name="new")
+    with pytest.raises(InputError, match=r"2 pruned trials.*--with"):
+        eva("export", keep, "--all")
+    for _ in range(2):
+        eva("export", both := tmp_path / "both", "new", "--with", keep)
+    assert len(list(keep.rglob("*.mp4"))) == 2 and len(episodes(both)) == 5
+    eva("score", "new", "--trial=1", "--pass", "--reason=it did")
+    eva("score", "new", "--trial=2", "--void=wrong set-up")
+    eva("export", tmp_path / "later", "new", "--with", both)
+    found = [(row["trial"], row["success"]) for row in episodes(tmp_path / "later")]
+    assert found == [(1, True), (2, False), (3, False), (1, True)]
+
+
 @pytest.mark.parametrize(
     "line", ["rename towels new", "discard towels", "rm towels -y", "prune towels -y"]
 )

@@ -20,6 +20,7 @@ from eva.publish.dataset.formats import EPISODES
 from eva.publish.dataset.merge import Published, merge
 from eva.publish.dataset.selection import Choices, Filter
 from eva.publish.destinations import hub_settings, last_push
+from eva.publish.housekeeping import prune
 from eva.publish.hub import upload
 from eva.publish.preflight import check_destinations
 from eva.store import events
@@ -272,6 +273,9 @@ def test_a_merge_follows_new_choices_and_relabels_a_cut_episode(shelf, tmp_path)
     assert frames(shelf.root)[1]["eva.progress"] == pytest.approx([1 / 3] * 2)
     with pytest.raises(InputError, match="only the columns of trials"):
         shelf.merge(campaign, filter=Filter(where=f"exists (from read_text('{__file__}'))"))
+    prune(campaign)
+    with pytest.raises(InputError, match="only videos"):
+        shelf.merge(campaign)
 
 
 def test_a_repository_from_before_episodes_had_a_source_goes_on(shelf, tmp_path):

@@ -12,6 +12,7 @@ from eva.core.errors import EvaError, InputError, StoreError
 from eva.publish.dataset import folder
 from eva.publish.dataset.card import Origin
 from eva.publish.dataset.cuts import Recipe
+from eva.publish.dataset.earlier import StoredTrials
 from eva.publish.dataset.episode import Episode, identity, read_trial
 from eva.publish.dataset.joining import Joining, open_target
 from eva.publish.dataset.matching import Target
@@ -35,6 +36,7 @@ class Exported:
     unscored: int = 0
     included: int = 0  # episodes of the other dataset
     repeated: int = 0  # the trials' episodes that it held already
+    corrected: int = 0  # its episodes that were left out, as their labels no longer hold
 
     def __str__(self) -> str:
         text = f"{counted(self.episodes, 'episode')}, {self.frames} frames"
@@ -42,6 +44,8 @@ class Exported:
             text += f"; {self.episodes - self.included} from the trials"
         if self.repeated:
             text += f", beside {self.repeated} that the dataset held already"
+        if self.corrected:
+            text += f"; {self.corrected} of the dataset's dropped or replaced, as corrected since"
         if self.unscored:
             text += f"; {self.unscored} not scored yet"
         return text
@@ -77,21 +81,30 @@ def write_dataset(
     *,
     version: str | None = None,
     target: Target | None = None,
+    stored: StoredTrials | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Exported:
-    """Replace the dataset at `out`. A damaged trial is named to `warn`, and left out."""
-    catalog = target and open_target(target, out)
+    """Replace the dataset at `out`. A damaged trial is named to `warn`, and left out.
+
+    With `stored`, what `out` and the target hold from earlier exports is checked against the store.
+    """
+    catalog = open_target(target, out) if target else None
+    included = catalog if target and target.included else None
     folder.check_replaceable(out)
+    if stored:
+        stored.check_loses_no_video(out, included)
     episodes = _alike(read_episodes(chosen, recipe, warn), any_rate=target is not None)
     if not (sample := list(islice(episodes, SAMPLE_EPISODES))):
         raise EvaError(f"None of the {len(chosen)} trials gave an episode, so nothing is written.")
     joining = Joining(catalog, target, sample, version) if catalog and target else None
     spec = joining.spec if joining else sample[0].layout.spec(version or "v3.0")
-    included = catalog if target and target.included else None
     total = len(chosen) + (sum(1 for _ in included.records()) if included else 0)
     done, held, used = Exported(spec.version), set(), set()
     with folder.replacing(out) as draft, DatasetWriter(draft.root, spec, draft.copy) as writer:
         for episode in joining.included() if joining and included else ():
+            if stored and stored.is_corrected(episode.facts):
+                done.corrected += 1
+                continue
             writer.add(episode, then=partial(progress, writer.episodes + 1, total))
             if episode.facts.get("campaign"):
                 held.add(identity(episode.facts))

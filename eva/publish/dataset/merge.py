@@ -145,7 +145,13 @@ class _Merger:
         self._slot, self.any_stays, present = 0, False, set()
         for row in published.rows() if published else ():
             self._slot = max(self._slot, _slot(row, "data") + 1)
-            if self._stays(trial := self._own_trial(row)):
+            trial = self._own_trial(row)
+            if self._recut and trial and campaign.is_pruned(trial.number):
+                raise InputError(
+                    f"{repo_id} has the only videos of {campaign.id}, which was pruned. "
+                    "To cut its episodes in another way, push to another repository."
+                )
+            if self._stays(trial):
                 self.any_stays = True
                 present.add(trial and trial.number)
         self.missing = [each for each in self.changes.trials if each[1].number not in present]

@@ -124,7 +124,9 @@ def waiting_note(campaigns: Sequence[Campaign], wanted: Filter) -> str | None:
     count = sum(len(usable(c, unscored=True)) - len(usable(c, wanted.unscored)) for c in campaigns)
     if not count:
         return None
-    return f"Left out until scored: {counted(count, 'trial')}. Run eva score, or pass --unscored."
+    audited = any(block.audited for campaign in campaigns for block in campaign.ledger.blocks)
+    command = "eva score --all" if audited else "eva score"
+    return f"Left out until scored: {counted(count, 'trial')}. Run {command}, or pass --unscored."
 
 
 def choose(store: Store, campaigns: list[Campaign], given: Choices) -> list[Choice]:
