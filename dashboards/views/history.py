@@ -125,7 +125,7 @@ campaigns = {results: on_task(results, task) for results in by_task[task] if res
 colours = {name: c for results in campaigns for name, c in library.colours(results).items()}
 
 tagged = [entry for results in reversed(campaigns) for entry in results.tagged(task)]
-tag_names = {name: name for figures, tags, _ in tagged if figures.trials for name in tags}
+tag_names = {name: name for figures, tags, _ in tagged if figures.has_success for name in tags}
 with last:
     tag = choose("Plot against", "tag", {"": "time"} | tag_names)
 
@@ -142,7 +142,7 @@ if rated := {f.name: colours[f.name] for each in newest.values() for f in each i
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]
 notes = [f"The chart shows the newest {CHARTED} campaigns."] if len(campaigns) > CHARTED else []
 data = [describe(*entry) for entry in entries]
-if any(row["time_limit_s"] for row in data):
+if any(row["time_limit_s"] and "success_rate" in row for row in data):
     notes.append(MEDIAN)
 notes += dict.fromkeys(text for results in campaigns for text in results.origins)
 table = parts.without_blanks(formatted("History", data, COLUMNS, " ".join(notes), words=4))

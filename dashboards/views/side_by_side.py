@@ -16,8 +16,13 @@ MOST_TRIALS = 4
 
 
 def disagreed(block: Block) -> bool:
-    scored = (trial for trial in block.counted.values() if trial.score is not None)
-    return len({(trial.score, trial.success) for trial in scored}) > 1
+    """On success and score, or on the reward where there are no milestones."""
+    scored = (trial for trial in block.counted.values() if trial.status == "scored")
+    outcomes = {
+        (trial.score, trial.success) if trial.milestones else trial.metrics.get("total_reward")
+        for trial in scored
+    }
+    return len(outcomes) > 1
 
 
 def switch_disagreed(begun: list[Block]) -> bool:

@@ -54,6 +54,6 @@ class Display:
                 nonlocal tenth
                 bar.update(task, completed=done, total=done + left, refresh=True)
                 if shown and not live and tenth < (tenth := 10 * done // max(done + left, 1)):
-                    self.say(f"{done} trials done, at most {left} left.")
+                    self.say(f"Trials done: {done}. At most {left} left.")
 
             yield advance

@@ -9,6 +9,10 @@ from eva.core.values import FAILURES, VOIDS
 from eva.design.locked import Design, Rig
 
 UNREPORTED = "The environment never reported success or failure, so a person must score this trial."
+UNFORESEEN = (
+    "The environment reported success, which it had not done for failures, so only rewards are "
+    "compared. To compare success, set transport.success to a module:function that reads the key."
+)
 
 
 def check_environment(environment: Environment, design: Design, *, judged: bool) -> None:
@@ -56,6 +60,8 @@ def with_outcome(
     facts["metrics"]["total_reward"] = episode.total_reward
     if episode.truncated:
         facts["ending"] = "timed_out"
+    if not task.milestones and episode.succeeded is not None:
+        facts["error"] = UNFORESEEN
     if not (task.milestones and _judges_itself(rig)) or facts["reached"] is None:
         return facts
     if episode.ended and episode.succeeded is None:

@@ -9,6 +9,7 @@ from eva.campaign.ranges import misfits
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError, TrialError, UnsafeAction
 from eva.core.values import STATE
+from eva.results.wording import counted
 from eva.runtime.policy_client import PolicyClient
 
 
@@ -122,7 +123,8 @@ def check_start(runner: TrialRunner) -> list[Finding]:
 
 def timing(name: str, client: PolicyClient, horizon: int, width: int) -> Finding:
     delay = client.warm_delay_ticks
-    text = f"{horizon} x {width} rows in {1000 * client.warm_latency_s:.0f} ms ({delay} ticks)"
+    text = f"{horizon} x {width} rows in {1000 * client.warm_latency_s:.0f} ms"
+    text += f" ({counted(delay, 'tick')})"
     if 2 * delay > horizon:
         return Finding(name, f"{text}: over half a chunk, so the robot will have to wait", True)
     return Finding(name, text)

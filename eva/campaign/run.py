@@ -93,8 +93,8 @@ def run_campaign(
             if job.options.resume == "auto" and (words := near_match(job)):
                 display.say(words)
         elif not _weights_differ(job, campaign, identities, display):
-            done = len(campaign.ledger.trials)
-            display.say(f"Resuming {campaign.name} ({campaign.id}) after {done} trials.")
+            done = wording.counted(len(campaign.ledger.trials), "trial")
+            display.say(f"Resuming {campaign.name} ({campaign.id}) after {done}.")
             if kept:
                 display.say(f"It keeps the defaults that it began with: {', '.join(kept):.300}.")
             return conduct(locked, campaign)

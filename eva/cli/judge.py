@@ -12,6 +12,7 @@ from eva.core.errors import InputError
 
 if TYPE_CHECKING:
     from eva.operator.scoring.checking import Case
+    from eva.store.campaign import Campaign
 
 judge = typer.Typer(
     help="Train and check an automatic judge.", no_args_is_help=True, rich_markup_mode=None
@@ -58,7 +59,7 @@ def train(
         scratch.write_text(trained.model_dump_json(), encoding="utf-8")
     tell(f"Wrote {out}. Use it with: judge=classifier judge.path={out}")
     tell("On the blocks that were held out:" if cases else "No block was held out for a check.")
-    _print(cases, as_json)
+    _print(cases, named, as_json)
 
 
 @judge.command()
@@ -89,18 +90,22 @@ def check(
             f"{campaign.id} has no audited trial. Run eva score --web, or name a judge to try."
         )
     if overrides and not (cases := list(asked_cases(campaign, overrides, near_miss_s))):
-        raise InputError(f"{campaign.id} has no scored trial that this judge has not learned from.")
-    _print(cases, as_json)
+        raise InputError(
+            f"{campaign.id} has no scored trial that is unpruned and new to this judge."
+        )
+    _print(cases, [campaign], as_json)
 
 
-def _print(cases: "list[Case]", as_json: bool) -> None:
+def _print(cases: "list[Case]", campaigns: "list[Campaign]", as_json: bool) -> None:
     from rich.console import Console
     from rich.table import Table
 
     from eva.campaign.display import plain
     from eva.operator.scoring.checking import tally
+    from eva.results.results import Results
 
-    rows = tally(cases)
+    # The counts of a candidate's successes and failures are its standing.
+    rows = tally(cases, by_candidate=not any(Results(each).blind for each in campaigns))
     if as_json:
         print(json.dumps(rows))
     elif rows:

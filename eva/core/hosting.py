@@ -163,4 +163,4 @@ class Hosted:
         last = self._output.read().decode(errors="replace").strip().rpartition("\n")[2]
         if "No module named" in last:
             last += ". That Python needs numpy and msgpack."
-        return f" with code {code}: {last}"
+        return f" with code {code}: {last}" if last else f" with code {code}."

@@ -38,6 +38,17 @@ class Episode:
         """Each frame's own."""
         return self._catalog.instructions(self._record, self._table)
 
+    def check_units(self, units: str) -> None:
+        """Refuse an export of eva's in other units. No other dataset says what its own are."""
+        with self._catalog.reading("meta/eva.json"):
+            layout = self._catalog.metadata("meta/eva.json").get("layout") or {}
+            recorded = dict(layout).get("units", units)
+        if recorded != units:
+            raise InputError(
+                f"{self.name} is in {recorded}, and the robot in {units}. eva converts neither. "
+                "Record it again, or choose the robot and the units that recorded it."
+            )
+
     def vectors(self, column: str, setting: str, width: int | None = None) -> Floats:
         """(frames, width) finite values. `setting` is the key that named the column."""
         subject = f"{self._group}.{setting} is {column}"

@@ -137,7 +137,10 @@ class Collector:
     def _draw_review(self, trial: Trial, may_home: bool) -> View:
         """An episode that was stopped or refused cannot be kept."""
         homes = may_home and trial.ending == "finished" and not self._dialog.surprise
-        home, flags = ", and home" if homes else "", ", ".join(trial.flags).replace("_", " ")
+        home, flags = (
+            self._dialog.then_reset if homes else "",
+            ", ".join(trial.flags).replace("_", " "),
+        )
         pedals = [Action(f"Discard{home}", UNDO, lambda: (False, homes), "main", moves=homes)]
         if trial.ending in ("finished", "timed_out"):
             pedals.append(Action(f"Keep{home}", NEXT, lambda: (True, homes), "main", moves=homes))

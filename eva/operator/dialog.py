@@ -49,7 +49,14 @@ class Dialog:
         self.surprise: Surprise | None = None  # nothing moves until the operator has seen it
         self._reconnection = Reconnection(runner.transport)
         self._first_motion = FirstMotion(runner.design)
+        # Any other reset moves the robot by more than a straight line to its start pose.
+        self._only_homes = runner.design.rig.options["reset"] in ("home", "scene", "stay")
         self._placed: Floats | None = None  # where the next run is meant to start
+
+    @property
+    def then_reset(self) -> str:
+        """For the end of a label whose press also sets the reset off."""
+        return ", and home" if self._only_homes else ", and run the reset"
 
     def sign_in(self, campaign: Campaign) -> None:
         with signing(campaign, self.options.operator_name) as by:
@@ -109,14 +116,15 @@ class Dialog:
             self.observation = self.runner.transport.observe()  # keeps the pictures live
             return self.channel.halt()
 
-        self.show(View("homing", title, "Homing: keep clear", tone="moving"))
+        doing = "Homing" if self._only_homes else "Resetting"
+        self.show(View("homing", title, f"{doing}: keep clear", tone="moving"))
         with self.channel.moving():
             try:
                 outcome = self.runner.prepare(plan, halt)
             except RigFault as fault:
                 outcome = Outcome(fault.ending, 0.0, str(fault))
         if outcome.ending != "finished":
-            self.note_ending(outcome.ending, "Homing did not finish", outcome.error or "")
+            self.note_ending(outcome.ending, f"{doing} did not finish", outcome.error or "")
             return "The robot is not home."
         self.note_place()
         return ""
@@ -133,8 +141,8 @@ class Dialog:
         """Return once the robot is home. Consent covers one attempt. `also` gives more actions."""
 
         def draw() -> View:
-            actions = (*also(), go("Home the robot"), QUIT)
-            headline = "Stand clear, then home the robot"
+            label = "Home the robot" if self._only_homes else "Run the reset"
+            actions, headline = (*also(), go(label), QUIT), f"Stand clear, then {label.lower()}"
             return View("consent", title, headline, actions, notice=notice)
 
         if not given:
@@ -186,7 +194,7 @@ class Dialog:
         headline = view.headline if actions == view.actions else "The rig has a fault"
         if not self._reconnection.under_way:
             actions += (Action("Reconnect to the rig", ("r",), self._reconnection.begin),)
-        notice = _lines(view.notice, self.fault)
+        notice = _lines(view.notice, "" if self.fault in view.notice else self.fault)
         return replace(
             view, headline=headline, actions=actions, notice=notice, tone="alert", frozen=True
         )

@@ -56,7 +56,7 @@ class Scorecard:
 
     def _pedals(self, *, homes: bool) -> list[Action]:
         total = len(self._trial.milestones)
-        label = f"Confirm {self._reached} of {total}" + (", and home" if homes else "")
+        label = f"Confirm {self._reached} of {total}" + (self._dialog.then_reset if homes else "")
         pedals = [Action(label, NEXT, partial(self._confirm, homes), "main", moves=homes)]
         if self._reached > 0:
             pedals.insert(0, Action("One fewer", UNDO, partial(self._adjust, -1), "main"))

@@ -114,7 +114,8 @@ class Function:
                 return self._process.call(method, *arguments, **options)
             return getattr(self._here, method)(*arguments)
         except HostLost as error:
-            raise PolicyLost(f"The function's process {error}") from None
+            hint = "" if self._process is None or self._process.ended else " See policy.timeouts."
+            raise PolicyLost(f"The function's process {error}{hint}") from None
         except HostedError as error:
             kind = PolicyLost if error.kind == "PolicyLost" else PolicyError
             raise kind(f"The function raised {error}") from None

@@ -44,6 +44,7 @@ class ReplayReset:
         from eva.episodes.dataset import Episode
 
         robot, episode = self._robot, Episode(*self._episode, "reset")
+        episode.check_units(robot.units)
         actions = robot.from_native(episode.vectors(self._column, "action_column", robot.width))
         states = robot.from_native(episode.vectors(STATE, "path's state", robot.width))
         excess = np.maximum(robot.lower - actions, actions - robot.upper).max(axis=0)

@@ -86,9 +86,11 @@ def describe_audits(ledger: Ledger) -> str:
     if not pairs:
         return ""
     wrong = sum(person != judge for person, judge in pairs)
+    failed = sum(bool(trial.judged and trial.judged.error) for trial in trials)
+    unanswered = f" The judge failed on {counted(failed, 'other trial')}." if failed else ""
     return (
         f"A person audited {counted(len(pairs), 'trial')} of {len(trials):,}, and disagreed with "
-        f"the judge on success in {wrong:,}. The test allows for the judge's errors."
+        f"the judge on success in {wrong:,}.{unanswered} The test allows for the judge's errors."
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eva.core.errors import EvaError, MotorFault, RigFault, TrialError
+from eva.core.errors import EvaError, MotorFault, RigFault, TrialError, UnsafeAction
 from eva.core.interfaces import Reset, Strategy
 from eva.core.task import Task
 from eva.core.values import Ending, Floats, Observation
@@ -39,6 +39,9 @@ def run_reset(
         reset.run(_GuardedRig(deployment, rate_hz, stop), task, seed)
     except _Halted as halted:
         return halted.outcome
+    except UnsafeAction as error:
+        cause = str(error).replace(" in policy.actions", "")  # no policy has a part in it
+        return Outcome(error.ending, 0.0, f"The guard refused the reset. {cause}")
     except TrialError as error:
         gave_up = isinstance(error, RigFault) and not isinstance(error, MotorFault)
         return (Unfinished if gave_up else Outcome)(error.ending, 0.0, str(error))

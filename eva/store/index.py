@@ -36,6 +36,7 @@ MEASURES = (
     *("seam_step_rad", "inner_step_rad", "latency_ms", "max_latency_ms"),
     *("command_hz", "period_p99_ms", "max_skew_s", "sparc", "ldlj", "total_reward"),
 )
+NOT_IMPORTED = ("duration_s", "success_s", "seed")  # another tool's trial has none of these
 _TEXT, _INT, _REAL, _BOOL = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TRIALS = pa.schema(
     {
@@ -283,4 +284,5 @@ def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
         "judge_score": _judge_score(trial),
         "assisted": trial.assisted_s is not None,
         "started_at": datetime.fromisoformat(trial.started_at),
+        **dict.fromkeys(NOT_IMPORTED if campaign.kind == "imported" else ()),
     }

@@ -64,6 +64,7 @@ class DatasetTransport:
         from eva.episodes.dataset import Episode
 
         self._episode = episode = Episode(*self._wanted, "transport")
+        episode.check_units(self._robot.units)
         self.recorded_states, self._actions = (
             self._robot.from_native(episode.picked(column, role, parts, self._robot.width))
             for role, (column, parts) in self._columns.items()

@@ -278,6 +278,7 @@ def _describe(settings: Mapping[str, Any]) -> Description:
     if settings["success"] and not described.has_success:
         raise InputError(
             f"transport.success={settings['success']} is no key of {name}'s info, which has "
-            f"[{', '.join(described.info_keys):.300}]. Give one of those, or a module:function."
+            f"[{', '.join(described.info_keys):.300}]. Give one of those. For a key that "
+            "comes only with success, give a module:function of (observation, info)."
         )
     return described

@@ -34,6 +34,7 @@ def demonstration(monkeypatch):
     rows = load_robot("piper_single").home + np.outer(np.arange(30) / 100, np.eye(7)[0])
     columns = dict.fromkeys((ACTION, STATE), load_robot("piper_single").to_native(rows))
     episode = SimpleNamespace(name="it", fps=30, vectors=lambda column, *_: columns[column])
+    episode.check_units = lambda units: None
     monkeypatch.setattr("eva.episodes.dataset.Episode", lambda *_: episode)
     return columns
 

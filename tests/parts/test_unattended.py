@@ -77,7 +77,10 @@ def test_the_robot_runs_on_and_the_verdict_waits_for_its_audits(tmp_path):
     hidden = {(r["status"], r["judge_score"] is None) for r in trials_table(campaign).to_pylist()}
     assert hidden == {("unscored", True), ("judged", False)}
 
-    drawn = len(scores.waiting(campaign))
+    drawn = len(left := scores.waiting(campaign))
+    scores.score_trial(campaign, left[0], truth(left[0]), "ada")
+    rows = json.loads(command(tmp_path, "judge", "check", "--json").stdout)
+    assert [row["candidate"] for row in rows] == ["all"]  # it is still blind
     after = audit(campaign)
     assert after.pairs[0]["winner"] == "strong" and after.over and not after.blind
     assert 0 < sum(trial.status == "scored" for trial in trials) < drawn  # the rest are needless

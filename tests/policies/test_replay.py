@@ -83,3 +83,10 @@ def test_a_real_episode_replays_on_the_simulated_piper(shared, tmp_path):
     assert (
         np.sqrt(np.mean((measured - np.array(recorded["observation.qpos"])[:, arms]) ** 2)) < 0.02
     )
+
+
+def test_a_reset_refuses_an_export_in_other_units(tmp_path):
+    (write(tmp_path / "set") / "meta/eva.json").write_text('{"layout": {"units": "degrees"}}')
+    reset = "reset=replay", f"reset.path={tmp_path / 'set'}"
+    with pytest.raises(InputError, match="is in degrees, and the robot in radians"):
+        simulate(tmp_path, "robot=piper_single", *reset)

@@ -50,6 +50,7 @@ def test_the_published_sweep_gives_its_publishers_findings(run, shared, tmp_path
         "R25_B50": baseline,
     }
     assert results.trials.groupby("candidate").success.sum()[baseline] == 91
+    assert results.trials[["duration_s", "success_s", "seed"]].isna().all(axis=None)
     assert eva.compare(pd.read_csv(path)).pairs == results.pairs
     page = to_html(results, Palette([]).of(results.names))
     assert all("Holm" in form for form in (page, to_json(results), to_markdown(results)))

@@ -78,12 +78,13 @@ def asked_cases(campaign: Campaign, overrides: Sequence[str], before_s: float) -
                 yield _case(trial, "near miss", client.review(folder, task, until_s).result())
 
 
-def tally(cases: Iterable[Case]) -> list[dict[str, str | int]]:
+def tally(cases: Iterable[Case], *, by_candidate: bool) -> list[dict[str, str | int]]:
     """A row for each candidate and kind of case, and then for all candidates together."""
     groups: dict[tuple[bool, str, int], list[Case]] = defaultdict(list)
     for case in cases:
         place = KINDS.index(case.kind)
-        groups[False, case.candidate, place].append(case)
+        if by_candidate:
+            groups[False, case.candidate, place].append(case)
         groups[True, "all", place].append(replace(case, candidate="all"))
     return [
         {

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePath
@@ -17,6 +17,7 @@ from eva.publish.report.text import plain, shareable
 from eva.results.figures import Figures
 from eva.results.results import Results
 from eva.store.campaign import Campaign
+from eva.store.index import NOT_IMPORTED
 from eva.store.ledger import Trial
 
 NOTE = "mlflow.note.content"  # Markdown, shown at the top of a run's page
@@ -70,7 +71,8 @@ def runs_of(campaign: Campaign, *, shared: bool) -> Iterator[Run]:
     for trial in campaign.ledger.trials.values():
         if trial.ending:
             tags = {"episode": episodes.get(trial.number), "caveat": said.get(trial.candidate)}
-            yield _trial_run(trial, _shared_tags(results, "trial") | tags)
+            unknown = NOT_IMPORTED if results.imported else ()
+            yield _trial_run(trial, _shared_tags(results, "trial") | tags, unknown)
 
 
 def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
@@ -131,19 +133,22 @@ def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]
     )
 
 
-def _trial_run(trial: Trial, tags: Mapping[str, Any]) -> Run:
-    fixed = ("block", "candidate", "condition", "instruction", "seed", "scene_seed")
-    said = ("ending", "status", "tag", "note", "void_cause", "error")
-    outcome = {key: getattr(trial, key) for key in ("success", "score", "success_s", "duration_s")}
+def _trial_run(trial: Trial, tags: Mapping[str, Any], unknown: Sequence[str]) -> Run:
+    def facts(*keys: str) -> dict[str, Any]:
+        return {key: getattr(trial, key) for key in keys if key not in unknown}
+
+    fixed = facts("block", "candidate", "condition", "instruction", "seed", "scene_seed")
+    said = facts("ending", "status", "tag", "note", "void_cause", "error")
+    outcome = facts("success", "score", "success_s", "duration_s")
     marked = {"practice": trial.practice or None, "flags": ", ".join(trial.flags)}
     return Run(
         f"trial/{trial.number}",
         f"candidate/{trial.candidate}",
         str(trial.number),
         *_times(trial),
-        params=_texts({**{key: getattr(trial, key) for key in fixed}, **trial.options}),
+        params=_texts({**fixed, **trial.options}),
         metrics={k: float(v) for k, v in {**trial.metrics, **outcome}.items() if v is not None},
-        tags=_texts({**tags, **marked, **{key: getattr(trial, key) for key in said}}),
+        tags=_texts({**tags, **marked, **said}),
         status="KILLED" if trial.status == "void" else "FINISHED",
     )
 

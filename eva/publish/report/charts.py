@@ -105,8 +105,8 @@ def smoothness(results: Results, colours: Colours) -> dict[str, Spec]:
     return charts
 
 
-def band(pair: Contest, colours: Colours, last_block: int) -> Spec:
-    """The first candidate's lead, block by block. The verdict comes as the band leaves zero."""
+def band(pair: Contest, colours: Colours, last_block: int, bar: float = 0) -> Spec:
+    """The first candidate's lead, block by block. The verdict comes as the band leaves `bar`."""
     means = pair.means
     rows = [{"block": pair.blocks[0] - 1, "low": -1.0, "high": 1.0}] + [
         {
@@ -117,7 +117,8 @@ def band(pair: Contest, colours: Colours, last_block: int) -> Spec:
         }
         for i in _thinned(len(means))
     ]
-    colour = colours[pair.winner] if pair.winner else GREY
+    favoured = pair.first if pair.gate == "pass" else pair.winner
+    colour = colours[favoured] if favoured else GREY
     lead = number("lead", "Lead", (-1, 1), format="+.1~f", values=[-1, -0.5, 0, 0.5, 1])
     x = number("block", "Block", (0, last_block), tickMinStep=1, format="d", grid=False)
     layers = [
@@ -130,7 +131,7 @@ def band(pair: Contest, colours: Colours, last_block: int) -> Spec:
             "mark": {"type": "line", "color": colour, "tooltip": True},
             "encoding": {"x": x, "y": lead},
         },
-        _rule("y", lead, 0),
+        _rule("y", lead, bar),
     ]
     if pair.block:
         layers.append(_rule("x", x, pair.block, strokeDash=[4, 3]))

@@ -118,7 +118,9 @@ def _tested(results: Results) -> Iterator[str]:
     )
     if plan.margin is not None:
         yield f"The test was for non-inferiority, with a margin of {100 * plan.margin:g} points."
-    if plan.stop_early:
+    if plan.stop_early and results.audited:
+        yield "Audits stopped once the result was known, which tends to inflate observed gaps."
+    elif plan.stop_early:
         yield "A candidate stopped once its result was known, which tends to inflate observed gaps."
     if results.comparison.stop == "futile":
         yield "The campaign stopped when a verdict within its budget had become unlikely."

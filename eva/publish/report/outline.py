@@ -63,8 +63,9 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
     yield Section("Candidates", [tables.standings(results)], rates)
     if results.contests:
         last, tested = results.comparison.blocks, [pair for pair in results.contests if pair.blocks]
+        bar = -(results.plan.margin or 0)  # a gate's
         bands = [
-            Chart(f"band_{place}", charts.band(pair, colours, last), _caption(pair))
+            Chart(f"band_{place}", charts.band(pair, colours, last, bar), _caption(pair))
             for place, pair in enumerate(tested[:MOST_BANDS], 1)
         ]
         title = "The band, block by block" if bands else "Pairs"

@@ -33,7 +33,8 @@ def print_blind(results: Results, console: Console) -> None:
     _print_progress(results, console)
     if unscored := sum(figures.unscored for figures in results.candidates):
         console.print(plain(f"Waiting for a score (eva score): {counted(unscored, 'trial')}."))
-    if results.awaits_audits:  # totals do not tell an auditor whose trial is on the screen
+    # Final totals do not tell an auditor whose trial is on the screen. Growing ones would.
+    if results.awaits_audits and not results.trials_left:
         console.print(plain(results.headline, "bold"))
         console.print(plain(results.explanation))
     else:
