@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from eva.core.text import is_redacted, redact
+from eva.core.text import is_redacted, redact, redact_command
 
 # Each with the host that is left, and what 0.1.0 stored.
 ADDRESSES = [
@@ -54,3 +54,15 @@ def test_the_digest_tells_addresses_apart_and_does_not_depend_on_a_password():
 )
 def test_other_text_stays(text):
     assert redact(text) == text and not is_redacted(text)
+
+
+@pytest.mark.parametrize("quote", ["'", '"'])
+def test_a_command_with_quoted_addresses_still_parses(quote):
+    def words(*addresses):
+        swept = ",".join(f"{quote}{address}{quote}" for address in addresses)
+        return ["eva-campaign", f"policy.address={swept}", "blocks=2"]
+
+    addresses = "ws://gpu:1/a?jwt=SECRET", "ws://me:SECRET@gpu:2"
+    stored = redact_command(shlex.join(words(*addresses)))
+    assert shlex.split(stored) == words(*map(redact, addresses))
+    assert redact_command(stored) == redact(stored) == stored

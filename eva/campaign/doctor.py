@@ -13,6 +13,7 @@ from eva.campaign.preflight import (
     check_start,
     timing,
 )
+from eva.campaign.starting import load_check
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import EvaError
 from eva.core.text import redact
@@ -24,6 +25,7 @@ from eva.store.store import Store
 def examine(job: Job) -> Iterator[Finding]:
     """The store, the rig and each candidate. Raises InputError on a wrong setting."""
     job.design.check()
+    load_check(job.options.start)
     runner = TrialRunner(
         job.design, real_time=job.real_time, judged=job.judged, objects=job.objects
     )

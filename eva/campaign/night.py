@@ -1,6 +1,7 @@
 """A campaign with nobody there: its limit on hours, the motors' rests, and word to its owner."""
 
 import math
+from contextlib import suppress
 
 from eva.campaign.display import Display
 from eva.campaign.execution import Executor, Paused
@@ -8,7 +9,7 @@ from eva.campaign.schedule import PlannedTrial
 from eva.campaign.starting import Starter
 from eva.campaign.trial import TrialRunner
 from eva.core.clock import Clock
-from eva.core.errors import InputError
+from eva.core.errors import InputError, MotorFault, RigFault
 from eva.core.task import Task
 from eva.design.job import Job
 from eva.design.night import NightSettings, NotifySettings
@@ -18,6 +19,7 @@ from eva.store.ledger import Trial
 
 HOURS = 12  # the default limit in real time
 NOTIFY_S = 10
+WATCH_S = 1  # between two looks at resting motors
 
 
 class Night:
@@ -63,8 +65,19 @@ class Night:
                 f"The motors rest for {minutes:g} minutes. The robot then moves again."
             )
             self._campaign.log(events.Rested(minutes=minutes))
-            self._clock.sleep_until(self._clock.now() + 60 * minutes)
+            end = self._clock.now() + 60 * minutes
+            while self._clock.now() < end:
+                self._clock.sleep_until(min(end, self._clock.now() + WATCH_S))
+                self._check_motors()
             self._rested = self._clock.now()
+
+    def _check_motors(self) -> None:
+        """Any other fault may pass, and the next reset finds one that has not."""
+        with suppress(RigFault):
+            try:
+                self._runner.deployment.observe()
+            except MotorFault as fault:
+                raise Paused(str(fault)) from None
 
     def _park(self, task: Task) -> None:
         if self._real_time and (problem := self._runner.park(task)):
@@ -104,7 +117,9 @@ def notify(settings: NotifySettings, message: str, display: Display) -> None:
             redirect=False,
         ).status
     except (urllib3.exceptions.HTTPError, ValueError) as error:
-        display.warn(f"notify.url was not reached ({type(error).__name__}).")
+        cause = getattr(error, "reason", None) or error  # its text would hold the whole address
+        why = getattr(cause.__cause__, "strerror", None) or type(cause).__name__
+        display.warn(f"notify.url was not reached: {why}.")
         return
     if status >= 300:
         display.warn(f"notify.url answered {status}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eva.core.errors import EvaError, InputError, TrialError
+from eva.core.errors import EvaError, InputError, RigFault, TrialError
 
 RATE_HZ = 30
 
@@ -35,18 +35,19 @@ def rest(
             f"transport.rest needs {runner.robot.width} values. eva init --robot reads them from "
             "an arm that lies unpowered. Until then, hold the arm as you switch it off."
         )
-    with runner:
-        if not (yes or typer.confirm("The arm will move straight to its rest pose. Is it clear?")):
-            return
-        transport.advises_rest = False
-        try:
-            problem = runner.deployment.home(np.array(transport.rest), RATE_HZ, lambda: None).error
-        except TrialError as error:
-            problem = str(error)
-        if problem:
-            raise EvaError(
-                f"The arm has not reached its rest pose, and holds under power. {problem} "
-                "To put it down now, support it by hand and switch its power off."
-            )
-        transport.power_off()
+    # Asked first, since connecting powers a limp arm.
+    if not (yes or typer.confirm("The arm will move straight to its rest pose. Is it clear?")):
+        return
+    transport.advises_rest = False
+    try:
+        with runner:
+            outcome = runner.deployment.home(np.array(transport.rest), RATE_HZ, lambda: None)
+            if outcome.ending != "finished":
+                raise RigFault(outcome.error)
+            transport.power_off()
+    except TrialError as error:
+        raise EvaError(
+            f"The arm is not at rest, and eva has cut no torque. {error} "
+            "To put it down now, support it by hand and switch its power off."
+        ) from None
     print("The arm is at rest, with its torque off.")

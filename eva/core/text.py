@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 from typing import Any
 
 _HOST = r"(?:\[[0-9a-f:.]+\]|[\w.-]+)(?::\d+)?"
@@ -21,6 +22,7 @@ _CREDENTIALS = re.compile(
     r"^[^/\s\"']+(?=@)|(?<=[?&])([\w-]*(?:key|token|secret|pass|auth|sig)[\w-]*=)[^&\s\"']+", re.I
 )
 _REDACTED = re.compile(rf"(?:{_HOST}|\*\*\*)/\.\.\.[0-9a-f]{{6}}[^?@]*", re.I)
+_QUOTED = re.compile(r"""(?<=[=,])(['"])(.*?)\1(?=,|$)""")
 # In these, a path names a file or a public page, and is no secret.
 _PUBLIC = re.compile(
     r"(?:(?:s3|gs|hf|file|ipc|sqlite)://|https://(?:huggingface\.co|github\.com)/)[^?]*", re.I
@@ -34,6 +36,16 @@ def redact(text: str) -> str:
     be used to guess a password, and a renewed key leaves a campaign's design as it was.
     """
     return _ADDRESS.sub(_shorten, text)
+
+
+def redact_command(command: str) -> str:
+    """`redact` each word, and each of Hydra's quoted values in it, so that it still parses."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return redact(command)
+    cut = [redact(_QUOTED.sub(lambda m: f"{m[1]}{redact(m[2])}{m[1]}", word)) for word in words]
+    return command if cut == words else shlex.join(cut)
 
 
 def redact_values(value: Any) -> Any:

@@ -21,7 +21,13 @@ def with_measured_latencies(candidate: Candidate, store: str | None) -> Candidat
     from eva.store.tables import read_table  # loads pyarrow
 
     key, _, name = wanted.removeprefix(MEASURED).partition("/")
-    campaign = Store(store).find(key)
+    try:
+        campaign = Store(store).find(key)
+    except InputError as error:
+        raise InputError(
+            f"policy.latency_ms: {error} A campaign that began with its latencies keeps them, "
+            "and resumes with campaign=STORE/ID/protocol.yaml."
+        ) from None
     design = Design.of(campaign)
     chosen = {n: c.policy for n, c in design.candidates.items() if name in ("", n)}
     if not chosen or any(policy != next(iter(chosen.values())) for policy in chosen.values()):

@@ -22,8 +22,13 @@ _ABSENT = object()
 _NEVER_DEFAULTS = ("_target_", "name", "units")
 # The budget can be amended, and the stakes are chosen as a campaign begins. The rest says how a
 # rig is run, not what its results are.
-_FREE = {("protocol", "blocks"), ("stakes",)} | {
+_FREE = {("protocol", "blocks"), ("stakes",), ("rig", "robot", "confirmed")} | {
     ("rig", key) for key in ("clock", "copyable", "leader", "brings_judge", "brings_reset")
+}
+# Format 1 locked none of these limits, so its campaigns run under whatever is set now.
+_FREE_IN_FORMAT_1 = _FREE | {
+    ("rig", "robot", "max_lead_rad"),
+    *(("rig", "guard", key) for key in ("max_clipped_s", "max_stall_s")),
 }
 
 
@@ -70,7 +75,8 @@ def match(job: Job, campaign: Campaign, stored: Design) -> Match:
         wanted["protocol"]["seed"] = locked["protocol"]["seed"]
     for dump in (wanted, locked):
         _drop_what_may_move(dump)
-    found = [item for item in _differences(wanted, locked) if item[0] not in _FREE]
+    free = _FREE_IN_FORMAT_1 if campaign.header["format"] == 1 else _FREE
+    found = [item for item in _differences(wanted, locked) if item[0] not in free]
     users = _UsersPart(job, campaign)
     kept = {place: value for place, value in found if not users.includes(place, value is _ABSENT)}
     if campaign.header["design"]["rig"]["record"]["fps"] is None and not job.design.rig.record.fps:

@@ -9,7 +9,7 @@ from typing import Any
 
 from eva.core.errors import InputError
 from eva.core.settings import choices, parse
-from eva.core.text import redact
+from eva.core.text import redact, redact_command
 from eva.design.candidates import Entry, list_entries, make_candidates
 from eva.design.compose import Composer, resolve
 from eva.design.environment import check_endpoint, own_protocol
@@ -106,7 +106,7 @@ def _job(
         design,
         settings,
         redact(f"{settings.name or stem} {extra}".strip()),
-        redact(command),
+        redact_command(command),
         files=tuple(hydra.files | ({file.path} if file.rig or file.candidates else set())),
         objects={name: policy for name, policy in given.items() if policy is not None},
         unlabelled=unlabelled,

@@ -20,7 +20,9 @@ class Scorecard:
         self._trial = trial
         self._title = title
         self._protocol = dialog.runner.design.protocol
-        self._reached = _proposal(campaign, trial) if trial.reached is None else trial.reached
+        self._proposed = _judges_proposal(campaign, trial) if trial.reached is None else None
+        unconfirmed = self._proposed or len(trial.marks_s)
+        self._reached = unconfirmed if trial.reached is None else trial.reached
         self._tag = trial.tag
 
     def settle(self, *, may_home: bool = False) -> bool:
@@ -72,6 +74,8 @@ class Scorecard:
             return "A stop counts as a failure. Void it only if the policy was not the cause."
         if trial.ending in FAILURES:
             return f"This counts as a failure. {rigs_error(trial) or 'The cause is in the log.'}"
+        if self._proposed is not None and trial.assisted_s is None:
+            return f"The judge proposes {self._proposed} of {len(trial.milestones)}."
         return "" if trial.assisted_s is None else "Only what came before the takeover counts."
 
     def _adjust(self, by: int) -> None:
@@ -98,11 +102,11 @@ class Scorecard:
         return False
 
 
-def _proposal(campaign: Campaign, trial: Trial) -> int:
-    """The marks, or else the judge's answer. An auditor is never shown that."""
+def _judges_proposal(campaign: Campaign, trial: Trial) -> int | None:
+    """Its answer, where the operator has marked nothing. An auditor is never shown it."""
     if trial.marks_s or not trial.judged or not trial.block:
-        return len(trial.marks_s)
-    return 0 if campaign.ledger.blocks[trial.block - 1].audited else trial.judged.reached or 0
+        return None
+    return None if campaign.ledger.blocks[trial.block - 1].audited else trial.judged.reached
 
 
 def note_action(dialog: Dialog, campaign: Campaign, trial: Trial) -> Action:

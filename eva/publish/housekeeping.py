@@ -118,6 +118,8 @@ def prune(campaign: Campaign, *, judged: bool = False) -> int:
     Scores and tables stay. So do an edited dataset and the videos of trials that no person has
     scored, unless those have a judge's answer and `judged` is set.
     """
+    if campaign.path.is_symlink():
+        raise InputError(f"{campaign.id} is a link to {campaign.path.resolve()}. Prune it there.")
     with campaign.at_rest(), writing(campaign.path):
         before, trials = folder_bytes(campaign.path), campaign.refresh().trials.values()
         kept = ("unscored",) if judged else ("unscored", "judged")
@@ -197,3 +199,4 @@ def _update_views(campaign: Campaign, display: Display) -> None:
         views.refresh_dataset()
     if tracked(campaign):
         views.refresh_mlflow()
+        views.mention_ignored(hub=False)

@@ -52,6 +52,15 @@ class Views:
     def refresh_mlflow(self, uri: str | None = None) -> None:
         self._try("MLflow", lambda: self._track(uri))
 
+    def mention_ignored(self, *, hub: bool) -> None:
+        """Say which of the log's destinations got nothing."""
+        for destination, words in destinations.ignored(self._campaign):
+            if hub or words[0] != "push":
+                self._display.say(
+                    f"{self._campaign.id} names {destination}. You have not named that for this "
+                    f"store, so nothing was sent there. If you want it: {self.command(*words)}"
+                )
+
     def command(self, *words: str) -> str:
         """An `eva` command as it must be typed to reach this store."""
         if self._store.root != Store().root:
@@ -73,8 +82,12 @@ class Views:
 
     def _track(self, given: str | None) -> None:
         destinations.check_mlflow_uri(given)
-        if (uri := given or destinations.mlflow_uri(self._campaign)) != OFF:
-            (withdraw if self._campaign.discarded else track)(self._campaign, uri)
+        uri = given or destinations.mlflow_uri(self._campaign)
+        if self._campaign.discarded:  # the store's own may have had it before another was named
+            for each in dict.fromkeys([LOCAL] if uri == OFF else [LOCAL, uri]):
+                withdraw(self._campaign, each)
+        elif uri != OFF:
+            track(self._campaign, uri)
 
     def _start_mlflow(self, given: str | None) -> None:
         if (given or destinations.mlflow_uri(self._campaign)) != OFF:
@@ -134,12 +147,7 @@ def sync_campaign(
     views = Views(campaign, display)
     hub = destinations.hub_settings(campaign) if push else HubSettings()
     views.refresh(Options(hub=hub, mlflow=MlflowSettings(uri=mlflow_uri)))
-    for destination, words in destinations.ignored(campaign):
-        if push or words[0] != "push":
-            display.say(
-                f"{campaign.id} names {destination}. You have not named that for this store, so "
-                f"nothing was sent there. If you want it: {views.command(*words)}"
-            )
+    views.mention_ignored(hub=push)
     return not views.failed
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from eva.core.text import redact
+from eva.core.text import redact, redact_command
 
 # What people wrote about the task, which must reach a policy and a reader as it is.
 _WORDS = ("instruction", "milestones", "condition", "conditions", "void_causes", "failure_tags")
@@ -19,7 +19,7 @@ class AddressCutter:
     def header(self, header: dict[str, Any]) -> dict[str, Any]:
         self._addresses.update(_addresses(header["design"]))
         cut: dict[str, Any] = self._cut(header)
-        return cut
+        return cut | {"command": redact_command(header["command"])}
 
     def line(self, line: bytes) -> bytes:
         if not self._addresses and b"://" not in line:

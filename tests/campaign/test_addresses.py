@@ -75,6 +75,7 @@ def test_a_campaign_of_format_1_resumes_and_shows_no_secret(tmp_path, server, na
         "labelled": f"policy.address=ws://{host}/?api-key=NEW policy.label=step-100",
     }
     words = (*OPENPI, *BRIEF[:2], *shlex.split(own[name]), "seed=1", "blocks=2")
+    words += ("robot.confirmed=true", "robot.max_lead_rad=0.8")  # as the upgrade steps say
     end = run_campaign(make_job(tmp_path, *words), quiet())
     assert (end.campaign.id, end.paused) == (old.id, None)
     after = [trial.candidate for trial in old.refresh().trials.values()]

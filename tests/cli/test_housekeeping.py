@@ -131,6 +131,14 @@ def test_pruning_frees_videos_and_keeps_every_result(eva, tmp_path):
     assert [row["trial"] for row in episodes(campaign.views / "dataset")] == [4]
 
 
+def test_a_link_to_another_stores_campaign_is_not_pruned(eva, tmp_path, tmp_path_factory):
+    theirs = made(tmp_path_factory.mktemp("theirs"), SUCCESS)
+    (tmp_path / theirs.id).symlink_to(theirs.path)
+    with pytest.raises(InputError, match="Prune it there"):
+        eva("prune", "towels", "--yes")
+    assert (theirs.trial_path(1) / "top.mp4").exists()
+
+
 def test_an_export_with_the_only_videos_is_kept_and_follows_corrections(eva, tmp_path):
     made(tmp_path, SUCCESS, FAILURE, name="old")
     eva("export", keep := tmp_path / "keep")

@@ -257,6 +257,7 @@ def test_a_judge_only_proposes_and_one_press_confirms(attend, rig, person):
         begin(person)
         eventually(lambda: rig.joints[1] > 0.02)
         person.does("End")
+        assert "The judge proposes 2 of 2" in person.sees("score").notice
         person.does("Confirm 2 of 2")
         person.does("Finish the campaign")
 

@@ -5,19 +5,21 @@ import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from eva.campaign import scores
+from eva.campaign.execution import Paused
 from eva.campaign.judge_client import Answer, understand
 from eva.campaign.night import Night
 from eva.campaign.reviews import Reviews
 from eva.campaign.trial import TrialRunner
 from eva.cli.main import app
 from eva.core.clock import VirtualClock
-from eva.core.errors import InputError, JudgeError
+from eva.core.errors import InputError, JudgeError, MotorFault, RigFault
 from eva.core.rows import FrameRow
 from eva.core.values import Observation
 from eva.design.night import NightSettings
@@ -217,7 +219,9 @@ def test_the_motors_rest_between_blocks_and_the_night_has_an_end():
         done.append(plan.block)
 
     runner = SimpleNamespace(
-        clock=SimpleNamespace(virtual=False), park=lambda _: done.append("park")
+        clock=SimpleNamespace(virtual=False),
+        park=lambda _: done.append("park"),
+        deployment=SimpleNamespace(observe=lambda: None),
     )
     campaign = SimpleNamespace(log=lambda event: done.append(event.event))
     executor = Night(SimpleNamespace(run=run), runner, campaign, NightSettings(), quiet(), clock)
@@ -226,6 +230,13 @@ def test_the_motors_rest_between_blocks_and_the_night_has_an_end():
             executor.run(SimpleNamespace(block=number // 4, task=None))
     assert done == [0, 0, 0, 0, 1, 1, 1, 1, "park", "rested", 2, 2, 2, 2, "park"]
     assert clock.now() == 12 * 3600 + 20 * 60
+
+    runner.deployment.observe = Mock(side_effect=[None, RigFault("A blink."), MotorFault("Hot.")])
+    executor = Night(SimpleNamespace(run=run), runner, campaign, NightSettings(), quiet(), clock)
+    with pytest.raises(Paused, match="Hot"):
+        for number in range(99):
+            executor.run(SimpleNamespace(block=number, task=None))
+    assert clock.now() == 18 * 3600 + 20 * 60 + 3
 
 
 def completion(text):

@@ -155,6 +155,15 @@ def test_mlflow_follows_a_rename_a_discard_and_its_undoing(store):
     assert {run.info.run_id for run in runs(campaign).values()} == before
 
 
+def test_a_discard_reaches_the_stores_own_database_after_a_move_to_another(store, tmp_path):
+    published(campaign := recorded(store, SUCCESS, name="moved"))
+    own = client(campaign)
+    root = runs(campaign)["moved"].info.run_id
+    published(campaign, sqlite_uri(tmp_path / "other.db"))
+    housekeeping.discard(campaign, quiet())
+    assert own.get_run(root).info.lifecycle_stage == "deleted"
+
+
 def test_a_rater_who_waited_at_the_prompt_undoes_nobodys_void(store, monkeypatch):
     campaign = recorded(store, UNSCORED, UNSCORED, UNSCORED, SUCCESS)
 
@@ -187,6 +196,16 @@ def test_a_database_whose_set_up_was_killed_is_made_again(tmp_path, left_as):
     database.rename(tmp_path / left_as)
     sync(store=tmp_path)
     assert runs(campaign).keys() == {"towels", "sync", "rtc", "1"}
+
+
+def test_a_candidate_whose_name_has_been_cut_is_not_listed_twice(tmp_path):
+    published(campaign := recorded(tmp_path, SUCCESS))
+    mlflow = client(campaign)
+    mlflow.set_tag(runs(campaign)["sync"].info.run_id, "eva.run", "candidate/ws://gpu:1/?jwt=x")
+    published(campaign)
+    found = mlflow.search_runs([runs(campaign)["sync"].info.experiment_id])
+    assert sorted(run.info.run_name for run in found) == ["1", "rtc", "sync", "towels"]
+    assert runs(campaign)["1"].data.tags["mlflow.parentRunId"] == runs(campaign)["sync"].info.run_id
 
 
 def test_a_deleted_database_is_made_again_by_the_same_process(tmp_path, store):

@@ -27,6 +27,10 @@ class Rater:
         self.campaign, self._by, self.second = campaign, by, share is not None
         self.rated: list[int] = []  # in this sitting, in order
         self._sample = [] if share is None else audit_sample(campaign, share)
+        if self._sample and campaign.kind == "imported":
+            raise InputError("Imported trials have no video to rate a second time.")
+        if any(campaign.is_pruned(trial.number) for trial in self._sample):
+            raise InputError(f"{campaign.id} was pruned, so it has no video to rate a second time.")
         self._everything = everything
 
     def waiting(self) -> list[Trial]:

@@ -17,6 +17,8 @@ from functools import cache
 from itertools import count
 from typing import Any
 
+from eva.core.text import redact
+
 CAMPAIGN, KEY, DIGEST = "eva.campaign", "eva.run", "eva.digest"  # the tags that eva finds runs by
 NAME = "eva.name"  # the campaign's, when it was last written
 DISCARDED = "eva.discarded"  # marks a run that eva deleted, as opposed to the user
@@ -49,6 +51,10 @@ def write(request: Request) -> dict[str, Any]:
         stored = stored or client.create_run(experiment_id, run["start_ms"], tags, run["name"])
         ids[run["key"]] = stored.info.run_id
         _update(client, stored, run, tags, request)
+    # Format 1 named a candidate by the whole of its address. It now has a run under its cut name.
+    for key in filter(None, found.keys() - ids.keys()):
+        if key != redact(key) and found[key].info.lifecycle_stage == "active":
+            client.delete_run(found[key].info.run_id)
     name = client.get_experiment(experiment_id).name if ids else None
     return {"experiment": experiment_id, "name": name, "runs": ids}
 

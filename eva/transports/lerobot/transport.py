@@ -99,7 +99,9 @@ class LeRobotTransport(ZmqTransport):
     def close(self) -> None:
         super().close()
         if self._powered and self.advises_rest:
-            _log.warning("The arm is left holding, under power. To put it down, run eva rest.")
+            _log.warning(
+                "eva never cuts the arm's torque. To put it down at the end, run eva rest."
+            )
         self._powered = False
 
     def power_off(self) -> None:

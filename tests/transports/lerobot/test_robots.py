@@ -302,6 +302,8 @@ def test_init_tells_the_arms_apart_and_rest_puts_the_arm_down(arm, leader):
 
 def test_rest_says_what_to_do_with_an_arm_that_it_cannot_move(arm, caplog):
     init("--robot", "so101", "--port", arm.port)
+    CliRunner().invoke(app, ["rest", "robot=so101", "transport=lerobot"], input="n\n")
+    assert arm.read("TORQUE") == OFF
     arm.place([2600])
     arm.servos["gripper"][arm.emulator.TEMPERATURE] = 70
     with pytest.raises(EvaError, match=r"70 C.*switch its power off"):
