@@ -54,6 +54,8 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("line", commands("eva-campaign", "eva-debug", "eva-collect"))
 def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, monkeypatch):
     overrides = [word for word in shlex.split(line) if "=" in word]
+    if "transport=gym" in overrides:
+        pytest.importorskip("gymnasium", reason="the gym extra is not installed")
     if any(f"campaign={name}" in overrides for name in BENCHMARKS):
         monkeypatch.setenv("EVA_ENVIRONMENTS", str(folder))
         with pytest.raises(InputError, match="eva env install"):

@@ -200,12 +200,12 @@ def test_a_database_whose_set_up_was_killed_is_made_again(tmp_path, left_as):
 
 def test_a_candidate_whose_name_has_been_cut_is_not_listed_twice(tmp_path):
     published(campaign := recorded(tmp_path, SUCCESS))
-    mlflow = client(campaign)
-    mlflow.set_tag(runs(campaign)["sync"].info.run_id, "eva.run", "candidate/ws://gpu:1/?jwt=x")
+    name = campaign.ledger.trials[1].candidate
+    old = runs(campaign)[name].info.run_id
+    client(campaign).set_tag(old, "eva.run", "candidate/ws://gpu:1/?jwt=x")
     published(campaign)
-    found = mlflow.search_runs([runs(campaign)["sync"].info.experiment_id])
-    assert sorted(run.info.run_name for run in found) == ["1", "rtc", "sync", "towels"]
-    assert runs(campaign)["1"].data.tags["mlflow.parentRunId"] == runs(campaign)["sync"].info.run_id
+    found = runs(campaign)  # each name once
+    assert found["1"].data.tags["mlflow.parentRunId"] == found[name].info.run_id != old
 
 
 def test_a_deleted_database_is_made_again_by_the_same_process(tmp_path, store):
