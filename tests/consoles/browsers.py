@@ -99,7 +99,7 @@ def button(page, label):
 def click(page, *labels):
     """Each once it is on offer, and the last press can no longer be taken for a bounce."""
     for label in labels:
-        page.wait_for_timeout(1000 * BOUNCE_S)
+        page.wait_for_timeout(1000 * BOUNCE_S + 200)  # a page's clock is only an estimate of eva's
         button(page, label).click(timeout=60_000)
 
 

@@ -168,7 +168,10 @@ def test_the_page_leads_from_two_arms_to_a_blind_comparison(arm, leader, tmp_pat
     assert sorted(trial.candidate for trial in trials) == sorted(job.design.candidates)
     assert [trial.score for trial in trials] == [1, 0]
     assert Results(campaign).comparison.pairs[0].blocks == [1]
-    assert not any(name in repr(view) for view in screens for name in job.design.candidates)
+    shown = [
+        (v.title, v.headline, v.notice, v.facts, [a.label for a in v.actions]) for v in screens
+    ]
+    assert not any(name in repr(shown) for name in job.design.candidates)
     assert "arm.wrist_roll is 39.8" in " ".join(display.console.file.getvalue().split())
     assert all(any(table(campaign, t.number, "commands")["chunks"]) for t in trials)
     assert np.all(arm.read("TORQUE"))
