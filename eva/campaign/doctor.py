@@ -16,6 +16,7 @@ from eva.campaign.preflight import (
 from eva.campaign.starting import load_check
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import EvaError
+from eva.core.interfaces import Powering
 from eva.core.text import redact
 from eva.design.job import Job
 from eva.runtime.policy_client import PolicyClient
@@ -69,6 +70,8 @@ def _store(store: Store) -> Iterator[Finding]:
 
 
 def _rig(runner: TrialRunner, stack: ExitStack) -> Iterator[Finding]:
+    if isinstance(runner.transport, Powering):
+        runner.transport.leave_unpowered()
     runner.open_rig(stack)
     yield Finding("rig", f"{runner.body.name}, through {runner.design.rig.options['transport']}")
     yield from check_rig(runner)

@@ -38,16 +38,15 @@ def rest(
     # Asked first, since connecting powers a limp arm.
     if not (yes or typer.confirm("The arm will move straight to its rest pose. Is it clear?")):
         return
-    transport.advises_rest = False
+    transport.prepare_to_rest()
+    state = "The arm is not at rest, and eva has cut no torque."
     try:
         with runner:
             outcome = runner.deployment.home(np.array(transport.rest), RATE_HZ, lambda: None)
             if outcome.ending != "finished":
                 raise RigFault(outcome.error)
+            state = "The arm is at rest, but may still be powered."
             transport.power_off()
     except TrialError as error:
-        raise EvaError(
-            f"The arm is not at rest, and eva has cut no torque. {error} "
-            "To put it down now, support it by hand and switch its power off."
-        ) from None
+        raise EvaError(f"{state} {error} Support it by hand, and switch its power off.") from None
     print("The arm is at rest, with its torque off.")

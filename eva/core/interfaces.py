@@ -1,7 +1,7 @@
 """The interfaces through which the runtime sees everything else."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -46,6 +46,14 @@ class Transport(Protocol):
 
     def close(self) -> None:
         """Release everything, leaving the robot holding. Safe to repeat, and before `open`."""
+
+
+@runtime_checkable
+class Powering(Protocol):
+    """A transport whose `open` would switch a robot's motors on."""
+
+    def leave_unpowered(self) -> None:
+        """Have `open` only read. Call it first."""
 
 
 class Simulator(Transport, Protocol):

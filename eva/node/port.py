@@ -33,6 +33,9 @@ class Port:
         self.setup: Any = None  # the last plan that eva sent to a bridge
         self._lease: tuple[dict[str, str], float] = {}, 0.0  # the driver, and when it ends
         self._context = zmq.Context()
+        # A connection keeps the linger that its socket had when it was bound. With the default,
+        # closing at the moment when eva goes away can wait for ever to deliver an observation.
+        self._context.linger = 0
         self._out = self._context.socket(zmq.PUB)
         self._out.sndhwm = _QUEUED_MESSAGES
         self._in = self._context.socket(zmq.SUB)
@@ -82,7 +85,7 @@ class Port:
         return {**keys, "action": leader} if self.teleop and leader is not None else keys
 
     def close(self) -> None:
-        self._context.destroy(linger=0)
+        self._context.destroy()
 
     def _admits(self, sender: dict[str, Any] | None, target: str) -> bool:
         """The first sender has the robot until it lets go, or falls silent."""

@@ -33,11 +33,13 @@ class NodeSockets:
         self._driver, self._claiming = driver, False
         self._context = zmq.Context()
         self._in = self._context.socket(zmq.SUB)
+        self._in.linger = 0  # set now, since a connection keeps the linger that it began with
         self._in.rcvhwm = _QUEUED_MESSAGES
         self._in.maxmsgsize = MAX_MESSAGE_BYTES
         self._in.subscribe(b"")
         # To the node an XPUB is a PUB, but it also tells us when the node has subscribed.
         self._out = self._context.socket(zmq.XPUB)
+        self._out.linger = _LINGER_MS
         # Or commands would queue while the node is away, and all run when it returns.
         self._out.immediate = True
         try:
@@ -73,8 +75,7 @@ class NodeSockets:
         if self._claiming:
             self.send({"target": "release"})
         with self._sending:
-            self._in.close(linger=0)
-            self._context.destroy(linger=_LINGER_MS)
+            self._context.destroy()
 
     def _listen(self, receive: Receiver) -> None:
         due = 0.0

@@ -5,25 +5,17 @@ from __future__ import annotations
 import gc
 import json
 import os
-import signal
 import sys
-import threading
 from typing import NoReturn
+
+from ..ending import stop_request
 
 BAD_SETTING = 2
 
 
 def main() -> NoReturn:
-    plan, stopping = json.loads(sys.stdin.readline()), threading.Event()
-    lifeline, sys.stdin = sys.stdin, open(os.devnull)  # noqa: PTH123, SIM115
-
-    def follow_eva() -> None:
-        lifeline.read()
-        stopping.set()
-
-    threading.Thread(target=follow_eva, daemon=True).start()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: stopping.set())
+    plan, stopping = json.loads(sys.stdin.readline()), stop_request(supervised=True)
+    sys.stdin = open(os.devnull)  # noqa: PTH123, SIM115  # LeRobot's prompts then fail at once
     try:
         from .devices import BadSetting, DeviceFault
         from .node import LeRobotNode

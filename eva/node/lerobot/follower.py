@@ -32,6 +32,7 @@ class Follower:
         self._chains = [Servos(a, prefix) for a, prefix in zip(arms, prefixes) if has_servos(a)]
         limits = plan["max_temperature_c"], plan["may_overload"]
         self._health = [Health(chain, *limits) for chain in self._chains]
+        self._only_reads = plan["purpose"] == "check"
         self._command: dict[str, float] = {}
         self._eased: set[str] = set()  # the features of strained servos
         self._fault: str | None = None
@@ -42,13 +43,17 @@ class Follower:
     def problems(self) -> list[str]:
         if self._fault:
             return [self._fault]
-        return [problem for health in self._health for problem in health.problems]
+        found = [trouble for health in self._health for trouble in health.troubles]
+        limp = [motor for health in self._health for motor in health.limp]
+        if limp and not self._only_reads:
+            found.append(f"The torque is off in {', '.join(limp)}. Reconnect to power it.")
+        return found
 
     @property
     def motor_fault(self) -> str:
         """Those of its problems that a rough policy can cause."""
-        strained = (each for health in self._health for each in health.strained.values())
-        return "" if self._fault else " ".join(trouble for trouble, _ in strained)
+        troubles = (trouble for health in self._health for trouble in health.troubles)
+        return "" if self._fault else " ".join(troubles)
 
     @property
     def unpowered(self) -> bool:
@@ -60,7 +65,7 @@ class Follower:
         try:
             for chain in self._chains:
                 chain.open()
-            for chain in self._chains:
+            for chain in () if self._only_reads else self._chains:
                 chain.power()
             if not self._chains:
                 self._robot.connect(calibrate=False)

@@ -41,10 +41,10 @@ class LeRobotNode:
                     raise DeviceFault(camera.problem)
             if stopping.is_set():
                 return
-            stack.callback(self._follower.close)
-            self._follower.connect()
             port = Port(*self._plan["addresses"])
             stack.callback(port.close)
+            stack.callback(self._follower.close)  # last, so that a base is stopped first
+            self._follower.connect()
             self._serve(port, stopping)
 
     def _serve(self, port: Port, stopping: threading.Event) -> None:

@@ -156,11 +156,8 @@ class Health:
         self._polls = cycle((self._poll_status, self._poll_temperature, self.poll_torque))
 
     @property
-    def problems(self) -> list[str]:
-        found = [trouble for trouble, _ in self.strained.values()]
-        if self.limp:
-            found.append(f"The torque is off in {', '.join(self.limp)}. Reconnect to power it.")
-        return found
+    def troubles(self) -> list[str]:
+        return [trouble for trouble, _ in self.strained.values()]
 
     def poll(self) -> None:
         """One register a call, so that no command waits long."""

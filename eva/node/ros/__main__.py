@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import os
-import signal
 import sys
-import threading
 from contextlib import closing
 
+from ..ending import stop_request
 from .layer import Ros, RosError
 
 
@@ -19,11 +17,7 @@ def main() -> None:
     parser.add_argument("--commands", default="tcp://127.0.0.1:5556", metavar="ADDRESS")
     parser.add_argument("--supervised", action="store_true", help="end when standard input does")
     args = parser.parse_args()
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
-    if args.supervised:
-        threading.Thread(target=_await_end_of_input, args=(stopping,), daemon=True).start()
+    stopping = stop_request(args.supervised)
     try:
         from ..port import Port
         from .bridge import Bridge
@@ -48,13 +42,6 @@ def _join(version: str) -> Ros:
     from .ros2 import Ros2
 
     return Ros2()
-
-
-def _await_end_of_input(stopping: threading.Event) -> None:
-    """The pipe closes however eva ends, even by SIGKILL."""
-    while os.read(sys.stdin.fileno(), 4096):
-        pass
-    stopping.set()
 
 
 if __name__ == "__main__":

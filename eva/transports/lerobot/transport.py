@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -52,7 +53,6 @@ class LeRobotTransport(ZmqTransport):
     ) -> None:
         super().__init__(robot, clock, channels="rgb", timeout_s=timeout_s, max_skew_s=max_skew_s)
         self.rest = rest
-        self.advises_rest = True  # on closing
         self._device = Device(
             type=type, port=port, id=id, calibration_dir=calibration_dir, options=options or {}
         )
@@ -60,7 +60,7 @@ class LeRobotTransport(ZmqTransport):
         motors = [name.removesuffix(".pos") for names in groups.values() for name in names]
         for name in set(may_overload) - set(motors):
             raise InputError(f"transport.may_overload: {name} is no motor. {choices(name, motors)}")
-        self._plan = {
+        self._plan: dict[str, Any] = {
             "robot": self._device.config(),
             "leader": leader and leader.config(),
             "cameras": {name: (cameras or {})[name] for name in robot.camera_names},
@@ -68,11 +68,12 @@ class LeRobotTransport(ZmqTransport):
             "units": units,
             "max_temperature_c": max_temperature_c,
             "may_overload": may_overload,
+            "purpose": "drive",
         }
         self._python = python
         self._node: NodeProcess | None = None
         self._identity: dict[str, str] | None = None  # of the calibration, when first opened
-        self._powered = False
+        self._left_holding = False
 
     @classmethod
     def declare(cls, settings: Mapping[str, Any]) -> Declaration:
@@ -88,31 +89,38 @@ class LeRobotTransport(ZmqTransport):
     def devices(self) -> list[str]:
         return self._device.ports or [f"{self._device.type}/{self._device.id}"]
 
+    def leave_unpowered(self) -> None:
+        self._plan["purpose"] = "check"
+
+    def prepare_to_rest(self) -> None:
+        """Let a hot servo move unless its own alarm is on, since only rest lets it cool."""
+        self._plan |= {"purpose": "rest", "max_temperature_c": math.inf}
+
     def open(self) -> None:
         identity = self._device.identity()
         if self._identity not in (None, identity):
             raise RigFault("The arm has been calibrated anew. Quit, and start a new campaign.")
         self._identity = identity
         super().open()
-        self._powered = True
+        self._left_holding = self._plan["purpose"] == "drive"
 
     def close(self) -> None:
         super().close()
-        if self._powered and self.advises_rest:
+        if self._left_holding:
             _log.warning(
                 "eva never cuts the arm's torque. To put it down at the end, run eva rest."
             )
-        self._powered = False
+        self._left_holding = False
 
     def power_off(self) -> None:
         """Cut the torque, on which a raised arm falls. Return once the servos confirm it."""
         deadline = time.monotonic() + _POWER_OFF_S
         while not self._status().unpowered:
             if time.monotonic() > deadline:
-                raise RigFault("The arm is still powered. Check its cable, or switch it off.")
+                raise RigFault("The servos do not confirm that their torque is off.")
             self._link.send({"target": "setup", "plan": "power_off"})
             time.sleep(0.1)
-        self._powered = False
+        self._left_holding = False
 
     def _connect(self, stack: ExitStack) -> None:
         self._node = node = NodeProcess()

@@ -12,10 +12,12 @@ import yaml
 from typer.testing import CliRunner
 
 from eva.campaign import resuming
+from eva.campaign.doctor import examine
 from eva.campaign.trial import TrialRunner
 from eva.cli.main import app
 from eva.core.errors import EvaError, InputError, MotorFault, RigFault, UnsafeAction
 from eva.design.matching import match
+from eva.node.port import Port
 from eva.transports.lerobot.discovery import serial_ports
 from tests.consoles.people import PATIENT
 from tests.stores import make_job
@@ -300,16 +302,29 @@ def test_init_tells_the_arms_apart_and_rest_puts_the_arm_down(arm, leader):
         init("--robot", "so101", "--port", leader.port)
 
 
-def test_rest_says_what_to_do_with_an_arm_that_it_cannot_move(arm, caplog):
+def test_rest_puts_a_hot_arm_down_and_says_what_to_do_with_one_in_alarm(arm, caplog):
     init("--robot", "so101", "--port", arm.port)
-    CliRunner().invoke(app, ["rest", "robot=so101", "transport=lerobot"], input="n\n")
+    words = ["rest", "robot=so101", "transport=lerobot", *PATIENT, "guard.max_stall_s=60"]
+    CliRunner().invoke(app, words, input="n\n")
     assert arm.read("TORQUE") == OFF
     arm.place([2600])
-    arm.servos["gripper"][arm.emulator.TEMPERATURE] = 70
-    with pytest.raises(EvaError, match=r"70 C.*switch its power off"):
-        words = ["rest", "robot=so101", "transport=lerobot", "--yes", *PATIENT]
-        CliRunner().invoke(app, words, catch_exceptions=False)
+    gripper = arm.servos["gripper"]
+    gripper.alarm, gripper[arm.emulator.TEMPERATURE] = arm.emulator.OVERLOAD, 68
+    with pytest.raises(EvaError, match=r"cut no torque.*overloaded.*switch its power off"):
+        CliRunner().invoke(app, [*words, "--yes"], catch_exceptions=False)
     assert "eva rest" not in caplog.text and arm.read("TORQUE") == ON
+    gripper.alarm = 0
+    CliRunner().invoke(app, [*words, "--yes"], catch_exceptions=False)
+    assert arm.read("TORQUE") == OFF
+    assert arm.read("POSITION") == pytest.approx(FOLDED, abs=35)
+
+
+def test_doctor_reads_a_limp_arm_and_writes_nothing_to_it(arm, caplog):
+    init("--robot", "so101", "--port", arm.port)
+    job = make_job("store", "robot=so101", "transport=lerobot", "campaign=fold_cloth", *PATIENT)
+    findings = list(examine(job))
+    assert "so101, through lerobot" in repr(findings) and not any(f.failed for f in findings)
+    assert arm.bus.writes == [] and "eva rest" not in caplog.text
 
 
 def test_a_third_partys_robot_is_described_and_driven(calibrations):
@@ -374,13 +389,15 @@ def test_lekiwi_is_described_by_its_features_and_its_base_stops(
 ):
     from lerobot.robots.lekiwi import LeKiwi
 
-    file = calibrations / "robots" / "lekiwi" / "kiwi.json"
+    file, seen = calibrations / "robots" / "lekiwi" / "kiwi.json", []
     with Arm(emulator, leader.port.with_name("kiwi"), file, motors=KIWI) as kiwi:
         init("--robot", "lekiwi", "--port", kiwi.port, "--port", leader.port)
 
         def wheels():
             return kiwi.read("GOAL_VELOCITY")[6:]
 
+        close = Port.close  # the wheels stop before this, in which ZMQ can wait
+        monkeypatch.setattr(Port, "close", lambda port: (seen.extend(wheels()), close(port)))
         with runner_for("robot=lekiwi", "guard.max_stall_s=60") as runner:
             robot, pose = runner.robot, sound(runner).joints
             assert robot.names[6:] == ("base.x", "base.y", "base.theta")
@@ -403,4 +420,4 @@ def test_lekiwi_is_described_by_its_features_and_its_base_stops(
             eventually(lambda: runner.transport.send(turning) or all(wheels()))
             stops = iter([lambda robot: None, *[LeKiwi.stop_base] * 99])  # the first one is lost
             monkeypatch.setattr(LeKiwi, "stop_base", lambda robot: next(stops)(robot))
-        assert (wheels(), kiwi.read("TORQUE")) == ([0] * 3, [1] * 9)
+        assert (seen, kiwi.read("TORQUE")) == ([0] * 3, [1] * 9)
