@@ -14,6 +14,7 @@ import pytest
 import eva
 from eva.core.errors import EvaError, PolicyLost
 from eva.core.values import PolicyInfo, Reply
+from eva.publish.report import provenance
 from eva.store.store import Store
 from eva.store.tables import read_table
 from tests.configs import ROOT
@@ -88,6 +89,8 @@ def test_each_kind_of_candidate_and_of_answer_runs_in_one_campaign():
     assert seen[0]["instruction"] == "it's [so]" and seen[0]["images"]["cam_high"].ndim == 3
     assert set(trials[trials["candidate"] == "list v0.1"]["seed"]) <= set(seeds)
     assert len(results.pairs) == 10 and results.pairs == eva.load("a, ${b}").pairs
+    repeat = provenance.repeat(results)  # no command can name these objects
+    assert "Call eva.evaluate" in repeat.note and "eva-campaign" not in repr(repeat)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from dashboards.library import Library
 from dashboards.links import choose, choose_pinned, link
 from eva.publish.report import charts
 from eva.publish.report.charts import Colours, Spec, by_candidate, number
+from eva.publish.report.colours import apart
 from eva.publish.report.formats import when
 from eva.publish.report.tables import SUCCESS, Cell, curves, formatted
 from eva.results.curves import curve
@@ -122,7 +123,7 @@ with right:
     rigs = {results.rig: results.rig for results in by_task[task]}
     rig = choose_pinned("Rig", "rig", rigs, resets=["tag"])
 campaigns = {results: on_task(results, task) for results in by_task[task] if results.rig == rig}
-colours = {name: c for results in campaigns for name, c in library.colours(results).items()}
+colours = apart({name: c for results in campaigns for name, c in library.colours(results).items()})
 
 tagged = [entry for results in reversed(campaigns) for entry in results.tagged(task)]
 tag_names = {name: name for figures, tags, _ in tagged if figures.has_success for name in tags}

@@ -82,7 +82,7 @@ def replayer_of(design: Design, candidate: str) -> Replayer:
     settings = parse(PolicySettings, shared, "policy.")
     space = space_of(design.body, settings.actions, settings.state, settings.rate_hz)
     execute = settings.execute_ticks if isinstance(settings.execute_ticks, int) else None
-    return Replayer(space, ~design.body.grippers, settings.rate_hz, execute)
+    return Replayer(space, design.body.smooth, settings.rate_hz, execute)
 
 
 def save_chunks(

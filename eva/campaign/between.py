@@ -51,8 +51,7 @@ class BetweenTrials:
         if trial.ending == "motor_fault":
             raise Paused(f"Trial {trial.number} counts as a failure. {trial.error}")
         if void and not simulated:
-            # A policy's own error could name its candidate.
-            cause = trial.error if trial.ending == "rig_fault" else f"It ended as {trial.ending}."
+            cause = trial.rig_error or f"It ended as {trial.ending}."
             raise Paused(
                 f"Trial {trial.number} is void, and nobody is here to check the robot. {cause}"
             )

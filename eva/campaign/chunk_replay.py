@@ -66,7 +66,7 @@ class RecordedChunks:
         for (old, before), (new, after) in pairwise(zip(paths, self.first_ticks, strict=True)):
             shared = old[max(after - before, 0) :][: len(new)]
             if len(shared):
-                found.append(float(abs(shared - new[: len(shared)])[:, columns].max()))
+                found.append(float(abs(shared - new[: len(shared)])[:, columns].max(initial=0)))
         return found
 
     def _newest(self, tick: int) -> int:
@@ -88,7 +88,7 @@ class Replayer:
     """What all strategies share."""
 
     space: ActionSpace
-    columns: NDArray[np.bool_]  # a mask of those whose steps count: all but the grippers
+    columns: NDArray[np.bool_]  # a mask of those whose steps count: all but grippers and choices
     rate_hz: float
     execute_ticks: int | None  # that the policy asks for
 
@@ -120,7 +120,7 @@ class Replayer:
             before, joints = joints, self.space.to_joints(target.row[None], joints)[0]
             if previous:
                 seam = target.chunks != previous.chunks
-                step = float(abs(joints - before)[self.columns].max())
+                step = float(abs(joints - before)[self.columns].max(initial=0))
                 (found.seam_steps if seam else found.inner_steps).append(step)
             ages = [tick - asked_at[number - 1] for number in target.chunks] or [0]
             found.ages_s.append(sum(ages) / len(ages) / self.rate_hz)

@@ -56,34 +56,29 @@ def _unattended(
         wanted = job.options.workers or max(cores(), min(BATCH_PER_CORE * cores(), MAX_BATCH))
         if (workers := min(wanted, schedule.analysis.remaining())) > 1:
             return BatchPool(job, campaign, schedule, workers, runner).started()
-    stateful = any(client.info.stateful for client in runner.clients.values())
-    if stateful and job.options.executor == "slurm":
-        raise InputError("Slurm jobs cannot share a stateful policy server. Use executor=local.")
-    if not job.parallel or stateful:  # one robot, or a server that cannot be shared
-        return serial
     if job.options.executor == "slurm":
-        return Slurm(job, campaign, schedule).started()
-    workers = min(job.options.workers or _default_workers(runner), schedule.analysis.remaining())
-    if workers > 1:
+        if any(client.info.stateful for client in runner.clients.values()):
+            raise InputError(
+                "Slurm jobs cannot share a stateful policy server. Use executor=local."
+            )
+        return Slurm(job, campaign, schedule).started() if job.parallel else serial
+    if (workers := min(_workers(job, runner), schedule.analysis.remaining())) > 1:
         return Pool(job, campaign, schedule, workers).started()
     return serial
 
 
-def _default_workers(runner: TrialRunner) -> int:
+def _workers(job: Job, runner: TrialRunner) -> int:
+    """How many trials run at once on this computer, where they share no model."""
+    clients = runner.clients.values()
+    if not job.parallel or any(client.info.stateful for client in clients):
+        return 1  # one robot, or a server that cannot be shared
     # Workers would slow each other's requests, and a measured latency is charged to the policy.
-    if any(
-        client.settings.latency_ms is None or client.info.heavy
-        for client in runner.clients.values()
-    ):
-        return 1
-    return cores()
+    slowed = any(client.settings.latency_ms is None or client.info.heavy for client in clients)
+    return job.options.workers or (1 if slowed else cores())
 
 
 def spares_a_core(job: Job, runner: TrialRunner) -> bool:
     """Whether other work can run beside the trials, and neither slow nor change one."""
     clients = runner.clients.values()
     timed = job.real_time or any(client.settings.latency_ms is None for client in clients)
-    if timed or can_batch(job, runner):
-        return False
-    alone = not job.parallel or any(client.info.stateful for client in clients)
-    return (1 if alone else job.options.workers or _default_workers(runner)) < cores()
+    return not (timed or can_batch(job, runner)) and _workers(job, runner) < cores()

@@ -29,7 +29,8 @@ def summarise(
     """The `metrics`, `flags` and `assisted_s` of a trial's ending."""
     frames, chunks, ticks, commands = (tables[name] for name in SCHEMAS)
     times, latency = commands["time_s"].to_numpy(), chunks["latency_ms"].to_numpy()
-    steps, seam = ticks["step_rad"].to_numpy(), ticks["seam"].to_numpy()
+    stepped = ticks if body.smooth.any() else ticks[:0]
+    steps, seam = stepped["step_rad"].to_numpy(), stepped["seam"].to_numpy()
     periods, clipped = np.diff(times), commands["clipped"].to_pylist()
     late_s = np.diff([-1 / nominal_hz, *times, duration_s]) - 1 / nominal_hz
     metrics = {

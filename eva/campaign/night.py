@@ -1,7 +1,6 @@
 """A campaign with nobody there: its limit on hours, the motors' rests, and word to its owner."""
 
 import math
-from contextlib import suppress
 
 from eva.campaign.display import Display
 from eva.campaign.execution import Executor, Paused
@@ -73,11 +72,12 @@ class Night:
 
     def _check_motors(self) -> None:
         """Any other fault may pass, and the next reset finds one that has not."""
-        with suppress(RigFault):
-            try:
-                self._runner.deployment.observe()
-            except MotorFault as fault:
-                raise Paused(str(fault)) from None
+        try:
+            self._runner.deployment.observe()
+        except MotorFault as fault:
+            raise Paused(str(fault)) from None
+        except RigFault:
+            pass
 
     def _park(self, task: Task) -> None:
         if self._real_time and (problem := self._runner.park(task)):

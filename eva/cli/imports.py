@@ -36,7 +36,7 @@ def import_files(
     from eva.campaign.display import Display
     from eva.campaign.importing import keep_imported
     from eva.core.settings import parse
-    from eva.core.text import redact
+    from eva.core.text import redact_command
     from eva.publish.report.terminal import print_results
     from eva.publish.sync import follow
     from eva.results.imported import Question, arrange, read_files
@@ -47,7 +47,7 @@ def import_files(
     question = parse(Question, {"baseline": baseline, "margin": margin, "alpha": alpha}, "--")
     given = {role: column for role, column in columns.items() if column is not None}
     outcomes, plan = arrange(read_files(files, label or (), given, sheet), question)
-    command = redact(shlex.join(["eva", *sys.argv[1:]]))
+    command = redact_command(shlex.join(["eva", *sys.argv[1:]]))
     campaign, new = keep_imported(Store(store), outcomes, plan, name or files[0].stem, command)
     display = Display()
     if new:

@@ -84,6 +84,10 @@ class Signals(Settings):
         return np.zeros(self.width, np.bool_)
 
     @cached_property
+    def smooth(self) -> NDArray[np.bool_]:
+        return np.array([not column.discrete for column in self.actions])
+
+    @cached_property
     def held_at_zero(self) -> NDArray[np.bool_]:
         return np.array([column.hold == "zero" for column in self.actions])
 

@@ -39,8 +39,10 @@ def parse[T: BaseModel](model: type[T], values: Any, where: str) -> T:
         if first["type"] == "missing":
             raise InputError(f"{subject} is missing. Set it.") from None
         if first["type"] == "value_error":
-            raise InputError(f"{subject}: {first['ctx']['error']}".removeprefix(": ")) from None
-        raise InputError(f"{subject}: {first['msg']}, not {first['input']!r:.60}.") from None
+            cause = str(first["ctx"]["error"])
+        else:
+            cause = f"{first['msg']}, not {first['input']!r:.60}."
+        raise InputError(f"{subject}: {cause}" if subject else cause) from None
 
 
 def choices(wrong: str, valid: list[str]) -> str:
@@ -99,7 +101,8 @@ def target_class(config: Mapping[str, Any], group: str) -> Any:
             "file in conf/ with `defaults: [NAME, _self_]` to build on a shipped one."
         )
     try:
-        import_from_here(str(config["_target_"]).partition(":")[0])
+        if not (target := str(config["_target_"])).startswith("eva."):
+            import_from_here(target.partition(":")[0])
         return pkgutil.resolve_name(config["_target_"])
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"{group}._target_ must name an installed class: {error}") from None

@@ -102,7 +102,7 @@ class OperatorJudge:
             facts["metrics"] |= self.metrics
             campaign.log(events.TrialEnded(trial=number, **facts))
         trial = campaign.ledger.trials[number]
-        self._note_ending(facts["ending"], rigs_error(trial))
+        self._note_ending(facts["ending"], trial.rig_error)
         return trial
 
     def drive(self, teleop: Teleop, tap: Recorder) -> None:
@@ -216,11 +216,6 @@ class OperatorJudge:
         texts = settings.texts or tuple(milestone.name for milestone in self._plan.task.milestones)
         self.controls.append(prompter := Prompter(texts))
         return Subgoals(pilot, lambda _: texts[prompter.index])
-
-
-def rigs_error(trial: Trial) -> str:
-    """What the rig reported, if that ended the trial. A policy's error could name its candidate."""
-    return trial.error or "" if trial.ending in ("rig_fault", "motor_fault") else ""
 
 
 def make_teleop(dialog: Dialog, source: str, mode: str, rate_hz: float) -> Teleop:

@@ -6,7 +6,7 @@ from eva.campaign.scores import note_trial, score_trial, void_trial
 from eva.core.values import FAILURES
 from eva.operator.consoles.view import END, NEXT, UNDO, Action, View
 from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, menu
-from eva.operator.judge import CONSOLE_LOST, ENDINGS, rigs_error, steps
+from eva.operator.judge import CONSOLE_LOST, ENDINGS, steps
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
@@ -73,7 +73,7 @@ class Scorecard:
         if trial.ending == "stopped":
             return "A stop counts as a failure. Void it only if the policy was not the cause."
         if trial.ending in FAILURES:
-            return f"This counts as a failure. {rigs_error(trial) or 'The cause is in the log.'}"
+            return f"This counts as a failure. {trial.rig_error or 'The cause is in the log.'}"
         if self._proposed is not None and trial.assisted_s is None:
             return f"The judge proposes {self._proposed} of {len(trial.milestones)}."
         return "" if trial.assisted_s is None else "Only what came before the takeover counts."

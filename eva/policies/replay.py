@@ -47,6 +47,8 @@ class Replay:
             raise InputError(
                 f"{episode.name} was recorded at {episode.fps:g} Hz. Set policy.rate_hz to that."
             )
+        if self._in_robots_units():  # else `policy.actions` says what the recording's are
+            episode.check_units(self._robot.units)
         rows = episode.vectors(self._column, "action_column", len(self._space.columns))
         self._rows = np.vstack([rows, self._rest_after(rows[-1])])
         digest = hashlib.sha256(rows.tobytes()).hexdigest()
@@ -67,10 +69,20 @@ class Replay:
     def close(self) -> None:
         pass
 
+    def _in_robots_units(self) -> bool:
+        row, native = self._staying(pose := self._off_home()), self._robot.to_native(pose)
+        return row.shape == native.shape and np.allclose(row, native)
+
     def _rest_after(self, last: Floats) -> Floats:
         """The row that stays put: the last one for positions, but not for deltas or velocities."""
-        robot, space = self._robot, self._space
-        here = np.where(robot.grippers, 0, robot.home)
-        there = np.where(robot.grippers, 1, robot.home + np.linspace(0.1, 0.2, robot.width))
-        stay, stay_there = (space.encode(space.from_joints(j)[None], j)[0] for j in (here, there))
-        return np.where(np.isclose(stay, stay_there), stay, last)
+        stay = self._staying(np.where(self._robot.grippers, 0, self._robot.home))
+        return np.where(np.isclose(stay, self._staying(self._off_home())), stay, last)
+
+    def _staying(self, joints: Floats) -> Floats:
+        """The row that keeps the robot at these joints."""
+        row: Floats = self._space.encode(self._space.from_joints(joints)[None], joints)[0]
+        return row
+
+    def _off_home(self) -> Floats:
+        robot = self._robot
+        return np.where(robot.grippers, 1, robot.home + np.linspace(0.1, 0.2, robot.width))

@@ -38,7 +38,7 @@ class Analysis:
     @property
     def waiting(self) -> bool:
         """Whether blocks that have run are held up by a trial with no score."""
-        return self.comparison.blocks < self._closed() and not self._audited_enough()
+        return self.comparison.blocks < self.closed_blocks and not self._audited_enough()
 
     def needs_score(self, trial: Trial) -> bool:
         """Whether a person has yet to score it. An audit that can change nothing is not needed."""
@@ -118,7 +118,8 @@ class Analysis:
         ahead = done < len(blocks) and blocks[done].audited
         return ahead and self.stop(self.plan.budget) == "decided"
 
-    def _closed(self) -> int:
+    @property
+    def closed_blocks(self) -> int:
         """The newest block stays open until it is whole; an older one has closed as it is."""
         blocks = self._campaign.ledger.blocks
         return len(blocks) - bool(blocks and blocks[-1].missing)

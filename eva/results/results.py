@@ -126,20 +126,24 @@ class Results(Findings):
     def progress(self) -> str:
         """How far it has come. This gives away no standings."""
         if not self.scheduled:
-            recorded = counted(len(self.ended), SESSIONS[self.campaign.kind])
-            kept = sum(bool(trial.success) for trial in self.ended)
-            return f"{kept} of {recorded} kept" if self.campaign.kind == "collect" else recorded
+            return f"{self._kept()} kept" if self.campaign.kind == "collect" else self._recorded()
         if self.imported:
             return counted(len(self.ended), "imported trial")
-        budget, blocks = self.plan.budget, len(self.ledger.blocks)
+        budget, blocks = self.plan.budget, self._analysis.closed_blocks
         early = ", stopped early" if not self.trials_left and blocks < budget else ""
         trials = counted(len(self.ended), "trial")
         return f"{blocks:,} of {counted(budget, 'block')}, {trials}{early}"
 
+    def _recorded(self) -> str:
+        return counted(len(self.ended), SESSIONS[self.campaign.kind])
+
+    def _kept(self) -> str:
+        return f"{sum(bool(trial.success) for trial in self.ended)} of {self._recorded()}"
+
     @cached_property
     def headline(self) -> str:
         if self.campaign.kind == "collect":
-            return f"Kept: {self.progress.removesuffix(' kept')}."
+            return f"Kept: {self._kept()}."
         if self.awaits_audits:
             return f"No verdict yet. Waiting for an audit: {counted(len(self.unscored), 'trial')}."
         return super().headline

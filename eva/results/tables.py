@@ -1,7 +1,7 @@
 """The tables of results, as numbers. The views format them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from statistics import fmean
 from typing import Any, Literal
@@ -69,35 +69,38 @@ def smoothness(figures: Sequence[Figures]) -> Rows:
 
 
 def success_by(figures: Sequence[Figures], key: Literal["task", "condition"]) -> Rows:
-    """Empty unless there is more than one."""
-    groups: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
-    for each in figures:
-        for trial in each.trials:
-            groups[getattr(trial, key)][each.name].append(bool(trial.success))
-    if len(groups) < 2:
-        return []
-    return [
-        {key: label, "candidate": name, **tally(hits)}
-        for label in sorted(groups)
-        for name, hits in groups[label].items()
-    ]
+    def summary(trials: list[Outcome]) -> dict[str, Any]:
+        return tally([bool(trial.success) for trial in trials])
+
+    return _by(key, {each.name: each.trials for each in figures}, summary)
 
 
 def reward_by(figures: Sequence[Figures], key: Literal["task", "condition", "level"]) -> Rows:
-    """Mean total rewards of the trials that ran through. A level is that of a factor."""
-    groups: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for each in figures:
-        for trial in each.trials:
+    """Mean total rewards of the trials that ran through."""
+
+    def summary(trials: list[Outcome]) -> dict[str, Any]:
+        return {"mean_reward": fmean(trial.reward or 0 for trial in trials), "trials": len(trials)}
+
+    rewarded = {f.name: [trial for trial in f.trials if trial.reward is not None] for f in figures}
+    return _by(key, rewarded, summary)
+
+
+def _by(
+    key: str,
+    trials: Mapping[str, Sequence[Outcome]],
+    summary: Callable[[list[Outcome]], dict[str, Any]],
+) -> Rows:
+    """A row for each candidate in each group, if there are several. A level is a factor's."""
+    groups: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
+    for name, own in trials.items():
+        for trial in own:
             levels = [f"{factor}: {level}" for factor, level in trial.factors.items()]
             for label in levels if key == "level" else [getattr(trial, key)]:
-                if trial.reward is not None:
-                    groups[label][each.name].append(trial.reward)
-    if len(groups) < 2:
-        return []
+                groups[label][name].append(trial)
     return [
-        {key: label, "candidate": name, "mean_reward": fmean(rewards), "trials": len(rewards)}
-        for label in sorted(groups)
-        for name, rewards in groups[label].items()
+        {key: label, "candidate": name, **summary(found)}
+        for label in (sorted(groups) if len(groups) > 1 else ())
+        for name, found in groups[label].items()
     ]
 
 

@@ -280,6 +280,11 @@ class Robot(Settings):
         return self._columns(lambda group: [0] * len(group.joints), lambda _: 1) > 0
 
     @cached_property
+    def smooth(self) -> NDArray[np.bool_]:
+        """The columns in which a large step is a jerk, and not a choice."""
+        return ~self.grippers
+
+    @cached_property
     def home(self) -> Floats:
         return self.from_native(np.concatenate([self.groups[name].home for name in self.spans]))
 

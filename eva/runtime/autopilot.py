@@ -144,7 +144,7 @@ class Autopilot:
             return Move(None)
         joints = self._joints(tick, target)
         before, joints_before = self._previous or (target, tick.command)
-        step_rad = float(abs(joints - joints_before)[~self._guard.body.grippers].max())
+        step_rad = float(abs(joints - joints_before)[self._guard.body.smooth].max(initial=0))
         seam = target.chunks != before.chunks
         absolute = joints if self._client.space.from_measured else target.row
         self._recorder.add(

@@ -73,6 +73,11 @@ class Trial:
         """Whether its policy ever drove. If not, a void says nothing about its candidate."""
         return bool(self.metrics.get("chunks", self.duration_s))
 
+    @property
+    def rig_error(self) -> str:
+        """What the rig reported, if that ended the trial. A policy's error could name it."""
+        return self.error or "" if self.ending in ("rig_fault", "motor_fault") else ""
+
     def as_judged(self) -> Self | None:
         """With the judge's answer for its score, if there is one."""
         if self.judged is None or self.judged.reached is None:

@@ -39,8 +39,11 @@ def refusal(monkeypatch, capsys, tmp_path):
         ("policy.latency_ms=-5", "policy.latency_ms: Input should be greater than or equal to 0"),
         ("policy.rate_hz=fast", "policy.rate_hz: Input should be a valid number"),
         ("operator=me", "'sim', 'terminal', 'web' or 'none'"),
-        ("endpoint=x", "'success', 'progress', 'progress_then_time', 'mean_score' or"),
-        ("campaign=fold", "conveyor, fold_cloth, libero_10"),
+        (
+            "endpoint=x",
+            "'progress', 'progress_then_time', 'mean_score' or 'total_reward'",
+        ),
+        ("campaign=fold", "Choose from: aloha_transfer_cube, conveyor, fold_cloth, libero_10"),
         ("policy=openpi", "Add policy.rate_hz=..."),
         ("policy._target_=no.such.Thing", "must name an installed class"),
         ("policy.label=${nowhere}", "nowhere"),

@@ -15,6 +15,7 @@ from eva.campaign.resuming import recover
 from eva.core.errors import InputError
 from eva.store.store import Store
 from eva.store.tables import matrix, read_table
+from tests.consoles.people import PATIENT
 
 
 @contextmanager
@@ -48,8 +49,9 @@ def campaign():
         server.stdout.readline()
         overrides = server.stdout.readline().split()  # as it tells the user to
         overrides += ["campaign=pick_place", "transport=zmq", "operator=none", "mlflow.uri=none"]
-        overrides += ["guard.max_age_s=3", "guard.max_frozen_s=3", "guard.max_stall_s=3"]
-        overrides += ["transport.timeout_s=60"]
+        overrides += PATIENT
+        # On a busy machine, late chunks would make the guard end the trial that a test waits on.
+        overrides += ["transport.timeout_s=60", "guard.max_clipped_s=3", "guard.max_jump_rad=6"]
         yield lambda *more: running("eva-campaign", "-m", *overrides, *more)
 
 
@@ -63,7 +65,9 @@ def wait_for_video(store, process):
     """Until the running trial has written a few seconds."""
     while process.poll() is None:
         with suppress(InputError, OSError, av.FFmpegError, IndexError):
-            with av.open(Store(store).find().trial_path(1) / "cam_high.mp4") as video:
+            found = Store(store).find()
+            assert not [trial.error for trial in found.ledger.trials.values() if trial.ending]
+            with av.open(found.trial_path(1) / "cam_high.mp4") as video:
                 if sum(1 for _ in video.demux(video=0)) > 45:
                     return
         time.sleep(0.2)

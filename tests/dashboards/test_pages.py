@@ -236,6 +236,7 @@ def test_every_page_shows_imported_trials(visit, tmp_path, block):
     apps = {page: visit(page) for page in PAGES}
     assert "old and new are not separated" in text(apps["results"])
     assert not any("damaged" in text(app) for app in apps.values())
+    assert "side_by_side?" not in text(apps["results"])  # which would have nothing to show
 
 
 def test_every_page_shows_a_rig_with_no_robot(visit, tmp_path, monkeypatch):

@@ -47,6 +47,7 @@ def test_cart_pole_takes_discrete_actions_and_refuses_others(tmp_path):
     good = trials.pop("lean")
     bare = bare_loops.play(gymnasium.make("CartPole-v1"), lean, good.scene_seed)
     assert good.metrics["total_reward"] == bare[0] > 50
+    assert good.metrics["seam_step_rad"] is good.metrics["inner_step_rad"] is None
     assert all("whole numbers from 0 to 1" in trial.error for trial in trials.values())
 
 

@@ -85,8 +85,15 @@ def test_a_real_episode_replays_on_the_simulated_piper(shared, tmp_path):
     )
 
 
-def test_a_reset_refuses_an_export_in_other_units(tmp_path):
+@pytest.mark.parametrize("part", ["reset=replay", "policy=replay", "transport=dataset"])
+def test_an_export_in_other_units_is_refused(tmp_path, part):
     (write(tmp_path / "set") / "meta/eva.json").write_text('{"layout": {"units": "degrees"}}')
-    reset = "reset=replay", f"reset.path={tmp_path / 'set'}"
+    path = f"{part.partition('=')[0]}.path={tmp_path / 'set'}"
     with pytest.raises(InputError, match="is in degrees, and the robot in radians"):
-        simulate(tmp_path, "robot=piper_single", *reset)
+        simulate(tmp_path, "robot=piper_single", part, path)
+
+
+def test_a_policy_that_names_the_exports_units_replays_it(tmp_path):
+    (write(tmp_path) / "meta/eva.json").write_text('{"layout": {"units": "degrees"}}')
+    in_degrees = {"kind": "joint_position", **GRIPPER, "units": "degrees"}
+    assert replay(tmp_path, actions=in_degrees)(0)[:2] == pytest.approx(actions(0)[:2])

@@ -7,7 +7,7 @@ import pytest
 from eva.campaign import resuming
 from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.design.protocol import Condition
-from eva.publish.report.colours import COLOURS, Palette
+from eva.publish.report.colours import COLOURS, Palette, apart
 from eva.results.findings import Findings
 from eva.results.outcomes import Outcome
 from eva.results.results import Results
@@ -215,3 +215,16 @@ def test_python_gets_the_pairs_the_trials_and_a_table_for_a_notebook(tmp_path):
     page = results._repr_html_()
     assert "rtc beats sync" in repr(results) and "rtc beats sync" in page
     assert "<table" in page and "<script>" not in page
+
+
+def test_names_that_were_never_rivals_differ_where_they_share_a_chart():
+    shown = apart({"a": COLOURS[0], "b": COLOURS[0], "c": COLOURS[1]})
+    assert shown == {"a": COLOURS[0], "b": COLOURS[2], "c": COLOURS[1]}
+
+
+def test_progress_counts_no_block_that_has_only_begun(tmp_path):
+    campaign, design = begun(tmp_path, TWO)
+    schedule = Schedule(campaign)
+    for _ in range(3):
+        StandIn(campaign, design, rtc_wins).run(schedule.next())
+    assert Results(campaign).progress == "1 of 20 blocks, 3 trials"

@@ -1,7 +1,7 @@
 """One colour for each candidate's name, across a whole store."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from eva.core.errors import StoreError
@@ -33,6 +33,16 @@ class Palette:
             if name not in colours:
                 _choose(colours, name, names)
         return {name: colours[name] for name in names}
+
+
+def apart(colours: Mapping[str, str]) -> dict[str, str]:
+    """For names that were never rivals, and share a chart. The first to have a colour keeps it."""
+    owners = {colour: name for name, colour in reversed(list(colours.items()))}
+    chosen = {name: colour for colour, name in owners.items()}
+    for name in colours:
+        if name not in chosen:
+            _choose(chosen, name, colours)
+    return {name: chosen[name] for name in colours}
 
 
 def _choose(colours: dict[str, str], name: str, rivals: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
 from eva.core.text import redact
+from eva.design.locked import Candidate
 from eva.design.protocol_file import dump_protocol
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable, formatted
@@ -49,15 +50,27 @@ def repeat(results: Results, *, shared: bool = False) -> TextTable:
         "Started": when(campaign.header["created"]),
         "eva": campaign.header["eva_version"],
         "Seed": str(protocol.seed),
-        "Run as": redact(campaign.header["command"]),
     }
     rows = [{"Item": item, "Value": value} for item, value in facts.items()]
+    if campaign.kind == "campaign" and any(map(_was_an_object, results.design.candidates.values())):
+        note = (
+            "Its candidates were Python objects. Call eva.evaluate with them again, and with "
+            f'seed={protocol.seed} and resume="never".'
+        )
+        return TextTable("To repeat it", rows, note, words=2)
+    rows.append({"Item": "Run as", "Value": redact(campaign.header["command"])})
     if shared:
         argument = f'campaign="${{EVA_STORE:-eva-runs}}"/{shlex.quote(campaign.id)}/protocol.yaml'
     else:
         argument = shlex.quote(f"campaign={campaign.path / 'protocol.yaml'}")
     command = f"eva-campaign {argument} resume=never" if campaign.kind == "campaign" else ""
     return TextTable("To repeat it", rows, words=2, command=command)
+
+
+def _was_an_object(candidate: Candidate) -> bool:
+    """Whether `eva.evaluate` was handed its policy, which no command can then name."""
+    named = candidate.policy.get("function") or candidate.policy.get("factory")
+    return candidate.options["policy"] in ("object", "function") and not named
 
 
 def shared_protocol(results: Results) -> str:
