@@ -1,5 +1,7 @@
 """The shipped configs, as tests need them."""
 
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 
 from hydra import compose, initialize_config_dir
@@ -16,6 +18,11 @@ BENCHMARKS = sorted(  # the shipped protocols that need `eva env install`
 
 def option(group, name, *overrides):
     """One option of a config group as a dict. Overrides read `robot.units=degrees`."""
+    return deepcopy(_composed(group, name, overrides))
+
+
+@cache
+def _composed(group, name, overrides):
     with initialize_config_dir(str(ROOT / "conf"), version_base=None):
         config = compose(overrides=[f"+{group}={name}", *overrides])
     return OmegaConf.to_container(config[group], resolve=True)

@@ -56,7 +56,8 @@ class Composer:
         ]
 
     def options(self, group: str) -> list[str]:
-        return [name for name in self.loader.get_group_options(group) if not name.startswith("_")]
+        names = self.loader.repository.get_group_options(group)  # the loader would copy itself
+        return [name for name in names if not name.startswith("_")]
 
     def is_group(self, key: str) -> bool:
         """One of eva's, or one that the user's folder adds, such as `experiment`."""

@@ -22,6 +22,7 @@ from eva.runtime.settling import come_back, hold_here
 from eva.runtime.tracking import Clipping, LedMotion, NotFollowing
 
 STALL_S = 0.1  # a command that is later than this marks a stall
+_FROZEN_BY_A_HOST = 2000  # objects. Python 3.12 freezes a few hundred by itself
 
 # Given the time and the observation before each command, it may end the run.
 type Watch = Callable[[float, Observation], Ending | None]
@@ -32,13 +33,12 @@ def favouring_the_loop() -> Iterator[None]:
     """Enter once all is loaded, before any motion in real time. Leaving undoes it."""
     interval_s, frozen = sys.getswitchinterval(), gc.get_freeze_count()
     sys.setswitchinterval(0.0005)  # by default, another thread can keep the loop waiting for 5 ms
-    if not frozen:  # a host's own freeze could not be told from ours afterwards
-        gc.freeze()  # a full collection of all that has been imported would take several ticks
+    gc.freeze()  # a full collection of all that has been imported would take several ticks
     try:
         yield
     finally:
         sys.setswitchinterval(interval_s)
-        if not frozen:
+        if frozen < _FROZEN_BY_A_HOST:  # whose freeze cannot be told from ours
             gc.unfreeze()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -19,6 +20,7 @@ from eva.store.video import VideoWriter
 
 FLUSH_S = 0.25
 QUEUED_FRAMES = 30
+HEAD_START_S = 0.003  # for the command that came with a frame, before encoding takes a core
 
 
 class TrialRecorder:
@@ -107,6 +109,8 @@ class TrialRecorder:
         last: Mapping[str, Image] = {}
         try:
             for pictures in frames:
+                if self._real_time and self._pictures.empty():
+                    time.sleep(HEAD_START_S)
                 if pictures:
                     self._room.release()
                     last = pictures

@@ -1,3 +1,4 @@
+import gc
 import threading
 from types import SimpleNamespace
 
@@ -7,7 +8,7 @@ import pytest
 from eva.core.clock import MonotonicClock, VirtualClock
 from eva.core.errors import PolicyLost
 from eva.core.values import PolicyInfo
-from eva.runtime.loop import Motion
+from eva.runtime.loop import Motion, favouring_the_loop
 from eva.runtime.pilot import Move, Ramp
 from eva.runtime.worker import Worker
 from tests.fakes import Bench, Scripted, make_strategy, piper, rows_of
@@ -208,3 +209,11 @@ def test_a_starved_velocity_or_delta_policy_holds_still(kind):
     result = bench.run(make_strategy("naive_async"), 2)
     steps, starved = np.diff(result.path), np.array([tick.starved for tick in result.ticks[1:]])
     assert starved.any() and not steps[starved].any() and steps.min() == 0 < steps.max()
+
+
+def test_no_collection_goes_through_what_was_loaded_before_the_motion():
+    gc.collect()  # after which Python 3.12 has frozen some objects itself
+    loaded = []
+    with favouring_the_loop():
+        assert not any(each is loaded for each in gc.get_objects())
+    assert any(each is loaded for each in gc.get_objects())
