@@ -1,3 +1,4 @@
+import compileall
 import ctypes
 import os
 import shutil
@@ -17,6 +18,13 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 forgo_real_time()
 if sys.platform == "linux":
     ctypes.CDLL(None).prctl(24, CAP_SYS_NICE, 0, 0, 0)
+
+
+def pytest_configure(config):
+    """Where Python writes no bytecode, each program that a test starts would compile eva anew."""
+    if not hasattr(config, "workerinput"):
+        for folder in ("eva", "dashboards"):
+            compileall.compile_dir(config.rootpath / folder, quiet=1)
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -42,12 +50,14 @@ def shared():
 
 @pytest.fixture(scope="module")
 def browser():
-    """The system's Chromium, driven by Playwright."""
+    """The system's Chromium, driven by Playwright. Its headless shell opens a page far sooner."""
     from playwright.sync_api import sync_playwright
 
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+    names = "chromium-headless-shell", "chromium", "chromium-browser"
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        flags = ["--disable-gpu", "--disable-software-rasterizer"]
+        chromium = playwright.chromium.launch(executable_path=path, args=flags)
         yield chromium
         chromium.close()

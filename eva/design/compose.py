@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -29,6 +28,15 @@ GROUPS = ("robot", "policy", "strategy", "transport", "judge", "reset")
 type Composed = tuple[dict[str, Any], dict[str, str]]  # a config, and each group's option
 
 
+class _Kept(NamedTuple):
+    sought: list[str]  # the files that Hydra looked for in the user's folders
+    contents: list[bytes | None]  # of each, in each folder
+    composed: Composed
+
+
+_KEPT: dict[tuple[Path, int, str | None, tuple[str, ...]], _Kept] = {}
+
+
 class Composer:
     """Later sources win: a group's file, then the protocol, then the command line.
 
@@ -42,8 +50,7 @@ class Composer:
         self._name = name
         users = [path.resolve() for path in (folder, Path("conf")) if path and path.is_dir()]
         users = [path for path in users if path != shipped("conf")]
-        # The user's files may be edited between two calls, and eva's own are not.
-        self._loaded = {} if users else _shipped_only(shipped("conf"))
+        self._users, self._sought = users, set[str]()
         search = ConfigSearchPathImpl()
         search.append("hydra", "pkg://hydra.conf")
         for path in (*users, shipped("conf")):
@@ -52,7 +59,7 @@ class Composer:
         Plugins.instance()  # registers the kinds of source
         self.loader = ConfigLoaderImpl(search)
         self.loader.repository.sources[1 : 1 + len(users)] = [
-            _UsersFiles(path, self.files.add) for path in users
+            _UsersFiles(path, self.files.add, self._sought.add) for path in users
         ]
 
     def options(self, group: str) -> list[str]:
@@ -110,38 +117,53 @@ class Composer:
         return values, options
 
     def _load(self, name: str | None, overrides: tuple[str, ...]) -> Composed:
-        if (name, overrides) not in self._loaded:
-            with _explained():
-                config = self.loader.load_configuration(name, [*overrides], RunMode.RUN, False)
+        """This takes a third of a second, so it is kept until a file of the user's changes."""
+        key = shipped("conf"), len(self._users), name, overrides
+        with _explained():
+            if (kept := _KEPT.get(key)) and kept.contents == self._contents(kept.sought):
+                self.files.update(path for path in self._paths(kept.sought) if path.is_file())
+                return kept.composed
+            self._sought.clear()
+            config = self.loader.load_configuration(name, [*overrides], RunMode.RUN, False)
             values: Any = OmegaConf.to_container(config)
-            options = values.pop("hydra")["runtime"]["choices"]
-            chosen = {group: options[group] for group in GROUPS if options.get(group)}
-            self._loaded[name, overrides] = values, chosen
-        return self._loaded[name, overrides]
+            hydra, sought = values.pop("hydra"), sorted(self._sought)
+            options = hydra["runtime"]["choices"]
+            composed = values, {group: options[group] for group in GROUPS if options.get(group)}
+            contents = self._contents(sought)
+            # Either of these can bring in what no file here shows.
+            if not (hydra["searchpath"] or any(b"oc.env" in text for text in contents if text)):
+                _KEPT[key] = _Kept(sought, contents, composed)
+        return composed
+
+    def _paths(self, names: Sequence[str]) -> list[Path]:
+        return [folder / name for folder in self._users for name in names]
+
+    def _contents(self, names: Sequence[str]) -> list[bytes | None]:
+        return [path.read_bytes() if path.is_file() else None for path in self._paths(names)]
 
     def _refuse_unknown(self, group: str, option: str) -> None:
         if option not in (valid := self.options(group)):
             raise InputError(f"{group}={option} is no option. {choices(option, valid)}")
 
 
-@cache
-def _shipped_only(folder: Path) -> dict[tuple[str | None, tuple[str, ...]], Composed]:
-    """What has been composed from this folder alone."""
-    return {}
-
-
 class _UsersFiles(FileConfigSource):
     """Holds each file to a protocol's limits before OmegaConf, which has none, reads it."""
 
-    def __init__(self, folder: Path, note: Callable[[Path], None]) -> None:
+    def __init__(
+        self, folder: Path, on_read: Callable[[Path], None], on_sought: Callable[[str], None]
+    ) -> None:
         super().__init__("main", str(folder))
-        self._note = note
+        self._on_read, self._on_sought = on_read, on_sought
+
+    def is_config(self, config_path: str) -> bool:
+        self._on_sought(self._normalize_file_name(config_path))
+        return super().is_config(config_path)
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
         if not isinstance(read_yaml(path), dict | None):
             raise InputError(f"{path} must hold keys with their values, such as `rate_hz: 30`.")
-        self._note(path)
+        self._on_read(path)
         return super().load_config(config_path)
 
 

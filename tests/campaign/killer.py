@@ -5,13 +5,14 @@ import random
 import signal
 import sys
 import time
+from pathlib import Path
 
 from eva.campaign.run import run_campaign
-from tests.stores import make_job, quiet
+from tests.stores import make_job, quiet, simulate
 
 if __name__ == "__main__":
     job, chance, kills = make_job(*sys.argv[1:]), random.Random(0), 0
-    job.design.check()
+    simulate(Path(sys.argv[1]).with_name("warm-up"), *sys.argv[2:], "blocks=1")  # for its imports
 
     def log():
         return b"".join(campaign.log_path.read_bytes() for campaign in job.store.campaigns())

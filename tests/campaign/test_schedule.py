@@ -6,6 +6,7 @@ import pytest
 
 from eva.campaign import resuming, scores
 from eva.campaign.finding import find_resumable, has_work
+from eva.campaign.run import drive
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError
 from eva.design.job import Job, Options
@@ -13,7 +14,7 @@ from eva.design.locked import Design
 from eva.results.analysis import Analysis
 from eva.results.results import Results
 from eva.store.store import Store
-from tests.stores import go_on, make_design, stand_in
+from tests.stores import StandIn, go_on, make_design, stand_in
 
 TWO, THREE = "strategy=sync,rtc", "strategy=sync,ensemble,rtc"
 
@@ -158,9 +159,10 @@ def test_voiding_the_last_block_runs_it_again_and_an_older_one_counts_without(tm
 def test_identical_candidates_seldom_get_a_verdict(tmp_path):
     verdicts = 0
     for seed in range(400):
-        campaign = stand_in(
-            tmp_path, lambda plan: 3 * random.Random(plan.seed).randrange(2), TWO, seed=seed
-        )
+        design = make_design(TWO).with_protocol(seed=seed)
+        campaign = resuming.create(Store(tmp_path), design, "twins", "", "campaign")
+        coin = StandIn(campaign, design, lambda plan: 3 * random.Random(plan.seed).randrange(2))
+        drive(campaign, Schedule(campaign), coin, lambda trial: None)
         verdicts += winners(campaign) != [None]
     print(f"{verdicts} verdicts in 400 campaigns")
     assert 0 < verdicts <= 28

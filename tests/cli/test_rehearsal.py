@@ -17,6 +17,8 @@ from eva.store.store import Store
 from eva.store.tables import matrix, read_table
 from tests.consoles.people import PATIENT
 
+ONE_CAMERA = [f"robot.cameras.cam_{side}_wrist.enabled=false" for side in ("left", "right")]
+
 
 @contextmanager
 def running(program, *arguments):
@@ -33,7 +35,8 @@ def running(program, *arguments):
 def served_robot():
     for _ in range(5):  # the node also takes the port after the free one
         (port,) = free_ports(1)
-        with running("eva-serve", "robot", "campaign=pick_place", "--port", port) as node:
+        robot = "robot", "campaign=pick_place", *ONE_CAMERA
+        with running("eva-serve", *robot, "--port", port) as node:
             if "Serving" in node.stdout.readline():
                 yield (
                     node,
@@ -49,13 +52,13 @@ def campaign():
         server.stdout.readline()
         overrides = server.stdout.readline().split()  # as it tells the user to
         overrides += ["campaign=pick_place", "transport=zmq", "operator=none", "mlflow.uri=none"]
-        overrides += PATIENT
+        overrides += [*PATIENT, *ONE_CAMERA]
         # On a busy machine, late chunks would make the guard end the trial that a test waits on.
         overrides += ["transport.timeout_s=60", "guard.max_clipped_s=3", "guard.max_jump_rad=6"]
         yield lambda *more: running("eva-campaign", "-m", *overrides, *more)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def robot():
     with served_robot() as (_, ports):
         yield ports

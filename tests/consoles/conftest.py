@@ -11,7 +11,7 @@ from tests.transports.nodes import serving
 @pytest.fixture
 def rig():
     rig = Rig()
-    with serving(rig) as rig.node:
+    with serving(rig, rate_hz=30) as rig.node:
         yield rig
 
 

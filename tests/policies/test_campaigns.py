@@ -10,6 +10,8 @@ from eva.runtime.policy_client import make_policy
 from tests.configs import load_robot, option
 from tests.policies import servers
 
+OPTIONS = "policy.timeouts.reply_s=60", "mlflow.uri=none", "record.video=false"
+
 
 def run(folder, command, *words):
     program = Path(sys.executable).with_name(command)
@@ -29,7 +31,7 @@ def test_one_campaign_compares_two_protocols(tmp_path):
             text = f"defaults: [{preset}, _self_]\naddress: {at.address}\n"
             (tmp_path / f"conf/policy/{name}.yaml").write_text(text)
         words = "-m policy=pi,n17 robot=franka_single blocks=1 time_limit_s=1 store=runs"
-        run(tmp_path, "eva-campaign", *words.split(), "policy.timeouts.reply_s=60")
+        run(tmp_path, "eva-campaign", *words.split(), *OPTIONS)
     trials = sql(tmp_path, "select campaign, candidate, ending from trials order by candidate")
     assert [(t["candidate"], t["ending"]) for t in trials] == [
         ("n17", "timed_out"),
@@ -44,6 +46,6 @@ def test_the_served_demo_policy_does_the_task_under_rtc(tmp_path):
     with serve_policy(lambda: make_policy(config, robot)[0], port=0) as address:
         words = f"policy=openpi policy.address={address} policy.rate_hz=30 policy.latency_ms=150"
         words += " strategy=rtc campaign=pick_place blocks=1 seed=1 store=runs"
-        run(tmp_path, "eva-campaign", *words.split(), "policy.timeouts.reply_s=60")
+        run(tmp_path, "eva-campaign", *words.split(), *OPTIONS)
     query = "select any_value(score) > 0 as scored, bool_or(guided) as guided from trials, chunks"
     assert sql(tmp_path, query) == [{"scored": True, "guided": True}]

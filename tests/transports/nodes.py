@@ -87,8 +87,8 @@ def running(node):
         thread.join()
 
 
-def serving(driver):
-    return running(Node(driver, observation_port=0, command_port=0, rate_hz=100))
+def serving(driver, rate_hz=100):
+    return running(Node(driver, observation_port=0, command_port=0, rate_hz=rate_hz))
 
 
 class BareNode:
