@@ -1,5 +1,6 @@
-"""The shipped configs, as tests need them."""
+"""The shipped configs, as tests need them, and how much the long tests do."""
 
+import os
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from eva.core.settings import parse
 from eva.robots.description import Robot
 
 ROOT = Path(__file__).resolve().parents[1]
+FULL = bool(os.environ.get("CI"))  # otherwise, tests that repeat one thing take a smaller sample
 BENCHMARKS = sorted(  # the shipped protocols that need `eva env install`
     path.stem for path in ROOT.glob("campaigns/*.yaml") if "first_seed" in path.read_text("utf-8")
 )

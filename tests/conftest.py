@@ -1,5 +1,6 @@
 import compileall
 import ctypes
+import gc
 import os
 import shutil
 import sys
@@ -14,6 +15,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin, and the workers need the cores
+gc.set_threshold(20_000)  # a worker holds every library, and so each full collection is slow
 # LeRobot encodes AV1 too, here and in the programs that tests start. 24 is PR_CAPBSET_DROP.
 forgo_real_time()
 if sys.platform == "linux":

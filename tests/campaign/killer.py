@@ -1,4 +1,4 @@
-"""Starts a campaign 50 times and kills it at a random moment. Forking saves 50 start-ups."""
+"""Starts a campaign again and again, and kills it at a random moment. Forking saves start-ups."""
 
 import os
 import random
@@ -8,7 +8,10 @@ import time
 from pathlib import Path
 
 from eva.campaign.run import run_campaign
+from tests.configs import FULL
 from tests.stores import make_job, quiet, simulate
+
+KILLS = 50 if FULL else 10
 
 if __name__ == "__main__":
     job, chance, kills = make_job(*sys.argv[1:]), random.Random(0), 0
@@ -17,7 +20,7 @@ if __name__ == "__main__":
     def log():
         return b"".join(campaign.log_path.read_bytes() for campaign in job.store.campaigns())
 
-    for turn in range(50):
+    for turn in range(KILLS):
         before = log()
         if (child := os.fork()) == 0:
             run_campaign(job, quiet())

@@ -18,7 +18,8 @@ from eva.design.sweep import plan_jobs
 from eva.store.recorder import TrialRecorder
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
-from tests.configs import ROOT
+from tests.campaign.killer import KILLS
+from tests.configs import FULL, ROOT
 from tests.fakes import piper
 from tests.stores import make_job, quiet, simulate
 
@@ -52,7 +53,7 @@ def test_each_write_may_fail_and_nothing_finished_is_lost(tmp_path, monkeypatch)
     one_video += ("robot.cameras.cam_left_wrist.enabled=false",)
     job, sync = make_job(tmp_path / "s", *BRIEF, "blocks=1", *one_video), os.fsync
     expected = outcomes(run_campaign(job, quiet()).campaign)
-    for failing in count(1):
+    for failing in count(1, 1 if FULL else 5):
         shutil.rmtree(job.store.root)
         calls = count(1)
 
@@ -75,10 +76,11 @@ def test_each_write_may_fail_and_nothing_finished_is_lost(tmp_path, monkeypatch)
     assert failing > 30
 
 
-def test_kill_9_at_50_random_moments(tmp_path):
-    overrides = (*BRIEF, "blocks=60", "stop_early=false", "time_limit_s=0.5")
+def test_kill_9_at_random_moments(tmp_path):
+    overrides = (*BRIEF, f"blocks={KILLS + 10}", "stop_early=false", "time_limit_s=0.5")
     argv = [sys.executable, "-m", "tests.campaign.killer", tmp_path / "killed", *overrides]
-    assert subprocess.run(argv, cwd=ROOT, capture_output=True, text=True).stdout == "50 kills\n"
+    done = subprocess.run(argv, cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == f"{KILLS} kills\n", done.stderr
     resumed = simulate(tmp_path / "killed", *overrides)
     assert len(Store(tmp_path / "killed").campaigns()) == 1
     assert outcomes(resumed) == outcomes(simulate(tmp_path / "whole", *overrides))

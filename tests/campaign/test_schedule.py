@@ -14,6 +14,7 @@ from eva.design.locked import Design
 from eva.results.analysis import Analysis
 from eva.results.results import Results
 from eva.store.store import Store
+from tests.configs import FULL
 from tests.stores import StandIn, go_on, make_design, stand_in
 
 TWO, THREE = "strategy=sync,rtc", "strategy=sync,ensemble,rtc"
@@ -157,12 +158,13 @@ def test_voiding_the_last_block_runs_it_again_and_an_older_one_counts_without(tm
 
 
 def test_identical_candidates_seldom_get_a_verdict(tmp_path):
-    verdicts = 0
-    for seed in range(400):
+    # A true rate of 5% exceeds either limit about one time in thirty.
+    verdicts, (campaigns, most) = 0, (400, 28) if FULL else (100, 9)
+    for seed in range(campaigns):
         design = make_design(TWO).with_protocol(seed=seed)
         campaign = resuming.create(Store(tmp_path), design, "twins", "", "campaign")
         coin = StandIn(campaign, design, lambda plan: 3 * random.Random(plan.seed).randrange(2))
         drive(campaign, Schedule(campaign), coin, lambda trial: None)
         verdicts += winners(campaign) != [None]
-    print(f"{verdicts} verdicts in 400 campaigns")
-    assert 0 < verdicts <= 28
+    print(f"{verdicts} verdicts in {campaigns} campaigns")
+    assert 0 < verdicts <= most

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -57,6 +58,7 @@ def defaults(tmp_path, monkeypatch):
     """A copy of eva's own config files, to change as a new release would."""
     folder = shutil.copytree(shipped.shipped("conf"), tmp_path / "release")
     monkeypatch.setattr("eva.design.compose.shipped", lambda _: folder)
+    monkeypatch.setattr("eva.design.compose._KEPT", MagicMock(get={}.get))  # nothing is kept
     return folder
 
 

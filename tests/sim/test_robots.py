@@ -7,6 +7,7 @@ import pytest
 
 from eva.core.settings import parse
 from eva.robots.description import Robot
+from tests.configs import FULL
 from tests.sim.helpers import (
     ROBOTS,
     STRATEGIES,
@@ -23,7 +24,7 @@ DISTINCT = [name for name in ROBOTS if name != "so101_dual"]  # its left arm wor
 
 @pytest.mark.parametrize("strategy", ["sync", "rtc"])
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("name", DISTINCT)
+@pytest.mark.parametrize("name", DISTINCT if FULL else ["piper", "so101"])
 def test_with_no_latency_eight_of_ten_trials_succeed(name, task, strategy):
     trials = (
         demo_trial({"task": task}, seed, load_robot(name), strategy, latency_ms=0)
