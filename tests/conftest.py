@@ -1,12 +1,13 @@
-import compileall
 import ctypes
 import gc
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from eva.core.process import CAP_SYS_NICE, forgo_real_time
@@ -16,6 +17,9 @@ settings.load_profile("seeded")
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin, and the workers need the cores
+# Or each worker, and each program that a test starts, would compile eva and the tests anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 gc.set_threshold(20_000)  # a worker holds every library, and so each full collection is slow
 # LeRobot encodes AV1 too, here and in the programs that tests start. 24 is PR_CAPBSET_DROP.
 forgo_real_time()
@@ -23,16 +27,9 @@ if sys.platform == "linux":
     ctypes.CDLL(None).prctl(24, CAP_SYS_NICE, 0, 0, 0)
 
 
-def pytest_configure(config):
-    """Where Python writes no bytecode, each program that a test starts would compile eva anew."""
-    if not hasattr(config, "workerinput"):
-        for folder in ("eva", "dashboards"):
-            compileall.compile_dir(config.rootpath / folder, quiet=1)
-
-
 def pytest_xdist_auto_num_workers(config):
-    """One more than the cores, since many tests wait on real time. Each may load torch."""
-    return min(os.cpu_count() + 1, 6)
+    """More than the cores, since many tests wait on real time. Each may load torch."""
+    return min(os.cpu_count() + 2, 6)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -64,3 +61,17 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=path, args=flags)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def add_mlflow_database(tmp_path_factory):
+    """Copies an empty database to a path. MLflow takes seconds to make one, so workers share it."""
+    from eva.publish.mlflow.process import writer_process
+    from eva.publish.pointers import sqlite_uri
+
+    own = tmp_path_factory.getbasetemp()
+    made = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "empty.db"
+    with FileLock(f"{made}.lock"):
+        if not made.exists():
+            writer_process().ask({"action": "ping", "uri": sqlite_uri(made)}, made)
+    return partial(shutil.copyfile, made)

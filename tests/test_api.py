@@ -154,7 +154,9 @@ def test_another_pause_raises():
         evaluate({"a": lost})
 
 
-def test_it_leaves_its_host_alone_inside_hydra_with_an_mlflow_run_and_in_a_thread(tmp_path):
+def test_it_leaves_its_host_alone_inside_hydra_with_an_mlflow_run_and_in_a_thread(
+    tmp_path, add_mlflow_database
+):
     import hydra
     import mlflow
 
@@ -169,7 +171,7 @@ def test_it_leaves_its_host_alone_inside_hydra_with_an_mlflow_run_and_in_a_threa
         during.add(signal.getsignal(signal.SIGTERM))
         return observation["state"]
 
-    during, uri = set(), f"sqlite:///{tmp_path}/mlflow.db"
+    during, uri = set(), f"sqlite:///{add_mlflow_database(tmp_path / 'mlflow.db')}"
     with hydra.initialize_config_dir(str(tmp_path), version_base=None):
         mlflow.set_tracking_uri(uri)
         try:

@@ -1,5 +1,7 @@
 """What every command shares: exit codes, one-line errors and signals."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ def command() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)  # for any locale, and logs
     sys.path.append(str(Path.cwd()))  # for the user's own classes
+    atexit.register(gc.freeze)  # or Python's last collections take half a second
     try:
         with interruptible():
             yield

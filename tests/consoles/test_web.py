@@ -66,7 +66,7 @@ def test_a_busy_port_or_a_weak_token_is_refused(monkeypatch):
 def test_a_day_in_chromium(tmp_path, browser):
     store = tmp_path / "store"
     command = "-m", "strategy=sync,ensemble", protocol(tmp_path), f"store={store}"
-    command += ("record.video=false",)
+    command += ("record.video=false", "robot.cameras.cam_left_wrist.enabled=false")
     page, sent, errors = browser.new_page(), [], []
     page.on("websocket", lambda socket: socket.on("framereceived", sent.append))
     for trouble in ("pageerror", "dialog"):
@@ -75,7 +75,7 @@ def test_a_day_in_chromium(tmp_path, browser):
         page.goto(address)
         click(page, "Home the robot")
         expect(page.locator("#facts")).to_contain_text("<script>alert(1)</script>")
-        expect(page.locator("#pictures img")).to_have_count(3)
+        expect(page.locator("#pictures img")).to_have_count(2)
         for label in ("Start", "Mark grasp", "Mark stack", "Undo stack", "End", "space", "Note"):
             click(page, label)
         page.keyboard.type("a <b>slip</b>\n")

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from pathlib import Path
-from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from eva.core import shipped
 from eva.core.errors import EvaError, InputError
 from eva.core.identity import differences, names_weights
 from eva.core.values import PolicyInfo, Reply
+from eva.design import compose
 from eva.design.locked import Design
 from eva.design.sweep import plan_jobs
 from eva.results.results import Results
@@ -58,8 +58,12 @@ def defaults(tmp_path, monkeypatch):
     """A copy of eva's own config files, to change as a new release would."""
     folder = shutil.copytree(shipped.shipped("conf"), tmp_path / "release")
     monkeypatch.setattr("eva.design.compose.shipped", lambda _: folder)
-    monkeypatch.setattr("eva.design.compose._KEPT", MagicMock(get={}.get))  # nothing is kept
     return folder
+
+
+def release(file, text):
+    file.write_text(text)
+    compose._KEPT.clear()  # no process outlives a release
 
 
 def run(*overrides):
@@ -121,7 +125,7 @@ def test_a_new_default_does_not_stop_a_campaign_and_it_keeps_the_old_one(default
     first, _ = run(*line, "blocks=1")
     decay = Design.of(first).candidates[f"{policy}+ensemble"].strategy["decay"]
     file = defaults / "strategy/ensemble.yaml"
-    file.write_text("_target_: eva.strategies.ensemble.Ensemble\ndecay: 3\nexecute_ticks: 2\n")
+    release(file, "_target_: eva.strategies.ensemble.Ensemble\ndecay: 3\nexecute_ticks: 2\n")
     built = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
@@ -140,10 +144,10 @@ def test_a_new_default_is_not_taken_for_another_sections_key_of_that_name(defaul
     )
     base = defaults / "policy/_base.yaml"
     text = base.read_text()
-    base.write_text(text.replace("execute_ticks:", "#").replace("start_pose:", "#"))
+    release(base, text.replace("execute_ticks:", "#").replace("start_pose:", "#"))
     first, _ = run("campaign=task.yaml", "operator=none", "blocks=1")
     first.log(events.Extended(blocks=2, block=2))
-    base.write_text(text)
+    release(base, text)
     assert run("campaign=task.yaml", "operator=none", "blocks=2")[0].id == first.id
 
 

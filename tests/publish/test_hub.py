@@ -93,7 +93,7 @@ def test_a_public_repository_must_be_asked_for(hub, tmp_path):
     assert listed(repo) == [(campaign.id, 1)]
 
 
-def test_a_failed_push_spares_the_campaign_and_sync_catches_up(hub, tmp_path):
+def test_a_failed_push_spares_the_campaign_and_sync_catches_up(hub, tmp_path, add_mlflow_database):
     def refuse(method, path):
         if path.endswith("/commit/main"):
             raise Refusal(429, {"Retry-After": 3600})
@@ -106,6 +106,7 @@ def test_a_failed_push_spares_the_campaign_and_sync_catches_up(hub, tmp_path):
     assert f"Try: eva push {campaign.id} --store {tmp_path}" in ran.stdout
 
     hub.interfere = lambda method, path: None
+    add_mlflow_database(tmp_path / "mlflow.db")
     synced = cli("eva", "sync", "--mlflow-uri", "local", "--store", tmp_path, env=hub.environment)
     assert synced.returncode == 0
     assert listed(hub.repos["lab/ev"]) == [(campaign.id, 1)]

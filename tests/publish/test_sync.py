@@ -39,9 +39,10 @@ from tests.stores import cli, quiet
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    """One for all, since a new MLflow database takes a while."""
-    return tmp_path_factory.mktemp("the lab's 100% store#")
+def store(tmp_path_factory, add_mlflow_database):
+    return add_mlflow_database(
+        tmp_path_factory.mktemp("the lab's 100% store#") / "mlflow.db"
+    ).parent
 
 
 def published(campaign, uri=None):
@@ -155,11 +156,13 @@ def test_mlflow_follows_a_rename_a_discard_and_its_undoing(store):
     assert {run.info.run_id for run in runs(campaign).values()} == before
 
 
-def test_a_discard_reaches_the_stores_own_database_after_a_move_to_another(store, tmp_path):
+def test_a_discard_reaches_the_stores_own_database_after_a_move_to_another(
+    store, tmp_path, add_mlflow_database
+):
     published(campaign := recorded(store, SUCCESS, name="moved"))
     own = client(campaign)
     root = runs(campaign)["moved"].info.run_id
-    published(campaign, sqlite_uri(tmp_path / "other.db"))
+    published(campaign, sqlite_uri(add_mlflow_database(tmp_path / "other.db")))
     housekeeping.discard(campaign, quiet())
     assert own.get_run(root).info.lifecycle_stage == "deleted"
 
@@ -198,7 +201,8 @@ def test_a_database_whose_set_up_was_killed_is_made_again(tmp_path, left_as):
     assert runs(campaign).keys() == {"towels", "sync", "rtc", "1"}
 
 
-def test_a_candidate_whose_name_has_been_cut_is_not_listed_twice(tmp_path):
+def test_a_candidate_whose_name_has_been_cut_is_not_listed_twice(tmp_path, add_mlflow_database):
+    add_mlflow_database(tmp_path / "mlflow.db")
     published(campaign := recorded(tmp_path, SUCCESS))
     name = campaign.ledger.trials[1].candidate
     old = runs(campaign)[name].info.run_id
@@ -208,11 +212,11 @@ def test_a_candidate_whose_name_has_been_cut_is_not_listed_twice(tmp_path):
     assert found["1"].data.tags["mlflow.parentRunId"] == found[name].info.run_id != old
 
 
-def test_a_deleted_database_is_made_again_by_the_same_process(tmp_path, store):
-    published(recorded(store, SUCCESS))
-    shutil.copy(store / "mlflow.db", tmp_path)
-    published(campaign := recorded(tmp_path, SUCCESS))
-    (tmp_path / "mlflow.db").unlink()
+def test_a_deleted_database_is_made_again_by_the_same_process(tmp_path, add_mlflow_database):
+    (store := tmp_path / "the lab's 100% store#").mkdir()
+    database = add_mlflow_database(store / "mlflow.db")
+    published(campaign := recorded(store, SUCCESS))
+    database.unlink()
     assert "not up to date" not in published(campaign)
     assert len(runs(campaign)) == 4
 
@@ -343,8 +347,9 @@ def healthy(port):
 
 
 def test_a_shared_server_that_is_down_or_stops_half_way_is_caught_up_with(
-    tmp_path, port, monkeypatch
+    tmp_path, port, monkeypatch, add_mlflow_database
 ):
+    add_mlflow_database(tmp_path / "shared.db")
     campaign, uri = recorded(tmp_path / "store", SUCCESS), f"http://me:hunter2@127.0.0.1:{port}"
     said = published(campaign, uri)
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "120")
