@@ -25,7 +25,11 @@ def settle(page):
 def choose(page, label, option):
     settle(page)
     page.get_by_role("combobox", name=re.compile(f"^{label}")).click()
-    page.get_by_role("option", name=option).click()
+    entry = page.get_by_role("option", name=option)
+    entry.wait_for()
+    page.wait_for_timeout(PAUSE_MS)  # the list scrolls to its present value after it has opened
+    entry.hover()
+    entry.click()
     settle(page)
 
 
