@@ -72,6 +72,8 @@ class Follower:
                 if not self._robot.is_calibrated:
                     raise DeviceFault(f"{self._robot} is not calibrated. Run lerobot-calibrate.")
             self._measure()
+            for health in self._health:  # or a pre-flight could be over before the first poll
+                health.poll_all()
         except BUS_ERRORS as error:
             raise DeviceFault(f"{self._robot} cannot be connected: {one_line(error)}.") from None
 
@@ -153,7 +155,7 @@ class Follower:
         strained = {f"{motor}.pos" for health in self._health for motor in health.strained}
         newly = {name: measured[name] for name in (strained - self._eased) & measured.keys()}
         self._eased = strained
-        if newly:
+        if newly and not self._only_reads:
             self._command = {**(self._command or measured), **newly}
             self.hold()
             if not any(health.limp for health in self._health):

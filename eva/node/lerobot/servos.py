@@ -163,6 +163,12 @@ class Health:
         """One register a call, so that no command waits long."""
         next(self._polls)()
 
+    def poll_all(self) -> None:
+        self._poll_temperature()  # which counts only if two readings agree
+        self._poll_temperature()
+        self._poll_status()
+        self.poll_torque()
+
     def poll_torque(self) -> None:
         torques = self._read("Torque_Enable")
         self.limp = [motor for motor, on in torques.items() if not on]

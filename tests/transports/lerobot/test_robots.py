@@ -319,11 +319,14 @@ def test_rest_puts_a_hot_arm_down_and_says_what_to_do_with_one_in_alarm(arm, cap
     assert arm.read("POSITION") == pytest.approx(FOLDED, abs=35)
 
 
-def test_doctor_reads_a_limp_arm_and_writes_nothing_to_it(arm, caplog):
+def test_doctor_names_a_hot_servo_and_writes_nothing_to_a_limp_arm(arm, caplog):
     init("--robot", "so101", "--port", arm.port)
     job = make_job("store", "robot=so101", "transport=lerobot", "campaign=fold_cloth", *PATIENT)
     findings = list(examine(job))
     assert "so101, through lerobot" in repr(findings) and not any(f.failed for f in findings)
+    arm.servos["gripper"][arm.emulator.TEMPERATURE] = 70
+    brief = make_job("store", "robot=so101", "transport=lerobot", "transport.timeout_s=1", *PATIENT)
+    assert "gripper is at 70 C" in next(f.text for f in examine(brief) if f.failed)
     assert arm.bus.writes == [] and "eva rest" not in caplog.text
 
 
