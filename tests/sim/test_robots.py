@@ -20,11 +20,12 @@ from tests.sim.helpers import (
 )
 
 DISTINCT = [name for name in ROBOTS if name != "so101_dual"]  # its left arm works as so101 does
+SAMPLE = DISTINCT if FULL else ["piper", "so101"]
 
 
 @pytest.mark.parametrize("strategy", ["sync", "rtc"])
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("name", DISTINCT if FULL else ["piper", "so101"])
+@pytest.mark.parametrize("name", SAMPLE)
 def test_with_no_latency_eight_of_ten_trials_succeed(name, task, strategy):
     trials = (
         demo_trial({"task": task}, seed, load_robot(name), strategy, latency_ms=0)
@@ -34,7 +35,7 @@ def test_with_no_latency_eight_of_ten_trials_succeed(name, task, strategy):
 
 
 @pytest.mark.parametrize("policy", ["demo", "demo_pose"])
-@pytest.mark.parametrize("name", DISTINCT)
+@pytest.mark.parametrize("name", SAMPLE)
 def test_every_strategy_grasps_in_joint_space_and_in_pose_space(name, policy):
     if policy == "demo_pose":
         pytest.importorskip("pyroki", reason="poses need the ik extra")
