@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from eva.store.campaign import Campaign
 from eva.store.video import VideoWriter
+from tests.dashboards.people import follow_redraws
 from tests.stores import simulate
 
 expect.set_options(timeout=90_000)
@@ -81,6 +82,7 @@ def window(browser):
 def page(window, address, store):
     """A tab that must have no script error, and must ask no other host for anything."""
     page = window.new_page()
+    follow_redraws(page)
     errors, asked = [], []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))

@@ -2,8 +2,11 @@
 
 import csv
 import re
+import time
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 PAUSE_MS = 500
 LONG = [f"pi05_droid_finetuned_towels_bimanual_lr3e5_bs256_step_0{n}0000" for n in (1, 3)]
@@ -15,9 +18,34 @@ _OVERFLOWING = """nodes => nodes.filter(
 ).map((node) => node.textContent)"""
 
 
+def follow_redraws(page):
+    """Keep `page.redrawing`. On a busy machine, the page itself says so only much later."""
+
+    def sent(frame):
+        message = BackMsg.FromString(frame)
+        if message.HasField("rerun_script") and not message.rerun_script.fragment_id:
+            page.redrawing = True
+
+    def received(frame):
+        message = ForwardMsg.FromString(frame)
+        if message.HasField("script_finished"):
+            page.redrawing &= message.script_finished != ForwardMsg.FINISHED_SUCCESSFULLY
+
+    def listen(socket):
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
+
+    page.redrawing = False
+    page.on("websocket", listen)
+
+
 def settle(page):
     """Wait until the page is drawn, and look at it."""
     page.wait_for_timeout(PAUSE_MS)
+    deadline = time.monotonic() + 90
+    while page.redrawing:
+        assert time.monotonic() < deadline, "the page was never drawn"
+        page.wait_for_timeout(100)
     page.locator("[data-test-script-state=notRunning]").wait_for()
     page.wait_for_timeout(PAUSE_MS)
 

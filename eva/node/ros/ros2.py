@@ -6,8 +6,9 @@ from __future__ import annotations
 
 import os
 import threading
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
-from typing import Any, Callable
+from typing import Any, Callable, TypeVar
 
 import rclpy
 from action_msgs.msg import GoalStatus
@@ -20,6 +21,8 @@ from rclpy.serialization import serialize_message
 from rclpy.signals import SignalHandlerOptions
 
 from .layer import Goal, Outlet, Peer, RosError, Topic, load
+
+T = TypeVar("T")
 
 _FEEDBACK = "/_action/feedback"  # an action's server publishes this topic
 
@@ -34,6 +37,8 @@ class Ros2:
         self._node = rclpy.create_node(f"eva_bridge_{os.getpid()}", start_parameter_services=False)
         self._ends = ExitStack()
         self._closing = threading.Event()
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self._node)
         self._spinner = threading.Thread(target=self._spin, daemon=True)
         self._spinner.start()
 
@@ -64,9 +69,13 @@ class Ros2:
 
     def action(self, name: str, kind: str) -> Outlet:
         action = load(kind, "action")
-        client = ActionClient(self._node, action, name)
-        self._ends.callback(client.destroy)
-        return Outlet(action.Goal, lambda body: _send_goal(client, body), client.server_is_ready)
+        client = self._between_spins(lambda: ActionClient(self._node, action, name))
+        self._ends.callback(self._between_spins, client.destroy)
+
+        def send(body: Any) -> Goal:
+            return self._between_spins(lambda: _send_goal(client, body))
+
+        return Outlet(action.Goal, send, client.server_is_ready)
 
     def check(self, message: Any) -> None:
         serialize_message(message)
@@ -92,12 +101,28 @@ class Ros2:
         rclpy.shutdown()
 
     def _spin(self) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(self._node)
         while not self._closing.is_set():
             with suppress(InvalidHandle):  # `clear` destroyed what it was waiting on
-                executor.spin_once(timeout_sec=0.1)
-        executor.shutdown()
+                self._executor.spin_once(timeout_sec=0.1)
+        self._executor.shutdown()
+
+    def _between_spins(self, call: Callable[[], T]) -> T:
+        """An action client is not safe across threads: the executor can meet it half made, or
+        meet an answer before its goal has been noted. So only the spinner's thread touches one.
+        """
+        outcome: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(call())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        if self._spinner.is_alive():
+            self._executor.create_task(run)
+        while self._spinner.is_alive() and not outcome.done():
+            wait([outcome], timeout=0.1)
+        return outcome.result() if outcome.done() else call()
 
     def _peers(self, ends: list[Any]) -> list[Peer]:
         return [
