@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import deque
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
 from typing import Any, Callable, TypeVar
@@ -72,8 +73,13 @@ class Ros2:
         client = self._between_spins(lambda: ActionClient(self._node, action, name))
         self._ends.callback(self._between_spins, client.destroy)
 
+        waiting: deque[tuple[Any, Goal]] = deque()  # some executors run the newest task first
+
         def send(body: Any) -> Goal:
-            return self._between_spins(lambda: _send_goal(client, body))
+            # It must not wait: the spinner may be waiting for a lock that the caller holds.
+            waiting.append((body, goal := Goal()))
+            self._executor.create_task(lambda: _send_goal(client, *waiting.popleft()))
+            return goal
 
         return Outlet(action.Goal, send, client.server_is_ready)
 
@@ -135,9 +141,7 @@ class Ros2:
         ]
 
 
-def _send_goal(client: Any, body: Any) -> Goal:
-    goal = Goal()
-
+def _send_goal(client: Any, body: Any, goal: Goal) -> None:
     def on_answer(answer: Any) -> None:
         handle = answer.result()
         if handle and handle.accepted:
@@ -153,7 +157,6 @@ def _send_goal(client: Any, body: Any) -> Goal:
             goal.end()
 
     client.send_goal_async(body).add_done_callback(on_answer)
-    return goal
 
 
 def _qos(reliable: bool) -> Any:
