@@ -4,6 +4,8 @@
 const HEIGHT = 100; // of a plot, in its own units
 const LONGEST_S = 3600;
 const MOST_DRIFT_S = 0.1;
+const CHECK_MS = 1000; // after a seek, for its frame to be painted
+const SEEKS_AGAIN = 3;
 const SETTINGS = ["speed", "zoom", "scale"]; // each is a select box, and a part of the address
 const players = new WeakMap();
 
@@ -208,10 +210,14 @@ class Tile {
     };
     this.video = part("video");
     // Chromium may paint the first frame over that of an earlier seek, and leave it there.
-    this.video.requestVideoFrameCallback(() => {
-      this.painted = true;
-      player.draw();
-    });
+    const notePainted = (_, { mediaTime }) => {
+      const first = this.painted === undefined;
+      this.painted = Math.floor(mediaTime * this.fps + 0.25);
+      this.video.requestVideoFrameCallback(notePainted);
+      if (first) player.draw();
+    };
+    this.video.requestVideoFrameCallback(notePainted);
+    this.video.onloadedmetadata = () => player.draw();
     this.video.onerror = () => spoil("This video cannot be played.");
     if (tile.source) this.video.src = tile.source;
     else spoil(tile.absent);
@@ -222,24 +228,39 @@ class Tile {
   show(time, speed) {
     const { video, fps } = this;
     this.marks.forEach(({ button, at }) => button.classList.toggle("passed", time >= at));
+    clearTimeout(this.checking);
     if (!video.readyState) return;
+    const begun = this.painted !== undefined;
     const last = Math.round(video.duration * fps) - 1;
     const frame = Math.min(Math.floor(time * fps + 1e-6), last);
     const middle = (frame + 0.5) / fps; // at a frame's very start, browsers may show the one before
     if (speed && frame < last) {
       video.playbackRate = speed;
       const adrift = Math.abs(video.currentTime - middle) > MOST_DRIFT_S * Math.max(speed, 1);
-      if (this.painted && adrift && !video.seeking) video.currentTime = middle;
+      if (begun && adrift && !video.seeking) video.currentTime = middle;
       if (video.paused && !video.ended) video.play().catch(() => {}); // a pause cuts it short
     } else {
       video.pause();
-      if (this.painted && Math.abs(video.currentTime - middle) > 1e-4) video.currentTime = middle;
+      if (begun && Math.abs(video.currentTime - middle) > 0.25 / fps) video.currentTime = middle;
+      this.insistOn(frame, SEEKS_AGAIN);
     }
+  }
+
+  // On a busy machine, a browser can miss a seek or its report. It ignores one to where it is.
+  insistOn(frame, tries) {
+    const { video } = this;
+    this.checking = setTimeout(() => {
+      if (!tries || !video.readyState || this.painted === frame) return;
+      if (video.seeking || document.hidden) return this.insistOn(frame, tries);
+      video.currentTime = (frame + (tries % 2 ? 0.4 : 0.6)) / this.fps;
+      this.insistOn(frame, tries - 1);
+    }, CHECK_MS);
   }
 
   // A browser keeps few connections to one server, and a removed video would hold on to its own.
   release() {
-    this.video.onerror = null;
+    clearTimeout(this.checking);
+    this.video.onerror = this.video.onloadedmetadata = null;
     this.video.removeAttribute("src");
     this.video.load();
   }

@@ -55,6 +55,12 @@ def test_a_deep_link_opens_its_frame_and_four_videos_scrub_together(page, addres
     expect_frames(page, last)  # a short video holds its last frame
 
 
+def test_a_browser_that_reports_no_frame_still_comes_to_the_right_one(page, address, served):
+    page.add_init_script("HTMLVideoElement.prototype.requestVideoFrameCallback = () => {}")
+    page.goto(f"{address}/side_by_side?campaign={served.id}&block=2&t=0.5")
+    expect_frames(page, [15] * 4)
+
+
 def test_speed_reaches_every_video_and_another_camera_keeps_the_place(page, address, served):
     page.goto(f"{address}/side_by_side?campaign={served.id}&block=2&t=0.5")
     expect_frames(page, [15] * 4)
