@@ -51,6 +51,7 @@ class Composer:
         users = [path.resolve() for path in (folder, Path("conf")) if path and path.is_dir()]
         users = [path for path in users if path != shipped("conf")]
         self._users, self._sought = users, set[str]()
+        self._loaded: dict[tuple[str | None, tuple[str, ...]], Composed] = {}
         search = ConfigSearchPathImpl()
         search.append("hydra", "pkg://hydra.conf")
         for path in (*users, shipped("conf")):
@@ -117,6 +118,11 @@ class Composer:
         return values, options
 
     def _load(self, name: str | None, overrides: tuple[str, ...]) -> Composed:
+        if (name, overrides) not in self._loaded:
+            self._loaded[name, overrides] = self._kept_or_composed(name, overrides)
+        return self._loaded[name, overrides]
+
+    def _kept_or_composed(self, name: str | None, overrides: tuple[str, ...]) -> Composed:
         """This takes a third of a second, so it is kept until a file of the user's changes."""
         key = shipped("conf"), len(self._users), name, overrides
         with _explained():

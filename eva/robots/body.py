@@ -72,7 +72,7 @@ class PlainSpace:
     def __init__(self, signals: Signals) -> None:
         self.names = self.columns = signals.names
         self.state_columns = signals.state_names
-        self._discrete = np.array([column.discrete for column in signals.actions])
+        self._discrete = ~signals.smooth
 
     def state(self, joints: Floats) -> Floats:
         return joints

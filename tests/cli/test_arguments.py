@@ -41,7 +41,7 @@ def refusal(monkeypatch, capsys, tmp_path):
         ("operator=me", "'sim', 'terminal', 'web' or 'none'"),
         (
             "endpoint=x",
-            "'progress', 'progress_then_time', 'mean_score' or 'total_reward'",
+            "'success', 'progress', 'progress_then_time', 'mean_score' or 'total_reward'",
         ),
         ("campaign=fold", "Choose from: aloha_transfer_cube, conveyor, fold_cloth, libero_10"),
         ("policy=openpi", "Add policy.rate_hz=..."),

@@ -114,7 +114,8 @@ class Ros2:
 
     def _between_spins(self, call: Callable[[], T]) -> T:
         """An action client is not safe across threads: the executor can meet it half made, or
-        meet an answer before its goal has been noted. So only the spinner's thread touches one.
+        meet an answer before its goal has been noted. So only the spinner's thread makes one,
+        sends on it or destroys it.
         """
         outcome: Future[T] = Future()
 

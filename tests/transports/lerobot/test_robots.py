@@ -423,4 +423,5 @@ def test_lekiwi_is_described_by_its_features_and_its_base_stops(
             eventually(lambda: runner.transport.send(turning) or all(wheels()))
             stops = iter([lambda robot: None, *[LeKiwi.stop_base] * 99])  # the first one is lost
             monkeypatch.setattr(LeKiwi, "stop_base", lambda robot: next(stops)(robot))
-        assert (seen, kiwi.read("TORQUE")) == ([0] * 3, [1] * 9)
+        assert seen == [0] * 3
+        assert (wheels(), kiwi.read("TORQUE")) == ([0] * 3, [1] * 9)
