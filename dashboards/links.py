@@ -1,10 +1,17 @@
-"""The address holds the whole view, so any view can be sent to a colleague."""
+"""The address holds the whole view, so any view can be sent to a colleague.
 
-from collections.abc import Mapping, Sequence
+With each click, and each time that it asks for news, a browser sends its address and its widgets'
+values. Until the last answer has reached it those are out of date, and must not undo a click.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import count
 from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 PAGES = {
     "campaigns": "Campaigns",
@@ -14,6 +21,7 @@ PAGES = {
     "history": "History",
 }
 NEARBY = 150
+_widgets = count()
 # A plain click on a link to one of our pages stays in this session, and so needs no reload.
 # Streamlit follows the address as it does after Back. `st.switch_page` would add two entries to
 # the browser's history.
@@ -62,17 +70,52 @@ def pin(param: str, value: str) -> None:
         st.components.v2.component("pin", js=_PIN)(key=f"pin-{param}", data=data)
 
 
+def _views() -> list[dict[str, str]]:
+    """The addresses that the browser may still send, which end with the one that holds."""
+    views: list[dict[str, str]] = st.session_state.setdefault("views", [])
+    if (sent := st.query_params.to_dict()) not in views:
+        views[:] = [sent]
+    return views
+
+
+def follow_address(page: str) -> None:
+    """An address that `go` has replaced counts only if the person went back to it."""
+    context = get_script_run_ctx()
+    if (context and context.is_history_navigation) or page != st.session_state.get("open"):
+        st.session_state.update(open=page, views=[])
+    if (view := _views()[-1]) != st.query_params.to_dict():
+        st.query_params.from_dict(view)
+
+
 def go(param: str, value: object, resets: Sequence[str] = (), **more: object) -> None:
     """Change one part of the view, and forget the parts that hang on it."""
-    view = {**st.query_params, **dict.fromkeys(resets), param: value, **more}
-    st.query_params.from_dict({key: str(part) for key, part in view.items() if part})
+    views = _views()
+    view = {**views[-1], **dict.fromkeys(resets), param: value, **more}
+    views.append({key: str(part) for key, part in view.items() if part})
+    st.query_params.from_dict(views[-1])
 
 
-def bound(param: str, value: object, resets: Sequence[str] = ()) -> dict[str, Any]:
-    """The arguments that make a widget show `value`, and write its changes to the address."""
-    key = f"view.{param}"
-    st.session_state[key] = value
-    return {"key": key, "on_change": lambda: go(param, st.session_state[key], resets)}
+def bound(
+    name: str, value: Any, changed: Callable[[Any], None], labels: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """The arguments for a widget whose default is `value`. It passes a person's choice on.
+
+    A widget that shows anything else is replaced by a new one. If it were given the value, its old
+    one could come back from the browser, and would look like a choice.
+    """
+    key, drawn = st.session_state.get(f"bound.{name}", (name, {}))
+    labels = labels or {}
+    chosen = value if isinstance(value, list) else [value]
+    reworded = any(drawn.get(option) != labels.get(option) for option in chosen)
+    if reworded or key not in st.session_state or st.session_state[key] != value:
+        key = f"{name}.{next(_widgets)}"
+    st.session_state[f"bound.{name}"] = key, labels
+
+    def report() -> None:
+        if st.session_state[f"bound.{name}"][0] == key:  # or it has been replaced
+            changed(st.session_state[key])
+
+    return {"key": key, "on_change": report}
 
 
 def choose(
@@ -91,7 +134,8 @@ def choose(
     # A browser is slow to list thousands. These reach any option in two picks.
     here, stride = list(options).index(value), max(NEARBY, len(options) // NEARBY)
     offered = [key for i, key in enumerate(options) if abs(i - here) <= stride or i % stride == 0]
-    st.selectbox(label, offered, format_func=options.__getitem__, **bound(param, value, resets))
+    changes = bound(param, value, partial(go, param, resets=resets), options)
+    st.selectbox(label, offered, offered.index(value), options.__getitem__, **changes)
     return value
 
 
@@ -124,8 +168,5 @@ def one_page(length: int, size: int, param: str) -> slice:
     pages, page = -(-length // size), st.query_params.get(param, "")
     number = int(page) if page in map(str, range(1, pages + 1)) else 1
     if pages > 1:
-        key = f"{param}.{number}"
-        st.pagination(
-            pages, default=number, key=key, on_change=lambda: go(param, st.session_state[key])
-        )
+        st.pagination(pages, default=number, **bound(param, number, partial(go, param)))
     return slice((number - 1) * size, number * size)

@@ -6,6 +6,7 @@ text reaches a page only through the templates, which escape it, or as a select 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -96,7 +97,7 @@ def choose_campaign(library: Library) -> str | None:
     """
     titles = library.titles
     if (asked := st.query_params.get("campaign")) and asked not in titles:
-        changes = bound("campaign", None, OF_A_CAMPAIGN)
+        changes = bound("campaign", None, partial(go, "campaign", resets=OF_A_CAMPAIGN))
         st.selectbox("Campaign", titles, None, titles.__getitem__, **changes)
         return None
     return choose_pinned("Campaign", "campaign", titles, OF_A_CAMPAIGN)

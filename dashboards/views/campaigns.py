@@ -1,9 +1,11 @@
 """Every campaign of the store."""
 
+from functools import partial
+
 import streamlit as st
 
 from dashboards.library import Library
-from dashboards.links import bound, choose, link
+from dashboards.links import bound, choose, go, link
 from dashboards.parts import hidden, show, show_table
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable
@@ -53,11 +55,9 @@ library = Library.current()
 whole, damaged = library.survey()
 rows = {results: describe(results) for results in whole}
 search, *filters = st.columns([3, 1, 1, 1])
-query = search.text_input(
-    "Search",
-    placeholder="a name, task, candidate or id",
-    **bound("search", st.query_params.get("search", "")),
-)
+query = st.query_params.get("search", "")
+changes = bound("search", query, partial(go, "search"))
+search.text_input("Search", query, placeholder="a name, task, candidate or id", **changes)
 wanted = {}
 for place, (column, anything) in zip(filters, FILTERS.items(), strict=True):
     with place:
@@ -67,7 +67,7 @@ for place, (column, anything) in zip(filters, FILTERS.items(), strict=True):
 found = [
     results
     for results, row in rows.items()
-    if matches(results, row, str(query))
+    if matches(results, row, query)
     and all(value in ("", row[column]) for column, value in wanted.items())
 ]
 notes = [f"{len(found)} of {len(rows)} match."] if len(found) < len(rows) else []

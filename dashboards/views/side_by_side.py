@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboards import parts
 from dashboards.library import Library
-from dashboards.links import choose, go, pin, steps
+from dashboards.links import bound, choose, go, pin, steps
 from dashboards.names import abridged, short_title
 from dashboards.player import Take, choose_channel, play
 from eva.core.errors import StoreError
@@ -28,14 +28,14 @@ def disagreed(block: Block) -> bool:
 def switch_disagreed(begun: list[Block]) -> bool:
     """Either way the block on show stays, if it can. Otherwise the next one that qualifies."""
 
-    def switched() -> None:
-        only, here = st.session_state["disagreed"], st.session_state.get("block", 0)
+    def switched(only: bool) -> None:
+        here = st.session_state.get("block", 0)
         numbers = [block.number for block in begun if not only or disagreed(block)]
         nearest = min(numbers, key=lambda number: (number < here, abs(number - here)), default=here)
         go("disagreed", only, ["t"], block=nearest)
 
-    st.session_state["disagreed"] = st.query_params.get("disagreed") == "True"
-    return switches.toggle("Only where they disagreed", key="disagreed", on_change=switched)
+    on = st.query_params.get("disagreed") == "True"
+    return switches.toggle("Only where they disagreed", on, **bound("disagreed", on, switched))
 
 
 def choose_block(results: Results) -> list[Trial]:
@@ -84,15 +84,18 @@ def choose_trials(library: Library, results: Results) -> list[tuple[Results, Tri
         f"{short_title(owner.campaign)}: {outcome(trial)}"
         for key, (owner, trial) in offered.items()
     }
-    st.session_state["trials"] = list(chosen)
+
+    def picked(keys: list[str]) -> None:
+        go("trials", ",".join(keys) or "none", ["t"])
+
     st.multiselect(
         f"Up to {MOST_TRIALS} trials. Change the campaign to add some of another",
         labels,
+        list(chosen),
         format_func=labels.__getitem__,
         max_selections=MOST_TRIALS,
         select_all=False,
-        key="trials",
-        on_change=lambda: go("trials", ",".join(st.session_state["trials"]) or "none", ["t"]),
+        **bound("trials", list(chosen), picked, labels),
     )
     return list(chosen.values())
 
@@ -100,13 +103,14 @@ def choose_trials(library: Library, results: Results) -> list[tuple[Results, Tri
 def switch_mode(results: Results) -> bool:
     """Whether the viewer picks trials freely. Turning it on starts from the block on show."""
 
-    def switched() -> None:
+    def switched(free: bool) -> None:
         shown = st.session_state.get("shown", [])[:MOST_TRIALS]
-        go("trials", (",".join(shown) or "none") if st.session_state["free"] else None)
+        go("trials", (",".join(shown) or "none") if free else None)
 
     blocked = any(trial.block for trial in results.ended)
-    st.session_state["free"] = "trials" in st.query_params or not blocked
-    return switches.toggle("Pick any trials", key="free", on_change=switched, disabled=not blocked)
+    on = "trials" in st.query_params or not blocked
+    changes = bound("free", on, switched)
+    return switches.toggle("Pick any trials", on, disabled=not blocked, **changes)
 
 
 library = Library.current()

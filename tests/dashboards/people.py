@@ -52,13 +52,17 @@ def settle(page):
 
 def choose(page, label, option):
     settle(page)
+    pick(page, label, option)
+    settle(page)
+
+
+def pick(page, label, option):
     page.get_by_role("combobox", name=re.compile(f"^{label}")).click()
     entry = page.get_by_role("option", name=option)
     entry.wait_for()
     page.wait_for_timeout(PAUSE_MS)  # the list scrolls to its present value after it has opened
     entry.hover()
     entry.click()
-    settle(page)
 
 
 def turn_to(page, title):

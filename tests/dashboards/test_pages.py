@@ -86,7 +86,7 @@ def test_the_toggle_keeps_the_blocks_where_candidates_disagreed(visit, campaign)
         campaign.log(events.Scored(trial=number, reached=0 if number == 8 else 3))
     app = visit("side_by_side")
     assert [tile["name"] for tile in player(app)["tiles"]] == NAMES
-    app.toggle(key="disagreed").set_value(True).run()
+    next(each for each in app.toggle if "disagreed" in each.label).set_value(True).run()
     assert {tile["origin"] for tile in player(app)["tiles"]} == {f"trial {n}" for n in (5, 6, 7, 8)}
 
 
@@ -248,7 +248,7 @@ def test_every_page_shows_a_rig_with_no_robot(visit, tmp_path, monkeypatch):
     simulate(tmp_path, *CART, "policy=function", "policy.function=lab_policies:brisk", "blocks=1")
     for page in PAGES:
         assert not re.search(r"\(rad\)|cannot be read|damaged", text(visit(page)))
-    assert visit("trial").selectbox(key="view.joint").options == ["speed", "x"]
+    assert visit("trial").selectbox[-1].options == ["speed", "x"]
     speed, x = (player(visit("trial", joint=name))["lanes"][0] for name in ("speed", "x"))
     assert not speed["streams"]["state"] and speed["streams"]["commands"][0][5][1] == 0.8
     assert not x["streams"]["commands"] and not x["note"]
