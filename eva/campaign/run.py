@@ -1,7 +1,7 @@
 """Runs a campaign from pre-flight until it is over or pauses."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
@@ -38,8 +38,9 @@ from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.text import redact
 from eva.design.job import Job
 from eva.results import wording
-from eva.store import events
+from eva.store import events, locks
 from eva.store.campaign import Campaign
+from eva.store.disk import writing
 from eva.store.ledger import Trial
 from eva.store.store import Store
 
@@ -79,6 +80,7 @@ def run_campaign(
 
     if job.options.executor == "slurm":
         check_slurm(job)
+    known = {campaign.id for campaign in job.store.campaigns()}
     campaign = _resumable(job, operator)
     locked, kept = as_locked(job, campaign) if campaign else (job, [])
     runner = TrialRunner(
@@ -99,8 +101,7 @@ def run_campaign(
                 display.say(f"It keeps the defaults that it began with: {', '.join(kept):.300}.")
             return conduct(locked, campaign)
         if not kept:
-            campaign = resuming.create(job.store, job.design, job.name, job.command, "campaign")
-            with campaign.claim():
+            with _claim_new(job, known) as campaign:
                 display.say(f"Starting {campaign.name} ({campaign.id}).")
                 return conduct(job, campaign)
     # The rig was built for the old campaign's settings, and a new one takes today's.
@@ -243,6 +244,21 @@ def _resumable(job: Job, operator: Operator | None) -> Campaign | None:
         question = f"Resume {campaign.name} after {trials} trials? No starts a new campaign."
         return campaign if operator.confirm(question) else None
     return campaign
+
+
+@contextmanager
+def _claim_new(job: Job, known: set[str]) -> Iterator[Campaign]:
+    """Refused if the same command has started one since `known` was listed, and still runs it."""
+    with ExitStack() as stack:
+        with writing(job.store.root), locks.locked(job.store.root / "start.lock", create=True):
+            newer = any(campaign.id not in known for campaign in job.store.campaigns())
+            twin = find_newest(job) if newer and job.options.resume == "auto" else None
+            if twin and twin.id not in known:
+                with twin.claim():
+                    pass
+            campaign = resuming.create(job.store, job.design, job.name, job.command, "campaign")
+            stack.enter_context(campaign.claim())
+        yield campaign
 
 
 @contextmanager

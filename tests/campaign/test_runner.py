@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from itertools import count
 
 import numpy as np
@@ -229,3 +230,17 @@ def test_a_blind_preflight_keeps_names_and_causes_for_the_store(moody, tmp_path)
         run_campaign(job, display := quiet(), operator=object())
     assert "rtc" not in str(error.value).lower() + display.console.file.getvalue()
     assert "rtc: this policy does not declare RTC" in (job.store.root / "problems.log").read_text()
+
+
+def test_of_two_like_commands_that_start_together_one_is_refused(tmp_path):
+    with ExitStack() as other:
+
+        def start_the_other(findings):
+            job = make_job(tmp_path, *BRIEF)
+            other.enter_context(create(job.store, job.design, job.name, "", "campaign").claim())
+
+        display = quiet()
+        display.findings = start_the_other  # pre-flight comes after the look for one to resume
+        with pytest.raises(EvaError, match="being run by another process"):
+            run_campaign(make_job(tmp_path, *BRIEF), display)
+    assert len(Store(tmp_path).campaigns()) == 1
