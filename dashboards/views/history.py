@@ -126,7 +126,8 @@ campaigns = {results: on_task(results, task) for results in by_task[task] if res
 colours = apart({name: c for results in campaigns for name, c in library.colours(results).items()})
 
 tagged = [entry for results in reversed(campaigns) for entry in results.tagged(task)]
-tag_names = {name: name for figures, tags, _ in tagged if figures.has_success for name in tags}
+plotted = (tags for figures, tags, _ in tagged if figures.has_success or figures.rewards)
+tag_names = {name: name for tags in plotted for name in tags}
 with last:
     tag = choose("Plot against", "tag", {"": "time"} | tag_names)
 

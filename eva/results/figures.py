@@ -36,10 +36,13 @@ class Figures:
         return any(not trial.reward_only for trial in self.trials)
 
     @property
+    def rewards(self) -> list[float]:
+        """Of the trials that did not break off."""
+        return [trial.reward for trial in self.trials if trial.reward is not None]
+
+    @property
     def mean_reward(self) -> float | None:
-        """Over the trials that did not break off."""
-        rewards = [trial.reward for trial in self.trials if trial.reward is not None]
-        return float(np.mean(rewards)) if rewards else None
+        return float(np.mean(self.rewards)) if self.rewards else None
 
     @property
     def broke_off(self) -> int | None:

@@ -26,6 +26,17 @@ def wilson_interval(successes: int, trials: int, confidence: float = CONFIDENCE)
     return (middle - half if successes else 0.0), (middle + half if successes < trials else 1.0)
 
 
+def mean_interval(values: Sequence[float]) -> Interval | None:
+    """Student's, of a mean that has no bounds, such as a reward's. One value gives none."""
+    from scipy.special import stdtrit
+
+    if (count := len(values)) < 2:
+        return None
+    error = np.std(values, ddof=1) / math.sqrt(count)
+    middle, half = np.mean(values), stdtrit(count - 1, (1 + CONFIDENCE) / 2) * error
+    return float(middle - half), float(middle + half)
+
+
 def mean_score_interval(scores: Sequence[float], horizons: Sequence[int] | int) -> Interval:
     """Of the mean of scores from 0 to 1, given in running order. Valid whenever one stops.
 

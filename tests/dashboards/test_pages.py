@@ -25,6 +25,7 @@ from eva.store import events
 from eva.store.disk import read_json, write_json
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
+from tests.environments.test_gym import BLIND, named
 from tests.parts.test_declared_rigs import CART, GUIDE
 from tests.stores import StandIn, make_design, simulate, stand_in
 
@@ -226,6 +227,20 @@ def test_history_plots_success_against_a_tag_across_campaigns(visit, tmp_path):
     app = visit("history", tag="epoch")
     assert text(app).index("epoch=9") < text(app).index("0 of 2") < text(app).index("epoch=10")
     assert "epoch" in app.get("vega_lite_chart")[0].proto.spec
+
+
+def test_history_plots_the_reward_where_nothing_can_succeed(visit, tmp_path):
+    rewards = []
+    for epoch, policy in enumerate(("still", "forward"), 1):
+        overrides = (*BLIND, *named(policy), "transport.kwargs.key=x", f"tags.epoch={epoch}")
+        campaign = simulate(tmp_path, *overrides, f"blocks={epoch}")
+        rewards.append(
+            np.mean([t.metrics["total_reward"] for t in campaign.ledger.trials.values()])
+        )
+    app = visit("history", tag="epoch")
+    shown = re.findall(r'data-label="Reward">(?:<[^>]*>)*([^<]+)<', text(app))
+    assert shown == [f"{reward:.4g}" for reward in rewards]
+    assert "Mean reward" in app.get("vega_lite_chart")[0].proto.spec
 
 
 @pytest.mark.parametrize("block", ["seed", "other"])

@@ -1,12 +1,23 @@
 import numpy as np
 import pytest
 
-from eva.stats.descriptive import cohen_kappa, mean_score_interval, time_to_success, wilson_interval
+from eva.stats.descriptive import (
+    cohen_kappa,
+    mean_interval,
+    mean_score_interval,
+    time_to_success,
+    wilson_interval,
+)
 
 
 def test_wilson_intervals_match_the_oracle(oracle):
     for case, expected in oracle("wilson_95"):
         assert wilson_interval(case["successes"], case["n"]) == pytest.approx(expected)
+
+
+def test_a_means_interval_is_students():
+    assert mean_interval([1, 2, 3]) == pytest.approx((2 - 2.4841, 2 + 2.4841), abs=1e-4)
+    assert mean_interval([4, 4]) == (4, 4) and mean_interval([4]) is None
 
 
 def test_mean_score_intervals_match_the_oracle(oracle):

@@ -190,28 +190,34 @@ def time_to_success(results: Results, colours: Colours) -> Spec:
 
 
 def curve(rows: Rows) -> Spec:
-    """Success against one tag, from the rows that `eva.results.curves` gives."""
+    """Success or reward against one tag, from the rows that `eva.results.curves` gives."""
     tag, numeric = rows[0]["tag"], all(is_number(row["value"]) for row in rows)
     x = (
         number("value", tag, format="~r")
         if numeric
         else {"field": "value", "sort": None, "title": tag}
     )
-    rate = number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
+    if "rate" in rows[0]:
+        y = number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
+        digits = ".0%"
+    else:
+        y = number("mean_reward", "Mean reward, with its 95% interval")
+        digits = ".4~g"
     series: Spec = {"field": "series", "scale": {"range": list(COLOURS)}, "legend": None}
     if len({row["series"] for row in rows}) > 1:
         series["legend"] = {"orient": "bottom", "title": None, "labelExpr": WRAPPED}
     layers: list[Spec] = [
         {
             "mark": {"type": "rule", "strokeWidth": 3, "opacity": 0.5},
-            "encoding": {"y": rate | {"field": "low"}, "y2": {"field": "high"}},
+            "encoding": {"y": y | {"field": "low"}, "y2": {"field": "high"}},
         },
-        {"mark": {"type": "circle", "size": 110, "opacity": 1}, "encoding": {"y": rate}},
+        {"mark": {"type": "circle", "size": 110, "opacity": 1}, "encoding": {"y": y}},
     ]
     if numeric:
-        layers.append({"mark": "line", "encoding": {"y": rate | {"aggregate": "mean"}}})
+        layers.append({"mark": "line", "encoding": {"y": y | {"aggregate": "mean"}}})
+    tips = [*tooltip(digits, y["field"], "low", "high"), {"field": "value"}]
     for layer in layers[:2]:
-        layer["encoding"]["tooltip"] = [*tooltip(".0%", "rate", "low", "high"), {"field": "value"}]
+        layer["encoding"]["tooltip"] = tips
     return {
         "data": {"values": rows},
         "height": 320,

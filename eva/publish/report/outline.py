@@ -72,7 +72,8 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
         yield Section(title, [tables.pairs(results)], bands)
     by_tag = groupby(results.tables["Curves"], key=lambda row: row["tag"])
     if curves := [Chart(f"curve_{tag}", charts.curve(list(rows))) for tag, rows in by_tag]:
-        yield Section("Success by tag", [tables.curves(results.tables["Curves"])], curves)
+        table = tables.curves(results.tables["Curves"])
+        yield Section(table.title, [table], curves)
     if results.imported or not results.has_success:
         return
     progress = drawn(charts.funnel, charts.time_to_success)

@@ -222,9 +222,17 @@ def rewards(results: Findings) -> Iterator[TextTable]:
 
 
 def curves(points: Rows) -> TextTable:
-    columns: dict[str, Cell] = {
-        "Tag": "{tag}={value}",
-        "Candidate": "{candidate}",
+    columns: dict[str, Cell] = {"Tag": "{tag}={value}", "Candidate": "{candidate}"}
+    if points and "mean_reward" in points[0]:
+        columns |= {
+            "Trials": "{trials}",
+            "Broke off": "{broke_off}",
+            "Reward": "{mean_reward:.4g}",
+            "95% range": "{low:.4g} to {high:.4g}",
+        }
+        note = "Reward is the mean total of the trials that ran through."
+        return formatted("Reward by tag", points, columns, note, words=2)
+    columns |= {
         "Success": TALLY,
         "Rate": "{rate:.0%}",
         "95% range": lambda row: f"{100 * row['low']:.0f}-{row['high']:.0%}",
