@@ -17,6 +17,7 @@ from eva.core.settings import build, choices, parse
 from eva.design.compose import Composer
 from eva.design.locked import Design, flatten
 from eva.design.overrides import as_overrides, key_of
+from eva.results.results import Results
 from eva.robots.body import space_of
 from eva.runtime.settings import PolicySettings
 from eva.store.campaign import Campaign
@@ -46,9 +47,11 @@ class Source:
     guided: bool  # these chunks were drawn to agree
 
 
-def advise(store: Store, key: str | None = None, candidate: str | None = None) -> dict[str, Any]:
+def advise(
+    store: Store, key: str | None = None, candidate: str | None = None, *, unblind: bool = False
+) -> dict[str, Any]:
     """`key` names a campaign or an open-loop check. By default it is the newest of either."""
-    source = _find(store, key, candidate)
+    source = _find(store, key, candidate, unblind)
     replayer = replayer_of(source.design, source.candidate)
     hydra, rows = Composer(), []
     for name in hydra.options("strategy"):
@@ -100,14 +103,22 @@ def save_chunks(
     write_json(folder / CHUNKS, saved)
 
 
-def _find(store: Store, key: str | None, candidate: str | None) -> Source:
+def _find(store: Store, key: str | None, candidate: str | None, unblind: bool) -> Source:
     checks = {path.parent.name: path for path in store.root.glob(f"{OPEN_LOOP}/*/{CHUNKS}")}
     if key is None:
         ran = (c.id for c in store.campaigns() if c.kind in ("campaign", "debug"))
         key = max([*checks, next(ran, "")]) or None
     if key and Path(key).name in checks:
         return _of_check(checks[Path(key).name], candidate)
-    return _of_campaign(store.find(key), candidate)
+    campaign = store.find(key)
+    if (results := Results(campaign)).blind and len(results.names) > 1:
+        if not unblind:
+            raise InputError(
+                f"{campaign.name} is blind, and advice would show which candidates have run. "
+                "--unblind gives it, and the final report will say so."
+            )
+        results.unblind("eva advise")
+    return _of_campaign(campaign, candidate)
 
 
 def _choose(design: Design, recorded: Sequence[str], candidate: str | None, source: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from eva.cli.options import StoreOption
+from eva.cli.options import StoreOption, UnblindOption
 
 
 def advise(
@@ -16,6 +16,7 @@ def advise(
     ] = None,
     candidate: Annotated[str | None, typer.Option(help="Whose trials to replay.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")] = False,
+    unblind: UnblindOption = False,
     store: StoreOption = None,
 ) -> None:
     """Replay a policy's recorded chunks through each strategy, and say which to try."""
@@ -27,7 +28,7 @@ def advise(
     from eva.publish.report.terminal import print_table
     from eva.store.store import Store
 
-    found = advice.advise(Store(store), campaign, candidate)
+    found = advice.advise(Store(store), campaign, candidate, unblind=unblind)
     if as_json:
         print(json.dumps(found, indent=2, allow_nan=False))
         return

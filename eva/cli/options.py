@@ -8,6 +8,9 @@ import typer
 
 from eva.core.text import printable
 
+UnblindOption = Annotated[
+    bool, typer.Option("--unblind", help="Show a blind campaign's names. This is logged.")
+]
 StoreOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Default: $EVA_STORE, else ./eva-runs.")
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eva.cli.options import CampaignArgument, StoreOption, tell
+from eva.cli.options import CampaignArgument, StoreOption, UnblindOption, tell
 from eva.core.errors import InputError
 
 
@@ -24,9 +24,7 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each chart as PDF and PNG.")
     ] = None,
-    unblind: Annotated[
-        bool, typer.Option("--unblind", help="Show a blind campaign's names. This is logged.")
-    ] = False,
+    unblind: UnblindOption = False,
     store: StoreOption = None,
 ) -> None:
     """Say what a campaign found, how sure that is, and how to repeat it."""

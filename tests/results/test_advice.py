@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 from typer.testing import CliRunner
@@ -10,6 +11,8 @@ from eva.campaign.advice import advise
 from eva.cli.main import app
 from eva.core.errors import InputError
 from eva.design.sweep import plan_jobs
+from eva.store import events
+from eva.store.campaign import Campaign
 from eva.store.store import Store
 from eva.store.tables import read_table
 from tests.stores import make_job, simulate
@@ -51,6 +54,18 @@ def test_the_sweep_that_it_prints_can_be_run(campaign):
     (job,) = plan_jobs(shlex.split(found["command"])[2:], multirun=True)
     assert list(job.design.candidates) == found["sweep"]
     assert {each.policy["latency_ms"] for each in job.design.candidates.values()} == {200}
+
+
+def test_a_blind_campaign_gives_advice_only_with_a_logged_look(campaign, tmp_path):
+    copy = Campaign(shutil.copytree(campaign.path, tmp_path / campaign.id))
+    opened = copy.ledger.of_kind(events.Opened)[-1]
+    copy.log(events.Opened(**opened.facts | {"blind": True}))
+    copy.log(events.Extended(blocks=9, block=2))
+    with pytest.raises(InputError, match="is blind") as refusal:
+        advise(Store(tmp_path), candidate="other")
+    assert "sync" not in str(refusal.value)
+    assert advise(Store(tmp_path), unblind=True)["candidate"] == "naive_async"
+    assert [look.where for look in copy.refresh().of_kind(events.Unblinded)] == ["eva advise"]
 
 
 def test_latencies_are_drawn_from_a_list_and_repeat_with_the_seed(tmp_path):
