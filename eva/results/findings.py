@@ -184,29 +184,33 @@ class Findings:
     @cached_property
     def explanation(self) -> str:
         """How sure the headline is, how large the gaps were, and why there is no more to say."""
+        return " ".join(self.paragraphs)
+
+    @cached_property
+    def paragraphs(self) -> list[str]:
+        """Of the explanation."""
         if wording.breakdown(self.outcomes) or not any(f.trials for f in self.candidates):
-            return ""
+            return []
         if self.plan.paired and not self._counting:
-            return "These trials were not run in blocks, so they give no verdict."
+            return ["These trials were not run in blocks, so they give no verdict."]
         factors = wording.factor_findings(self._factors)
         if not self.contests:
-            return factors or "With one candidate there is nothing to compare."
-        sentences = []
+            return [factors or "With one candidate there is nothing to compare."]
+        opening, closing = [], []
+        gaps = wording.gaps(self.contests, self.plan.endpoint)
         if self.has_success and not any(figures.successes for figures in self.candidates):
-            sentences.append("No trial succeeded.")
+            opening.append("No trial succeeded.")
         if any(pair.decided for pair in self.contests):
-            sentences += [
-                f"The chance that any of this is false is under {100 * self.risk:.3g}%.",
-                *wording.gaps(self.contests, self.plan.endpoint),
-                wording.rule(self.plan.endpoint),
-                wording.dropped(self.candidates, self.contests, self.comparison.blocks),
-            ]
+            opening.append(f"The chance that any of this is false is under {100 * self.risk:.3g}%.")
+            closing.append(wording.rule(self.plan.endpoint))
+            closing.append(wording.dropped(self.candidates, self.contests, self.comparison.blocks))
         elif not (self.over and any(pair.withheld for pair in self.contests)):
-            sentences.append(self._outlook())
-        sentences.append(wording.voids(self.candidates, self.contests))
+            opening.append(self._outlook())
+        closing.append(wording.voids(self.candidates, self.contests))
         if lapsed := [pair.name for pair in self.contests if pair.withdrawn]:
-            sentences.append(f"Later trials reversed an early verdict on {listed(lapsed)}.")
-        return " ".join(filter(None, [*sentences, factors]))
+            closing.append(f"Later trials reversed an early verdict on {listed(lapsed)}.")
+        first, last = (" ".join(filter(None, part)) for part in (opening, [*closing, factors]))
+        return list(filter(None, [first, *gaps, last]))
 
     @cached_property
     def caveats(self) -> list[str]:

@@ -149,10 +149,10 @@ class Results(Findings):
         return super().headline
 
     @cached_property
-    def explanation(self) -> str:
+    def paragraphs(self) -> list[str]:
         if self.awaits_audits:
-            return f"{audits.judges_standings(self.ledger)} Run eva score --web.".strip()
-        return "" if self.campaign.kind == "collect" else super().explanation
+            return [f"{audits.judges_standings(self.ledger)} Run eva score --web.".strip()]
+        return [] if self.campaign.kind == "collect" else super().paragraphs
 
     @property
     def awaits_audits(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from math import isclose
 from statistics import fmean
 
 from eva.results.figures import Contest, Figures
@@ -109,7 +110,7 @@ def reach(plan: AnalysisPlan) -> str:
 
 
 def gaps(contests: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
-    """By how much each winner led. One that succeeded less often is never left out."""
+    """Paragraphs on how far each winner led. One that succeeded less often is never left out."""
     if unpaired := [pair for pair in contests if isinstance(pair, UnpairedContest)]:
         for lead in [pair for pair in unpaired if pair.decided][: 2 * MOST_CLAUSES]:
             first, second = (f"{won:,} of {size:,}" for won, size in lead.totals)
@@ -126,11 +127,15 @@ def gaps(contests: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
             groups[pair.second, len(pair.shared), pair.successes[1]].append(pair)
     for (loser, starts, successes), pairs in groups.items():
         tally = listed([f"{loser} succeeded {counted(successes, 'time')}", *map(_successes, pairs)])
-        yield f"From the same {counted(starts, 'start')}, {tally}."
-        if endpoint == "progress_then_time" and (speeds := list(filter(None, map(_speed, pairs)))):
-            yield f"Where both succeeded, {listed(speeds)} than {loser}."
+        sentences = [f"From the same {counted(starts, 'start')}, {tally}."]
+        if endpoint == "progress_then_time" and (timed := [p for p in pairs if _times(p)]):
+            speeds = listed(list(map(_speed, timed)))
+            sentences.append(f"Where both succeeded, {speeds} than {loser} on average.")
+            sentences += [_races(pair) for pair in timed if _means_hide_it(pair)]
         elif endpoint != "success":
-            yield f"Getting part of the way counts too: {listed(list(map(_progress, pairs)))}."
+            progress = listed(list(map(_progress, pairs)))
+            sentences.append(f"Getting part of the way counts too: {progress}.")
+        yield " ".join(sentences)
 
 
 def rule(endpoint: Endpoint) -> str:
@@ -199,12 +204,33 @@ def _successes(pair: Contest) -> str:
     return f"{pair.first} {counted(pair.successes[0], 'time')} ({points(lead)})"
 
 
+def _times(pair: Contest) -> list[tuple[float, float]]:
+    """From each start where both succeeded."""
+    return [(a.time_s, b.time_s) for a, b in pair.shared if a.time_s and b.time_s]
+
+
+def _saved(pair: Contest) -> float:
+    first, second = zip(*_times(pair), strict=True)
+    return 1 - fmean(first) / fmean(second)
+
+
 def _speed(pair: Contest) -> str:
-    times = [(a.time_s, b.time_s) for a, b in pair.shared if a.time_s and b.time_s]
-    if not times:
-        return ""
-    saved = 1 - fmean(first for first, _ in times) / fmean(second for _, second in times)
+    saved = _saved(pair)
     return f"{pair.first} finished {abs(saved):.0%} {'sooner' if saved >= 0 else 'later'}"
+
+
+def _means_hide_it(pair: Contest) -> bool:
+    return pair.successes[0] <= pair.successes[1] and _saved(pair) <= TIME_MARGIN
+
+
+def _races(pair: Contest) -> str:
+    """The verdict is on who is quicker from a start, which the mean need not show."""
+    clear = [(a, b) for a, b in _times(pair) if not isclose(a, b, rel_tol=TIME_MARGIN)]
+    sooner = sum(a < b for a, b in clear)
+    return (
+        f"{pair.first} was over {TIME_MARGIN:.0%} sooner from {counted(sooner, 'start')}, "
+        f"and {pair.second} from {len(clear) - sooner or 'none'}."
+    )
 
 
 def _rewards(pair: Contest) -> str:

@@ -64,7 +64,7 @@ def test_evidence_just_short_of_a_verdict_does_not_read_as_certain(tab, tmp_path
     tab.set_content(html(Results(campaign)))
     expect(cells(tab, "Verdict")).to_have_text("not separated")
     expect(cells(tab, "Evidence")).to_have_text("0.99")
-    expect(tab.get_by_text("it is no probability")).to_be_visible()
+    expect(tab.get_by_text("It is not a probability")).to_be_visible()
 
 
 @pytest.mark.skipif(not shutil.which("firefox-esr"), reason="firefox-esr is not on PATH")

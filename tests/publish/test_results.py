@@ -47,6 +47,19 @@ def test_a_verdict_comes_with_its_meaning_and_its_caveats(tmp_path):
     assert results.contests[0].band[0] >= 0
 
 
+def test_a_win_that_the_mean_time_hides_is_shown_start_by_start(tmp_path):
+    def outcome(plan):
+        quicker = plan.candidate == "sync" and plan.block % 2
+        return {"reached": 3, "duration_s": 1.88 if quicker else 2.0}
+
+    results = Results(stand_in(tmp_path, outcome, TWO, blocks=40, stop_early=False))
+    assert results.headline == "sync beats rtc."
+    assert results.paragraphs[1].endswith(
+        "sync finished 3% sooner than rtc on average. "
+        "sync was over 5% sooner from 20 starts, and rtc from none."
+    )
+
+
 def test_a_winner_by_speed_is_shown_to_succeed_less_often(tmp_path):
     def outcome(plan):
         if plan.candidate == "rtc":

@@ -153,8 +153,11 @@ def _paired(results: Findings) -> TextTable:
         return "withheld by voids" if row["withheld_by_voids"] else "not separated"
 
     def band(row: Mapping[str, Any]) -> str:
-        crossed = row["band_low"] > row["band_high"]
-        return DRIFT if crossed else filled("{band_low:+.2f} to {band_high:+.2f}", row)
+        if row["band_low"] > row["band_high"]:
+            return DRIFT
+        if row["winner"] == row["of"] and 0 <= row["band_low"] < 0.005:
+            return filled("over 0 to {band_high:+.2f}", row)
+        return filled("{band_low:+.2f} to {band_high:+.2f}", row)
 
     columns: dict[str, Cell] = {
         "Pair": "{of} v {over}",
@@ -168,11 +171,12 @@ def _paired(results: Findings) -> TextTable:
     if not results.has_success:
         del columns["Success"]
         success = ""
+    risk = results.risk * (1 if results.plan.margin is None else 2)  # a gate spends it on each end
     note = (
         "A block is one start, run once by each candidate. The band is the range in which the "
-        f"first one's true lead on {results.plan.endpoint} lies, from -1 (always behind) to 1 "
-        f"(always ahead), at alpha {results.plan.alpha:g}. {success}"
-        "Evidence is the way towards a verdict, which comes at 1; it is no probability."
+        "first one's true lead lies, from -1 (always behind) to 1 (always ahead). The chance "
+        f"that any band misses is under {100 * risk:.3g}%. {success}"
+        "Evidence grows from 0 to 1, where a verdict comes. It is not a probability."
     )
     return formatted("Pairs", results.tables["Pairs"], columns, note, words=3)
 

@@ -62,8 +62,8 @@ def _print_progress(results: Results, console: Console) -> None:
 def _print_summary(results: Results, console: Console) -> None:
     _print_progress(results, console)
     console.print(plain(results.headline, "bold"))
-    if results.explanation:
-        console.print(plain(results.explanation))
+    for paragraph in results.paragraphs:
+        console.print(plain(paragraph))
     if results.ended:
         console.print()
         print_table(tables.standings(results), console)
