@@ -101,7 +101,11 @@ def _state(campaign: "Campaign", trial: "Trial") -> str:
         return f"Trial {trial.number} is noted. No audit was drawn for it, so no verdict changes."
     if trial.status != "void":
         outcome = "a success" if trial.success else "no success"
-        return f"Trial {trial.number}: {trial.reached} of {len(trial.milestones)}, {outcome}."
+        text = f"Trial {trial.number}: {trial.reached} of {len(trial.milestones)}, {outcome}."
+        if trial.failed_anyway:
+            cause = "was assisted" if trial.assisted_s is not None else f"ended as {trial.ending}"
+            text += f" A trial that {cause} counts as a failure, whatever it reached."
+        return text
     if trial.block is None:
         return f"Trial {trial.number} is void."
     if trial.block == len(campaign.ledger.blocks):

@@ -172,7 +172,8 @@ class Attended:
         trials = reversed(self._campaign.ledger.trials.values())
         if not (trial := next((trial for trial in trials if trial.status == "scored"), None)):
             return ()
-        label = f"Correct trial {trial.number} ({trial.reached} of {len(trial.milestones)})"
+        score = f"{trial.reached} of {len(trial.milestones)}{', failed' * trial.failed_anyway}"
+        label = f"Correct trial {trial.number} ({score})"
         return (Action(label, UNDO, partial(self.score, trial, may_home=False), "main"),)
 
     def _pilot(self, judge: OperatorJudge, plan: PlannedTrial, recorder: Recorder) -> Pilot:

@@ -132,5 +132,6 @@ def describe_last(campaign: Campaign) -> tuple[tuple[str, str], ...]:
     elif trial.status == "unscored":
         fate = "Saved, with no score yet"
     else:
-        fate = f"Saved, with {trial.reached} of {len(trial.milestones)} milestones"
+        saved = "Saved as a failure" if trial.failed_anyway else "Saved"
+        fate = f"{saved}, with {trial.reached} of {len(trial.milestones)} milestones"
     return ((f"{'Episode' if campaign.kind == 'collect' else 'Trial'} {trial.number}", fate),)

@@ -109,6 +109,11 @@ class Trial:
         return None if self.score is None else self.score == 1
 
     @property
+    def failed_anyway(self) -> bool:
+        """Whether it reached every milestone, but help or its ending rules success out."""
+        return self.reached == len(self.milestones) and self.success is False
+
+    @property
     def success_s(self) -> float | None:
         """The time of the last milestone, or the trial's length if nobody marked it."""
         if not self.success:

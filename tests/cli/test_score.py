@@ -40,6 +40,12 @@ def test_an_amendment_says_who_when_and_why_and_keeps_the_old_score(tmp_path, sc
     assert campaign.log_path.read_bytes().startswith(before) and trial.history[0].at
 
 
+def test_a_pass_that_cannot_count_says_why(tmp_path, score):
+    stand_in(tmp_path, lambda plan: {"reached": 1, "ending": "stopped"}, TWO, blocks=1)
+    said = score("--trial=1", "--pass", "--reason=it was done")
+    assert "no success. A trial that ended as stopped counts as a failure" in said
+
+
 def test_a_score_that_is_lowered_and_restored_keeps_the_last_marks_time(tmp_path, score):
     campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=2)
     score("--trial=1", "--pass", "--reason=timed", "--at=0.5", "--at=1", "--at=1.5")
