@@ -16,7 +16,7 @@ from eva.results.results import Results
 from eva.store.campaign import HEADER, PRUNED, Campaign
 from eva.store.disk import move, read_json, write_json, writing
 from eva.store.index import write_index
-from eva.store.store import DISCARDED, Store, matching
+from eva.store.store import DISCARDED, ID, Store, matching
 
 MAX_NAME = 200
 
@@ -65,6 +65,8 @@ def rename(campaign: Campaign, name: str, display: Display) -> Campaign:
     name = redact(name.strip())
     if not 0 < len(name) <= MAX_NAME or printable(name) != name:
         raise InputError(f"A campaign's name is one line of 1 to {MAX_NAME} characters.")
+    if ID.fullmatch(name):
+        raise InputError(f"{name} would be taken for a campaign's id. Choose another name.")
     with campaign.at_rest():
         _ = campaign.header  # refuse one that is damaged, or of a newer format
         write_json(campaign.path / HEADER, read_json(campaign.path / HEADER) | {"name": name})

@@ -19,7 +19,7 @@ from eva.store.events import Event, timestamp
 
 MIN_FREE_BYTES = 256 * 2**20
 DISCARDED = "discarded"  # the folder in which no view looks
-_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
+ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
 
 
 class Store:
@@ -119,8 +119,8 @@ class Store:
     def _survey(self) -> tuple[list[Campaign], dict[str, Campaign]]:
         """Headers are read only if some folder's name is no id."""
         folders = [Campaign(header.parent) for header in self.root.glob(f"*/{HEADER}")]
-        campaigns = [campaign for campaign in folders if _ID.fullmatch(campaign.id)]
-        others = [campaign for campaign in folders if not _ID.fullmatch(campaign.id)]
+        campaigns = [campaign for campaign in folders if ID.fullmatch(campaign.id)]
+        others = [campaign for campaign in folders if not ID.fullmatch(campaign.id)]
         copies = {}
         if others:
             known = {_fingerprint(campaign): campaign for campaign in self.discarded() + campaigns}
@@ -133,14 +133,14 @@ class Store:
 
 
 def matching(campaigns: list[Campaign], key: str | None) -> list[Campaign]:
-    """The one with this id, or else those with this name. With no key, all."""
+    """The one with this id, else those with this name or this end of an id. With no key, all."""
     if found := [campaign for campaign in campaigns if key in (None, campaign.id)]:
         return found
     for campaign in campaigns:
         with suppress(StoreError):  # one damaged header must not hide the other campaigns
             if campaign.name == key:
                 found.append(campaign)
-    return found
+    return found or [campaign for campaign in campaigns if campaign.id.endswith(f"-{key}")]
 
 
 def _fingerprint(campaign: Campaign) -> str:
@@ -152,7 +152,7 @@ def _fingerprint(campaign: Campaign) -> str:
 
 def _age(campaign: Campaign) -> str:
     """Sorts as ids do."""
-    if _ID.fullmatch(campaign.id):
+    if ID.fullmatch(campaign.id):
         return campaign.id
     with suppress(StoreError):
         created = datetime.fromisoformat(campaign.header["created"])

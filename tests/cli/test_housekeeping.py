@@ -69,7 +69,8 @@ def test_the_list_gives_state_progress_and_size_and_no_standings(eva, tmp_path):
 
 
 def test_a_name_that_fits_several_says_which_it_took_or_asks_for_the_id(eva, tmp_path):
-    _, newer = made(tmp_path, SUCCESS), made(tmp_path, SUCCESS)
+    older, newer = made(tmp_path, SUCCESS), made(tmp_path, SUCCESS)
+    assert Store().find(older.id[-6:]).id == older.id
     for words in (["score"], ["sync"], ["report", "--json"], ["export", tmp_path / "out"]):
         assert f"This is the newest, {newer.id}" in eva(*words, "towels").stderr
     for word in ("rm", "prune"):
@@ -86,6 +87,8 @@ def test_a_renamed_campaign_keeps_its_id_and_the_views_follow(eva, tmp_path):
     for name in (" ", "two\nlines", "x" * 201):
         with pytest.raises(InputError, match="one line"):
             eva("rename", campaign.id, name)
+    with pytest.raises(InputError, match="taken for a campaign's id"):
+        eva("rename", campaign.id, "20261230-080248-d7cd28")
 
 
 def test_a_discarded_campaign_is_in_no_view_and_comes_back_whole(eva, tmp_path):
