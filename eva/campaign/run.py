@@ -239,9 +239,9 @@ def _open(
 
 def _resumable(job: Job, operator: Operator | None) -> Campaign | None:
     campaign = find_resumable(job, "campaign", lambda found: has_work(found, job.design))
-    if campaign and operator and job.options.resume == "auto":
-        trials = len(campaign.ledger.trials)
-        question = f"Resume {campaign.name} after {trials} trials? No starts a new campaign."
+    if campaign and operator and job.options.resume == "auto" and not campaign.running:
+        trials = wording.counted(len(campaign.ledger.trials), "trial")
+        question = f"Resume {campaign.name} after {trials}? No starts a new campaign."
         return campaign if operator.confirm(question) else None
     return campaign
 

@@ -1,13 +1,15 @@
 """The attended flow, on a robot behind a ZMQ node."""
 
 import threading
+from unittest.mock import Mock
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from eva.campaign.resuming import create
 from eva.campaign.run import run_campaign
-from eva.core.errors import PolicyError
+from eva.core.errors import EvaError, PolicyError
 from eva.operator import evaluate
 from eva.operator.evaluate import Evaluator
 from eva.publish.dataset.export import Recipe, write_dataset
@@ -44,6 +46,15 @@ def succeed(person, rig):
     eventually(lambda: rig.joints[1] > 0.02)
     for label in ("Mark grasp", "Mark stack", "Finish", "Confirm 2 of 2, and home"):
         person.does(label)
+
+
+def test_nobody_is_asked_to_resume_a_campaign_that_is_running(tmp_path, rig, creeper):
+    job = job_in(tmp_path, "policy=creeper", *through(rig.node))
+    operator = Mock(spec=Evaluator)
+    with create(job.store, job.design, job.name, "", "campaign").claim():
+        with pytest.raises(EvaError, match="being run by another process"):
+            run_campaign(job, quiet(), operator)
+    operator.confirm.assert_not_called()
 
 
 def test_a_robots_first_motion_on_a_computer_is_confirmed_once(tmp_path, rig, creeper, monkeypatch):
