@@ -5,8 +5,11 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from functools import reduce
+from importlib.metadata import version
+from operator import getitem
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from eva.cli.completion import complete
 from eva.cli.process import command
@@ -65,10 +68,12 @@ def main() -> None:
         parser.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b")
         parser.add_argument("--show", action="store_true", help="print the design, and run nothing")
         parser.add_argument("--cfg", "-c", choices=["job", "all"], help="the same as --show")
+        parser.add_argument("--package", "-p", metavar="KEY", help="print only this part of it")
         parser.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)
         parser.add_argument(
             "--shell-completion", "-sc", metavar="install=bash", help="print a line for eval"
         )
+        parser.add_argument("--version", action="version", version=f"eva {version('eva')}")
         arguments = parser.read()
         if arguments.shell_completion:
             complete(arguments.shell_completion)
@@ -77,8 +82,9 @@ def main() -> None:
         from eva.design.protocol_file import dump_protocol
 
         jobs = planned(arguments, arguments.overrides)
-        if arguments.show or arguments.cfg:
-            print("---\n".join(dump_protocol(job.design.as_protocol()) for job in jobs), end="")
+        if arguments.show or arguments.cfg or arguments.package:
+            shown = (_part(job.design.as_protocol(), arguments.package) for job in jobs)
+            print("---\n".join(map(dump_protocol, shown)), end="")
             return
         for job in jobs:
             job.design.check()
@@ -109,6 +115,24 @@ def planned(arguments: argparse.Namespace, overrides: Sequence[str]) -> "list[Jo
         command=shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
         composer=Composer(arguments.config_dir, arguments.config_name),
     )
+
+
+def _part(protocol: dict[str, Any], key: str | None) -> dict[str, Any]:
+    """What an override of `key` would change: of the protocol, its rig or each candidate."""
+    from eva.design.compose import holds
+
+    if key is None:
+        return protocol
+    owners = {key: protocol if holds(protocol, key) else protocol["rig"]}
+    owners |= {f"candidates.{name}.{key}": own for name, own in protocol["candidates"].items()}
+    found = {
+        name: reduce(getitem, key.split("."), owner)
+        for name, owner in owners.items()
+        if holds(owner, key)
+    }
+    if not found:
+        raise InputError(f"The design has no {key}. --show prints all of it.")
+    return found
 
 
 def _run(job: "Job") -> None:

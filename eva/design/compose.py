@@ -196,7 +196,7 @@ def holds(config: Any, key: str) -> bool:
 def remove(config: dict[str, Any], key: str) -> None:
     """Take a key out, so that its default applies."""
     if not holds(config, key):
-        raise InputError(f"~{key} removes nothing, as that key is not set. Check it with --show.")
+        raise InputError(f"~{key} removes nothing: it is at its default already, or is no key.")
     *parents, last = key.split(".")
     for part in parents:
         config = config[part]

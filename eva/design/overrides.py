@@ -111,6 +111,8 @@ def _axis(text: str, key: str, multirun: bool, parser: OverridesParser) -> list[
         raise InputError(
             f"eva runs its sweeps itself, so {key} has no effect. {next(hints, 'Remove it.')}"
         )
+    if removed and key in ("robot", "policy", "strategy", "transport"):
+        raise InputError(f"A campaign needs a {key}. Leave ~{key} out, or write {key}=NAME.")
     if removed:
         return [Choice(key, None, "", removed=True)]
     if key in TEXT_KEYS:

@@ -87,6 +87,8 @@ def _job(
     text = repr(config)
     for key in config:  # one of the user's own is welcome where another key refers to it
         if f"${{{key}" not in text:
+            if key not in KEYS and hydra.is_group(key):
+                raise InputError(f"Begin each file in {key}/ with the line `# @package _global_`.")
             _refuse_unknown(key)
     rig = make_rig(hydra, config, options)
     if rig.environment and not named and config["campaign"] == DEMO:

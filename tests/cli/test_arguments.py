@@ -66,6 +66,8 @@ def refusal(monkeypatch, capsys, tmp_path):
         ("hydra/launcher=submitit_slurm", "executor=slurm"),
         ("hydra.run.dir=x", "Use store=DIR."),
         ("~policy.nothing", "removes nothing"),
+        ("~strategy --cfg job", "needs a strategy"),
+        ("-p nothing", "has no nothing"),
         ("sync", "Write key=value"),
         ("--fast", "unrecognized arguments: --fast"),
     ],
@@ -194,6 +196,27 @@ def test_files_in_conf_have_a_protocols_limits(refusal, tmp_path, text, words):
     (tmp_path / "conf/policy").mkdir(parents=True)
     (tmp_path / "conf/policy/mine.yaml").write_text(text)
     assert words in refusal("policy=mine")
+
+
+def test_an_experiment_without_its_header_is_told_of_it(refusal, tmp_path):
+    (tmp_path / "conf/experiment").mkdir(parents=True)
+    (tmp_path / "conf/experiment/few.yaml").write_text("blocks: 2")
+    assert "# @package _global_" in refusal("+experiment=few")
+
+
+@pytest.mark.parametrize(
+    ("key", "shown"),
+    [
+        ("blocks", {"blocks": 3}),
+        ("guard.max_jump_rad", {"guard.max_jump_rad": 0.5}),
+        ("policy.latency_ms", {f"candidates.{ms}.policy.latency_ms": ms for ms in (10, 20)}),
+    ],
+)
+def test_one_part_of_the_design_is_shown(monkeypatch, capsys, key, shown):
+    line = f"eva-campaign -m policy.latency_ms=10,20 blocks=3 --cfg job -p {key}"
+    monkeypatch.setattr(sys, "argv", line.split())
+    campaign.main()
+    assert yaml.safe_load(capsys.readouterr().out) == shown
 
 
 def test_hydras_habits(tmp_path, monkeypatch, capsys):
