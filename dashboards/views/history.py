@@ -92,7 +92,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
 
 def describe(results: Results, figures: Figures) -> dict[str, Any]:
     candidate = results.design.candidates[figures.name]
-    named = filter(None, map(candidate.policy.get, ("label", "address", "path")))
+    named = filter(None, map(candidate.policy.get, ("label", "address", "path", "function")))
     return {
         "campaign": results.campaign.id,
         "name": library.label(results.campaign),
@@ -131,7 +131,8 @@ tag_names = {name: name for tags in plotted for name in tags}
 with last:
     tag = choose("Plot against", "tag", {"": "time"} | tag_names)
 
-parts.show("notice", text=UNPAIRED)
+if len(campaigns) > 1:
+    parts.show("notice", text=UNPAIRED)
 if tag:
     points = curve(tagged, tag)
     parts.chart(charts.curve(points))

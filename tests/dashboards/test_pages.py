@@ -154,6 +154,7 @@ def test_a_trial_shows_its_differences_history_and_pointers(visit, campaign):
 
 
 def test_history_is_labelled_unpaired(visit, campaign, tmp_path):
+    assert "Unpaired" not in text(visit("history"))
     stand_in(tmp_path, lambda plan: 3, "policy.label=step-9000", blocks=3)
     page = text(visit("history"))
     assert "Unpaired" in page
