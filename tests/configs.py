@@ -5,10 +5,11 @@ from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
-from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from eva.core.settings import parse
+from eva.design.compose import Composer, assign, remove
+from eva.design.overrides import expand
 from eva.robots.description import Robot
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -25,9 +26,16 @@ def option(group, name, *overrides):
 
 @cache
 def _composed(group, name, overrides):
-    with initialize_config_dir(str(ROOT / "conf"), version_base=None):
-        config = compose(overrides=[f"+{group}={name}", *overrides])
-    return OmegaConf.to_container(config[group], resolve=True)
+    hydra = Composer()
+    config = {group: hydra.option(group, name)}
+    for choice in expand(overrides, False, hydra.loader, lambda key: False)[0]:
+        if choice.removed:
+            remove(config, choice.key)
+        else:
+            assign(config, choice.key, choice.value)
+    if "${" in repr(config):
+        config = OmegaConf.to_container(OmegaConf.create(config), resolve=True)
+    return config[group]
 
 
 def load_robot(name="piper", *overrides):

@@ -24,6 +24,8 @@ from eva.design.overrides import Choice
 from eva.design.protocol_file import read_yaml
 
 GROUPS = ("robot", "policy", "strategy", "transport", "judge", "reset")
+# eva's own options of these change no other group, so a grid of them is composed only once.
+_SELF_CONTAINED = {"robot", "policy", "strategy"}
 
 type Composed = tuple[dict[str, Any], dict[str, str]]  # a config, and each group's option
 
@@ -106,12 +108,17 @@ class Composer:
         return deepcopy(settings)
 
     def _compose(self, chosen: Mapping[str, str]) -> Composed:
+        for group, option in chosen.items():
+            self._refuse_unknown(group, option)
+        if not self._users and self._name == "eva" and (apart := chosen.keys() & _SELF_CONTAINED):
+            values, options = self._compose({k: v for k, v in chosen.items() if k not in apart})
+            swapped = {g: self.option(g, chosen[g]) for g in apart if chosen[g] != options.get(g)}
+            picked = options | dict(chosen)
+            return values | swapped, {group: picked[group] for group in GROUPS if group in picked}
         overrides = tuple(
             f"{'' if group in GROUPS or '/' in group else '+'}{group}='{option}'"
             for group, option in sorted(chosen.items())
         )
-        for group, option in chosen.items():
-            self._refuse_unknown(group, option)
         values, options = self._load(self._name, overrides)
         if "campaign" not in values or "policy" not in options:
             raise InputError(f"{self._name}.yaml must start with `defaults: [eva, _self_]`.")

@@ -21,6 +21,7 @@ def expect_frames(page, frames):
     deadline = time.monotonic() + 30
     while (shown := frames_on_screen(page)) != frames:
         assert time.monotonic() < deadline, shown
+        page.wait_for_timeout(200)
 
 
 def frames_on_screen(page):

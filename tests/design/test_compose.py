@@ -1,6 +1,10 @@
+from itertools import cycle, islice
 from pathlib import Path
 
+import pytest
+
 from eva.design.compose import Composer
+from tests.configs import FULL
 
 
 def test_a_file_that_is_added_edited_or_removed_counts_at_the_next_call(tmp_path, monkeypatch):
@@ -16,3 +20,11 @@ def test_a_file_that_is_added_edited_or_removed_counts_at_the_next_call(tmp_path
         assert label() == (name, {file})
     file.unlink()
     assert label() == (None, set())
+
+
+@pytest.mark.parametrize("group", ["robot", "policy", "strategy"])
+def test_a_shipped_option_is_the_same_whether_or_not_a_user_has_a_folder(tmp_path, group):
+    options = zip(Composer().options(group), cycle(["gym", "sim"]))
+    for option, transport in islice(options, None if FULL else 2):
+        preset = {"transport": transport, group: option}
+        assert Composer().base([], preset) == Composer(tmp_path).base([], preset), option
