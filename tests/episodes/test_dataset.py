@@ -132,7 +132,7 @@ def test_depth_is_never_passed_off_as_a_picture(tmp_path, declared):
     write(tmp_path, features=features)
     if not declared:
         with av.open(tmp_path / VIDEO, "w") as file:
-            options = {"x265-params": "log-level=none"}
+            options = {"x265-params": "log-level=none:bframes=0"}
             stream = file.add_stream(
                 "libx265", 30, options, width=64, height=64, pix_fmt="gray12le"
             )

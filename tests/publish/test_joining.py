@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from threading import Event
 
 import av
 import numpy as np
@@ -15,7 +16,7 @@ from typer.testing import CliRunner
 
 from eva.core.errors import InputError
 from eva.episodes.dataset import Episode
-from eva.publish.dataset import formats
+from eva.publish.dataset import formats, videos
 from eva.publish.dataset.matching import _by_name
 from tests.episodes import datasets
 from tests.episodes.datasets import CAMERA, LENGTHS, VERSIONS, painted
@@ -126,6 +127,16 @@ def test_like_encodes_to_the_datasets_size_and_codec(run, out, tmp_path, feature
     for path in out.rglob("*.mp4"):
         with av.open(path) as video:
             assert video.streams.video[0].codec.canonical_name == codec
+
+
+@pytest.mark.parametrize("codec", videos.ENCODERS)
+def test_every_codec_writes_an_episode_of_two_frames(tmp_path, codec):
+    datasets.write(tmp_path)
+    clip = videos.Clip(next(tmp_path.rglob("*.mp4")), 30, np.arange(2), as_is=False)
+    videos.encode(clip, camera(64, 64, codec), 30, tmp_path / "short.mp4", Event())
+    with av.open(tmp_path / "short.mp4") as video:
+        packets = [packet for packet in video.demux() if packet.size]
+        assert len(packets) == 2 and all(packet.dts == packet.pts for packet in packets)
 
 
 def test_another_rate_gives_even_steps_and_the_nearest_pictures(run, out, tmp_path):

@@ -21,14 +21,13 @@ from eva.episodes.features import Feature, picture_size, video_info
 from eva.episodes.pictures import Video
 
 SAMPLE_EVERY = 10  # frames, for the pictures' statistics
+# With B-frames, x265 gives random timestamps to a video of one or two frames.
+_X265 = "pools=1:log-level=error:bframes=0"
 # By the codec's name in info.json. Each takes one core, since there is a video for every core.
 ENCODERS: dict[str, tuple[str, dict[str, str]]] = {
     "h264": ("libx264", {"g": "10", "crf": "23", "preset": "veryfast", "bf": "0"}),
     "av1": ("libsvtav1", {"g": "2", "crf": "30", "preset": "12", "svtav1-params": "lp=1"}),
-    "hevc": (
-        "libx265",
-        {"g": "2", "crf": "28", "preset": "veryfast", "x265-params": "pools=1:log-level=error"},
-    ),
+    "hevc": ("libx265", {"g": "2", "crf": "28", "preset": "veryfast", "x265-params": _X265}),
     "mpeg4": ("mpeg4", {"g": "10", "qmax": "4"}),
 }
 
