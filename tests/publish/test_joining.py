@@ -137,6 +137,7 @@ def test_every_codec_writes_an_episode_of_two_frames(tmp_path, codec):
     with av.open(tmp_path / "short.mp4") as video:
         packets = [packet for packet in video.demux() if packet.size]
         assert len(packets) == 2 and all(packet.dts == packet.pts for packet in packets)
+        assert not video.streams.video[0].codec_context.has_b_frames
 
 
 def test_another_rate_gives_even_steps_and_the_nearest_pictures(run, out, tmp_path):

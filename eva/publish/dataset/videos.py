@@ -21,7 +21,7 @@ from eva.episodes.features import Feature, picture_size, video_info
 from eva.episodes.pictures import Video
 
 SAMPLE_EVERY = 10  # frames, for the pictures' statistics
-# With B-frames, x265 gives random timestamps to a video of one or two frames.
+# With B-frames, x265 may give random timestamps to a video of one or two frames.
 _X265 = "pools=1:log-level=error:bframes=0"
 # By the codec's name in info.json. Each takes one core, since there is a video for every core.
 ENCODERS: dict[str, tuple[str, dict[str, str]]] = {
