@@ -155,6 +155,13 @@ def test_filters_by_candidate_and_condition(run, out, campaign):
     assert trials(out) == [3]
 
 
+def test_asking_a_blind_campaign_for_one_candidate_is_a_logged_look(run, campaign):
+    run()
+    assert not campaign.refresh().of_kind(events.Unblinded)
+    run("--candidate", "rtc")  # a trial still waits for its score
+    assert len(campaign.refresh().of_kind(events.Unblinded)) == 1
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -10,6 +10,7 @@ from eva.core.errors import InputError
 from eva.core.settings import Settings, choices
 from eva.episodes.source import first_line
 from eva.publish.dataset.cuts import Recipe
+from eva.results.results import Results
 from eva.results.wording import counted
 from eva.store import index
 from eva.store.campaign import Campaign
@@ -77,6 +78,8 @@ class Choices(Settings):
                 "--corrections takes trials in which a person took over, and those are neither "
                 "--successes nor --unassisted. Pass one of them."
             )
+        for campaign in campaigns if wanted.candidates else ():
+            Results(campaign).unblind("a dataset's --candidate")  # its counts show who has run
         pool = [trial for campaign in campaigns for _, trial in usable(campaign, unscored=True)]
         _check_known("--candidate", wanted.candidates, [trial.candidate for trial in pool])
         tasks = [text for trial in pool for text in (trial.instruction, trial.condition)]
