@@ -135,7 +135,7 @@ if len(campaigns) > 1:
     parts.show("notice", text=UNPAIRED)
 if tag:
     points = curve(tagged, tag)
-    parts.chart(charts.curve(points))
+    parts.chart(charts.curve(points, colours))
     parts.show_table(curves(points), colours)
     st.stop()
 newest = dict(list(campaigns.items())[:CHARTED])

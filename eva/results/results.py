@@ -66,11 +66,14 @@ class Results(Findings):
 
     def tagged(self, task: str | None = None) -> list[Tagged]:
         """Each candidate's figures, on one task or on all, with its tags."""
-        designed, about = self.design.candidates, {"campaign": self.campaign.id}
         return [
-            (figures.on_task(task) if task else figures, designed[figures.name].tags, about)
+            (
+                figures.on_task(task) if task else figures,
+                candidate.tags,
+                {"campaign": self.campaign.id, "strategy": candidate.options["strategy"]},
+            )
             for figures in self.candidates
-            if figures.name in designed
+            if (candidate := self.design.candidates.get(figures.name))
         ]
 
     @property

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from eva.core.errors import InputError
 from eva.design.locked import Design
 from eva.publish.report.outline import to_json
 from eva.results import tables
+from eva.results.curves import curve
 from eva.results.figures import Figures
 from eva.results.outcomes import Outcome
 from eva.results.results import Results
@@ -80,8 +82,27 @@ def test_tags_become_columns_and_a_curve(tmp_path, protocol):
     sql = "select distinct run, step from trials order by step"
     rows = [tuple(row.values()) for row in index.query(Store(tmp_path), sql).to_pylist()]
     assert rows == [("5", 0.5), ("007b", 9000), ("007b", 10000), (None, None)]
-    curve = Results(campaign).tables["Curves"]
-    assert [(row["value"], row["rate"]) for row in curve] == [(9000, 0), (10000, 1)]
+    points = Results(campaign).tables["Curves"]
+    assert [(row["value"], row["rate"]) for row in points] == [(9000, 0), (10000, 1)]
+
+
+@pytest.mark.parametrize(
+    ("points", "lines"),
+    [
+        ("model:1:sync zero:1:sync model:2:sync zero:2:sync", ["model", "zero"] * 2),
+        ("a:1:sync zero:1:sync b:2:sync zero:2:sync", ["", "zero"] * 2),
+        ("a:1:sync b:1:rtc c:2:sync d:2:rtc", ["strategy=sync", "strategy=rtc"] * 2),
+        ("a:1:sync a:1:sync a:2:sync", [""] * 3),
+        ("a:1:sync b:1:sync c:2:sync", []),
+    ],
+)
+def test_no_line_of_a_curve_averages_two_candidates(tmp_path, points, lines):
+    (figures,) = Results(stand_in(tmp_path, lambda plan: 3, blocks=1)).candidates
+    entries = [
+        (replace(figures, name=name), {"epoch": int(epoch)}, {"strategy": strategy})
+        for name, epoch, strategy in (point.split(":") for point in points.split())
+    ]
+    assert [row["series"] for row in curve(entries, "epoch") if row["joined"]] == lines
 
 
 @pytest.mark.parametrize(("tag", "message"), [("seed", "train_seed"), ("My-Tag", "a to z")])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -189,11 +190,12 @@ def time_to_success(results: Results, colours: Colours) -> Spec:
     }
 
 
-def curve(rows: Rows) -> Spec:
+def curve(rows: Rows, colours: Colours) -> Spec:
     """Success or reward against one tag, from the rows that `eva.results.curves` gives."""
     tag, numeric = rows[0]["tag"], all(is_number(row["value"]) for row in rows)
+    whole = all(isinstance(row["value"], int) for row in rows)
     x = (
-        number("value", tag, format="~r")
+        number("value", tag, format="~r", tickMinStep=int(whole))
         if numeric
         else {"field": "value", "sort": None, "title": tag}
     )
@@ -203,8 +205,13 @@ def curve(rows: Rows) -> Spec:
     else:
         y = number("mean_reward", "Mean reward, with its 95% interval")
         digits = ".4~g"
-    series: Spec = {"field": "series", "scale": {"range": list(COLOURS)}, "legend": None}
-    if len({row["series"] for row in rows}) > 1:
+    names = list(dict.fromkeys(row["series"] for row in rows))
+    spare = cycle(
+        [colour for colour in COLOURS if colour not in map(colours.get, names)] or COLOURS
+    )
+    scale = {"domain": names, "range": [colours.get(name) or next(spare) for name in names]}
+    series: Spec = {"field": "series", "scale": scale, "legend": None}
+    if len(names) > 1:
         series["legend"] = {"orient": "bottom", "title": None, "labelExpr": WRAPPED}
     layers: list[Spec] = [
         {
@@ -214,7 +221,13 @@ def curve(rows: Rows) -> Spec:
         {"mark": {"type": "circle", "size": 110, "opacity": 1}, "encoding": {"y": y}},
     ]
     if numeric:
-        layers.append({"mark": "line", "encoding": {"y": y | {"aggregate": "mean"}}})
+        layers.append(
+            {
+                "mark": "line",
+                "encoding": {"y": y | {"aggregate": "mean"}},
+                "transform": [{"filter": "datum.joined"}],
+            }
+        )
     tips = [*tooltip(digits, y["field"], "low", "high"), {"field": "value"}]
     for layer in layers[:2]:
         layer["encoding"]["tooltip"] = tips

@@ -71,7 +71,7 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
         title = "The band, block by block" if bands else "Pairs"
         yield Section(title, [tables.pairs(results)], bands)
     by_tag = groupby(results.tables["Curves"], key=lambda row: row["tag"])
-    if curves := [Chart(f"curve_{tag}", charts.curve(list(rows))) for tag, rows in by_tag]:
+    if curves := [Chart(f"curve_{tag}", charts.curve([*rows], colours)) for tag, rows in by_tag]:
         table = tables.curves(results.tables["Curves"])
         yield Section(table.title, [table], curves)
     if results.imported or not results.has_success:
