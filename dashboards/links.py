@@ -88,9 +88,10 @@ def follow_address(page: str) -> None:
 
 
 def go(param: str, value: object, resets: Sequence[str] = (), **more: object) -> None:
-    """Change one part of the view, and forget the parts that hang on it."""
+    """Change one part of the view, and forget the parts that hang on it, such as tables' pages."""
     views = _views()
-    view = {**views[-1], **dict.fromkeys(resets), param: value, **more}
+    pages = [] if param.endswith("page") else [key for key in views[-1] if key.endswith("-page")]
+    view = {**views[-1], **dict.fromkeys([*resets, *pages]), param: value, **more}
     views.append({key: str(part) for key, part in view.items() if part})
     st.query_params.from_dict(views[-1])
 
@@ -151,6 +152,13 @@ def choose_pinned(
 
 def steps(param: str, keys: Sequence[str], current: str) -> None:
     """Buttons to the key before and the key after."""
+
+    def move(step: int) -> None:
+        newest = _views()[-1].get(param, current)  # the last click may not have been drawn yet
+        place = keys.index(newest if newest in keys else current) + step
+        if 0 <= place < len(keys):
+            go(param, keys[place], ["t"])
+
     for label, step, icon in (("Previous", -1, "left"), ("Next", 1, "right")):
         place = keys.index(current) + step
         st.button(
@@ -158,8 +166,8 @@ def steps(param: str, keys: Sequence[str], current: str) -> None:
             key=label,
             help=f"{label} {param}",
             disabled=not 0 <= place < len(keys),
-            on_click=go,
-            args=(param, keys[place % len(keys)], ["t"]),
+            on_click=move,
+            args=(step,),
         )
 
 

@@ -15,6 +15,13 @@ from eva.results.results import Results
 FILTERS = {"State": "Any state", "Rig": "Any rig", "Kind": "Any kind"}
 
 
+def common_tags(results: Results) -> str:
+    """Those that every candidate has, which tell the campaigns of one training run apart."""
+    every = [candidate.tags.items() for candidate in results.design.candidates.values()]
+    common = [tag for first in every[:1] for tag in first if all(tag in own for own in every)]
+    return ", ".join(f"{name}={value}" for name, value in common)
+
+
 def describe(results: Results) -> dict[str, str]:
     gaps = " ".join(wording.gaps(results.contests, results.plan.endpoint))  # speed can win too
     campaign, verdict = results.campaign, f"{results.headline}\n{gaps}".strip()
@@ -23,7 +30,7 @@ def describe(results: Results) -> dict[str, str]:
         "Started": when(campaign.header["created"]),
         "Kind": campaign.kind,
         "Rig": results.rig,
-        "Task": results.task,
+        "Task": f"{results.task}\n{common_tags(results)}".strip(),
         "State": results.state,
         "Progress": results.progress,
         "Verdict": "Hidden while it is blind." if hidden(results) else verdict,
@@ -43,7 +50,10 @@ def numbers(results: Results, row: dict[str, str]) -> dict[str, object]:
         "campaign": campaign.id,
         "name": campaign.name,
         "started": campaign.header["created"],
-        **{column.lower(): row[column] for column in ("Kind", "Rig", "Task", "State")},
+        "kind": campaign.kind,
+        "rig": results.rig,
+        "task": results.task,
+        "state": row["State"],
         "trials": len(results.ended),
         "blocks": len(results.ledger.blocks),
         "budget": results.plan.budget if results.scheduled else None,

@@ -228,6 +228,9 @@ def test_history_plots_success_against_a_tag_across_campaigns(visit, tmp_path):
     app = visit("history", tag="epoch")
     assert text(app).index("epoch=9") < text(app).index("0 of 2") < text(app).index("epoch=10")
     assert "epoch" in app.get("vega_lite_chart")[0].proto.spec
+    app = visit("campaigns", **{"campaigns-page": "2"})
+    page = text(app.text_input[0].set_value("epoch=9").run())
+    assert "epoch=9" in page and "epoch=10" not in page and "campaigns-page" not in app.query_params
 
 
 def test_history_plots_the_reward_where_nothing_can_succeed(visit, tmp_path):
