@@ -202,6 +202,8 @@ class Findings:
             opening.append("No trial succeeded.")
         if any(pair.decided for pair in self.contests):
             opening.append(f"The chance that any of this is false is under {100 * self.risk:.3g}%.")
+            if not self.gate and wording.draws(self._ranking, self.contests, self.plan.baseline):
+                opening.append("Not separated does not mean equal.")
             closing.append(wording.rule(self.plan.endpoint))
             closing.append(wording.dropped(self.candidates, self.contests, self.comparison.blocks))
         elif not (self.over and any(pair.withheld for pair in self.contests)):

@@ -156,7 +156,7 @@ def _paired(results: Findings) -> TextTable:
         if row["band_low"] > row["band_high"]:
             return DRIFT
         if row["winner"] == row["of"] and 0 <= row["band_low"] < 0.005:
-            return filled("over 0 to {band_high:+.2f}", row)
+            return filled("above 0 to {band_high:+.2f}", row)
         return filled("{band_low:+.2f} to {band_high:+.2f}", row)
 
     columns: dict[str, Cell] = {
