@@ -140,7 +140,7 @@ def matching(campaigns: list[Campaign], key: str | None) -> list[Campaign]:
         with suppress(StoreError):  # one damaged header must not hide the other campaigns
             if campaign.name == key:
                 found.append(campaign)
-    return found or [campaign for campaign in campaigns if campaign.id.endswith(f"-{key}")]
+    return found or [each for each in campaigns if ID.fullmatch(each.id) and each.id[-6:] == key]
 
 
 def _fingerprint(campaign: Campaign) -> str:
