@@ -39,13 +39,18 @@ def follow_redraws(page):
     page.on("websocket", listen)
 
 
-def settle(page):
-    """Wait until the page is drawn, and look at it."""
+def await_answer(page):
+    """Wait until the server has sent the whole page."""
     page.wait_for_timeout(PAUSE_MS)
     deadline = time.monotonic() + 90
     while page.redrawing:
         assert time.monotonic() < deadline, "the page was never drawn"
         page.wait_for_timeout(100)
+
+
+def settle(page):
+    """Wait until the page is drawn, and look at it."""
+    await_answer(page)
     page.locator("[data-test-script-state=notRunning]").wait_for()
     page.wait_for_timeout(PAUSE_MS)
 

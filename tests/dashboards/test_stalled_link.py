@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from streamlit.proto.BackMsg_pb2 import BackMsg
 
-from tests.dashboards.people import PAUSE_MS, pick, settle
+from tests.dashboards.people import PAUSE_MS, await_answer, pick, settle
 from tests.stores import stand_in
 
 
@@ -58,9 +58,10 @@ def test_clicks_all_count_and_back_holds(page, address, store, stall):
 
     with stall() as polls:
         page.get_by_text("Only where they disagreed").click()
+        await_answer(page)
         pick(page, "Block", "3: ")
         for _ in range(2):
-            page.wait_for_timeout(PAUSE_MS)
+            await_answer(page)  # Streamlit takes two presses that reach it together for one
             page.locator(".st-key-Next button:visible").click()
         polls.clear()
         while not polls:
@@ -71,7 +72,7 @@ def test_clicks_all_count_and_back_holds(page, address, store, stall):
 
     with stall():
         page.go_back()
-        page.wait_for_timeout(PAUSE_MS)
+        await_answer(page)
         page.get_by_text("Only where they disagreed").click()
     expect(page).to_have_url(re.compile("^(?!.*disagreed).*block=4"))
     expect(block).to_have_value(re.compile("^4: "))
