@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from math import isclose
 from statistics import fmean
 
 from eva.results.figures import Contest, Figures
 from eva.results.outcomes import Outcome
 from eva.results.tables import Rows
 from eva.results.unpaired import UnpairedContest
-from eva.stats.comparison import TIME_MARGIN, AnalysisPlan, Endpoint, Gate
+from eva.stats.comparison import TIME_MARGIN, AnalysisPlan, Endpoint, Gate, time_contrast
 from eva.stats.descriptive import wilson_interval
 from eva.stats.planning import findable_gap
 
@@ -225,11 +224,11 @@ def _means_hide_it(pair: Contest) -> bool:
 
 def _races(pair: Contest) -> str:
     """The verdict is on who is quicker from a start, which the mean need not show."""
-    clear = [(a, b) for a, b in _times(pair) if not isclose(a, b, rel_tol=TIME_MARGIN)]
-    sooner = sum(a < b for a, b in clear)
+    contrasts = [time_contrast(*times) for times in _times(pair)]
+    sooner, later = contrasts.count(-1), contrasts.count(1)
     return (
         f"{pair.first} was over {TIME_MARGIN:.0%} sooner from {counted(sooner, 'start')}, "
-        f"and {pair.second} from {len(clear) - sooner or 'none'}."
+        f"and {pair.second} from {later or 'none'}."
     )
 
 

@@ -96,9 +96,13 @@ def contrast(a: Result, b: Result, endpoint: Endpoint) -> float:
         tie = math.isclose(a.reward, b.reward, rel_tol=REWARD_MARGIN)
         return 0.0 if tie else math.copysign(1.0, b.reward - a.reward)
     if endpoint == "progress_then_time" and a.success and b.success:
-        tie = math.isclose(a.time_s, b.time_s, rel_tol=TIME_MARGIN)
-        return 0.0 if tie else float(np.sign(a.time_s - b.time_s))
+        return time_contrast(a.time_s, b.time_s)
     return float(np.sign(b.score - a.score))
+
+
+def time_contrast(a_s: float, b_s: float) -> float:
+    """1 if `b` succeeded clearly sooner than `a`, -1 if `a` did, and 0 for a tie."""
+    return 0.0 if math.isclose(a_s, b_s, rel_tol=TIME_MARGIN) else float(np.sign(a_s - b_s))
 
 
 @dataclass(eq=False)
