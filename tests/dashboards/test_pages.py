@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from unittest.mock import Mock
 
 import numpy as np
@@ -37,6 +38,8 @@ def visit(tmp_path, monkeypatch):
     monkeypatch.setenv("EVA_STORE", str(tmp_path))
     # Every AppTest would search all installed packages for components, and ours are inline.
     monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", Mock())
+    # Streamlit leaves its script as `__main__`, which any later child of multiprocessing would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
     def visit(page, **view):
         app = AppTest.from_file(shipped("dashboards") / "app.py", default_timeout=120).run()
