@@ -113,6 +113,8 @@ def _axis(text: str, key: str, multirun: bool, parser: OverridesParser) -> list[
         )
     if removed and key in ("robot", "policy", "strategy", "transport"):
         raise InputError(f"A campaign needs a {key}. Leave ~{key} out, or write {key}=NAME.")
+    if removed and key == "guard":
+        raise InputError("The guard cannot be removed. Set its limits with guard.KEY=VALUE.")
     if removed:
         return [Choice(key, None, "", removed=True)]
     if key in TEXT_KEYS:

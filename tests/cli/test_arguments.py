@@ -1,5 +1,6 @@
 import os
 import sys
+from importlib.metadata import version
 
 import pytest
 import yaml
@@ -66,6 +67,7 @@ def refusal(monkeypatch, capsys, tmp_path):
         ("hydra/launcher=submitit_slurm", "executor=slurm"),
         ("hydra.run.dir=x", "Use store=DIR."),
         ("~policy.nothing", "removes nothing"),
+        ("~guard", "cannot be removed"),
         ("~strategy --cfg job", "needs a strategy"),
         ("-p nothing", "has no nothing"),
         ("sync", "Write key=value"),
@@ -217,6 +219,13 @@ def test_one_part_of_the_design_is_shown(monkeypatch, capsys, key, shown):
     monkeypatch.setattr(sys, "argv", line.split())
     campaign.main()
     assert yaml.safe_load(capsys.readouterr().out) == shown
+
+
+def test_the_version_is_shown(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["eva-campaign", "--version"])
+    with pytest.raises(SystemExit, match="0"):
+        campaign.main()
+    assert capsys.readouterr().out == f"eva {version('eva')}\n"
 
 
 def test_hydras_habits(tmp_path, monkeypatch, capsys):
