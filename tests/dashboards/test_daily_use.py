@@ -62,6 +62,14 @@ def test_open_pages_follow_a_correction_and_the_player_keeps_its_place(page, add
     expect(rtc).to_contain_text("2 of 2")
 
 
+def test_an_open_page_follows_a_pruning(page, address, served):
+    page.goto(f"{address}/side_by_side?campaign={served.id}")
+    expect(page.locator("video")).to_have_count(4)
+    housekeeping.prune(served)
+    expect(page.get_by_text("Its videos were pruned.")).to_have_count(4)
+    expect(page.locator("video")).to_have_count(0)
+
+
 def test_trials_of_a_repeat_are_told_from_those_of_the_first_run(page, address, served, store):
     repeat = Campaign(shutil.copytree(served.path, store / "20990101-000000-abcdef"))
     created = {"created": "2099-01-01T00:00:00+00:00"}
