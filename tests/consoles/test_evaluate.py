@@ -210,6 +210,18 @@ def test_the_last_trials_score_is_asked_for_on_resuming(attend, person):
     assert attend(come_back, "blocks=1").ledger.trials[1].status == "scored"
 
 
+def test_a_stopped_trial_with_every_milestone_is_offered_as_failed(attend, person):
+    def script():
+        begin(person)
+        person.press("space")
+        for label in ("One more", "One more", "Confirm 2 of 2"):
+            person.does(label)
+        for label in ("Correct trial 1 (2 of 2, failed)", "Back", "Finish the"):
+            person.does(label)
+
+    assert attend(script, "blocks=1").ledger.trials[1].success is False
+
+
 def test_the_last_trial_homes_as_promised_and_can_be_corrected(attend, rig, person):
     def script():
         succeed(person, rig)

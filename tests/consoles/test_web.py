@@ -96,6 +96,7 @@ def test_a_day_in_chromium(tmp_path, browser):
         click(page, "Yes, quit")
         expect(page.locator("h1")).to_contain_text("The campaign is paused")
         expect(page.locator("#facts")).to_contain_text("Trial 3Saved, with no score yet")
+        expect(page.locator("#stop")).to_have_css("filter", "grayscale(1)")
         assert process.wait(60) == 1
     with served("eva-campaign", *command) as (process, second):
         page.goto(second)

@@ -86,6 +86,7 @@ def test_a_winner_by_speed_is_shown_to_succeed_less_often(tmp_path):
 def test_survivors_are_not_separated_and_never_equal(tmp_path, protocol, headline):
     campaign = stand_in(tmp_path, lambda plan: 3 * (plan.candidate != "sync"), THREE, **protocol)
     assert Results(campaign).headline == headline
+    assert "Not separated does not mean equal." in Results(campaign).explanation
     assert "sync ran fewer trials because eva stopped running it" in Results(campaign).explanation
 
 
