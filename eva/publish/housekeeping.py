@@ -136,7 +136,7 @@ def prune(campaign: Campaign, *, judged: bool = False) -> int:
             if not find_edit(folder):
                 remove_dataset(folder)
         shutil.rmtree(campaign.views / "push", ignore_errors=True)
-        (campaign.path / HEADER).touch()  # an open dashboard then stops offering the videos
+        campaign.log_path.touch()  # a page that shows this campaign then stops offering its videos
         return max(0, before - folder_bytes(campaign.path))
 
 
