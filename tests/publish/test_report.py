@@ -122,6 +122,12 @@ def test_no_cell_of_a_csv_is_a_formula():
     assert lines == ["'=name", "'=1+1", "'@x", "'-2+3", "-4.5", '""']
 
 
+def test_a_winners_band_never_seems_to_reach_zero(tmp_path):
+    results = Results(stand_in(tmp_path, lambda plan: 3 * (plan.candidate == "rtc"), TWO))
+    results.tables["Pairs"][0]["band_low"] = 0.004
+    assert tables.pairs(results).rows[0]["Band"] == "above 0 to +1.00"
+
+
 def test_downloads_carry_numbers(tmp_path):
     results = Results(stand_in(tmp_path, lambda plan: 3 * (plan.candidate == "rtc"), TWO))
     (row,) = csv.DictReader(io.StringIO(tables.pairs(results).csv()))
