@@ -64,8 +64,8 @@ def follow_links() -> None:
 
 
 def pin(param: str, value: str) -> None:
-    """Put a default in the address, since it may be another by the time that a link is opened."""
-    if param not in st.query_params:
+    """Put what is shown in the address: the default may be another when a link is opened."""
+    if st.query_params.get(param) != value:
         data = {"param": param, "value": value, "view": st.query_params.to_dict()}
         st.components.v2.component("pin", js=_PIN)(key=f"pin-{param}", data=data)
 

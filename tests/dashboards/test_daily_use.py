@@ -129,6 +129,17 @@ def test_history_shows_no_time_for_failures_and_downloads_hold_numbers(page, add
     assert trials == [(block, "0", "0.0") for block in "112233"]
 
 
+def test_historys_address_names_the_task_on_show_after_a_discarding(page, address, store):
+    stand_in(store, lambda plan: 3, blocks=1, instruction="stack")
+    newer = stand_in(store, lambda plan: 3, blocks=1, instruction="fold")
+    page.goto(f"{address}/history")
+    expect(page).to_have_url(re.compile("task=fold"))
+    settle(page)
+    housekeeping.discard(newer, quiet())
+    expect(page.get_by_role("combobox", name="Task")).to_have_value("stack")
+    expect(page).to_have_url(re.compile("task=stack"))
+
+
 def test_long_names_differ_where_they_are_shown_and_fit_every_screen(page, address, store):
     brief = ("blocks=1", "time_limit_s=0.3", "record.video=false")
     campaign = simulate(store, f"policy.label={','.join(LONG)}", f"name={LONG[0]}", *brief)
