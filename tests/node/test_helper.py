@@ -47,6 +47,7 @@ def test_only_sound_real_commands_move_the_robot():
         [1],
     ]
     with serving(arms) as node, zmq.Context() as context, context.socket(zmq.XPUB) as out:
+        out.linger = 0
         out.connect(f"tcp://127.0.0.1:{node.command_port}")
         out.recv()
         for data in [b"\xc1", *map(wire.pack, bad)]:

@@ -85,6 +85,7 @@ class Server:
         self.resets = 0
         self.inferring = threading.Event()
         self.running = contextlib.ExitStack()
+        self.stopping = False
 
     @property
     def address(self):
@@ -98,7 +99,9 @@ class Server:
         self.stop()
 
     def stop(self):
+        self.stopping = True
         self.running.close()
+        self.stopping = False
 
     def pack(self, message):
         return msgpack.packb(message, default=self.codec[0])
@@ -117,7 +120,8 @@ class Server:
             return step(rows)
         if isinstance(step, threading.Event):
             self.running.callback(step.set)
-            step.wait()
+            if not self.stopping:  # else `stop` may already be waiting for this thread
+                step.wait()
         else:
             time.sleep(step)
         return rows
@@ -279,7 +283,8 @@ class Groot16(Server):
 
     def start(self):
         context, stopped = zmq.Context(), threading.Event()
-        self.running.callback(context.destroy, 0)
+        context.linger = 0  # before binding, or a reply to a client that has left can hang `stop`
+        self.running.callback(context.destroy)
         replier = context.socket(zmq.REP)
         replier.bind(f"tcp://127.0.0.1:{self.port or '*'}")
         self.port = int(replier.last_endpoint.rpartition(b":")[2])

@@ -98,6 +98,7 @@ class BareNode:
         self.message, self.commands, self.clock_offset = message, [], 5000.0
         self._stopping = threading.Event()
         self._context = zmq.Context()
+        self._context.linger = 0  # a connection keeps the linger that it began with
         self._out, self._in = self._context.socket(zmq.PUB), self._context.socket(zmq.SUB)
         self._in.subscribe(b"")
         self.observation_port = self._out.bind_to_random_port("tcp://127.0.0.1")
@@ -111,7 +112,7 @@ class BareNode:
                 self._out.send(message)
             while self._in.poll(0):
                 self.commands.append(wire.unpack(self._in.recv()))
-        self._context.destroy(linger=0)
+        self._context.destroy()
 
     def stop(self):
         self._stopping.set()
