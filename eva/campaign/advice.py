@@ -84,7 +84,7 @@ def replayer_of(design: Design, candidate: str) -> Replayer:
     shared = {key: value for key, value in policy.items() if key in PolicySettings.model_fields}
     settings = parse(PolicySettings, shared, "policy.")
     space = space_of(design.body, settings.actions, settings.state, settings.rate_hz)
-    execute = settings.execute_ticks if isinstance(settings.execute_ticks, int) else None
+    execute = None if settings.execute_ticks == "auto" else settings.execute_ticks
     return Replayer(space, design.body.smooth, settings.rate_hz, execute)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from eva.core.interfaces import ActionSpace, Strategy
 from eva.core.rows import ChunkRow
-from eva.core.values import Chunk, Floats, Target
+from eva.core.values import Chunk, ExecuteTicks, Floats, Target
 from eva.runtime.policy_client import EARLY_S
 
 _MOST_WAITED = 100  # times the ticks of motion: a strategy that holds for longer is stuck
@@ -90,7 +90,7 @@ class Replayer:
     space: ActionSpace
     columns: NDArray[np.bool_]  # a mask of those whose steps count: all but grippers and choices
     rate_hz: float
-    execute_ticks: int | None  # that the policy asks for
+    execute_ticks: ExecuteTicks  # that the policy asks for
 
     def replay(self, strategy: Strategy, runs: Sequence[RecordedChunks]) -> Replayed:
         found = Replayed()

@@ -83,7 +83,8 @@ def _policy(
     subject = ", ".join(names)
     if observed:
         task = next(iter(runner.design.protocol.tasks().values()))
-        yield timing(subject, client, *runner.warm_up(client, task).shape)
+        runner.warm_up(client, task)
+        yield from (timing(name, client, runner.strategies[name]) for name in names)
     else:
         client.connect()
         yield Finding(subject, "connected; without the rig, it cannot be asked for a chunk", True)

@@ -8,6 +8,7 @@ from eva.campaign.environment import check_environment
 from eva.campaign.ranges import misfits
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError, TrialError, UnsafeAction
+from eva.core.interfaces import Strategy
 from eva.core.values import STATE
 from eva.results.wording import counted
 from eva.runtime.policy_client import PolicyClient
@@ -43,18 +44,19 @@ def check_rig(runner: TrialRunner) -> list[Finding]:
 def check_candidates(runner: TrialRunner) -> list[Finding]:
     """Warm every policy up, so that load time neither starves nor betrays a candidate."""
     task = next(iter(runner.design.protocol.tasks().values()))
-    shapes: dict[PolicyClient, tuple[int, ...]] = {}
+    warm: set[PolicyClient] = set()
     findings = []
     for name, client in runner.clients.items():
         try:
-            if client not in shapes:
-                shapes[client] = runner.warm_up(client, task).shape
+            if client not in warm:
+                runner.warm_up(client, task)
+                warm.add(client)
         except UnsafeAction as error:
             raise InputError(f"{name}: {error}") from None
         except TrialError as error:
             raise type(error)(f"{name}: {error}") from None
         check_rtc(runner, name)
-        findings.append(timing(name, client, *shapes[client]))
+        findings.append(timing(name, client, runner.strategies[name]))
     findings += check_start(runner)
     runner.favour_the_loop()
     return findings
@@ -70,13 +72,13 @@ def check_judge_and_reset(runner: TrialRunner) -> list[Finding]:
     for policy in runner.reset_policies:
         asked = task.model_copy(update={"instruction": policy.instruction})
         try:
-            rows = runner.warm_up(policy.client, asked)
+            runner.warm_up(policy.client, asked)
         except TrialError as error:
             kind = InputError if isinstance(error, UnsafeAction) else type(error)
             raise kind(f"The reset's policy: {error}") from None
         if policy.strategy.guided and not policy.client.info.rtc:
             raise InputError("The reset's policy cannot do RTC. Change reset.strategy.option.")
-        findings.append(timing("reset", policy.client, *rows.shape))
+        findings.append(timing("reset", policy.client, policy.strategy))
     return findings
 
 
@@ -121,10 +123,11 @@ def check_start(runner: TrialRunner) -> list[Finding]:
     ]
 
 
-def timing(name: str, client: PolicyClient, horizon: int, width: int) -> Finding:
-    delay = client.warm_delay_ticks
+def timing(name: str, client: PolicyClient, strategy: Strategy) -> Finding:
+    (run, horizon), delay = client.rows_run(strategy), client.warm_delay_ticks
+    width = len(client.space.columns)
     text = f"{horizon} x {width} rows in {1000 * client.warm_latency_s:.0f} ms"
-    text += f" ({counted(delay, 'tick')})"
+    text += f" ({counted(delay, 'tick')}), running {run} of {horizon}"
     if 2 * delay > horizon:
         return Finding(name, f"{text}: over half a chunk, so the robot will have to wait", True)
     return Finding(name, text)

@@ -63,8 +63,11 @@ def note_policies(campaign: Campaign, runner: TrialRunner, identities: Mapping[s
     known = campaign.ledger.handshakes
     for name, identity in identities.items():
         caveat = runner.clients[name].info.caveat
+        rows = runner.clients[name].rows_run(runner.strategies[name])
         if name not in known or differences(known[name].identity, identity):
-            campaign.log(events.Connected(candidate=name, identity=identity, caveat=caveat))
+            campaign.log(
+                events.Connected(candidate=name, identity=identity, caveat=caveat, rows=rows)
+            )
         served = "address" in runner.design.candidates[name].policy
         unnamed = name in known and not names_weights(known[name].identity)
         if unnamed and campaign.ledger.trials and (served or FILES in identity):

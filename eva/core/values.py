@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
 type Image = NDArray[np.uint8]  # (height, width, 3), RGB
+# How many rows of a chunk are meant to be run. `whole` is all, if the rig stops for each chunk.
+type ExecuteTicks = int | Literal["whole"] | None
 
 Ending = Literal[
     "finished",
@@ -108,7 +110,7 @@ class Chunk:
     first_tick: int
     targets: Floats  # (horizon, len(space.names))
     delay_ticks: int = 0  # from its observation to the first tick at which it could be used
-    execute_ticks: int | None = None  # how many rows its policy means to be run
+    execute_ticks: ExecuteTicks = None
 
     @property
     def end_tick(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from eva.campaign.preflight import can_run, check_rtc
 from eva.campaign.trial import TrialRunner
 from eva.core.interfaces import ActionSpace, Strategy
-from eva.core.values import Chunk, Floats
+from eva.core.values import Chunk, ExecuteTicks, Floats
 from eva.store.ledger import Trial
 
 _CHUNKS = 8  # the dry run lasts this many horizons
@@ -64,7 +64,7 @@ def waiting_share(
     hold: Floats,
     horizon: int,
     delay_ticks: int,
-    execute_ticks: int | None = None,
+    execute_ticks: ExecuteTicks = None,
 ) -> float:
     """The share of ticks, after the first chunk, on which the robot would have to hold."""
     targets = np.tile(hold, (horizon, 1))

@@ -10,9 +10,19 @@ from typing import Any
 
 from eva.core.clock import Clock
 from eva.core.errors import EvaError, PolicyError, PolicyLost
-from eva.core.interfaces import ActionSpace, Policy
+from eva.core.interfaces import ActionSpace, Policy, Strategy
 from eva.core.settings import build, parse
-from eva.core.values import Floats, Frame, Image, Observation, PolicyInfo, Reply, Request
+from eva.core.values import (
+    Chunk,
+    ExecuteTicks,
+    Floats,
+    Frame,
+    Image,
+    Observation,
+    PolicyInfo,
+    Reply,
+    Request,
+)
 from eva.robots.body import Body, space_of
 from eva.robots.description import Robot
 from eva.runtime.guard import Guard
@@ -74,7 +84,7 @@ class PolicyClient:
         return math.ceil((self.warm_latency_s - EARLY_S) * self.settings.rate_hz)
 
     @property
-    def execute_ticks(self) -> int | None:
+    def execute_ticks(self) -> ExecuteTicks:
         chosen = self.settings.execute_ticks
         return self.info.execute_ticks if chosen == "auto" else chosen
 
@@ -105,7 +115,18 @@ class PolicyClient:
         here = self.space.from_joints(hold)[None]
         for count in (1, len(rows)):
             self.space.to_joints(here.repeat(count, axis=0), hold)
+        self._still = here.repeat(len(rows), axis=0)
         return rows
+
+    def rows_run(self, strategy: Strategy) -> tuple[int, int]:
+        """How many rows run for each reply, and how many one has, going by the warm-up."""
+        horizon, delay = len(self._still), self.warm_delay_ticks
+        strategy.start(self.space, self._still[0], delay)
+        strategy.merge(Chunk(1, 0, self._still, delay, self.execute_ticks), 0)
+        for tick in range(1, horizon):
+            if strategy.target(tick) is None or (tick >= delay and strategy.wants_chunk(tick)):
+                return tick, horizon
+        return horizon, horizon
 
     def reset(self, seed: int) -> None:
         """Begin a trial. A reply still in flight is awaited and thrown away."""

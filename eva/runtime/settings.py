@@ -64,7 +64,7 @@ class PolicySettings(Settings):
     rate_hz: Rate
     latency_ms: NonNegativeFloat | Latencies | None = None
     # `auto` is what the policy declares. None is a fifth of a chunk, and the robot's home.
-    execute_ticks: PositiveInt | Literal["auto"] | None = None
+    execute_ticks: PositiveInt | Literal["auto", "whole"] | None = None
     start_pose: Annotated[tuple[float, ...], Field(min_length=1)] | Literal["auto"] | None = None
     timeouts: Timeouts = Timeouts()
     actions: dict[str, Any] = {"kind": "robot"}

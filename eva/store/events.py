@@ -50,6 +50,7 @@ class Connected(Event):
     candidate: str
     identity: dict[str, Any]
     caveat: str | None
+    rows: tuple[int, int] | None = None  # how many run for each reply, and how many one has
 
 
 class Unmatched(Event):

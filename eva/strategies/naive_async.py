@@ -44,7 +44,8 @@ class NaiveAsync:
 
     def _rows_to_run(self, chunk: Chunk) -> int:
         horizon = len(chunk.targets)
-        return min(self._execute_ticks or chunk.execute_ticks or max(1, horizon // 5), horizon)
+        meant = chunk.execute_ticks if isinstance(chunk.execute_ticks, int) else None
+        return min(self._execute_ticks or meant or max(1, horizon // 5), horizon)
 
     def _ticks_before_asking(self, chunk: Chunk) -> int:
         """Few enough that the reply comes before the rows run out, unless the user has chosen."""

@@ -11,4 +11,6 @@ class Sync(NaiveAsync):
         return None if self.wants_chunk(tick) else super().target(tick)
 
     def _ticks_before_asking(self, chunk: Chunk) -> int:
+        if chunk.execute_ticks == "whole" and not self._execute_ticks:
+            return len(chunk.targets)
         return self._rows_to_run(chunk)

@@ -52,6 +52,7 @@ def _ran(results: Results) -> Iterator[str]:
             f"{counted(plan.budget, 'block')}, {len(ledger.blocks):,} ran, with "
             f"{counted(len(results.ended), 'trial')} in all."
         )
+    yield from _rows_run(results)
     if plan.factors:
         yield f"The conditions crossed {listed(list(plan.factors))}, whose effects are exploratory."
     if limits := sorted({trial.time_limit_s for trial in results.ended}):
@@ -70,6 +71,16 @@ def _ran(results: Results) -> Iterator[str]:
         yield "The budget was raised after the campaign had begun."
     if late := [event.candidate for event in ledger.of_kind(events.Joined)]:
         yield f"{listed(late)} joined after it had begun."
+
+
+def _rows_run(results: Results) -> Iterator[str]:
+    alike: dict[tuple[int, int], list[str]] = {}
+    for name in results.names:
+        if (connected := results.ledger.handshakes.get(name)) and connected.rows:
+            alike.setdefault(connected.rows, []).append(name)
+    shares = [f"{run} of {of} for {listed(names)}" for (run, of), names in alike.items()]
+    if shares:
+        yield f"The actions run for each chunk that a policy returned were {'; '.join(shares)}."
 
 
 def _scoring(results: Results) -> str:
