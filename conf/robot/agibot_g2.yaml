@@ -1,4 +1,5 @@
-# An AgiBot G2: two arms, the head and the body. The grippers are in radians.
+# An AgiBot G2: two arms, the head and the body. The grippers are in radians. Each limit is the
+# narrower of the chain's URDF and of G2_omnipicker_fixed_dual.urdf in AgiBot's genie_sim.
 defaults:
   - chain: agibot_g2
   - optional topics: agibot_g2
@@ -22,7 +23,7 @@ groups:
     limits:
       lower: [-3.0718, -2.0595, -3.0718, -2.4959, -3.0718, -1.0123, -1.5359]
       upper: [3.0718, 2.0595, 3.0718, 1.0123, 3.0718, 1.0123, 1.5359]
-      speed: [3.3, 3.3, 5.2, 5.2, 5.3, 5.3, 5.3]
+      speed: [3.14, 3.14, 3.14, 3.14, 3.14, 3.14, 3.14]
     tool: gripper_l_center_link
     grasp: {approach: [0, 0, 1], closing: [1, 0, 0], point: [0, 0, 0], width: 0.084}
     workspace: null
@@ -35,7 +36,7 @@ groups:
     limits:
       lower: [-3.0718, -2.0595, -3.0718, -2.4959, -3.0718, -1.0123, -1.5359]
       upper: [3.0718, 2.0595, 3.0718, 1.0123, 3.0718, 1.0123, 1.5359]
-      speed: [3.3, 3.3, 5.2, 5.2, 5.3, 5.3, 5.3]
+      speed: [3.14, 3.14, 3.14, 3.14, 3.14, 3.14, 3.14]
     tool: gripper_r_center_link
     grasp: {approach: [0, 0, 1], closing: [1, 0, 0], point: [0, 0, 0], width: 0.084}
     workspace: null
@@ -55,8 +56,8 @@ groups:
     gripper: null
     home: [-0.83423, 1.2172, 0.10025, 0, 0]
     limits:
-      lower: [-1.0822, -0.0001, -1.907, -0.4364, -3.0456]
-      upper: [0.0001, 2.653, 1.039, 0.4364, 3.0456]
+      lower: [-1.06, 0, -1.907, -0.43, -3.0456]
+      upper: [0, 2.65, 1.039, 0.43, 3.0456]
       speed: [1.21, 1.21, 1.21, 1.21, 1.21]
 cameras:
   top_head: {enabled: true, max_age_s: null, max_frozen_s: null}

@@ -1,4 +1,4 @@
-# Two Franka Panda arms on tilted mounts.
+# Two Franka arms on tilted mounts, Pandas or FR3s. robot=panda and robot=fr3 have their whole range.
 defaults:
   - chain: franka
   - arm@groups.left_arm: franka

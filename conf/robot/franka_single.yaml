@@ -1,4 +1,5 @@
-# One upright Franka Panda arm. Enable cam_side for a policy that takes two outside views.
+# One upright Franka arm, a Panda or an FR3. robot=panda_single and robot=fr3_single have their whole
+# range. Enable cam_side for a policy that takes two outside views.
 defaults:
   - chain: franka
   - arm@groups.arm: franka

@@ -37,6 +37,24 @@ def test_groups_cameras_and_grippers_are_the_makers(shared, name):
         assert set(native[robot.grippers]) == {facts["gripper"][end]}
 
 
+@pytest.mark.parametrize("size", ["", "_single"])
+def test_no_franka_passes_the_stops_of_a_model_that_its_map_can_drive(shared, size):
+    facts = oracles.table(shared, "franka")
+    joints = [joint for joint in facts["joints"] if joint["type"] == "revolute"]
+    stops = {
+        "panda": [[joint[end] for joint in joints] for end in ("lower", "upper")],
+        "fr3": [facts["fr3_limits"][end] for end in ("lower", "upper")],
+    }
+    lowers, uppers = zip(*stops.values(), strict=True)
+    stops["franka"] = [list(np.max(lowers, axis=0)), list(np.min(uppers, axis=0))]
+    for model, on_ros in {"panda": "panda", "fr3": "fr3", "franka": "fr3"}.items():
+        robot = shipped(model + size)
+        for name, group in robot.groups.items():
+            assert [list(group.limits.lower), list(group.limits.upper)] == stops[model]
+            names = robot.topics["franka_ros2"]["groups"][name]["state"]["names"]
+            assert names == [f"{on_ros}_joint{i}" for i in range(1, 8)]
+
+
 def test_the_command_line_needs_no_plus():
     robot = load_robot(
         "piper",

@@ -25,7 +25,10 @@ def test_the_solver_agrees_with_pinocchio(shared, name):
     cases = robot.from_native(oracles.actions(facts))
     for arm in robot.arms:
         solver, poses = ik.Solver(robot, arm), oracles.poses(facts, arm, "in_world")
-        for joints, xyz, wxyz in zip(cases, *poses, strict=True):
+        span = robot.spans[arm]  # the oracle's postures may pass the limits
+        inside = (cases.clip(robot.lower, robot.upper) == cases)[:, span].all(axis=1)
+        assert inside.sum() >= 4
+        for joints, xyz, wxyz in zip(*(each[inside] for each in (cases, *poses)), strict=True):
             goal = Pose(xyz[None], wxyz[None])
             there = solver.solve(goal, joints[None])
             assert max(*there.error_m, *there.error_rad) < 2e-6

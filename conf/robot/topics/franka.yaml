@@ -1,5 +1,5 @@
 # franka_ros2 with its MoveIt controller, once for each arm in the namespaces /left and /right.
-# The joints are an FR3's: rename them for a Panda.
+# The names are an FR3's.
 franka_ros2:
   ros: [2]
   groups:

@@ -1,4 +1,4 @@
-# franka_ros2 with its MoveIt controller. The joints are an FR3's: rename them for a Panda.
+# franka_ros2 with its MoveIt controller. The names are an FR3's.
 franka_ros2:
   ros: [2]
   groups:
