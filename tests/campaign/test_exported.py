@@ -4,7 +4,7 @@ from eva.campaign.run import run_campaign
 from eva.campaign.schedule import Schedule
 from eva.publish.dataset.export import refresh_dataset
 from eva.store.store import Store
-from tests.stores import StandIn, make_design, make_job, quiet
+from tests.stores import StandIn, make_design, make_job, quiet, stand_in
 
 
 def said(store, seed):
@@ -20,6 +20,19 @@ def test_a_campaign_warns_of_scenes_that_were_exported(tmp_path):
     refresh_dataset(campaign, campaign.views / "dataset", print)
     assert "exported" not in said(store, seed=2)
     assert "Trials from these starts were exported" in said(store, seed=1)
+
+
+def test_starts_that_count_up_from_a_first_seed_are_known_by_their_own_seeds(tmp_path):
+    blocks = 6 * len(make_design().protocol.tasks())
+    campaign = stand_in(tmp_path, lambda plan: 3, first_seed=1000, blocks=blocks, seed=1)
+    mark_exported((campaign, trial) for trial in campaign.ledger.trials.values())
+
+    def known(**protocol):
+        design = make_design().with_protocol(blocks=blocks, **protocol)
+        return bool(exported_conditions(Store(tmp_path), design))
+
+    assert known(first_seed=1000, seed=2) and known(first_seed=995, seed=2)
+    assert not known(first_seed=1006, seed=1) and not known(first_seed=994, seed=1)
 
 
 def test_on_a_robot_only_the_exported_conditions_count_whatever_the_seed(tmp_path):
