@@ -24,6 +24,7 @@ _CAMPAIGNS = 4000
 _BETS = 800_000  # in one simulation, so that many candidates mean fewer campaigns
 _LOOKS = 200  # a longer campaign is simulated several blocks at a time
 _GAP_STEPS = 10_000
+_SMALL_BUDGET = 40  # up to here the formula for a gap is off, and a simulation is quick
 _RESERVE, _START_UP = 1.15, 9  # the budget is about this multiple of a fixed test's size, plus this
 
 
@@ -142,7 +143,15 @@ def first_guess(
 
 
 def findable_gap(plan: AnalysisPlan, power: float = 0.9) -> float:
-    """`first_guess` the other way round, for rates on either side of 50%. It simulates nothing."""
+    """The least gap, beyond any margin, that one pair of this plan finds. 1 if there is none."""
+    if plan.budget > _SMALL_BUDGET:
+        return _guessed_gap(plan, power)
+    found = _straddle(plan, power)
+    return abs(_gaps(found.rates, plan.margin)[0]) if found else 1.0
+
+
+def _guessed_gap(plan: AnalysisPlan, power: float) -> float:
+    """`first_guess` the other way round, for rates on either side of 50%."""
     fixed_size, z = max(plan.budget - _START_UP, 0) / _RESERVE, _z(power, plan.level)
     return z / math.sqrt(2 * fixed_size + z**2)
 
@@ -186,18 +195,23 @@ def _least_budget(question: Question) -> Forecast:
 
 
 def _least_gap(budget: int, power: float, alpha: float) -> Forecast:
-    """For two rates on either side of 50%, where a gap is hardest to see."""
-
-    def straddle(steps: int) -> Forecast:
-        low, high = ((_GAP_STEPS + sign * steps) / (2 * _GAP_STEPS) for sign in (-1, 1))
-        return forecast((low, high), budget, alpha)
-
     plan = _plan(2, budget, alpha, None)
-    found = _search(straddle, power, round(findable_gap(plan, power) * _GAP_STEPS), _GAP_STEPS)
-    if found is None:
+    if (found := _straddle(plan, power)) is None:
         fewest = smallest_budget(plan.level, plan.best_stakes)
         raise InputError(f"--budget {budget} can never give a verdict. Give at least {fewest}.")
     return found
+
+
+def _straddle(plan: AnalysisPlan, power: float) -> Forecast | None:
+    """The least gap between two rates on either side of 50%, where it is hardest to see."""
+    alpha = plan.level / plan.level_of(1) * plan.alpha  # one pair's share
+    behind = round((plan.margin or 0) * _GAP_STEPS)
+
+    def simulate(steps: int) -> Forecast:
+        rates = [(_GAP_STEPS + sign * (steps - behind)) / (2 * _GAP_STEPS) for sign in (-1, 1)]
+        return forecast(rates, plan.budget, alpha, margin=plan.margin)
+
+    return _search(simulate, power, round(_guessed_gap(plan, power) * _GAP_STEPS), _GAP_STEPS)
 
 
 def _search(
