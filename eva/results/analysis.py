@@ -28,6 +28,7 @@ class Analysis:
             plan_of(self.design),
             candidates=tuple(campaign.header["design"]["candidates"]),
             paired=campaign.kind != "imported" or bool(campaign.ledger.blocks),
+            missing_is_void=campaign.kind == "imported",
         )
         self._levels = {c.name: levels for c, levels in self.design.protocol.crossed()}
         self._campaign = campaign

@@ -78,12 +78,12 @@ class Figures:
 
     @cached_property
     def time(self) -> TimeToSuccess | None:
-        limit_s = max((trial.time_limit_s for trial in self.trials), default=0.0)
-        return time_to_success([t.time_s for t in self.trials], limit_s) if limit_s else None
+        limits_s = [trial.time_limit_s for trial in self.trials]
+        return time_to_success([t.time_s for t in self.trials], limits_s) if any(limits_s) else None
 
     @property
     def mean_time_s(self) -> float | None:
-        """To success, with each failure counted as the time limit."""
+        """To success, with each failure counted as its own time limit."""
         return self.time.restricted_mean_s if self.time else None
 
     @property
@@ -155,11 +155,12 @@ class Contest:
         self.a, self.b = pair.a, pair.b  # in the design's order
         self.winner, self.loser = pair.winner, pair.loser
         self.gate = pair.gate  # of `b`, since `a` is the baseline
-        self.first = pair.b if pair.gate else pair.winner or min(pair.a, pair.b, key=ranking.index)
+        self.first = pair.b if pair.gate else pair.ahead or min(pair.a, pair.b, key=ranking.index)
         self.second = pair.a if self.first == pair.b else pair.b
         self.block = pair.block if pair.favoured else None  # of the verdict
         self.decided = pair.favoured is not None
-        self.withdrawn = self.block != pair.block  # later blocks reversed a verdict
+        self.withdrawn = bool(pair.block and not pair.ahead)  # later blocks reversed a verdict
+        self.trade = pair.trade  # `first` is ahead, but has succeeded less often
         self.withheld = pair.withheld
         self.blocks = pair.blocks  # those that both attempted
         self.evidence: float | None = pair.evidence

@@ -173,11 +173,12 @@ class Findings:
         if not self.contests:
             return " ".join(map(wording.alone, scored))
         if self.gate:
-            return " ".join([GATES[self.gate], *wording.gates(self.contests, self.plan)])
-        wins = wording.wins(self._ranking, self.contests)
+            idle = wording.never_succeeded(self.candidates, self.contests)
+            return " ".join([GATES[self.gate], *wording.gates(self.contests, self.plan, idle)])
+        wins, trades = wording.wins(self._ranking, self.contests), wording.trades(self.contests)
         draws = wording.draws(self._ranking, self.contests, self.plan.baseline)
-        if wins:
-            return " ".join(f"{clause}." for clause in (wins, draws) if clause)
+        if wins or trades:
+            return " ".join(f"{clause}." for clause in (wins, trades, draws) if clause)
         blocks = counted(self.comparison.blocks, "block")
         return f"{draws} after {blocks}." if self.plan.paired else f"{draws}."
 
@@ -197,16 +198,18 @@ class Findings:
         if not self.contests:
             return [factors or "With one candidate there is nothing to compare."]
         opening, closing = [], []
-        gaps = wording.gaps(self.contests, self.plan.endpoint)
+        gaps = wording.gaps(self.contests, self.plan)
         if self.has_success and not any(figures.successes for figures in self.candidates):
             opening.append("No trial succeeded.")
-        if any(pair.decided for pair in self.contests):
+        if any(pair.decided or pair.trade for pair in self.contests):
             opening.append(f"The chance that any of this is false is under {100 * self.risk:.3g}%.")
             if not self.gate and wording.draws(self._ranking, self.contests, self.plan.baseline):
                 opening.append("Not separated does not mean equal.")
             closing.append(wording.rule(self.plan.endpoint))
+            if any(pair.trade for pair in self.contests):
+                closing.append("The gap in success may be chance: endpoint=success tests it.")
             closing.append(wording.dropped(self.candidates, self.contests, self.comparison.blocks))
-        elif not (self.over and any(pair.withheld for pair in self.contests)):
+        elif not (self.over and self._held_back()):
             opening.append(self._outlook())
         closing.append(wording.voids(self.candidates, self.contests))
         if lapsed := [pair.name for pair in self.contests if pair.withdrawn]:
@@ -233,10 +236,8 @@ class Findings:
             )
         if unscored := sum(figures.unscored for figures in self.candidates):
             caveats.append(f"Left out until scored (eva score): {counted(unscored, 'trial')}.")
-        if self.plan.stop_early and any(pair.winner for pair in self.contests):
-            caveats.append(
-                "Stopping early inflates the observed gaps. To measure one, set stop_early=false."
-            )
+        if self.plan.missing_is_void and self.contests:
+            caveats.append(wording.lacking(self.candidates, len(self._counting)))
         if self.risk > self.plan.alpha:
             risk = f"the chance of a false verdict is up to {self.risk:.0%}"
             caveats.append(f"Candidates joined late, so {risk}.")
@@ -261,6 +262,11 @@ class Findings:
         if all(outcome.void for outcome in self.outcomes):
             return "Every trial is void"
         return "No trial has a score yet"
+
+    def _held_back(self) -> bool:
+        """Whether something other than the budget is why there is no verdict."""
+        idle = wording.never_succeeded(self.candidates, self.contests)
+        return bool(idle) or any(pair.withheld for pair in self.contests)
 
     def _outlook(self) -> str:
         if not self.plan.paired:

@@ -100,6 +100,7 @@ def arrange(records: Sequence[Record], question: Question) -> tuple[list[Outcome
         stop_early=False,
         tasks={outcome.condition: outcome.task for outcome in outcomes},
         paired=bool(blocks),
+        missing_is_void=True,
     )
     return [replace(outcome, trial=number) for number, outcome in enumerate(outcomes, 1)], plan
 

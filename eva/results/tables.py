@@ -29,6 +29,7 @@ def leads(contests: Sequence[Contest]) -> Rows:
             "of": pair.first,
             "over": pair.second,
             "winner": pair.winner,
+            "trade": pair.trade,
             "gate": pair.gate,
             "block": pair.block,
             "blocks": len(pair.blocks),

@@ -23,7 +23,7 @@ class UnpairedContest(Contest):
         self.first, self.second = (a, b) if lead >= 0 else (b, a)
         self.totals = [_total(counts[name]) for name in (self.first, self.second)]
         self.winner = self.loser = self.block = self.withheld = self.gate = self.evidence = None
-        self.decided = self.withdrawn = False
+        self.decided = self.withdrawn = self.trade = False
         self.blocks, self.family, self._confidence = [], 0, confidence
 
     def decide(self, adjusted_p_value: float, alpha: float) -> None:

@@ -16,6 +16,8 @@ DRIFT = "inconsistent data; check for drift"
 MOST_CLAUSES = 4
 MOST_NAMES = 10
 BREAKDOWNS = {"unsafe_action": "The guard refused", "policy_error": "A policy error ended"}
+LEADS = {"success": "lead in success", "mean_score": "lead in score"}  # what a band holds
+NET_WINS = "lead (the share of starts won, less the share lost)"
 
 
 def counted(number: int, noun: str) -> str:
@@ -60,20 +62,30 @@ def wins(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
     return "; ".join(clauses)
 
 
+def trades(contests: Sequence[Contest]) -> str:
+    """Who would have won, had it succeeded as often."""
+    cases = [
+        f"{pair.first} is quicker or gets further than {pair.second} but succeeded less often"
+        for pair in contests
+        if pair.trade
+    ]
+    return f"{listed(cases, MOST_CLAUSES)}: that is a trade, and no win" if cases else ""
+
+
 def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | None) -> str | None:
     """Who is not separated, among those that could still be the best."""
     beaten = {contest.loser for contest in contests}
     unbeaten = [name for name in ranking if name not in beaten]
-    if baseline is None and len(unbeaten) > 1:
+    pairs = [{pair.a, pair.b} for pair in contests if pair.winner is None and not pair.trade]
+    if baseline is None and any(pair.issubset(unbeaten) for pair in pairs):
         return f"{listed(unbeaten)} are not separated"
     hub = baseline or next(iter(unbeaten), None)
-    pairs = [{contest.a, contest.b} for contest in contests if contest.winner is None]
     if rivals := [name for name in ranking if {name, hub} in pairs]:
         return f"{hub} is not separated from {listed(rivals)}"
     return None
 
 
-def gates(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
+def gates(contests: Sequence[Contest], plan: AnalysisPlan, idle: Sequence[str]) -> Iterator[str]:
     """A sentence for the candidates that failed, that passed, and that are undecided."""
     margin = f"{100 * (plan.margin or 0):.3g} points worse than {plan.baseline}"
     sentences: dict[Gate, str] = {
@@ -82,19 +94,22 @@ def gates(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
         "undecided": "It is not known whether {names} {are} at most {margin}.",
     }
     for gate, sentence in sentences.items():
-        if names := [pair.b for pair in contests if pair.gate == gate]:
+        if names := [pair.b for pair in contests if pair.gate == gate and pair.b not in idle]:
             are = "is" if len(names) == 1 else "are"
             yield sentence.format(names=listed(names), are=are, margin=margin)
+    if idle:
+        yield f"{listed(idle)} cannot pass without a single success."
 
 
 def reach(plan: AnalysisPlan) -> str:
     """What a budget can find, to be said before the first trial."""
     if plan.endpoint == "total_reward":
         return f"Up to {counted(plan.budget, 'block')} will run, and be scored by total reward."
-    blocks, gap = counted(plan.budget, "block"), findable_gap(plan)
+    blocks = counted(plan.budget, "block")
     if len(plan.candidates) == 1:
         low, high = wilson_interval(plan.budget // 2, plan.budget)
         return f"{blocks} measure a success rate to within about {50 * (high - low):.0f} points."
+    gap = findable_gap(plan)
     size = "over 90 points" if gap > 0.9 else f"about {100 * gap:.2g} points"
     if plan.margin is not None:
         return (
@@ -108,24 +123,30 @@ def reach(plan: AnalysisPlan) -> str:
     )
 
 
-def gaps(contests: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
-    """Paragraphs on how far each winner led. One that succeeded less often is never left out."""
+def gaps(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
+    """Paragraphs on how far each winner led. One that succeeded less often is never left out.
+
+    An early stop inflates the observed difference, so only its range is then given.
+    """
+    endpoint = plan.endpoint
     if unpaired := [pair for pair in contests if isinstance(pair, UnpairedContest)]:
         for lead in [pair for pair in unpaired if pair.decided][: 2 * MOST_CLAUSES]:
             first, second = (f"{won:,} of {size:,}" for won, size in lead.totals)
             gap = points(lead.success_difference)
             yield f"{lead.first} succeeded in {first}, and {lead.second} in {second} ({gap})."
         return
+    decided = [pair for pair in contests if (pair.decided or pair.trade) and pair.shared]
     if endpoint == "total_reward":
-        decided = [pair for pair in contests if pair.decided and pair.shared]
-        yield from map(_rewards, decided[:MOST_CLAUSES])
+        for pair in decided[:MOST_CLAUSES]:
+            yield " ".join([_rewards(pair), *_ranges([pair], endpoint)])
         return
     groups: dict[tuple[str, int, int], list[Contest]] = defaultdict(list)
-    for place, pair in enumerate(pair for pair in contests if pair.decided and pair.shared):
+    for place, pair in enumerate(decided):
         if place < 2 * MOST_CLAUSES or pair.successes[0] < pair.successes[1]:
             groups[pair.second, len(pair.shared), pair.successes[1]].append(pair)
     for (loser, starts, successes), pairs in groups.items():
-        tally = listed([f"{loser} succeeded {counted(successes, 'time')}", *map(_successes, pairs)])
+        others = [_successes(pair, with_gap=not plan.stop_early) for pair in pairs]
+        tally = listed([f"{loser} succeeded {counted(successes, 'time')}", *others])
         sentences = [f"From the same {counted(starts, 'start')}, {tally}."]
         if endpoint == "progress_then_time" and (timed := [p for p in pairs if _times(p)]):
             speeds = listed(list(map(_speed, timed)))
@@ -134,19 +155,23 @@ def gaps(contests: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
         elif endpoint != "success":
             progress = listed(list(map(_progress, pairs)))
             sentences.append(f"Getting part of the way counts too: {progress}.")
-        yield " ".join(sentences)
+        yield " ".join([*sentences, *_ranges(pairs, endpoint)])
 
 
 def rule(endpoint: Endpoint) -> str:
     """Said only where something other than success can win."""
-    speed = f"Finishing over {TIME_MARGIN:.0%} sooner counts as doing better, so speed can win."
+    speed = (
+        f"Finishing over {TIME_MARGIN:.0%} sooner counts as doing better, "
+        "but nobody wins while behind on success."
+    )
     return speed if endpoint == "progress_then_time" else ""
 
 
 def dropped(candidates: Sequence[Figures], contests: Sequence[Contest], blocks: int) -> str:
     """Why some candidates ran fewer trials than others."""
     losers = {contest.loser for contest in contests}
-    early = [figures for figures in candidates if (figures.left_at or blocks) < blocks]
+    most = max(len(figures.trials) for figures in candidates)  # trials can run ahead of a stop
+    early = [f for f in candidates if (f.left_at or blocks) < blocks and len(f.trials) < most]
     if not early:
         return ""
     names = listed([figures.name for figures in early], MOST_NAMES)
@@ -169,6 +194,20 @@ def voids(candidates: Sequence[Figures], contests: Sequence[Contest]) -> str:
         if (name := pair.withheld)
     ]
     return f"Voids withhold a verdict: {listed(cases, MOST_CLAUSES)}. {rule}" if cases else rule
+
+
+def lacking(candidates: Sequence[Figures], starts: int) -> str:
+    """Of paired trials from elsewhere: who has no trial from some of the starts."""
+    short = [f for f in candidates if len(f.trials) < starts]
+    counts = [f"{f.name} lacks {starts - len(f.trials):,}" for f in short]
+    rule = "Each is taken as a void, and counts as a failure against its own candidate."
+    return f"Of the {starts:,} starts, {listed(counts, MOST_NAMES)}. {rule}" if short else ""
+
+
+def never_succeeded(candidates: Sequence[Figures], contests: Sequence[Contest]) -> list[str]:
+    """The candidates of a gate that cannot pass, however close they are to its baseline."""
+    undecided = {pair.b for pair in contests if pair.gate == "undecided"}
+    return [f.name for f in candidates if f.name in undecided and f.trials and not f.successes]
 
 
 def factor_findings(rows: Rows) -> str:
@@ -197,10 +236,23 @@ def _claim(pair: Contest, name: str) -> str:
     return "pass" if pair.gate else f"beat {pair.a}"
 
 
-def _successes(pair: Contest) -> str:
+def _successes(pair: Contest, *, with_gap: bool) -> str:
     if not (lead := pair.success_difference):
         return f"{pair.first} as often"
-    return f"{pair.first} {counted(pair.successes[0], 'time')} ({points(lead)})"
+    gap = f" ({points(lead)})" if with_gap else ""
+    return f"{pair.first} {counted(pair.successes[0], 'time')}{gap}"
+
+
+def _ranges(pairs: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
+    """A band holds together with its verdict. A gate's spends the whole risk on each end."""
+    spans = [
+        f"from {round(100 * low) or 'just above 0'} to {round(100 * high)} points for {pair.first}"
+        for pair in pairs
+        for low, high in [pair.band]
+        if pair.winner and not pair.gate and not pair.inconsistent
+    ]
+    if spans:
+        yield f"The true {LEADS.get(endpoint, NET_WINS)} lies {listed(spans)}."
 
 
 def _times(pair: Contest) -> list[tuple[float, float]]:

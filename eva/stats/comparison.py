@@ -65,6 +65,7 @@ class AnalysisPlan:
     tasks: Mapping[str, str] = field(default_factory=dict)  # each planned condition's task
     factors: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each one's levels
     paired: bool = True  # if not, outcomes have no blocks and get a fixed-size test
+    missing_is_void: bool = False  # for trials from elsewhere, where a crash may leave no row
     stakes: Stakes | None = None  # by default, `best_stakes`
 
     @property
@@ -111,6 +112,9 @@ class Pair:
 
     Each side has to win with its own voided attempts counted as failures, and its rival's re-runs
     counted as they are. So each has a bettor, and a lead in every block, of its own.
+
+    A crossing ends the test, but favours nobody who is behind on success where speed counts, and
+    no candidate of a gate that has never succeeded. That only takes verdicts away.
     """
 
     a: str
@@ -120,7 +124,8 @@ class Pair:
     stakes: Stakes
     margin: float | None  # of a gate, whose baseline is `a`
     tasks_left: set[str]  # there is no verdict until both have run each
-    block: int | None = None  # the campaign block that gave a verdict
+    block: int | None = None  # the campaign block that ended the test
+    b_succeeded: bool = False
     leads: list[Floats] = field(default_factory=list)  # (2,): of b, and of a. NaN without the rival
     blocks: list[int] = field(default_factory=list)  # each lead's campaign block
     horizons: list[int] = field(default_factory=list)  # leads in all, as foreseen at each
@@ -132,14 +137,26 @@ class Pair:
         self._waited = self._extended_at = 0
         self._estimator = Estimator((2, 2))
         self._ms: list[float] = []
+        self.success_leads = np.zeros((2, 2))  # summed, and kept only where speed can win
 
     @property
-    def favoured(self) -> str | None:
-        """Whose bettor gave the verdict. It is withdrawn if later blocks undo the lead."""
+    def ahead(self) -> str | None:
+        """Whose bettor crossed. That is withdrawn if later blocks undo the lead."""
         side = self._first.get(0)
         if side is None or (self.block != self.blocks[-1] and self._bettor.excess[0, side] <= 0):
             return None
         return (self.b, self.a)[side]
+
+    @property
+    def favoured(self) -> str | None:
+        """Who has the verdict."""
+        idle = self.margin is not None and self.ahead == self.b and not self.b_succeeded
+        return None if idle or self._behind_on_success(0) else self.ahead
+
+    @property
+    def trade(self) -> bool:
+        """Whether the one that is ahead has succeeded less often."""
+        return self._behind_on_success(1)
 
     @property
     def winner(self) -> str | None:
@@ -161,6 +178,8 @@ class Pair:
     @property
     def withheld(self) -> str | None:
         """The candidate that would have been favoured if its voided attempts were left out."""
+        if self._behind_on_success(0) and not self.trade:
+            return self.ahead
         return (self.b, self.a)[self._first[1]] if self._first.keys() == {1} else None
 
     @property
@@ -209,6 +228,10 @@ class Pair:
     def futile(self, blocks_left: int) -> bool:
         hopeless = self._bettor.futile(self._horizon(blocks_left), self._extended_at)
         return not self.tasks_left and bool(hopeless[0].all())
+
+    def _behind_on_success(self, row: int) -> bool:
+        ahead = self.ahead
+        return ahead is not None and bool(self.success_leads[row, int(ahead == self.a)] < 0)
 
     def _horizon(self, blocks_left: int) -> int:
         return len(self.blocks) + max(blocks_left, 0)
@@ -297,15 +320,21 @@ class Comparison:
         extended = budget > self._budget
         self.blocks += 1
         self._budget = budget
-        known = judged.results if judged else results
+        known, endpoint = judged.results if judged else results, self.plan.endpoint
+        if self.plan.missing_is_void:
+            voided = {*voided, *self.candidates - results.keys()}
         ran = {*known, *(judged.voided if judged else voided)} - self.left.keys()
         for pair in self.pairs:
             if extended:
                 pair.extend()
             if pair.a in ran and pair.b in ran and (pair.a in known or pair.b in known):
-                leads = self._leads(pair, results, voided)
+                leads = _leads(pair, results, voided, endpoint)
                 if judged:
-                    leads = pair.estimate(self._leads(pair, known, judged.voided), leads, judged)
+                    told = _leads(pair, known, judged.voided, endpoint)
+                    leads = pair.estimate(told, leads, judged)
+                if endpoint == "progress_then_time":
+                    pair.success_leads += np.nan_to_num(_leads(pair, results, voided, "success"))
+                pair.b_succeeded |= bool(results.get(pair.b, VOIDED).success)
                 pair.add(leads, task, self.blocks, budget, judged.m if judged else 1)
         if self.plan.stop_early and self.pairs:
             self.left.update(dict.fromkeys(self._leaving(), self.blocks))
@@ -344,10 +373,13 @@ class Comparison:
             return []
         return [name for name in active if name in beaten]
 
-    def _leads(self, pair: Pair, results: Mapping[str, Result], voided: Collection[str]) -> Floats:
-        def lead(own: Result | None, rival: Result | None) -> float:
-            return contrast(rival, own, self.plan.endpoint) if own and rival else math.nan
 
-        a, b = results.get(pair.a), results.get(pair.b)
-        worst_a, worst_b = VOIDED if pair.a in voided else a, VOIDED if pair.b in voided else b
-        return np.array([[lead(worst_b, a), lead(worst_a, b)], [lead(b, a), lead(a, b)]])
+def _leads(
+    pair: Pair, results: Mapping[str, Result], voided: Collection[str], endpoint: Endpoint
+) -> Floats:
+    def lead(own: Result | None, rival: Result | None) -> float:
+        return contrast(rival, own, endpoint) if own and rival else math.nan
+
+    a, b = results.get(pair.a), results.get(pair.b)
+    worst_a, worst_b = VOIDED if pair.a in voided else a, VOIDED if pair.b in voided else b
+    return np.array([[lead(worst_b, a), lead(worst_a, b)], [lead(b, a), lead(a, b)]])

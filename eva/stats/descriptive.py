@@ -52,9 +52,9 @@ def mean_score_interval(scores: Sequence[float], horizons: Sequence[int] | int) 
 
 @dataclass(frozen=True)
 class TimeToSuccess:
-    """A trial that fails, however early, counts as unfinished at the time limit.
+    """A trial that fails, however early, counts as unfinished at its own time limit.
 
-    So crashing early earns nothing, and the curve is the Kaplan-Meier estimate.
+    So crashing early earns nothing.
     """
 
     times_s: Floats  # (n,), the distinct times of success, rising
@@ -64,12 +64,15 @@ class TimeToSuccess:
     successes_per_hour: float
 
 
-def time_to_success(times_s: Sequence[float | None], limit_s: float) -> TimeToSuccess | None:
+def time_to_success(
+    times_s: Sequence[float | None], limits_s: Sequence[float] | float
+) -> TimeToSuccess | None:
     """Summarise trials' times of success, with None for each failure. None without trials."""
     if not len(times_s):
         return None
     successes = np.array([time for time in times_s if time is not None], dtype=float)
-    spent_s = float(successes.sum()) + limit_s * (len(times_s) - len(successes))
+    failed = [time is None for time in times_s]
+    spent_s = float(successes.sum() + np.broadcast_to(limits_s, len(times_s))[failed].sum())
     distinct, counts = np.unique(successes, return_counts=True)
     share = np.cumsum(counts) / len(times_s)
     return TimeToSuccess(

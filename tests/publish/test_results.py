@@ -7,6 +7,7 @@ import pytest
 from eva.campaign import resuming
 from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.design.protocol import Condition
+from eva.publish.report import tables
 from eva.publish.report.colours import COLOURS, Palette, apart
 from eva.results.findings import Findings
 from eva.results.outcomes import Outcome
@@ -36,13 +37,13 @@ def test_a_verdict_comes_with_its_meaning_and_its_caveats(tmp_path):
     blocks = len(campaign.ledger.blocks)
     assert results.explanation == (
         "The chance that any of this is false is under 5%. "
-        f"From the same {blocks} starts, sync succeeded 0 times and rtc {blocks} times "
-        "(+100 points). "
+        f"From the same {blocks} starts, sync succeeded 0 times and rtc {blocks} times. "
         "Getting part of the way counts too: rtc got 100% of the way on average against 33%. "
-        "Finishing over 5% sooner counts as doing better, so speed can win."
+        "The true lead (the share of starts won, less the share lost) lies from 13 to 100 points "
+        "for rtc. Finishing over 5% sooner counts as doing better, but nobody wins while behind "
+        "on success."
     )
-    assert results.caveats[:2] == ["These results are simulated.", "It is a toy."]
-    assert "inflates" in results.caveats[2]
+    assert results.caveats == ["These results are simulated.", "It is a toy."]
     assert [(f.name, f.letters) for f in results.candidates] == [("rtc", "a"), ("sync", "b")]
     assert results.contests[0].band[0] >= 0
 
@@ -54,26 +55,73 @@ def test_a_win_that_the_mean_time_hides_is_shown_start_by_start(tmp_path):
 
     results = Results(stand_in(tmp_path, outcome, TWO, blocks=40, stop_early=False))
     assert results.headline == "sync beats rtc."
-    assert results.paragraphs[1].endswith(
+    assert (
         "sync finished 3% sooner than rtc on average. "
         "sync was over 5% sooner from 20 starts, and rtc from none."
-    )
+    ) in results.paragraphs[1]
 
 
-def test_a_winner_by_speed_is_shown_to_succeed_less_often(tmp_path):
+def test_speed_at_the_cost_of_success_is_a_trade(tmp_path):
     def outcome(plan):
         if plan.candidate == "rtc":
             return {"reached": 3, "duration_s": 5.0}
         return {"reached": 0 if plan.block % 10 == 0 else 3, "duration_s": 1.0}
 
     results = Results(stand_in(tmp_path, outcome, TWO, blocks=40, stop_early=False))
-    assert results.headline == "sync beats rtc."
+    assert results.headline == (
+        "sync is quicker or gets further than rtc but succeeded less often: "
+        "that is a trade, and no win."
+    )
+    assert results.pairs[0]["winner"] is None and "reversed" not in results.verdict
     assert "rtc succeeded 40 times and sync 36 times (-10 points)" in results.verdict
     assert "sync finished 80% sooner than rtc" in results.verdict
     assert results.contests[0].band[0] > 0
-    assert not any("inflates" in caveat for caveat in results.caveats)
     # 36 successes of 1 s, and 4 failures at the limit of 6 s.
     assert results.candidates[0].mean_time_s == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize(
+    ("slip", "said"),
+    [
+        ({"reached": 0}, "that is a trade"),
+        ({"ending": "policy_lost", "metrics": {"chunks": 4}}, "only with its voids left out"),
+    ],
+)
+def test_one_slip_denies_a_win_on_speed_and_the_campaign_still_ends_early(tmp_path, slip, said):
+    slips = [slip]
+
+    def outcome(plan):
+        if plan.candidate == "rtc":
+            return {"reached": 3, "duration_s": 5.0}
+        return slips.pop() if slips else {"reached": 3, "duration_s": 1.0}
+
+    results = Results(stand_in(tmp_path, outcome, TWO, blocks=40))
+    assert results.pairs[0]["winner"] is None and said in results.verdict
+    assert results.over and len(results.ledger.blocks) < 20
+
+
+def test_an_early_stop_gives_the_range_of_the_gap_and_no_point(tmp_path):
+    results = Results(stand_in(tmp_path, rtc_wins, TWO, endpoint="success", blocks=50))
+    low = round(100 * results.contests[0].band[0]) or "just above 0"
+    assert f"The true lead in success lies from {low} to 100 points for rtc." in results.verdict
+    assert "+100" not in results.verdict + str(tables.pairs(results).rows)
+
+
+def test_a_failure_takes_the_time_limit_of_its_own_condition():
+    outcomes = [Outcome("a", False, 0.0, time_limit_s=limit_s) for limit_s in (4, 12, 4)]
+    outcomes.append(Outcome("a", True, 1.0, time_s=2.0, time_limit_s=12))
+    (figures,) = Findings(outcomes, AnalysisPlan(("a",), 4)).candidates
+    assert figures.mean_time_s == (4 + 12 + 4 + 2) / 4
+
+
+def test_a_loser_whose_trials_ran_ahead_of_the_stop_did_not_run_fewer():
+    outcomes = [
+        Outcome(name, name == "new", float(name == "new"), block)
+        for block in range(1, 13)
+        for name in ("old", "new")
+    ]
+    found = Findings(outcomes, AnalysisPlan(("old", "new"), budget=50))
+    assert found.comparison.left == {"old": 8} and "fewer" not in found.verdict
 
 
 @pytest.mark.parametrize(

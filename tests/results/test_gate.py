@@ -3,9 +3,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import eva
+from eva.campaign.importing import keep_imported
 from eva.cli.main import app
 from eva.core.errors import InputError
 from eva.design.locked import Design
@@ -17,6 +20,7 @@ from eva.stats.planning import forecast
 from eva.stats.stakes import RELEASED
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json, write_json
+from eva.store.store import Store
 from tests.stores import make_design, stand_in
 
 GATE = ("strategy=sync,rtc", "baseline=sync", "margin=0.2")
@@ -89,7 +93,7 @@ def test_a_plan_for_a_gate_is_what_the_comparison_does():
     assert (got.power, got.expected_blocks) == pytest.approx(np.mean(passed, axis=0), rel=0.12)
 
 
-@pytest.mark.parametrize("budget", [20, 100])
+@pytest.mark.parametrize("budget", [12, 20, 100])
 def test_the_gap_that_is_announced_is_found_about_nine_times_in_ten(budget):
     words = wording.reach(AnalysisPlan(("p", "q"), budget)).split()
     gap = float(words[words.index("about") + 1]) / 100
@@ -109,6 +113,24 @@ def test_stakes_are_stored_and_a_campaign_without_them_keeps_its_verdict(tmp_pat
     del header["design"]["stakes"]
     write_json(campaign.path / "campaign.json", header)
     assert Results(Campaign(campaign.path)).pairs[0]["block"] == 9
+
+
+@pytest.mark.parametrize("endpoint", ["success", "mean_score"])
+def test_a_candidate_that_never_succeeds_does_not_pass(tmp_path, endpoint):
+    campaign = stand_in(tmp_path, lambda plan: 1, *GATE, blocks=40, endpoint=endpoint)
+    assert Results(campaign).headline == "Gate undecided. rtc cannot pass without a single success."
+    assert gate(tmp_path).exit_code == 4 and len(campaign.ledger.blocks) < 40
+
+
+@pytest.mark.parametrize("kept", [lambda seed: seed % 5 < 3, lambda seed: seed < 60])
+def test_starts_that_an_imported_candidate_lacks_count_against_it(tmp_path, kept):
+    rows = [("baseline", seed, 1) for seed in range(100)]
+    rows += [("new", seed, 1) for seed in range(100) if kept(seed)]
+    table = pd.DataFrame(rows, columns=["policy", "seed", "success"])
+    outcomes, plan = (found := eva.compare(table, margin=0.1)).outcomes, found.plan
+    stored = Results(keep_imported(Store(tmp_path), outcomes, plan, "x", "")[0])
+    assert found.gate == stored.gate == "undecided"
+    assert "Of the 100 starts, new lacks 40." in " ".join(stored.caveats)
 
 
 def test_a_gate_in_which_every_trial_broke_does_not_pass(tmp_path):

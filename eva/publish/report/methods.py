@@ -11,7 +11,7 @@ ENDPOINTS = {
     "success": "success",
     "progress": "which candidate reached more milestones",
     "progress_then_time": "which candidate reached more milestones or, if both succeeded, "
-    f"finished more than {TIME_MARGIN:.0%} sooner",
+    f"finished more than {TIME_MARGIN:.0%} sooner (with no win for one that succeeded less often)",
     "mean_score": "the mean share of milestones reached",
     "total_reward": "which candidate earned the greater total reward (a trial that its policy "
     "broke off lost)",
@@ -32,6 +32,7 @@ def _imported(results: Results) -> Iterator[str]:
     )
     if results.plan.paired:
         yield f"They were paired into {counted(results.plan.budget, 'block')} by block or seed."
+        yield "A start that a candidate lacked counted as a failure against its own claim."
     else:
         yield "They were neither paired nor randomised."
 
@@ -129,6 +130,7 @@ def _tested(results: Results) -> Iterator[str]:
     )
     if plan.margin is not None:
         yield f"The test was for non-inferiority, with a margin of {100 * plan.margin:g} points."
+        yield "A candidate that never succeeded could not pass."
     if plan.stop_early and results.audited:
         yield "Audits stopped once the result was known, which tends to inflate observed gaps."
     elif plan.stop_early:

@@ -144,7 +144,8 @@ def to_html(results: Results, colours: Colours) -> str:
 
 
 def _caption(pair: Contest) -> str:
-    verdict = f"verdict at block {pair.block}" if pair.block else pair.gate or "not separated"
+    undecided = "a trade" if pair.trade else pair.gate or "not separated"
+    verdict = f"verdict at block {pair.block}" if pair.block else undecided
     return f"{pair.name}: {DRIFT if pair.inconsistent else verdict}"
 
 

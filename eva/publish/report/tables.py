@@ -91,7 +91,7 @@ def standings(results: Findings) -> TextTable:
             ".4g",
             "Reward is the mean total of the trials that ran through.",
         ),
-        "mean_time_s": ("Time (s)", ".1f", "Time is a mean, with the time limit for a failure."),
+        "mean_time_s": ("Time (s)", ".1f", "Time is a mean, with its time limit for a failure."),
         "starved_ticks": (
             "Starved ticks",
             ".1f",
@@ -150,6 +150,8 @@ def _paired(results: Findings) -> TextTable:
             return filled("{gate} at block {block}" if row["block"] else "{gate}", row)
         if row["winner"]:
             return f"{row['winner']} at block {row['block']}"
+        if row["trade"]:
+            return "a trade"
         return "withheld by voids" if row["withheld_by_voids"] else "not separated"
 
     def band(row: Mapping[str, Any]) -> str:
@@ -168,7 +170,7 @@ def _paired(results: Findings) -> TextTable:
         "Evidence": "{evidence:.2f}",
     }
     success = "Success is its lead on the blocks that both ran. "
-    if not results.has_success:
+    if results.plan.stop_early or not results.has_success:  # an early stop inflates it
         del columns["Success"]
         success = ""
     risk = results.risk * (1 if results.plan.margin is None else 2)  # a gate spends it on each end
