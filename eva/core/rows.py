@@ -1,8 +1,11 @@
 """The rows of a trial's four tables. Times are seconds since the trial began."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from eva.core.values import Floats
+
+# `eva` drives back after an abandoned takeover. With `nobody` the robot holds.
+type DrivenBy = Literal["policy", "person", "eva", "nobody"]
 
 
 class FrameRow(NamedTuple):
@@ -17,6 +20,7 @@ class FrameRow(NamedTuple):
     environment_state: Floats | None
     intervention: bool
     instruction: str
+    driven_by: DrivenBy | None = None  # older recordings lack it
 
 
 class ChunkRow(NamedTuple):

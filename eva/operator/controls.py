@@ -157,7 +157,7 @@ class Pause:
         takeover = self._takeover
         if not takeover.paused:
             return (Action("Pause", ("p",), takeover.pause),)
-        resume = Action("Continue", ("p",), takeover.resume, "chosen", moves=True)
+        resume = Action("Continue", ("p",), takeover.proceed, "chosen", moves=True)
         if not self._reworded:
             return (resume,)
         return resume, Action("Instruction", ("n",), self._reword, text=takeover.instruction)

@@ -122,7 +122,8 @@ class OperatorJudge:
     def assisted(self, takeover: Takeover, source: str, selection: Selection) -> None:
         """Offer a takeover."""
         mode = self._dialog.options.teleop.mode
-        teleop = make_teleop(self._dialog, source, mode, takeover.rate_hz)
+        rate_hz = self._dialog.runner.design.candidates[self._plan.candidate].command_hz
+        teleop = make_teleop(self._dialog, source, mode, rate_hz)
         self.controls.append(Assist(takeover, teleop, selection, self._dialog.runner.robot_guard))
         self._takeover = takeover
 
@@ -156,12 +157,12 @@ class OperatorJudge:
 
     def _other_driver(self) -> dict[str, Any]:
         """What the banner says in place of `Running`, while the policy does not drive."""
+        if self._takeover and self._takeover.paused:
+            return {"headline": "Paused: the robot holds", "tone": "still"}
         if self._takeover and self._takeover.teleop:
             return {"headline": OPERATOR_DRIVES}
         if self._takeover and self._takeover.way_back:
             return {"headline": "Driving back: keep clear"}
-        if self._takeover and self._takeover.paused:
-            return {"headline": "Paused: the robot holds", "tone": "still"}
         return {}
 
     def _obey(self, effect: Callable[[], Any]) -> Ending | None:

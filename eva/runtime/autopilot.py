@@ -57,6 +57,8 @@ class Autopilot:
         self._faults: dict[int, tuple[int, UnsafeAction]] = {}  # by chunk, with the tick it is due
 
     def step(self, tick: Tick) -> Move:
+        if not tick.instructed:
+            return Move(None)
         space = self._client.space
         if self._client.info.history:
             tick.observation.keep_images()
@@ -151,7 +153,7 @@ class Autopilot:
             TickRow(tick.number, tick.time_s, target.chunks, absolute, False, seam, step_rad)
         )
         self._moved_at, self._previous = tick.number, (target, joints)
-        return Move(joints, target.chunks)
+        return Move(joints, target.chunks, driven_by="policy")
 
     def _joints(self, tick: Tick, target: Target) -> Floats:
         """Raises UnsafeAction if the target draws on a row that the guard has refused."""

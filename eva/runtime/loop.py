@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from eva.core.clock import Clock
-from eva.core.errors import RigFault, Stalled, TrialError
+from eva.core.errors import RigFault, Stalled, TrialError, UnsafeAction
 from eva.core.interfaces import Recorder, Transport
 from eva.core.rows import CommandRow, FrameRow
-from eva.core.values import Ending, Floats, Observation
+from eva.core.values import STATE, VOIDS, Ending, Floats, Observation
 from eva.runtime.guard import Guard
 from eva.runtime.pilot import Move, Pilot, Tick
 from eva.runtime.robot_guard import RobotGuard
@@ -22,6 +22,8 @@ from eva.runtime.settling import come_back, hold_here
 from eva.runtime.tracking import Clipping, LedMotion, NotFollowing
 
 STALL_S = 0.1  # a command that is later than this marks a stall
+HUNG_S = 0.3  # a joint state this old may be a node's last, whatever guard.max_age_s allows
+MISLED_S = 1.0  # for this long, the guard still counts a command that it held back
 _FROZEN_BY_A_HOST = 2000  # objects. Python 3.12 freezes a few hundred by itself
 
 # Given the time and the observation before each command, it may end the run.
@@ -93,23 +95,31 @@ class Loop:
         self._run = run
         self._start = clock.now()
         self._tick, self._frames = -1, 0
+        self._pilot_hz = run.pilot.rate_hz  # at which `_tick` was counted
         self._origin, self._move = hold, Move(None)
         self._muted = muted
         self._clipping = Clipping(guard, run.rate_hz) if isinstance(guard, RobotGuard) else None
         self._led: LedMotion | None = None  # while the node obeys its own leader arm
         self._excused_s: float | None = None  # until when old readings are put down to a stall
         self._error: TrialError | None = None
+        self._age_s = 0.0  # of the last joint state
+        self._misled_s = -math.inf  # when a command was last held back to an old state
 
     def drive(self) -> Outcome:
         """Run to the end, and leave the rig holding however that comes."""
         try:
-            return self._repeat()
+            outcome = self._repeat()
         except TrialError as error:
             self._error = error
-            return Outcome(error.ending, self._since(self._clock.now()), str(error))
+            outcome = Outcome(error.ending, self._since(self._clock.now()), str(error))
         finally:
             with suppress(TrialError):
                 self._halt()
+        try:
+            self._check_node(outcome)
+        except RigFault as fault:
+            return Outcome(fault.ending, outcome.duration_s, str(fault))
+        return outcome
 
     def settle(self) -> None:
         """After `drive`, once any leader arm is released: leave no command far from the robot."""
@@ -130,6 +140,22 @@ class Loop:
                 self._transport.send(command)
                 self.command = command
 
+    def _check_node(self, outcome: Outcome) -> None:
+        """Raises RigFault if a node that hung is behind the ending, and so no candidate is."""
+        # Nothing may delay the release of a leader arm.
+        if outcome.ending in VOIDS or self._led or not isinstance(self._guard, RobotGuard):
+            return
+        clock, ended = self._clock, self._start + outcome.duration_s
+        if self._age_s > HUNG_S:
+            while (observation := self._transport.observe()).captured[STATE] < ended - HUNG_S:
+                self._guard.check_fresh_state(observation, clock.now())
+                clock.sleep_until(clock.now() + STALL_S)
+        if isinstance(self._error, UnsafeAction) and outcome.duration_s < self._misled_s + MISLED_S:
+            raise RigFault(
+                "The joint state stopped coming while the arm moved, and the commands had to wait "
+                "for it. Check the robot's node and its link."
+            )
+
     def _halt(self) -> None:
         if self.command[self._guard.body.held_at_zero].any():  # a position holds by itself
             self.command = self._guard.holding(self.command)
@@ -141,6 +167,7 @@ class Loop:
             self._clock.sleep_until(self._start + slot / rate_hz)
             observation = self._transport.observe()
             time_s = self._since(self._clock.now())
+            self._age_s = self._start + time_s - observation.captured[STATE]
             usable = self._is_usable(observation, time_s, late_s=time_s - slot / rate_hz)
             slot = max(slot, math.floor(time_s * rate_hz))
             if not usable:
@@ -176,8 +203,9 @@ class Loop:
             last_slot = math.ceil((run.time_limit_s - 1e-9) * run.rate_hz) - 1
             self._record_frames(last_slot / run.rate_hz, time_s, observation, self.command)
             return "timed_out"
-        if (number := _count(due_s, run.pilot.rate_hz)) != self._tick:
-            lead_s = 1 / run.pilot.rate_hz - 1 / run.rate_hz
+        number = _count(due_s, pilot_hz := run.pilot.rate_hz)
+        if (number, pilot_hz) != (self._tick, self._pilot_hz):
+            self._pilot_hz, lead_s = pilot_hz, 1 / pilot_hz - 1 / run.rate_hz
             captured_s = self._since(observation.time)
             tick = Tick(number, time_s, captured_s, observation, self.command, lead_s, measured)
             self._tick, self._origin, self._move = number, self.command, run.pilot.step(tick)
@@ -212,13 +240,15 @@ class Loop:
         command = target
         if goal is not None or guard.leads(last, measured):
             command, clipped = guard.limit(target, last, 1 / self._run.rate_hz, measured)
+        if "lead" in clipped and self._age_s > HUNG_S:
+            self._misled_s = due_s
         if self._clipping:
             self._clipping.count(target, command, clipped, measured)
         return command, clipped
 
     def _interpolate(self, goal: Floats, due_s: float) -> Floats:
         """The tick's last command is the goal itself. Grippers go there at once."""
-        share = (due_s + 1 / self._run.rate_hz) * self._run.pilot.rate_hz - self._tick
+        share = (due_s + 1 / self._run.rate_hz) * self._pilot_hz - self._tick
         if share >= 1 - 1e-6:
             return goal
         if isinstance(self._guard, RobotGuard):
@@ -245,6 +275,7 @@ class Loop:
                 environment_state=observation.environment,
                 intervention=move.intervention,
                 instruction=run.pilot.instruction,
+                driven_by=move.driven_by,
             )
             run.recorder.add_frame(row, observation)
             self._frames += 1

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from eva.core.rows import DrivenBy
 from eva.core.values import Floats, Observation
 from eva.robots.description import TURN, Robot
 
@@ -21,6 +22,7 @@ class Tick:
     # How long after the tick's start a command reaches its target, with interpolation.
     lead_s: float = 0.0
     measured: Floats | None = None  # None in a preview, where the robot is not meant to follow
+    instructed: bool = True  # false until a planner's first answer, for which a policy waits
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,17 @@ class Move:
     chunks: tuple[int, ...] = ()
     intervention: bool = False
     applied: bool = False  # the robot's node obeys a leader arm itself: record, but send nothing
+    driven_by: DrivenBy = "nobody"
 
 
 class Pilot(Protocol):
     """Drives one run. It never waits on real time."""
 
-    rate_hz: float
     instruction: str
+
+    @property
+    def rate_hz(self) -> float:
+        """It may change when the robot changes hands."""
 
     def step(self, tick: Tick) -> Move: ...
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from eva.core.clock import Clock
@@ -42,17 +42,20 @@ def make_planner(settings: SubgoalSettings, robot: Robot | None) -> Planner:
 
 
 class Subgoals:
-    """Gives a pilot the instruction that `source` names. The robot holds until there is one."""
+    """Gives a pilot the instruction that `source` names. A policy waits until there is one."""
 
     def __init__(self, pilot: Pilot, source: Callable[[Tick], str | None]) -> None:
-        self.rate_hz = pilot.rate_hz
         self.instruction = pilot.instruction
         self._pilot = pilot
         self._source = source
 
+    @property
+    def rate_hz(self) -> float:
+        return self._pilot.rate_hz
+
     def step(self, tick: Tick) -> Move:
         if (subgoal := self._source(tick)) is None:
-            return Move(None)
+            return self._pilot.step(replace(tick, instructed=False))
         self.instruction = self._pilot.instruction = subgoal
         return self._pilot.step(tick)
 

@@ -14,10 +14,9 @@ from eva.runtime.teleop import Teleop
 
 
 class Takeover:
-    """The policy drives until it is paused or a person takes over. Its queue survives neither."""
+    """The policy drives until a person takes over. Its queue survives neither that nor a pause."""
 
     def __init__(self, autopilot: Autopilot) -> None:
-        self.rate_hz = autopilot.rate_hz
         self.instruction = autopilot.instruction
         self.paused = False
         self.teleop: Teleop | None = None  # whoever has taken over
@@ -27,6 +26,11 @@ class Takeover:
         self._autopilot = autopilot
         self._began: Floats | None = None  # the command when the takeover began
         self._command: Floats | None = None  # the newest
+
+    @property
+    def rate_hz(self) -> float:
+        """That of whoever drives, so that a slow policy does not slow a person down."""
+        return (self.teleop or self.way_back or self._autopilot).rate_hz
 
     def take(self, teleop: Teleop) -> None:
         teleop.engage()
@@ -52,8 +56,16 @@ class Takeover:
 
     def pause(self) -> None:
         """Hold the last command."""
-        self.resume()
+        if self.teleop:
+            self.teleop.release()
+        self._autopilot.restart()
         self.paused = True
+
+    def proceed(self) -> None:
+        """End a pause. Whoever drove before it drives on."""
+        if self.teleop:
+            self.teleop.engage()
+        self.paused = False
 
     def resume(self) -> None:
         """Give the robot to the policy, which starts afresh from where it now is."""
@@ -73,14 +85,15 @@ class Takeover:
         return replace(move, action=action, intervention=True)
 
     def _drive(self, tick: Tick) -> Move:
+        if self.paused:
+            return Move(None)
         if self.teleop:
             self._began = tick.command if self._began is None else self._began
             return replace(self.teleop.step(tick), intervention=True)
         if self.way_back and self.way_back.elapsed_s < self.way_back.duration_s + ARRIVAL_S:
-            return self.way_back.step(tick)
+            return replace(self.way_back.step(tick), driven_by="eva")
         if self.way_back:
             self.resume()
-        if self.paused:
-            return Move(None)
+            return Move(None)  # this tick was counted at another rate than the policy's
         self._autopilot.instruction = self.instruction
         return self._autopilot.step(tick)

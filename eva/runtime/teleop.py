@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eva.core.errors import UnsafeAction
 from eva.core.interfaces import Teleoperable
@@ -54,17 +55,17 @@ class Leader:
     def step(self, tick: Tick) -> Move:
         leader, robot = tick.observation.leader, self._guard.robot
         if self._transport.leader_drives:
-            return Move(leader, applied=True)
+            return Move(leader, applied=True, driven_by="person")
         if leader is None:
             self._gap = None
-            return Move(None)
+            return Move(None, driven_by="person")
         if self._mode == "relative":  # an offset can carry a sound pose past the limits
             leader = leader.clip(robot.lower, robot.upper)
         self._guard.check_path_from((tick.command,), leader[None])
         leader = robot.nearest(leader, tick.command - (0 if self._gap is None else self._gap))
         gap = self._guard.holding(tick.command - leader) if self._gap is None else self._gap
         self._gap = gap - gap.clip(-self._reach, self._reach)
-        return Move(leader + self._gap)
+        return Move(leader + self._gap, driven_by="person")
 
 
 class Keyboard:
@@ -116,6 +117,12 @@ class Keyboard:
         normal = slopes @ slopes.T + _DAMPING * np.eye(len(slopes))
         self._aim(goal + np.linalg.solve(normal, slopes[:, :3] @ metres) @ nudges / _NUDGE)
 
+    def halt(self, columns: NDArray[np.bool_]) -> None:
+        """Go no further than the last command in these columns."""
+        if self._ends:
+            command, goal = self._ends
+            self._ends = command, np.where(columns, command, goal)
+
     def step(self, tick: Tick) -> Move:
         tick = replace(tick, command=self._guard.holding(tick.command))
         goal = self._ends[1] if self._ends else tick.command
@@ -126,7 +133,7 @@ class Keyboard:
         self._ends = command, goal
         if tick.measured is not None:
             self._ends = self._near_the_arm(tick.command, command, goal, tick.measured)
-        return Move(self._ends[0])
+        return Move(self._ends[0], driven_by="person")
 
     def _near_the_arm(
         self, last: Floats, command: Floats, goal: Floats, measured: Floats

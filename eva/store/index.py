@@ -193,7 +193,7 @@ def _stream(files: str) -> str:
     return f"""
         select parse_path(filename)[-4] as campaign, parse_path(filename)[-2]::bigint as trial,
                * exclude (filename)
-        from read_parquet({files}, filename=true, hive_partitioning=false)"""
+        from read_parquet({files}, filename=true, union_by_name=true, hive_partitioning=false)"""
 
 
 def _pattern(root: Path, below: str) -> str:

@@ -22,7 +22,7 @@ _TYPES = {
     **dict.fromkeys(("delay_ticks", "forecast_ticks"), _INT),
     **dict.fromkeys(("intervention", "guided", "starved", "seam"), _BOOL),
     **dict.fromkeys(("state", "action", "environment_state", "target", "command"), _VECTOR),
-    "instruction": _TEXT,
+    **dict.fromkeys(("instruction", "driven_by"), _TEXT),
     "rows": pa.list_(_VECTOR),
     "chunks": pa.list_(_INT),
     "clipped": pa.list_(_TEXT),
@@ -73,7 +73,8 @@ def seal(folder: Path) -> dict[str, pa.Table]:
             with suppress(OSError, pa.ArrowInvalid), pa.OSFile(bytes(journal)) as file:
                 for batch in pa.ipc.open_stream(file):
                     batches.append(batch)
-            tables[name] = pa.Table.from_batches(batches, schema).combine_chunks()
+            written = batches[0].schema if batches else schema  # an older eva's has fewer columns
+            tables[name] = pa.Table.from_batches(batches, written).combine_chunks()
             write_table(folder, name, tables[name])
         with writing(journal):
             journal.unlink(missing_ok=True)

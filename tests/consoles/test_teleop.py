@@ -1,13 +1,15 @@
 """Teleoperation and takeover, on a virtual clock."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from eva.core.errors import UnsafeAction
-from eva.core.rows import CommandRow
-from eva.operator.controls import Assist, Selection
+from eva.core.rows import CommandRow, FrameRow
+from eva.operator.controls import Assist, Pause, Selection
+from eva.publish.dataset.cuts import Recipe, stretches
 from eva.robots.kinematics import tool_poses
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.loop import Motion
@@ -17,6 +19,7 @@ from eva.runtime.settings import GuardSettings
 from eva.runtime.takeover import Takeover
 from eva.runtime.teleop import Keyboard, Leader
 from eva.sim.workcell import set_up
+from eva.store.tables import TABLES, table_of, write_table
 from tests.configs import load_robot
 from tests.fakes import Bench, PerfectRobot, Scripted, make_strategy, piper
 from tests.rollouts import Rows
@@ -46,7 +49,7 @@ def take_over(leader, *, drives=False, mode="absolute", back_s=3):
 
     def watch(time_s, observation):
         if time_s == 1:
-            pilot.take(Leader(robot, bench.guard, mode, 30))
+            pilot.take(Leader(robot, bench.guard, mode, 90))
         if time_s == back_s:
             pilot.resume()
 
@@ -61,7 +64,7 @@ def test_neither_hand_over_jumps_however_far_the_leader_is():
     steps = abs(np.diff(robot.sent, axis=0))
     assert outcome.ending == "timed_out"
     assert steps[:, ~piper().grippers].max() <= 0.6 / 90 + 1e-9
-    assert steps[90:270, piper().grippers].max() <= 2 / 30 + 1e-9
+    assert steps[90:270, piper().grippers].max() <= 2 / 90 + 1e-9
     assert robot.sent[269] == pytest.approx(leader)
     assert [row.intervention for row in commands] == [False] * 90 + [True] * 180 + [False] * 90
     assert -0.8 < robot.sent[-1][0] < -0.7  # the policy went on from there
@@ -137,15 +140,20 @@ def assisted(events):
 
     def watch(time_s, observation):
         if label := events.get(time_s):
-            next(a for a in assist.actions() if a.label.startswith(label)).effect()
+            next(
+                a
+                for a in (*assist.actions(), *Pause(pilot, None).actions())
+                if a.label.startswith(label)
+            ).effect()
 
     bench.deployment.stay()
     assert bench.deployment.run(Motion(pilot, watch, 6, 30, recorded)).ending == "timed_out"
-    return np.array(robot.sent), [row.intervention for row in recorded.rows[CommandRow]]
+    return np.array(robot.sent), recorded
 
 
 def test_an_abandoned_takeover_drives_back_slowly_and_the_policy_goes_on_from_there():
-    sent, interventions = assisted({1: "Take over", 3: "Abandon"})
+    sent, recorded = assisted({1: "Take over", 3: "Abandon"})
+    interventions = [row.intervention for row in recorded.rows[CommandRow]]
     assert sent[89, 0] == pytest.approx(-0.4)
     assert abs(np.diff(sent[89:, 0])).max() <= 0.6 / 30 + 1e-9
     assert np.isclose(sent[90:], sent[29]).all(axis=1).any()
@@ -154,8 +162,37 @@ def test_an_abandoned_takeover_drives_back_slowly_and_the_policy_goes_on_from_th
 
 
 def test_a_locked_gripper_holds_against_the_policy_and_counts_as_help():
-    sent, interventions = assisted({1: "Take over", 2: "Lock", 3: "Hand back", 5: "Unlock"})
+    sent, recorded = assisted({1: "Take over", 2: "Lock", 3: "Hand back", 5: "Unlock"})
+    interventions = [row.intervention for row in recorded.rows[CommandRow]]
     assert sent[60:150, piper().grippers] == pytest.approx(0.25)
     assert sent[149, 0] > sent[90, 0] + 0.02
     assert sent[-1, piper().grippers] == pytest.approx(1)
     assert all(interventions[120:150]) and not any(interventions[150:])
+
+
+def test_a_pause_in_the_drive_back_does_not_give_the_policy_the_rejected_pose():
+    sent, _ = assisted({1: "Take over", 2: "Abandon", 2.5: "Pause", 3: "Continue"})
+    assert np.ptp(sent[75:90], axis=0).max() == 0
+    assert np.isclose(sent[90:], sent[29]).all(axis=1).any()
+
+
+@pytest.mark.parametrize("older", [False, True])
+@pytest.mark.parametrize(
+    ("events", "corrections"),
+    [
+        ({2: "Take over", 3: "Lock", 4: "Hand back", 5: "Unlock"}, [[(30, 120)]]),
+        ({2: "Pause", 4: "Take over", 5: "Hand back"}, [[(30, 60), (120, 150)]]),
+        ({2: "Take over", 3: "Pause", 4: "Continue", 5: "Hand back"}, [[(30, 90), (120, 150)]]),
+        ({1: "Take over", 2: "Abandon", 5: "Take over"}, [[(120, 180)]]),
+        ({1: "Take over", 2: "Abandon", 2.5: "Take over"}, []),
+        ({0: "Take over", 1: "Hand back"}, []),
+        ({2: "Take over", 2.5: "Lock", 3: "Hand back", 5: "Take over"}, [[(30, 90)], [(150, 180)]]),
+    ],
+)
+def test_a_correction_is_a_kept_takeover_from_the_policy(tmp_path, events, corrections, older):
+    rows = assisted(events)[1].rows
+    write_table(tmp_path, "commands", table_of(TABLES[CommandRow], rows[CommandRow]))
+    frames = table_of("frames", rows[FrameRow]).drop_columns(["driven_by"] * older)
+    found = stretches(tmp_path, frames, SimpleNamespace(fps=30), Recipe(corrections=True))
+    expected = [[frame for span in spans for frame in range(*span)] for spans in corrections]
+    assert [kept.tolist() for kept in found] == expected

@@ -125,6 +125,28 @@ def test_keys_that_take_over_a_blocked_arm_bring_the_command_back():
     assert bench.robot.leads[59] == pytest.approx(0.1)
 
 
+@pytest.mark.parametrize(
+    ("hang_s", "speed", "limit_s", "ending"),
+    [
+        (np.inf, 0.8, 5, "rig_fault"),
+        (2, 0.8, 5, "rig_fault"),  # it comes back, but only after the guard has ended the run
+        (np.inf, 0.01, 2, "rig_fault"),  # the time is up first
+        (0.5, 0.01, 1.4, "timed_out"),
+    ],
+)
+def test_a_node_that_hangs_is_no_failure_of_the_candidate(hang_s, speed, limit_s, ending):
+    bench = Bench(Scripted(None), guard={"max_age_s": 3, "max_frozen_s": 9})
+    observe = bench.robot.observe
+
+    def hanging():
+        bench.robot.stuck = 1 < bench.clock.now() < 1 + hang_s
+        bench.robot.age_s = bench.clock.now() - 1 if bench.robot.stuck else 0
+        return observe()
+
+    bench.robot.observe = hanging
+    assert steer(bench, lambda tick: speed * tick.time_s * FIRST, limit_s).ending == ending
+
+
 @pytest.mark.parametrize(("stall_s", "ending"), [(0.5, "timed_out"), (1, "interrupted")])
 def test_a_stall_is_not_blamed_on_the_readings_that_it_made_old(stall_s, ending):
     bench = Bench(Scripted(None))

@@ -1,5 +1,7 @@
 """Which of a trial's frames are worth learning from."""
 
+from collections.abc import Iterator
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +34,45 @@ class Recipe(Settings):
 
 def stretches(folder: Path, frames: pa.Table, layout: Layout, recipe: Recipe) -> list[Frames]:
     """The frames of each episode that a trial gives. It may give none."""
-    every, driven = np.arange(len(frames)), frames["intervention"].to_numpy()
-    wanted = driven | ~_waiting(folder, frames) if recipe.trim else np.ones(len(frames), bool)
-    parts = np.split(every, np.flatnonzero(np.diff(driven)) + 1) if recipe.corrections else [every]
-    found, before = [], every[:0]
-    for part in parts:
-        kept = part[wanted[part]]
-        if recipe.corrections and not driven[part[0]]:
-            before = kept[-max(1, round(LEAD_IN_S * layout.fps)) :]
-        elif len(kept := _without_idle_ends(kept, frames, layout) if recipe.trim else kept):
-            found.append(np.concatenate([before, kept]))
-    return found
+    every, helped = np.arange(len(frames)), frames["intervention"].to_numpy()
+    if recipe.corrections:
+        parts = list(_corrections(_driven_by(folder, frames), helped, layout.fps))
+    else:
+        parts = [(every[:0], every[helped | ~_waiting(folder, frames)] if recipe.trim else every)]
+    if recipe.trim:
+        parts = [(lead_in, _without_idle_ends(kept, frames, layout)) for lead_in, kept in parts]
+    return [np.concatenate([lead_in, kept]) for lead_in, kept in parts if len(kept)]
+
+
+def _corrections(
+    driven_by: NDArray[np.str_], helped: NDArray[np.bool_], fps: float
+) -> Iterator[tuple[Frames, Frames]]:
+    """Each takeover from the policy that was not abandoned: its lead-in, and its own frames.
+
+    Frames in which the robot held are left out. It goes on from where it stood, so nothing jumps.
+    """
+    moving = np.flatnonzero(driven_by != "nobody").tolist()
+    turns = [(who, np.array([*turn])) for who, turn in groupby(moving, driven_by.__getitem__)]
+    for ((first, before), (second, own)), (third, _) in zip(
+        pairwise(turns), [*turns[2:], ("nobody", None)], strict=False
+    ):
+        if (first, second) == ("policy", "person") and third != "eva":
+            last_locked = before[helped[before]].max(initial=-1)
+            yield before[before > last_locked][-max(1, round(LEAD_IN_S * fps)) :], own
+
+
+def _driven_by(folder: Path, frames: pa.Table) -> NDArray[np.str_]:
+    """As recorded. For an older recording, a policy's commands are those that name a chunk."""
+    if "driven_by" in frames.column_names and not frames["driven_by"].null_count:
+        return np.array(frames["driven_by"].to_pylist())
+    commands = read_table(folder, "commands")
+    at = np.searchsorted(commands["time_s"].to_numpy(), frames["time_s"].to_numpy(), "right")
+    chunks = np.array([-1, *map(len, commands["chunks"].to_pylist())])[at]  # -1: no command yet
+    person = frames["intervention"].to_numpy() & (chunks <= 0)
+    neither = ~person & (chunks == 0)
+    moved = (abs(np.diff(matrix(frames["action"]), axis=0)) > 0).any(axis=1)
+    eva = np.append(False, moved & neither[1:] & neither[:-1])
+    return np.select([person, eva, neither], ["person", "eva", "nobody"], "policy")
 
 
 def _waiting(folder: Path, frames: pa.Table) -> NDArray[np.bool_]:

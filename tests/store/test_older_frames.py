@@ -1,0 +1,25 @@
+"""Recordings from before frames said who drove."""
+
+import pyarrow as pa
+
+from eva.store import index
+from eva.store.store import Store
+from eva.store.tables import read_table, seal, write_table
+from tests.publish.recordings import FRAMES, SUCCESS, recorded
+
+
+def test_they_are_queried_beside_newer_ones(tmp_path):
+    campaign = recorded(tmp_path, SUCCESS, SUCCESS, changes={0: {"driven_by": "policy"}})
+    older = campaign.trial_path(1)
+    write_table(older, "frames", read_table(older, "frames").drop_columns("driven_by"))
+    found = index.query(Store(tmp_path), "select driven_by from frames order by trial")
+    assert found["driven_by"].to_pylist() == [None] * FRAMES + ["policy"] * FRAMES
+
+
+def test_the_journal_of_one_that_was_cut_short_is_sealed(tmp_path):
+    folder = recorded(tmp_path, SUCCESS).trial_path(1)
+    older = read_table(folder, "frames").drop_columns("driven_by")
+    with pa.ipc.new_stream(str(folder / "frames.journal"), older.schema) as journal:
+        journal.write_table(older)
+    (folder / "frames.parquet").unlink()
+    assert seal(folder)["frames"] == older
