@@ -4,6 +4,6 @@ address: ???   # such as http://localhost:8000/v1. A key goes in $EVA_JUDGE_API_
 model: ???
 frames: 4      # pictures from each camera
 cameras: null  # default: the first
-timeout_s: 60  # for each request
+timeout_s: 180 # for each request
 retries: 3     # after a time-out, a 429 or a server's error
-request: {max_tokens: 16, temperature: 0}  # further fields of each request; null leaves one out
+request: {}    # further fields of each request, such as temperature or reasoning_effort

@@ -24,6 +24,7 @@ from eva.robots.body import Body
 KEY_VARIABLE = "EVA_JUDGE_API_KEY"  # not OpenAI's own, which would then go to any address
 LONGEST_SIDE = 768
 LONGEST_REPLY = 2**20
+LONGEST_CUT_ANSWER = 200  # characters
 LONGEST_WAIT_S = 60  # whatever Retry-After asks for
 
 _ABOUT_A_TRIAL = """\
@@ -37,7 +38,8 @@ The pictures show the scene now, from {cameras}.
 Is this true already: {criterion}?
 Answer with one word, yes or no."""
 # "No idea" and "yes or no" are no answers.
-_ANSWER = re.compile(r"\W*(?:answer\W+)?(yes|no)(?: *$| *[.,:;!*\"'`\n-])", re.IGNORECASE)
+_ANSWER = re.compile(r"\W*(?:answer\W+)?(yes|no)(?: *$| *(?:[.,:;!*\"'`\n<]|-(?!\w)))", re.I)
+_THOUGHTS = re.compile(r"\A.*(?:</think>|\[/THINK\])|<\|\w+\|>", re.DOTALL)  # and special tokens
 
 
 class VisionLanguageJudge:
@@ -52,7 +54,7 @@ class VisionLanguageJudge:
         model: str,
         frames: Annotated[int, Field(ge=1, le=MAX_JUDGED_FRAMES)] = 4,
         cameras: tuple[str, ...] | None = None,
-        timeout_s: PositiveFloat = 60,
+        timeout_s: PositiveFloat = 180,
         retries: NonNegativeInt = 3,
         request: dict[str, Any] | None = None,
     ) -> None:
@@ -80,12 +82,17 @@ class VisionLanguageJudge:
                 )
 
     def connect(self) -> dict[str, Any]:
-        """A question about a blank picture finds a wrong address, key or model."""
+        """Ask as about a trial, with as many pictures, and of something that any judge can see."""
+        red = np.full((self.frames * len(self.cameras), 224, 224, 3), (255, 0, 0), np.uint8)
+        question = _ABOUT_A_TRIAL.format(
+            instruction="Show a colour.", cameras="a camera", criterion="the picture is red"
+        )
         try:
-            self._complete("Is this picture black?", [np.zeros((64, 64, 3), np.uint8)])
+            if not self._affirms(question, list(red)):
+                raise JudgeError("The model says that a red picture is not red: it cannot see.")
         except JudgeError as error:
             raise InputError(
-                f"{error} Check judge.address, judge.model and ${KEY_VARIABLE}."
+                f"{error} Check judge.address, judge.model, judge.request and ${KEY_VARIABLE}."
             ) from None
         return {"model": self._model}
 
@@ -105,8 +112,11 @@ class VisionLanguageJudge:
             criterion=recording.criteria[milestone].strip().rstrip(".?"),
         )
         moments = zip(*recording.pictures.values(), strict=True)
-        text = self._complete(question, [picture for moment in moments for picture in moment])
-        if not (answer := _ANSWER.match(text.rpartition("</think>")[2])):
+        return self._affirms(question, [picture for moment in moments for picture in moment])
+
+    def _affirms(self, question: str, pictures: list[Image]) -> bool:
+        text = self._complete(question, pictures)
+        if not (answer := _ANSWER.match(_THOUGHTS.sub("", text))):
             raise JudgeError(f"The model answered {text!r:.100}, which is neither yes nor no.")
         return answer[1].lower() == "yes"
 
@@ -117,11 +127,17 @@ class VisionLanguageJudge:
         messages = [{"role": "user", "content": [*content, {"type": "text", "text": question}]}]
         reply = self._post({**self._request, "model": self._model, "messages": messages})
         try:
-            return str(json.loads(reply)["choices"][0]["message"]["content"] or "")
+            choice = json.loads(reply)["choices"][0]
+            if not isinstance(text := choice["message"]["content"] or "", str):
+                text = "".join(part["text"] for part in text if part["type"] == "text")
         except (ValueError, LookupError, TypeError):
             raise JudgeError(
                 f"The judge's server sent no chat completion: {reply!r:.200}"
             ) from None
+        # Thoughts that were cut off may begin with "Yes", and have no tag to show what they are.
+        if choice.get("finish_reason") == "length" and not 0 < len(text) <= LONGEST_CUT_ANSWER:
+            raise JudgeError("The model ran out of tokens before it answered.")
+        return str(text)
 
     def _post(self, body: dict[str, Any]) -> str:
         key = os.environ.get(KEY_VARIABLE, "").strip()
