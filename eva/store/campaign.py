@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from eva.core.errors import EvaError, StoreError
-from eva.store.disk import read_json, writing
+from eva.store.disk import flush, read_json, writing
 from eva.store.events import Event, parse_event
 from eva.store.format_1 import AddressCutter
 from eva.store.ledger import END_MISSING, Ledger
@@ -142,7 +142,7 @@ class Campaign:
             file.truncate(self.log_size)
             file.write(line)
             file.flush()
-            os.fsync(file.fileno())
+            flush(file.fileno())
         self.refresh()
 
     @contextmanager

@@ -1,5 +1,7 @@
 """Writes that survive a crash."""
 
+import errno
+import fcntl
 import json
 import os
 import threading
@@ -58,6 +60,17 @@ def sync(path: Path) -> None:
     """Flush a file, or a folder's list of names."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush(descriptor)
     finally:
         os.close(descriptor)
+
+
+def flush(descriptor: int) -> None:
+    """macOS's `fsync` stops at the drive's cache. Its network shares can do no more than that."""
+    os.fsync(descriptor)
+    if command := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, command)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise

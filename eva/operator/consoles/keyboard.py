@@ -30,6 +30,7 @@ def single_keys() -> Iterator[None]:
         mode[tty.IFLAG] &= ~termios.IXON
         disabled = os.fpathconf(STDIN, "PC_VDISABLE")
         mode[tty.CC][termios.VSUSP] = mode[tty.CC][termios.VQUIT] = disabled
+        mode[tty.LFLAG] &= ~termios.IEXTEN  # macOS's Ctrl-Y suspends it too
         termios.tcsetattr(STDIN, termios.TCSANOW, mode)
         yield
     finally:
