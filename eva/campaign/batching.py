@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,6 +12,7 @@ from eva.core.errors import PolicyError, RigFault
 from eva.core.interfaces import BatchPolicy
 from eva.core.values import Image, PolicyInfo, Reply, Request
 from eva.design.locked import Design
+from eva.node.pictures import LazyPictures
 from eva.runtime.settings import PolicySettings
 
 PATIENCE = 3  # a batch waits for more requests at most this many times as long as the last took
@@ -47,7 +48,13 @@ class Batcher:
         frame = request.frame
         for camera in tuple(self._cameras):  # drawn side by side, and not in the model's turn
             frame.images[camera]
-        noted = replace(frame, images=_Noted(frame.images, self._cameras))
+
+        def look_up(camera: str) -> Image:
+            image = frame.images[camera]
+            self._cameras.add(camera)
+            return image
+
+        noted = replace(frame, images=LazyPictures(frame.images, look_up))
         future: Future[Reply] = Future()
         with self._changed:
             self._waiting.append((replace(request, frame=noted), future))
@@ -113,19 +120,3 @@ def batched_design(design: Design, workers: int) -> Design:
         policy = shared | {"_target_": f"{__name__}.{Batched.__name__}"}
         candidates[name] = candidate.model_copy(update={"policy": policy})
     return design.model_copy(update={"candidates": candidates})
-
-
-class _Noted(Mapping[str, Image]):
-    def __init__(self, images: Mapping[str, Image], seen: set[str]) -> None:
-        self._images, self._seen = images, seen
-
-    def __getitem__(self, camera: str) -> Image:
-        image = self._images[camera]
-        self._seen.add(camera)
-        return image
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._images)
-
-    def __len__(self) -> int:
-        return len(self._images)

@@ -13,6 +13,7 @@ import numpy as np
 from eva.campaign.recordings import as_recorded, one_moment, read_recording
 from eva.core.clock import Clock
 from eva.core.errors import EvaError, InputError, JudgeError
+from eva.core.hosting import HostedError
 from eva.core.interfaces import Reviewer
 from eva.core.settings import choices
 from eva.core.task import Task
@@ -105,8 +106,8 @@ class JudgeClient:
                 recording = read()
                 return understand(self.reviewer.review(recording), recording)
             except (Exception, SystemExit) as error:
-                words = str(error) if isinstance(error, EvaError) else repr(error)
-                return Answer(None, error=redact(words)[:400])
+                words = str(error if isinstance(error, EvaError) else HostedError.of(error))
+                return Answer(None, error=redact(words)[:600])
 
         return self._submit(answer)
 
@@ -132,12 +133,21 @@ def understand(given: Any, recording: Recording) -> Answer:
         items = [item.item() if isinstance(item, np.generic) else item for item in given]
         if all(isinstance(item, str) and item in names for item in items):
             return Answer(len(list(takewhile(items.__contains__, names))))
-        if all(isinstance(item, bool) for item in items):
+        if len(items) == len(names) and all(isinstance(item, bool) for item in items):
             return Answer(len(list(takewhile(bool, items))))
         times = [t for t in items if isinstance(t, float) and 0 <= t <= recording.duration_s]
-        if items == sorted(times):
+        if len(times) == len(items) and times == sorted(times):
+            if times[-1] <= 1 and not all(_is_a_frames(time, recording) for time in times):
+                raise JudgeError(
+                    f"The judge answered {given!r:.60}, which may be times or probabilities. "
+                    "Give True or False for each milestone, or times from recording.times_s."
+                )
             return Answer(len(items), items)
     raise JudgeError(
         f"The judge answered {given!r:.60}. It must give True, False, a count from 0 to "
         f"{len(names)}, or a list of the reached milestones' names or times."
     )
+
+
+def _is_a_frames(time_s: float, recording: Recording) -> bool:
+    return time_s > 0 and bool(np.isclose(recording.times_s, time_s, rtol=0, atol=1e-6).any())

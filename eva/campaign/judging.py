@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from eva.core.hosting import HostedError
 from eva.core.interfaces import Judge
 from eva.core.task import Task
 from eva.core.values import Ending, Observation
@@ -63,15 +64,18 @@ class Judging:
     def _consult(self, time_s: float, observation: Observation) -> bool:
         try:
             progress = self._judge.watch(time_s, observation)
-            if not 0 <= (count := int(progress.milestones)) <= self._most:
-                raise ValueError(f"it saw {count} of {self._most} milestones")
+            if progress.milestones not in range(self._most + 1):
+                raise ValueError(f"it saw {progress.milestones!r:.60} of {self._most} milestones")
+            if progress.over not in (True, False):
+                raise TypeError(f"its `over` is {progress.over!r:.60}, and not True or False")
+            count = int(progress.milestones)
         except Exception as error:
             self._fail(error)
             return False
         if count > self._seen:  # a mark that the person has taken back stays so
             self._seen, marks_s = count, self._attendant.marks_s
             marks_s += [time_s] * (count - len(marks_s))
-        return progress.over
+        return bool(progress.over)
 
     def _fail(self, error: Exception) -> None:
-        self.error = f"The judge failed, so a person must score this trial: {error!r:.300}"
+        self.error = f"The judge failed, so a person must score this trial: {HostedError.of(error)}"

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from eva.campaign.execution import Paused
 from eva.campaign.recordings import one_moment
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError, TrialError
+from eva.core.hosting import HostedError
 from eva.core.task import Task
 from eva.core.values import Observation
 from eva.design.night import StartSettings
@@ -57,11 +60,13 @@ class Starter:
         try:
             if self._is_ready:
                 scene = one_moment(observation, 0.0, task, runner.body, runner.body.camera_names)
-                if not self._is_ready(scene):
+                if not isinstance(ready := self._is_ready(scene), bool | np.bool_):
+                    return f"start.function returned {ready!r:.60}. It must return True or False."
+                if not ready:
                     return "start.function says that the scene is not ready."
             return self._judged(task, observation) if self._asks_judge else None
         except Exception as error:
-            return f"The start could not be checked: {error!r:.300}"
+            return f"The start could not be checked: {HostedError.of(error)}"
 
     def _judged(self, task: Task, observation: Observation) -> str | None:
         if client := self._runner.judge_client:
@@ -85,5 +90,7 @@ def load_check(settings: StartSettings) -> Callable[..., object] | None:
     try:
         function: Callable[..., object] = find(settings.function)
     except Exception as error:
-        raise InputError(f"start.function cannot be loaded: {error!r:.300}") from None
+        raise InputError(f"start.function cannot be loaded: {HostedError.of(error)}") from None
+    if not callable(function):
+        raise InputError(f"start.function must name a function, and {settings.function} is none.")
     return function

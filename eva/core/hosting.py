@@ -5,6 +5,7 @@ candidate's name, take the campaign with it if it ran out of memory, and have to
 the version of every library. The far side needs Python 3.8, numpy and msgpack, and not eva.
 """
 
+import hashlib
 import os
 import select
 import signal
@@ -15,11 +16,16 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn, Self
 
 from eva.core.errors import EvaError, InputError
+from eva.core.process import state_folder
+from eva.core.text import redact
 from eva.node import wire
-from eva.node.host import QUESTION
+from eva.node.host import QUESTION, RAISED
+from eva.node.raised import Raised, describe
+
+_KEPT_BYTES = 2**16  # of the output of a process that has crashed
 
 # eva's parent folder cannot go on another Python's path: its packages were built for ours.
 # For that reason our path never travels in PYTHONPATH, which every later process would inherit.
@@ -36,11 +42,35 @@ runpy.run_module(module, run_name="__main__", alter_sys=True)"""
 
 
 class HostedError(EvaError):
-    """The hosted code raised an exception."""
+    """Other people's code raised an exception. The message names its place and its traceback."""
 
-    def __init__(self, kind: str, text: str) -> None:
-        super().__init__(f"{kind}: {text.strip().partition('\n')[0][:300]}")
-        self.kind, self.text = kind, text
+    def __init__(self, raised: Raised) -> None:
+        self.kind, self.text = raised.kind, raised.text
+        line = raised.text.strip().partition("\n")[0][:300]
+        where = f" ({raised.place}{_keep(raised.traceback)})" if raised.place else ""
+        super().__init__(f"{raised.kind}{line and ': '}{line}{where}")
+
+    @classmethod
+    def of(cls, error: BaseException) -> Self:
+        """For such code that runs in eva's own process."""
+        return cls(describe(error))
+
+
+def _keep(traceback: str) -> str:
+    """Write it down, and say where. It quotes source, so it stays out of the store, which travels.
+
+    Those that took the same path share a file, so a night of one fault fills no disk.
+    """
+    frames = [line for line in traceback.splitlines() if line.startswith("  File ")]
+    name = f"{hashlib.sha256(str(frames).encode()).hexdigest()[:10]}.txt"
+    try:
+        path = state_folder() / "tracebacks" / name
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        path.write_text(redact(traceback), encoding="utf-8")
+        shown = "~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path
+    except (OSError, RuntimeError):  # no home folder, or no room in it
+        return ""
+    return f"; see {shown}"
 
 
 class HostLost(EvaError):
@@ -100,6 +130,10 @@ class Hosted:
                 f"Cannot start {python}: {error.strerror}. Give the path of a python program."
             ) from None
 
+    def __reduce__(self) -> NoReturn:
+        """A copy of the pipe would close its descriptor, which by then may be another file's."""
+        raise TypeError("a link to another process cannot be copied")
+
     @property
     def ended(self) -> bool:
         return self._process.poll() is not None
@@ -121,17 +155,17 @@ class Hosted:
                 self._receive(timeout_s, lambda _: None)  # it came too late for its own call
             self._pipe.send_bytes(message)
             self._owed = True
-            failure, result = self._receive(timeout_s, answer)
+            kind, result = self._receive(timeout_s, answer)
         except (EOFError, OSError):
             raise HostLost(f"ended{self._cause()}") from None
-        if failure:
-            raise HostedError(failure, result)
+        if kind == RAISED:
+            raise HostedError(Raised(*result))
         return result
 
     def kill(self) -> None:
         """From any thread. A call that is waiting raises HostLost."""
         if not self.ended:
-            with suppress(ProcessLookupError):
+            with suppress(ProcessLookupError, PermissionError):  # macOS's word for a zombie
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
@@ -156,11 +190,14 @@ class Hosted:
 
     def _cause(self) -> str:
         code = self._process.wait()
-        if code < 0:
-            return f" on signal {-code}, perhaps for want of memory."
         size = self._output.seek(0, os.SEEK_END)
-        self._output.seek(max(0, size - 300))
-        last = self._output.read().decode(errors="replace").strip().rpartition("\n")[2]
+        self._output.seek(max(0, size - _KEPT_BYTES))
+        output = self._output.read().decode(errors="replace").strip()
+        if code == -signal.SIGKILL:
+            return f" on signal {-code}, perhaps for want of memory."
+        if code < 0:
+            return f" on signal {-code} ({signal.strsignal(-code)}{_keep(output)})."
+        last = output[-300:].rpartition("\n")[2]
         if "No module named" in last:
             last += ". That Python needs numpy and msgpack."
         return f" with code {code}: {last}" if last else f" with code {code}."

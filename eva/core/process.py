@@ -21,6 +21,11 @@ def this_process() -> str:
     return f"{program} of {user} on {socket.gethostname()} (process {os.getpid()})"
 
 
+def state_folder() -> Path:
+    """Where eva keeps what is this user's alone, such as what they have agreed to."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "eva"
+
+
 def cores() -> int:
     """Those that this process may use, which under Slurm are fewer than the machine has."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

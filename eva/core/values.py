@@ -33,6 +33,10 @@ VOIDS: frozenset[Ending] = frozenset({"rig_fault", "policy_lost", "interrupted"}
 STATE = "state"  # the joints' key in `Observation.captured`
 
 
+def _nothing() -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Observation:
     """The newest reading of every stream."""
@@ -49,7 +53,11 @@ class Observation:
     raw: Any = None  # the observation as an environment gave it
     # Call it before the next `observe` if lazy pictures may be looked up after that: an
     # environment can draw only its present state.
-    keep_images: Callable[[], None] = field(default=lambda: None, compare=False, repr=False)
+    keep_images: Callable[[], None] = field(default=_nothing, compare=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy is plain data: it holds every picture, and no link to the rig."""
+        return vars(self) | {"images": dict(self.images), "keep_images": _nothing}
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import faulthandler
 import importlib
 import importlib.util
 import os
+import subprocess
 import sys
-import threading
 from contextlib import suppress
 from functools import reduce
 from importlib.machinery import PathFinder
@@ -14,8 +15,9 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from . import wire
+from .raised import describe
 
-QUESTION = "?"  # in place of an exception's class: the hosted code asks for something
+RESULT, RAISED, QUESTION = range(3)  # what a message to eva holds
 
 _pipe: Any = None
 
@@ -53,7 +55,7 @@ def import_from_here(module: str) -> None:
 
 
 def serve(pipe: Any, target: str) -> None:
-    """Each answer holds a result, or else an exception's class and text."""
+    """Each answer holds a result, or else the fields of a `Raised`."""
     global _pipe
     hosted, _pipe = None, pipe
     with suppress(Exception):  # it loads while eva does other work; the first call reports a fault
@@ -63,20 +65,24 @@ def serve(pipe: Any, target: str) -> None:
         try:
             if hosted is None:
                 hosted = find(target)()
-            answer = wire.pack([None, getattr(hosted, method)(*arguments)])
+            answer = wire.pack([RESULT, getattr(hosted, method)(*arguments)])
         except (Exception, SystemExit) as error:
-            answer = wire.pack([type(error).__name__, str(error)])
+            answer = wire.pack([RAISED, describe(error)])
         pipe.send_bytes(answer)
 
 
-def _follow_parent(descriptor: int) -> None:
-    """End with eva, even if it is killed in the middle of a long call."""
-    os.read(descriptor, 1)
-    os.killpg(0, 9)  # with whatever the hosted code has started
+def _follow_parent(descriptor: int) -> subprocess.Popen[bytes]:
+    """End with eva, and so does whatever the hosted code has started.
+
+    A thread could not see to that, since native code may spin and hold the GIL.
+    """
+    return subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=descriptor)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_follow_parent, args=(int(sys.argv[3]),), daemon=True).start()
+    _watcher = _follow_parent(int(sys.argv[3]))
+    faulthandler.enable()  # a crash in native code leaves a traceback too
+    os.set_inheritable(int(sys.argv[2]), False)  # or a child would hide this process's end
     connection, hosted_name = Connection(int(sys.argv[2])), sys.argv[1]
     del sys.argv[1:]  # the hosted code may read its own
     # Through the module that hosted code imports, so that its `ask` finds the pipe.

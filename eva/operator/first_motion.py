@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from eva.core.errors import StoreError
+from eva.core.process import state_folder
 from eva.core.values import Floats, Observation
 from eva.design.locked import Design
 from eva.robots.description import Robot
-from eva.store.consent import state_folder
 from eva.store.disk import replacing
 
 HEADLINE = "First motion on this computer: is this the pose that the robot is in?"

@@ -10,7 +10,7 @@ from eva.core.identity import named_files
 from eva.core.interfaces import Policy
 from eva.core.values import Image, PolicyInfo, Reply, Request
 from eva.node.digests import digest_object
-from eva.node.hosts.function import FunctionHost
+from eva.node.hosts.function import BadAnswer, FunctionHost
 from eva.robots.description import Robot
 
 
@@ -44,7 +44,7 @@ class Function:
         self.close()
         if self._given is not None:
             identity = self._here.adopt(self._given)
-            return PolicyInfo(stateful=True, batches=self._here.batched(), identity=identity)
+            return PolicyInfo(stateful=True, batches=self._call("batched"), identity=identity)
         function, factory, args = self._source
         self._process = (
             Hosted(f"{FunctionHost.__module__}:FunctionHost", self._python)
@@ -117,13 +117,18 @@ class Function:
             hint = "" if self._process is None or self._process.ended else " See policy.timeouts."
             raise PolicyLost(f"The function's process {error}{hint}") from None
         except HostedError as error:
-            kind = PolicyLost if error.kind == "PolicyLost" else PolicyError
-            raise kind(f"The function raised {error}") from None
+            raise _failure(error) from None
         except EvaError:
             raise
-        except Exception as error:
-            words = HostedError(type(error).__name__, str(error))
-            raise PolicyError(f"The function raised {words}") from error
+        except (Exception, SystemExit) as error:
+            raise _failure(HostedError.of(error)) from error
+
+
+def _failure(error: HostedError) -> EvaError:
+    if error.kind == BadAnswer.__name__:
+        return PolicyError(f"The function {error.text}.")
+    kind = PolicyLost if error.kind == "PolicyLost" else PolicyError
+    return kind(f"The function raised {error}")
 
 
 class Given:
@@ -137,5 +142,7 @@ class Given:
 
     def connect(self, timeout_s: float) -> PolicyInfo:
         info = self._policy.connect(timeout_s)
+        if not isinstance(info, PolicyInfo):
+            return info  # for the runtime to refuse
         identity = info.identity or {"sha256": digest_object(self._policy)}
         return replace(info, stateful=True, identity=identity)

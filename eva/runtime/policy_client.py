@@ -1,15 +1,20 @@
 """The runtime's end of a policy: its thread, its deadlines and its latency."""
 
+import json
 import math
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from eva.core.clock import Clock
-from eva.core.errors import EvaError, PolicyError, PolicyLost
+from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
+from eva.core.hosting import HostedError
 from eva.core.interfaces import ActionSpace, Policy, Strategy
 from eva.core.settings import build, parse
 from eva.core.values import (
@@ -23,6 +28,7 @@ from eva.core.values import (
     Reply,
     Request,
 )
+from eva.node.pictures import LazyPictures
 from eva.robots.body import Body, space_of
 from eva.robots.description import Robot
 from eva.runtime.guard import Guard
@@ -96,7 +102,8 @@ class PolicyClient:
     def connect(self) -> None:
         timeouts = self.settings.timeouts
         # A policy in this process loads its weights here, which takes as long as a warm-up.
-        self.info = self._call(lambda: self._policy.connect(timeouts.connect_s), timeouts.warmup_s)
+        info = self._call(lambda: self._policy.connect(timeouts.connect_s), timeouts.warmup_s)
+        self.info = _declared(info)
 
     def warm_up(self, instruction: str, observation: Observation, guard: Guard) -> Floats:
         """Ask twice, time the second reply, and return its rows.
@@ -139,8 +146,14 @@ class PolicyClient:
         self._draws.seed(seed)
 
     def frame(self, observation: Observation) -> Frame:
-        state = self.space.state(observation.joints)
-        return Frame(state, observation.images, observation.environment, observation.raw)
+        """The policy's own copy: what it writes there reaches neither the guard nor the record."""
+        images, environment = observation.images, observation.environment
+        return Frame(
+            np.array(self.space.state(observation.joints)),
+            LazyPictures(images, lambda camera: np.array(images[camera])),
+            None if environment is None else np.array(environment),
+            observation.raw,
+        )
 
     def ask(self, request: Request, measured: Floats, commanded: Floats, guard: Guard) -> None:
         """Send a request. The reply is decoded and checked off the control thread."""
@@ -185,42 +198,61 @@ class PolicyClient:
     def _call[T](self, call: Callable[[], T], deadline_s: float) -> T:
         return _result(self._worker.submit(call), deadline_s, wait_s=deadline_s + GRACE_S)
 
+    def _reply(self, request: Request) -> Reply:
+        reply = self._policy.infer(request)
+        if not (isinstance(reply, Reply) and isinstance(reply.rows, np.ndarray)):
+            raise PolicyError(
+                f"The policy returned {reply!r:.60}. Return a Reply of a numpy array."
+            )
+        return reply
+
     def _infer(self, request: Request) -> tuple[Reply, float]:
         """A reply, and the latency that is charged for it."""
         if isinstance(least_ms := self.settings.latency_ms, tuple):
             least_ms = self._draws.choice(least_ms)
         least_s = None if least_ms is None else least_ms / 1000
         if self._clock.virtual and least_s is not None:
-            return self._policy.infer(request), least_s
+            return self._reply(request), least_s
         drawing_s: list[float] = []
         if self._clock.virtual:  # a simulator draws a picture when the policy looks it up
             frame, *history = (
-                replace(frame, images=_TimedImages(frame.images, drawing_s))
+                replace(frame, images=_timed(frame.images, drawing_s))
                 for frame in (request.frame, *request.history)
             )
             request = replace(request, frame=frame, history=tuple(history))
         began = time.monotonic()
-        reply = self._policy.infer(request)
+        reply = self._reply(request)
         return reply, max(least_s or 0.0, time.monotonic() - began - sum(drawing_s))
 
 
-class _TimedImages(Mapping[str, Image]):
+def _timed(images: Mapping[str, Image], spent_s: list[float]) -> Mapping[str, Image]:
     """Adds to `spent_s` how long each picture took to look up."""
 
-    def __init__(self, images: Mapping[str, Image], spent_s: list[float]) -> None:
-        self._images, self._spent_s = images, spent_s
-
-    def __getitem__(self, camera: str) -> Image:
+    def look_up(camera: str) -> Image:
         began = time.monotonic()
-        image = self._images[camera]
-        self._spent_s.append(time.monotonic() - began)
+        image = images[camera]
+        spent_s.append(time.monotonic() - began)
         return image
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._images)
+    return LazyPictures(images, look_up)
 
-    def __len__(self) -> int:
-        return len(self._images)
+
+def _declared(info: object) -> PolicyInfo:
+    """What a policy's `connect` returned, once each field is known to mean one thing."""
+    if not isinstance(info, PolicyInfo):
+        raise InputError(f"The policy's connect returned {info!r:.60}. Return a PolicyInfo.")
+    rows, history = info.execute_ticks, info.history
+    if rows is not None and not (isinstance(rows, Integral) and rows >= 1):
+        raise InputError(f"PolicyInfo.execute_ticks is {rows!r:.60}. Give a count from 1, or None.")
+    if not isinstance(history, Sequence) or not all(
+        isinstance(tick, Integral) and tick <= 0 for tick in history
+    ):
+        raise InputError(f"PolicyInfo.history is {history!r:.60}. Give ticks, such as (-2, 0).")
+    try:
+        json.dumps(dict(info.identity))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"PolicyInfo.identity must be a dict of JSON values: {error}.") from None
+    return replace(info, execute_ticks=rows and int(rows))
 
 
 def _result[T](future: Future[T], deadline_s: float, wait_s: float) -> T:
@@ -236,4 +268,4 @@ def _result[T](future: Future[T], deadline_s: float, wait_s: float) -> T:
     except EvaError:
         raise
     except (Exception, SystemExit) as error:  # in this process, no server reports them
-        raise PolicyError(f"The policy raised {error!r}") from error
+        raise PolicyError(f"The policy raised {HostedError.of(error)}") from error

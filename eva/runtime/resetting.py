@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from eva.core.errors import EvaError, MotorFault, RigFault, TrialError, UnsafeAction
+from eva.core.hosting import HostedError
 from eva.core.interfaces import Reset, Strategy
+from eva.core.limits import MAX_RATE_HZ
 from eva.core.task import Task
 from eva.core.values import Ending, Floats, Observation
 from eva.robots.description import Robot
@@ -47,8 +49,8 @@ def run_reset(
         return (Unfinished if gave_up else Outcome)(error.ending, 0.0, str(error))
     except EvaError:
         raise
-    except Exception as error:
-        return Outcome("rig_fault", 0.0, f"The reset raised {error!r:.300}")
+    except (Exception, SystemExit) as error:
+        return Outcome("rig_fault", 0.0, f"The reset raised {HostedError.of(error)}")
     deployment.stay()
     return Outcome("finished", 0.0)
 
@@ -72,10 +74,17 @@ class _GuardedRig:
         return self._deployment.observe()
 
     def move_to(self, joints: Floats) -> None:
-        _require_finished(self._deployment.home(np.asarray(joints), self._rate_hz, self._stop))
+        pose, width = np.array(joints, np.float64), self._deployment.guard.body.width
+        if pose.shape != (width,):
+            raise ValueError(f"move_to takes {width} numbers, and got shape {pose.shape}")
+        _require_finished(self._deployment.home(pose, self._rate_hz, self._stop))
 
     def play(self, actions: Floats, rate_hz: float) -> None:
-        rows = np.asarray(actions, np.float64)
+        rows, width = np.array(actions, np.float64), self._deployment.guard.body.width
+        if rows.shape[1:] != (width,) or not len(rows):
+            raise ValueError(f"play takes rows of {width} numbers, and got shape {rows.shape}")
+        if not 1 <= rate_hz <= MAX_RATE_HZ:
+            raise ValueError(f"play takes a rate_hz from 1 to {MAX_RATE_HZ:g}, and got {rate_hz}")
         _require_finished(self._deployment.play(rows, rate_hz, self._stop))
 
     def follow(self, policy: ResetPolicy, time_limit_s: float, seed: int) -> None:

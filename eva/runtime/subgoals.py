@@ -7,6 +7,7 @@ from typing import Protocol
 
 from eva.core.clock import Clock
 from eva.core.errors import PolicyError, PolicyLost
+from eva.core.hosting import HostedError
 from eva.core.settings import build
 from eva.core.values import Observation
 from eva.robots.description import Robot
@@ -110,8 +111,8 @@ class PlannerClient:
 
 def _checked(answer: Future[str]) -> str:
     if error := answer.exception():
-        raise PolicyError(f"The planner raised {error!r}") from error
+        raise PolicyError(f"The planner raised {HostedError.of(error)}") from error
     subgoal = answer.result()
-    if not (isinstance(subgoal, str) and 0 < len(subgoal) <= MAX_SUBGOAL):
+    if not (isinstance(subgoal, str) and subgoal.strip() and len(subgoal) <= MAX_SUBGOAL):
         raise PolicyError(f"The planner returned {subgoal!r:.60}. Return a short instruction.")
     return subgoal

@@ -5,11 +5,11 @@ home folder, under a random id that moves with the store.
 """
 
 import hashlib
-import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
 
+from eva.core.process import state_folder
 from eva.store.disk import replacing, writing
 from eva.store.locks import locked
 
@@ -33,11 +33,6 @@ def consented_address(root: Path, destination: str) -> str | None:
     with suppress(OSError):
         return _proof(root, destination).read_text(encoding="utf-8")
     return None
-
-
-def state_folder() -> Path:
-    """Where eva keeps what this user has agreed to."""
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "eva"
 
 
 def _proof(root: Path, destination: str) -> Path:

@@ -1,6 +1,8 @@
 """Judges, audits, resets and the night, on the slider."""
 
 import json
+import re
+import sys
 import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -160,12 +162,14 @@ def test_a_judge_is_tried_on_trials_that_people_have_scored(tmp_path):
         ([True, False], Answer(1)),
         (np.array([0.5, 1]), Answer(2, [0.5, 1])),
         ([], Answer(0)),
+        ([0.31, 1.27], Answer(2, [0.31, 1.27])),
+        *((unclear, None) for unclear in ([0.02, 0.03], [0.0, 1.0], [0.0], [True], [1, 0], {})),
         *((wrong, None) for wrong in (3, -1, 0.7, None, "a", ["c"], [1.0, 0.5], [9.0], [np.nan])),
     ],
     ids=repr,
 )
 def test_what_a_judge_may_answer(given, answer):
-    recording = SimpleNamespace(milestones=["a", "b"], duration_s=2)
+    recording = SimpleNamespace(milestones=["a", "b"], duration_s=2, times_s=np.arange(5) / 2)
     if answer:
         assert understand(given, recording) == answer
     else:
@@ -243,9 +247,77 @@ def completion(text):
     return 200, json.dumps({"choices": [{"message": {"content": text}}]})
 
 
+def reasoning_model(body):
+    """It thinks for 300 tokens, and refuses a temperature, as OpenAI's do."""
+    if "temperature" in body:
+        return 400, "Unsupported value: 'temperature'"
+    if body.get("max_tokens", 999) < 300:
+        return 200, json.dumps(
+            {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]}
+        )
+    return completion([{"type": "thinking", "thinking": "No."}, {"type": "text", "text": "Yes"}])
+
+
+@pytest.mark.parametrize(
+    ("model", "keys", "words"),
+    [
+        (reasoning_model, (), None),
+        (lambda _: completion("<|begin_of_box|>yes<|end_of_box|>"), (), None),
+        (reasoning_model, ("judge.request.max_tokens=16",), "ran out of tokens"),
+        (reasoning_model, ("judge.request.temperature=0",), "Unsupported value"),
+        (lambda _: completion(None), (), "neither yes nor no"),
+        (lambda _: completion("No-one can tell"), (), "neither yes nor no"),
+        (lambda _: completion(1), (), "no chat completion"),
+        (lambda _: completion("no"), (), "cannot see"),
+    ],
+)
+def test_a_vlm_must_answer_a_real_question_before_the_first_trial(tmp_path, model, keys, words):
+    with server(lambda _: model(json.loads(bodies[-1]))) as (address, bodies):
+        keys += "blocks=1", "judge=vlm", "judge.model=m", f"judge.address={address}"
+        if words:
+            with pytest.raises(InputError, match=words):
+                night(tmp_path, *keys, judge=None)
+        else:
+            ledger = night(tmp_path, *keys, "start.judge=false", judge=None).campaign.ledger
+            assert [trial.judged.reached for trial in ledger.trials.values()] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("key", "body", "words"),
+    [
+        ("reset", "assert False", r"AssertionError \(own.py:3, in f; see "),
+        ("reset", "raise SystemExit", "SystemExit"),
+        ("reset", "return False", "failed 3 times.*returned False"),
+        ("reset", "yield", "generator.*does not run"),
+        ("reset", "return [[0.0]]", "does not run"),
+        ("reset", "given[0].play([0.0], 10)", r"got shape \(1,\) \(own.py:3"),
+        ("reset", "given[0].play([[0.0]], 0)", "rate_hz from 1"),
+        ("reset", "given[0].move_to(0)", r"got shape \(\)"),
+        ("start", "return 'no'", "returned 'no'"),
+        ("start", "return 0.02", "returned 0.02"),
+        ("start", "1 / 0", r"own.py:3, in f"),
+        ("judge", "assert False", r"AssertionError \(own.py:3, in f; see "),
+    ],
+)
+def test_no_trial_starts_after_a_fault_in_the_users_function(
+    tmp_path, monkeypatch, key, body, words
+):
+    (tmp_path / "own.py").write_text(f"# A lab's own.\ndef f(*given):\n    {body}\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    judge = "honest" if key == "judge" else None
+    try:
+        said = night(tmp_path, f"{key}.function=own:f", judge=judge).paused
+    except InputError as error:
+        said = str(error)
+    finally:
+        sys.modules.pop("own", None)
+    assert re.search(words, said) and not list(tmp_path.glob("store/*/trials/*"))
+
+
 def test_a_vlm_survives_its_server_and_is_told_of_no_candidate(tmp_path, monkeypatch):
     monkeypatch.setenv("EVA_JUDGE_API_KEY", "sesame")
-    replies = [completion("Hi"), (429, ""), "silence", completion("**Yes**"), completion("no.")]
+    replies = [completion("Yes"), (429, ""), "silence", completion("**Yes**"), completion("no.")]
     replies += [completion("No idea"), (307, ""), (401, "bad key sesame"), (200, "<html>")]
     replies += [completion("<think>no</think> Yes, it is")] * 2
     requests = []
