@@ -9,4 +9,5 @@ images_key: images      # the map that holds the pictures; null puts them at the
 image_layout: chw       # or hwc
 image_size: [224, 224]  # height, width; null sends pictures as they are
 resize: pad             # or stretch
+send_instruction: true  # false leaves the prompt to the server's default
 state_keys: null        # {server's key: [start, stop]}; default: all of it, under `state`

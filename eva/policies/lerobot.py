@@ -36,6 +36,7 @@ class Description(Settings):
     sizes: dict[str, tuple[int, int] | None]  # each picture's (height, width), if it is known
     widths: dict[str, int]  # of the action, and of each input that is no picture
     state_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    caveat: str | None = None
 
 
 class LeRobot:
@@ -48,7 +49,7 @@ class LeRobot:
         path: str,
         revision: str | None = None,
         device: str | None = None,
-        cameras: dict[str, str] | None = None,
+        cameras: dict[str, str | None] | None = None,
         python: str | None = None,
         resize: Resize = "stretch",
         mask: Literal["exp", "linear", "ones", "zeros"] = "exp",
@@ -57,6 +58,7 @@ class LeRobot:
         self._path, self._revision, self._python = path, revision, python
         self._options = device, mask, max_guidance
         self._cameras = camera_map(cameras, body)
+        self._left_out = {key for key, name in (cameras or {}).items() if name is None}
         self._resize: Resize = resize
         self._ours = {STATE: len(space.state_columns), ACTION: len(space.columns)}
         # Between batches, torch's threads would spin on the cores that the environments need.
@@ -78,7 +80,8 @@ class LeRobot:
             loaded = self._call("load", str(folder), *self._options, timeout_s=None)
         except PolicyError as error:
             raise InputError(f"{source.name}: {error} (docs/training.md lists what runs)") from None
-        self._model = model = Description(**loaded)
+        sizes = {k: v for k, v in loaded["sizes"].items() if camera_of(k) not in self._left_out}
+        self._model = model = Description(**loaded | {"sizes": sizes})
         if mismatch := self._mismatch():
             raise InputError(f"{source.name} {mismatch}")
         self._identity = {"type": model.kind, "sha256": _digest(folder), "revision": source.commit}
@@ -90,6 +93,7 @@ class LeRobot:
             identity=self._identity,
             execute_ticks=model.execute_ticks,
             state_range=model.state_range,
+            caveat=model.caveat,
         )
 
     def reset(self, seed: int, timeout_s: float) -> None:
@@ -129,6 +133,8 @@ class LeRobot:
         except HostLost as error:
             raise PolicyLost(f"The model's process {error}") from None
         except HostedError as error:
+            if error.kind == "BadCheckpoint":
+                raise InputError(f"{self._path} {error.text}") from None
             if method == "load" and error.kind in ("ImportError", "ModuleNotFoundError"):
                 # LeRobot goes on to advise an install, which may not be possible beside eva.
                 raise InputError(
@@ -142,7 +148,10 @@ class LeRobot:
         theirs = [camera_of(key) for key in self._model.sizes]
         if not set(theirs) <= set(self._cameras):
             ours = ", ".join(self._cameras)
-            return f"has the cameras [{', '.join(theirs)}], not [{ours}]. Set policy.cameras."
+            return (
+                f"has the cameras [{', '.join(theirs)}], not [{ours}]. Set policy.cameras, "
+                "with null for one that its last training did not use."
+            )
         for name, width in self._model.widths.items():
             if name not in (*self._ours, ENVIRONMENT):
                 return f"needs {name}, which eva lacks. Train on the state and the pictures."

@@ -61,11 +61,13 @@ class OpenPi:
         image_size: Size | None = (224, 224),
         resize: Resize = "pad",
         state_keys: Spans | None = None,
+        send_instruction: bool = True,
     ) -> None:
         self._remote = Remote(address, SCHEMES, api_key_env)
         self._link = WebsocketConnection(self._remote)
         self._cameras = camera_map(cameras, body, optional_cameras)
         self._images_key = images_key
+        self._send_instruction = send_instruction
         self._axes = (2, 0, 1) if image_layout == "chw" else (0, 1, 2)
         self._size = image_size
         self._resize: Resize = resize
@@ -98,7 +100,9 @@ class OpenPi:
         self._seed = seed
 
     def infer(self, request: Request) -> Reply:
-        message = {**self._observation(request.frame), "prompt": request.instruction}
+        message = self._observation(request.frame)
+        if self._send_instruction:
+            message["prompt"] = request.instruction
         extras = self._extras(request)
         if extras:
             message[EXTENSION] = extras

@@ -13,14 +13,16 @@ STD = 0.01
 CAMERA = "observation.images.cam_high"
 
 
-def save(folder, kind, edit=None, camera=CAMERA, **settings):
-    """`edit(pre, post)` may change the processors."""
+def save(folder, kind, edit=None, camera=CAMERA, more=(), unseen=(), **settings):
+    """`edit(pre, post)` may change the processors. The dataset lacked the `unseen` cameras."""
     torch.manual_seed(0)
     config = make_policy_config(
         kind,
         input_features={
             "observation.state": PolicyFeature(FeatureType.STATE, (WIDTH,)),
-            camera: PolicyFeature(FeatureType.VISUAL, (3, 32, 48)),
+            **dict.fromkeys(
+                [camera, *more, *unseen], PolicyFeature(FeatureType.VISUAL, (3, 32, 48))
+            ),
         },
         output_features={"action": PolicyFeature(FeatureType.ACTION, (WIDTH,))},
         device="cpu",
@@ -29,7 +31,8 @@ def save(folder, kind, edit=None, camera=CAMERA, **settings):
     spread = torch.full((WIDTH,), STD)
     vector = {"mean": MEAN, "std": spread, "min": MEAN - spread, "max": MEAN + spread}
     picture = {"mean": torch.full((3, 1, 1), 0.5), "std": torch.full((3, 1, 1), 0.2)}
-    statistics = {"observation.state": vector, "action": vector, camera: picture}
+    statistics = {"observation.state": vector, "action": vector}
+    statistics |= dict.fromkeys([camera, *more], picture)
     processors = make_pre_post_processors(config, dataset_stats=statistics)
     if edit:
         edit(*processors)

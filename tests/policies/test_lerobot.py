@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from eva.core.errors import InputError, PolicyError, PolicyLost
+from eva.core.hosting import HostedError
 from eva.core.values import Frame, Request
 from eva.episodes.dataset import Episode
 from eva.policies import lerobot as module
@@ -42,7 +43,10 @@ class SameProcess(Model):
         pass
 
     def call(self, method, *arguments, timeout_s):
-        return getattr(self, method)(*arguments)
+        try:
+            return getattr(self, method)(*arguments)
+        except Exception as error:
+            raise HostedError(type(error).__name__, str(error)) from error
 
     def close(self):
         pass

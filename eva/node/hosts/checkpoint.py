@@ -5,23 +5,38 @@ It may run in the environment that trained the checkpoint, so it asks little of 
 
 from __future__ import annotations
 
+import json
 import random
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from lerobot.configs.policies import PreTrainedConfig
-from lerobot.configs.types import RTCAttentionSchedule
+from lerobot.configs.types import FeatureType, RTCAttentionSchedule
 from lerobot.policies.factory import get_policy_class, make_pre_post_processors
 from lerobot.policies.rtc.configuration_rtc import RTCConfig
 from lerobot.policies.utils import populate_queues, prepare_observation_for_inference
-from lerobot.processor import NormalizerProcessorStep, RenameObservationsProcessorStep
+from lerobot.processor import (
+    NormalizerProcessorStep,
+    RenameObservationsProcessorStep,
+    UnnormalizerProcessorStep,
+)
 from lerobot.utils.constants import ACTION, OBS_IMAGES, OBS_STATE
 from lerobot.utils.import_utils import register_third_party_plugins
 from numpy.typing import NDArray
 
+from eva.node.hosts.checkpoint_checks import (
+    BadCheckpoint,
+    SavedWeights,
+    check_statistics,
+    needed_statistics,
+)
+
 _ANY_LENGTH = 10**6
+_PROCESSORS = ("policy_preprocessor.json", "policy_postprocessor.json")
+_OWN_SIZE = ("resize_imgs_with_padding", "image_resolution")  # to which a policy pads pictures
 
 
 class Model:
@@ -31,38 +46,32 @@ class Model:
         self, folder: str, device: str | None, mask: str, max_guidance: float
     ) -> dict[str, Any]:
         """The fields of `eva.policies.lerobot.Description`."""
+        path = Path(folder)
+        weights = SavedWeights(path)
         register_third_party_plugins()
-        config = PreTrainedConfig.from_pretrained(folder)
-        config.device = device or config.device  # LeRobot has replaced one that is not here
-        if getattr(config, "temporal_ensemble_coeff", None) is not None:
-            config.temporal_ensemble_coeff = None  # strategy=ensemble is the same thing
-        # LeRobot's execution horizon is where the mask ends, and it cuts that to the prefix.
-        config.rtc_config = RTCConfig(
-            prefix_attention_schedule=RTCAttentionSchedule[mask.upper()],
-            max_guidance_weight=max_guidance,
-            execution_horizon=_ANY_LENGTH,
-        )
-        self._policy = get_policy_class(config.type).from_pretrained(folder, config=config).eval()
-        self._pre, self._post = make_pre_post_processors(
-            config,
-            pretrained_path=folder,
-            preprocessor_overrides={"device_processor": {"device": config.device}},
-        )
-        self._config = config
-        keeps_history = config.n_obs_steps > 1 and hasattr(self._policy, "_queues")
-        if not keeps_history and hasattr(self._policy, "chunk_inference_spec"):  # since 0.7
-            self._policy.chunk_inference_spec()  # raises if the policy needs more than one frame
-        # The ALOHA adapter works inside the policy, where the prefix would not follow it.
-        rtc = hasattr(self._policy, "supports_rtc") and self._policy.supports_rtc()
-        rtc = rtc and not getattr(config, "adapt_to_pi_aloha", False)
+        self._config = config = PreTrainedConfig.from_pretrained(folder)
+        caveats = _caveats(json.loads((path / "config.json").read_bytes()), config, device)
+        _configure(config, device, mask, max_guidance)
+        try:
+            policy = get_policy_class(config.type).from_pretrained(folder, config=config)
+        except OSError as error:
+            raise BadCheckpoint(
+                f"needs files from outside its folder ({str(error).splitlines()[0]:.200}). "
+                "Run it once with a network, which fills the Hub's cache."
+            ) from None
+        weights.check(policy.state_dict())
+        self._policy = policy.eval()
+        self._pre, self._post = _processors(path, config, weights)
+        self._check_statistics()
         return {
             "kind": config.type,
             "frames": config.n_obs_steps,
-            "execute_ticks": getattr(config, "n_action_steps", None),
-            "rtc": bool(rtc),
-            "sizes": self._sizes(),
+            "execute_ticks": execute_ticks(policy),
+            "rtc": follows_a_prefix(policy),
+            "sizes": self._sizes(_fine_tuned(path)),
             "widths": self._widths(),
             "state_range": self._state_range(),
+            "caveat": " ".join(caveats) or None,
         }
 
     def reset(self, seed: int) -> None:
@@ -126,16 +135,38 @@ class Model:
             batch[OBS_IMAGES] = torch.stack([batch[name] for name in cameras], dim=-4)
         populate_queues(self._policy._queues, batch)
 
-    def _sizes(self) -> dict[str, tuple[int, int] | None]:
-        features = self._config.image_features
-        # A fine-tuned config lists its base model's cameras, and the map lists those that it had.
-        if renamed := [old for old, new in self._renames().items() if new in features]:
-            return dict.fromkeys(renamed)
+    def _cameras(self) -> list[str]:
+        """Those that it was trained on. A fine-tuned config still lists its base model's."""
+        listed = [name for name in self._config.image_features if "empty_camera" not in name]
+        normalizer, renames = self._step(NormalizerProcessorStep), self._renames()
+        # The statistics are the last dataset's, under its own names or the model's.
+        seen = {renames.get(name, name) for name in (normalizer and normalizer.stats) or ()}
+        if seen.isdisjoint(listed) or needed_statistics(normalizer, FeatureType.VISUAL):
+            return listed
+        return [name for name in listed if name in seen or name in renames.values()]
+
+    def _sizes(self, fine_tuned: bool) -> dict[str, tuple[int, int] | None]:
+        """The sizes in a fine-tuned config are likewise its base model's."""
+        config, original = self._config, {new: old for old, new in self._renames().items()}
+        resizes = any(getattr(config, key, None) for key in _OWN_SIZE)
+        as_they_are = resizes and (fine_tuned or bool(original))
         return {
-            name: (feature.shape[1], feature.shape[2])
-            for name, feature in features.items()
-            if "empty_camera" not in name
+            original.get(name, name): None
+            if as_they_are or name in original
+            else (config.image_features[name].shape[1], config.image_features[name].shape[2])
+            for name in self._cameras()
         }
+
+    def _check_statistics(self) -> None:
+        unused = self._config.image_features.keys() - self._cameras()
+        for step in self._pre.steps:
+            if isinstance(step, NormalizerProcessorStep):
+                names = (step.normalize_observation_keys or step.features.keys()) - unused
+                names &= step.features.keys() & self._config.input_features.keys()
+                check_statistics(step, {name: step.features[name].type for name in sorted(names)})
+        for step in self._post.steps:
+            if isinstance(step, UnnormalizerProcessorStep):
+                check_statistics(step, {ACTION: FeatureType.ACTION})
 
     def _widths(self) -> dict[str, int]:
         config, normalizer = self._config, self._step(NormalizerProcessorStep)
@@ -144,8 +175,9 @@ class Model:
         for name, feature in {**config.input_features, ACTION: config.action_feature}.items():
             if name not in config.image_features:
                 # Likewise, only the statistics are sure to be those of the last dataset.
-                mean = normalizer and (normalizer.stats or {}).get(name, {}).get("mean")
-                shape = feature.shape if mean is None else np.atleast_1d(mean).shape
+                held = (normalizer.stats or {}).get(name, {}) if normalizer else {}
+                key = next((key for key in ("mean", "min", "q01", "q10") if key in held), None)
+                shape = np.atleast_1d(held[key]).shape if key else feature.shape
                 widths[original.get(name, name)] = shape[-1]
         return widths
 
@@ -163,6 +195,71 @@ class Model:
 
     def _step(self, kind: type) -> Any:
         return next((step for step in self._pre.steps if isinstance(step, kind)), None)
+
+
+def execute_ticks(policy: Any) -> int | None:
+    """The rows of each chunk that LeRobot runs."""
+    keeps_history = policy.config.n_obs_steps > 1 and hasattr(policy, "_queues")
+    if not keeps_history and hasattr(policy, "chunk_inference_spec"):  # since 0.7
+        # It raises if the policy needs more than one frame.
+        return int(policy.chunk_inference_spec().execution_steps)
+    return getattr(policy.config, "n_action_steps", None)
+
+
+def follows_a_prefix(policy: Any) -> bool:
+    config = policy.config
+    # The ALOHA adapter works inside the policy, where the prefix would not follow it.
+    adapts = getattr(config, "adapt_to_pi_aloha", False)
+    drops_it = config.type == "groot" and getattr(config, "use_relative_actions", False)
+    return hasattr(policy, "supports_rtc") and policy.supports_rtc() and not (adapts or drops_it)
+
+
+def _configure(config: Any, device: str | None, mask: str, max_guidance: float) -> None:
+    config.device = device or config.device  # LeRobot has replaced one that is not here
+    # strategy=ensemble does the first. The second downloads what the weights then overwrite.
+    for key in ("temporal_ensemble_coeff", "pretrained_backbone_weights"):
+        if hasattr(config, key):
+            setattr(config, key, None)
+    # LeRobot's execution horizon is where the mask ends, and it cuts that to the prefix.
+    config.rtc_config = RTCConfig(
+        prefix_attention_schedule=RTCAttentionSchedule[mask.upper()],
+        max_guidance_weight=max_guidance,
+        execution_horizon=_ANY_LENGTH,
+    )
+
+
+def _processors(folder: Path, config: Any, weights: SavedWeights) -> Any:
+    absent = [name for name in _PROCESSORS if not (folder / name).is_file()]
+    if not absent:
+        overrides = {"device_processor": {"device": config.device}}
+        return make_pre_post_processors(
+            config, pretrained_path=str(folder), preprocessor_overrides=overrides
+        )
+    if statistics := weights.statistics([*config.input_features, ACTION]):
+        return make_pre_post_processors(config, dataset_stats=statistics)
+    raise BadCheckpoint(f"has no {absent[0]}. Copy the whole folder that LeRobot saved.")
+
+
+def _caveats(saved: Mapping[str, Any], config: Any, device: str | None) -> list[str]:
+    """How it runs otherwise than its `saved` config says."""
+    caveats = []
+    trained = str(saved.get("device") or config.device).partition(":")[0]
+    if not device and trained != config.device.partition(":")[0]:
+        caveats.append(
+            f"A checkpoint that was trained on {trained} runs on {config.device}, since torch "
+            f"finds no {trained} here, so its latency differs."
+        )
+    if config.use_amp:
+        caveats.append("A checkpoint runs without its use_amp, so it may be slower.")
+    if saved.get("temporal_ensemble_coeff") is not None:
+        caveats.append("A checkpoint's own ensembling is off. Only strategy=ensemble averages.")
+    return caveats
+
+
+def _fine_tuned(folder: Path) -> bool:
+    file = folder / "train_config.json"
+    training = json.loads(file.read_bytes()) if file.exists() else {}
+    return bool((training.get("policy") or {}).get("pretrained_path"))
 
 
 def _tensors(features: Mapping[str, NDArray[Any]], task: str) -> dict[str, Any]:
