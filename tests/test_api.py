@@ -114,7 +114,7 @@ def test_bad_input_raises_before_anything_is_stored(candidates, keys, words):
     assert Store().campaigns() == []
 
 
-def interrupted_once(weights, at=14):
+def interrupted_once(weights, at=17):
     calls = 0
 
     def act(observation):
@@ -130,15 +130,15 @@ def interrupted_once(weights, at=14):
 def test_ctrl_c_pauses_and_raises_and_only_the_same_weights_resume(capsys, request):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
-    weights = np.zeros(1)
-    for name, change, campaigns in (("same", 0, 1), ("trained", 1e-4, 3)):
+    weights = np.full(1, 1e-3)
+    for name, change, campaigns in (("same", 0, 1), ("trained", 0.05, 3)):
         act = interrupted_once(weights)
         with pytest.raises(KeyboardInterrupt, match="Paused"):
             evaluate({"a": act}, name=name)
         weights += change
         assert list(evaluate({"a": act}, name=name).trials["status"]).count("scored") == 2
         assert len(Store().campaigns()) == campaigns
-    assert "its identity differs" in capsys.readouterr().err
+    assert "answers the stored observation differently" in capsys.readouterr().err
 
 
 def test_another_pause_raises():

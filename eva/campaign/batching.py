@@ -40,9 +40,9 @@ class Batcher:
         finally:
             self._count(-1)
 
-    def reset(self, seed: int, timeout_s: float) -> None:
+    def reset(self, seed: int, timeout_s: float) -> bool | None:
         with self._model:
-            self._policy.reset(seed, timeout_s)
+            return self._policy.reset(seed, timeout_s)
 
     def infer(self, request: Request) -> Reply:
         frame = request.frame

@@ -1,14 +1,12 @@
 """Which stored campaign a command continues, if any."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from eva.campaign.reviews import awaits_judge
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError, StoreError
-from eva.core.identity import differences
 from eva.design.job import Job
 from eva.design.locked import Design
 from eva.design.matching import match, named_for
@@ -76,16 +74,18 @@ def near_match(job: Job) -> str | None:
     return None
 
 
-def changed_weights(campaign: Campaign, identities: Mapping[str, Any]) -> dict[str, list[str]]:
-    """For each candidate that is no longer the one that ran, the fields that show it."""
-    changed = {}
-    for name, event in campaign.ledger.handshakes.items():
-        now = identities[name]
-        if campaign.header["format"] == 1:  # it noted less of each policy
-            now = {key: value for key, value in now.items() if key in event.identity}
-        if fields := differences(event.identity, now):
-            changed[name] = fields
-    return changed
+def aim_resume(jobs: Sequence[Job]) -> list[Job]:
+    """In a sweep, `resume=ID` is for the job that it fits. The others resume by themselves."""
+    if (resume := jobs[0].options.resume) in ("auto", "never"):
+        return list(jobs)
+    campaign = jobs[0].store.find(resume)
+    fits = [not match(job, campaign, Design.of(campaign)).changed for job in jobs]
+    return [
+        job
+        if fit or not any(fits)
+        else replace(job, options=job.options.model_copy(update={"resume": "auto"}))
+        for job, fit in zip(jobs, fits, strict=True)
+    ]
 
 
 def _named(job: Job, kind: Kind) -> Campaign:

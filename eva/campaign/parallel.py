@@ -24,8 +24,10 @@ from eva.campaign.judging import Nobody
 from eva.campaign.resuming import start_trial
 from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.campaign.trial import TrialRunner
+from eva.campaign.weights import stored_evidence, stored_probe
+from eva.core.errors import PolicyLost
 from eva.core.hosting import Hosted, HostedError, HostLost
-from eva.core.identity import differences
+from eva.core.identity import Evidence
 from eva.core.interfaces import BatchPolicy
 from eva.core.values import Ending
 from eva.design.job import Job
@@ -40,17 +42,21 @@ from eva.store.ledger import Trial
 type Key = tuple[int | None, str, int]
 
 _PLAN = TypeAdapter(PlannedTrial)
+_EVIDENCE = TypeAdapter(dict[str, Evidence])
 
 
 class RigCopy:
     """Runs trials into folders that are not yet part of a campaign. It takes plain values."""
 
-    def set_up(self, design: str, judged: bool, identities: dict[str, Any]) -> None:
+    def set_up(self, design: str, judged: bool, probe: bytes | None, evidence: bytes) -> None:
         runner = TrialRunner(Design.model_validate_json(design), real_time=False, judged=judged)
         self._runner = _warmed(runner.__enter__())  # for the process's life
-        for name, identity in runner.identities().items():
-            if differences(identities[name], identity):
-                raise Paused(f"The weights of {name} have changed since the campaign began.")
+        runner.expect(probe, _EVIDENCE.validate_json(evidence))
+        for name in {client: name for name, client in runner.clients.items()}.values():
+            try:
+                runner.check_weights(name)
+            except PolicyLost as error:
+                raise Paused(f"{name}: {error}") from None
 
     def run(self, plan: bytes, folder: str) -> dict[str, Any]:
         return _run_ahead(self._runner, _PLAN.validate_json(plan), Path(folder), lambda: None)
@@ -69,10 +75,10 @@ def _run_ahead(
     return runner.run(plan, folder, Nobody(stop))
 
 
-def copy_settings(job: Job, campaign: Campaign) -> tuple[str, bool, dict[str, Any]]:
+def copy_settings(job: Job, campaign: Campaign) -> tuple[str, bool, bytes | None, bytes]:
     """The arguments of `RigCopy.set_up`."""
-    known = {name: event.identity for name, event in campaign.ledger.handshakes.items()}
-    return job.design.model_dump_json(), job.judged, known
+    evidence = _EVIDENCE.dump_json(stored_evidence(campaign))
+    return job.design.model_dump_json(), job.judged, stored_probe(campaign), evidence
 
 
 def packed(plan: PlannedTrial) -> bytes:
@@ -206,6 +212,7 @@ class BatchPool(_Ahead[TrialRunner]):
         }
         self._batchers = {name: batchers[client] for name, client in runner.clients.items()}
         self._design = batched_design(job.design, workers)
+        self._expected = stored_probe(campaign), stored_evidence(campaign)
         self._stop: Ending | None = None
         runner.transport.close()  # it has served pre-flight, and would only take memory
 
@@ -218,7 +225,7 @@ class BatchPool(_Ahead[TrialRunner]):
         return closing.enter_context(runner)
 
     def _set_up(self, worker: TrialRunner) -> None:
-        _warmed(worker)
+        _warmed(worker).expect(*self._expected)
 
     def _run_on(self, worker: TrialRunner, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
         with self._batchers[plan.candidate].serving():

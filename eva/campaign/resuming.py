@@ -2,15 +2,11 @@
 
 import secrets
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from eva.campaign.metrics import summarise
 from eva.campaign.schedule import PlannedTrial
-from eva.campaign.trial import TrialRunner
 from eva.core.draws import draw
-from eva.core.identity import FILES, differences, names_weights
 from eva.design.locked import Design
 from eva.design.protocol_file import dump_protocol
 from eva.results.analysis import plan_of
@@ -56,22 +52,6 @@ def amend(campaign: Campaign, design: Design) -> list[str]:
     with replacing(campaign.path / "protocol.yaml") as scratch:
         scratch.write_text(dump_protocol(contents), encoding="utf-8")
     return news
-
-
-def note_policies(campaign: Campaign, runner: TrialRunner, identities: Mapping[str, Any]) -> None:
-    """Log each new handshake, and each server that may have changed unnoticed during a pause."""
-    known = campaign.ledger.handshakes
-    for name, identity in identities.items():
-        caveat = runner.clients[name].info.caveat
-        rows = runner.clients[name].rows_run(runner.strategies[name])
-        if name not in known or differences(known[name].identity, identity):
-            campaign.log(
-                events.Connected(candidate=name, identity=identity, caveat=caveat, rows=rows)
-            )
-        served = "address" in runner.design.candidates[name].policy
-        unnamed = name in known and not names_weights(known[name].identity)
-        if unnamed and campaign.ledger.trials and (served or FILES in identity):
-            campaign.log(events.Unmatched(candidate=name))
 
 
 def start_trial(campaign: Campaign, design: Design, plan: PlannedTrial) -> int:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import Any
 
 from eva.campaign import resuming
 from eva.campaign.between import BetweenTrials
@@ -13,9 +12,7 @@ from eva.campaign.execution import Executor, Operator
 from eva.campaign.executors import open_executor, spares_a_core
 from eva.campaign.exported import exported_conditions
 from eva.campaign.finding import (
-    MOST_KEYS,
     as_locked,
-    changed_weights,
     find_newest,
     find_resumable,
     has_work,
@@ -34,6 +31,7 @@ from eva.campaign.schedule import Schedule
 from eva.campaign.scores import waiting
 from eva.campaign.slurm import check_slurm
 from eva.campaign.trial import TrialRunner
+from eva.campaign.weights import Examination, examine, may_resume, note_policies, twins
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.text import redact
 from eva.design.job import Job
@@ -43,8 +41,6 @@ from eva.store.campaign import Campaign
 from eva.store.disk import writing
 from eva.store.ledger import Trial
 from eva.store.store import Store
-
-type Identities = dict[str, dict[str, Any]]  # by candidate
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,7 @@ def run_campaign(
             on_spare_core(campaign)
         news = "has stopped on an error."
         try:
-            end = _run_trials(job, runner, campaign, identities, display, operator)
+            end = _run_trials(job, runner, campaign, weights, display, operator)
             news = _news(job, end)
             return end
         finally:
@@ -90,11 +86,11 @@ def run_campaign(
         check_night(locked, runner, display)
     job.store.check_room()
     with campaign.claim() if campaign else nullcontext(), runner:
-        identities = _preflight(job, runner, display, operator)
+        weights = _preflight(job, runner, campaign, display, operator)
         if campaign is None:
             if job.options.resume == "auto" and (words := near_match(job)):
                 display.say(words)
-        elif not _weights_differ(job, campaign, identities, display):
+        elif may_resume(job, campaign, weights, display, operator):
             done = wording.counted(len(campaign.ledger.trials), "trial")
             display.say(f"Resuming {campaign.name} ({campaign.id}) after {done}.")
             if kept:
@@ -131,30 +127,21 @@ def drive(
 
 
 def _preflight(
-    job: Job, runner: TrialRunner, display: Display, operator: Operator | None
-) -> Identities:
+    job: Job,
+    runner: TrialRunner,
+    campaign: Campaign | None,
+    display: Display,
+    operator: Operator | None,
+) -> Examination:
     findings = check_rig(runner) + check_judge_and_reset(runner)
+    if campaign:
+        campaign.refresh()
     with _blinded(job.store, operator):
         findings += _masked(check_candidates(runner), job.store, operator)
-        findings += check_ranges(runner)
+        weights = examine(runner, campaign)
+        findings += check_ranges(runner) + twins(runner, weights, named=operator is None)
     display.findings(findings)
-    return runner.identities()
-
-
-def _weights_differ(job: Job, campaign: Campaign, identities: Identities, display: Display) -> bool:
-    """One candidate is one set of weights, so other weights never continue a campaign."""
-    campaign.refresh()
-    if not (changed := changed_weights(campaign, identities)):
-        return False
-    name, fields = next(iter(changed.items()))
-    cause = (
-        f"{'A candidate' if job.attended else name} is not the policy that ran in {campaign.id}: "
-        f"its identity differs in {', '.join(fields[:MOST_KEYS])}."
-    )
-    if job.options.resume != "auto":
-        raise InputError(f"{cause} Restore its weights, or use resume=never for a new campaign.")
-    display.warn(f"{cause} So this is a new campaign.")
-    return True
+    return weights
 
 
 def _news(job: Job, end: RunEnd) -> str:
@@ -168,12 +155,12 @@ def _run_trials(
     job: Job,
     runner: TrialRunner,
     campaign: Campaign,
-    identities: Identities,
+    weights: Examination,
     display: Display,
     operator: Operator | None,
 ) -> RunEnd:
     try:
-        schedule = _open(job, runner, campaign, identities, display, operator)
+        schedule = _open(job, runner, campaign, weights, display, operator)
         reviews = Reviews(runner, campaign, display)
         with (
             reviews.running(),
@@ -206,7 +193,7 @@ def _open(
     job: Job,
     runner: TrialRunner,
     campaign: Campaign,
-    identities: Identities,
+    weights: Examination,
     display: Display,
     operator: Operator | None,
 ) -> Schedule:
@@ -218,7 +205,7 @@ def _open(
     )
     for news in resuming.amend(campaign, job.design):
         display.say(f"Amended: {news}")
-    resuming.note_policies(campaign, runner, identities)
+    note_policies(campaign, runner, weights)
     audited = not operator and runner.automatic and not runner.trusted
     schedule = Schedule(campaign, audited=audited)
     design = schedule.analysis.design

@@ -14,8 +14,8 @@ from eva.campaign.metrics import summarise
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.starts import with_start_pose
 from eva.core.clock import Clock, MonotonicClock, VirtualClock
-from eva.core.errors import InputError, TrialError
-from eva.core.identity import named_files, steady
+from eva.core.errors import InputError, PolicyLost, TrialError
+from eva.core.identity import Evidence, named_files, steady
 from eva.core.interfaces import (
     Environment,
     Judge,
@@ -28,6 +28,7 @@ from eva.core.interfaces import (
     Teleoperable,
     Transport,
 )
+from eva.core.replies import Replies
 from eva.core.settings import build, target_class
 from eva.core.task import Task
 from eva.core.text import redact
@@ -41,6 +42,7 @@ from eva.runtime.driver_lock import configured_devices, sole_driver
 from eva.runtime.loop import Motion, Outcome, favouring_the_loop
 from eva.runtime.pilot import Pilot
 from eva.runtime.policy_client import PolicyClient, make_policy
+from eva.runtime.probe import Probe
 from eva.runtime.resetting import ResetPolicy, StopCheck, run_reset
 from eva.runtime.robot_guard import RobotGuard, make_guard
 from eva.runtime.subgoals import PlannerClient, Subgoals, make_planner
@@ -64,6 +66,7 @@ class TrialRunner:
         objects: Mapping[str, object] | None = None,
     ) -> None:
         self.design = design
+        self.objects = objects or {}
         self.body = body = design.body
         self.clock: Clock = MonotonicClock() if real_time else VirtualClock()
         self.guard = make_guard(body, design.rig.guard)
@@ -71,11 +74,13 @@ class TrialRunner:
         self.clients: dict[str, PolicyClient] = {}
         self.policies: dict[PolicyClient, Policy] = {}
         self.reset_policies: list[ResetPolicy] = []
+        self._probe: Probe | None = None
+        self._expected: Mapping[str, Evidence] = {}
         self._warm: set[PolicyClient] = set()
         self._shared: dict[str, PolicyClient] = {}  # some servers admit one client only
         self._robot = body if isinstance(body, Robot) else None
         if not manual:
-            self._build_candidates(objects or {})
+            self._build_candidates(self.objects)
         check_timing(design)
         for name, candidate in design.candidates.items():
             self._check_rates(name)
@@ -148,14 +153,31 @@ class TrialRunner:
             self._simulator.stage(task.scene, 0)
         return client.warm_up(task.instruction, self.deployment.observe(), self.guard)
 
-    def identities(self) -> dict[str, dict[str, Any]]:
+    def evidence(self, probe: Probe | None, known: Mapping[str, Evidence]) -> dict[str, Evidence]:
         """What tells each connected candidate's weights from others."""
-        found: dict[PolicyClient, dict[str, Any]] = {}
+        found: dict[PolicyClient, Evidence] = {}
         for name, client in self.clients.items():
             if client not in found:
-                config = self.design.candidates[name].policy
-                found[client] = steady(client.info.identity) or named_files(config)
+                found[client] = self._evidence(name, probe, known.get(name))
         return {name: found[client] for name, client in self.clients.items()}
+
+    def expect(self, probe: bytes | None, known: Mapping[str, Evidence]) -> None:
+        """From now on, a policy that reconnects must still answer the probe as it did."""
+        self._probe, self._expected = Probe.read(probe) if probe else None, known
+
+    def check_weights(self, name: str) -> None:
+        """Raises PolicyLost on a sign that a connected candidate is not the one expected."""
+        if before := self._expected.get(name):
+            now = self._evidence(name, None if before.pinned else self._probe, before)
+            sameness = now.against(before)
+            if sameness.state in ("other", "doubtful"):
+                raise PolicyLost(
+                    f"The policy has changed since the campaign began: {sameness.reason}. "
+                    "Restore its weights, and check that each server has its own port."
+                )
+            if before.replies and before.replies.samples and now.replies == Replies():
+                return  # it gave no answer, and is asked again before its next trial
+        self.clients[name].reconnected = False
 
     def prepare(self, plan: PlannedTrial, stop: StopCheck) -> Outcome:
         """Run the reset. `finished` means that the trial can start."""
@@ -188,6 +210,9 @@ class TrialRunner:
         """The plan's candidate, reset for a new run."""
         client, strategy = self.clients[plan.candidate], self.strategies[plan.candidate]
         client.reset(plan.seed)
+        if client.reconnected:
+            self.check_weights(plan.candidate)
+            client.reset(plan.seed)
         return Autopilot(client, strategy, self.guard, recorder, plan.task.instruction)
 
     def run(
@@ -243,6 +268,12 @@ class TrialRunner:
         if self.environment:
             return with_outcome(self.environment, self.design.rig, plan.task, facts)
         return facts
+
+    def _evidence(self, name: str, probe: Probe | None, before: Evidence | None) -> Evidence:
+        client, config = self.clients[name], self.design.candidates[name].policy
+        identity = steady(client.info.identity) or named_files(config)
+        replies = probe.ask(client, self.guard, before and before.replies) if probe else None
+        return Evidence.of(config, identity, replies)
 
     def _devices(self) -> Sequence[str]:
         """What only one eva may drive at a time."""

@@ -89,8 +89,10 @@ def main() -> None:
         for job in jobs:
             job.design.check()
         if len(jobs) > 1:
+            from eva.campaign.finding import aim_resume
             from eva.campaign.run import already_over
 
+            jobs = aim_resume(jobs)
             for job in jobs[: (over := already_over(jobs))]:
                 print(f"{job.name} is over already. resume=never runs the whole sweep again.")
             del jobs[:over]

@@ -1,9 +1,11 @@
-"""One candidate is one set of weights. Its identity is what tells that set from another."""
+"""One candidate is one set of weights. This is the evidence that tells that set from another."""
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
+from eva.core.replies import Replies
 from eva.node.digests import digest_path
 
 FILES = "files"  # the key of the digests of what a policy's settings name
@@ -14,11 +16,73 @@ _PER_START = re.compile(
     r"($|_)|^time$|(^|_)(start|startup|load|server|current|launch)_?time|(loaded|launched)_at",
     re.I,
 )
+# A server's `version`, `name` or `model` is as often its software's or its architecture's.
 _NAMES_WEIGHTS = re.compile(
-    r"sha\d|hash|digest|checkpoint|ckpt|weights|artifact|revision|version|path|_dir|^files$"
-    r"|(^|_)(model|name|id|step|run)$",
+    r"sha\d|hash|digest|checkpoint|ckpt|weights|artifact|revision|^(given|files)$"
+    r"|(^|_)(step|run_id|(model|policy)_(path|dir))$",
     re.I,
 )
+
+
+@dataclass(frozen=True)
+class Sameness:
+    """`unshown`: nothing tells either way. `doubtful`: there is a sign of change, but no proof."""
+
+    state: Literal["same", "unshown", "doubtful", "other"]
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of one candidate's weights."""
+
+    identity: Mapping[str, Any] = field(default_factory=dict)  # declared, or its files' digests
+    label: str | None = None
+    served: bool = False  # the identity is a handshake, which may say nothing of weights
+    replies: Replies | None = None  # to the campaign's probe. None if it was never asked
+
+    @classmethod
+    def of(
+        cls, policy: Mapping[str, Any], identity: Mapping[str, Any], replies: Replies | None
+    ) -> "Evidence":
+        """`policy` is the candidate's settings."""
+        return cls(identity, policy.get("label"), "address" in policy, replies)
+
+    @property
+    def declared(self) -> bool:
+        """Whether the identity says anything that other weights of the same kind would not."""
+        if self.served:
+            return _names_weights(self.identity)
+        return bool(self.identity.keys() - {"code"})
+
+    @property
+    def pinned(self) -> bool:
+        """Whether eva loads declared weights itself. Other replies may then be another device's."""
+        return self.declared and not self.served
+
+    @property
+    def hashed(self) -> bool:
+        """Whether the weights themselves were digested, so that no reply can say more."""
+        return not self.served and bool(self.identity.get("sha256"))
+
+    def against(self, before: "Evidence") -> Sameness:
+        """Whether these are the weights that `before` was taken of."""
+        old, new = steady(before.identity), steady(self.identity)
+        if before.replies is None:  # an earlier eva noted other things of each policy
+            old, new = ({key: side[key] for key in old if key in new} for side in (old, new))
+        if fields := differences(old, new):
+            return Sameness("other", f"its identity differs in {', '.join(fields[:4])}")
+        shared = Evidence(old, served=self.served)
+        if shared.hashed:
+            return Sameness("same")
+        likeness = self.replies and before.replies and self.replies.against(before.replies)
+        if likeness == "unlike" and not shared.pinned:
+            return Sameness("other", "it answers the stored observation differently")
+        if likeness in ("unlike", "near", "shifted"):
+            return Sameness("doubtful", "its replies to the stored observation have shifted")
+        if likeness == "alike" or shared.declared or self.label:
+            return Sameness("same")
+        return Sameness("unshown", "it declares no identity, and its replies prove nothing")
 
 
 def steady(identity: Any) -> Any:
@@ -47,10 +111,9 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     return changed + [key for key in files if files[key] != current.get(key)]
 
 
-def names_weights(identity: Any) -> bool:
-    """Whether it says anything that other weights of the same kind would not."""
+def _names_weights(identity: Any) -> bool:
     return isinstance(identity, Mapping) and any(
-        item not in (None, "") and (_NAMES_WEIGHTS.search(key) or names_weights(item))
+        item not in (None, "") and (_NAMES_WEIGHTS.search(key) or _names_weights(item))
         for key, item in identity.items()
         if key != "eva"
     )

@@ -100,8 +100,8 @@ class Policy(Protocol):
     def connect(self, timeout_s: float) -> PolicyInfo:
         """Load or shake hands. After a failure or `close`, it starts afresh."""
 
-    def reset(self, seed: int, timeout_s: float) -> None:
-        """Forget the last trial. Reconnect here if the connection has gone."""
+    def reset(self, seed: int, timeout_s: float) -> bool | None:
+        """Forget the last trial. If the connection has gone, reconnect and return True."""
 
     def infer(self, request: Request) -> Reply:
         """Raises PolicyError on an error reply and PolicyLost on none."""

@@ -9,6 +9,7 @@ from eva.campaign.display import Display
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.scores import void_trial
 from eva.campaign.trial import TrialRunner
+from eva.campaign.weights import Examination, note_policies
 from eva.core.draws import draw
 from eva.core.interfaces import Recorder
 from eva.design.job import Job
@@ -48,7 +49,7 @@ def debug(job: Job, channel: Channel, display: Display, *, preview: bool) -> Cam
         dialog = Dialog(channel, runner, job)
         candidates = Candidates(runner)
         campaign = resuming.create(job.store, job.design, job.name, job.command, "debug")
-        resuming.note_policies(campaign, runner, runner.identities())
+        note_policies(campaign, runner, Examination(None, runner.evidence(None, {})))
         debugger = Debugger(dialog, campaign, candidates, locked=preview)
         with unscheduled_campaign(dialog, campaign, display):
             dialog.ask(debugger.draw)

@@ -71,10 +71,11 @@ class DreamZero:
         identity = self._remote.identity(config)
         return PolicyInfo(stateful=True, history=self._history, identity=identity)
 
-    def reset(self, seed: int, timeout_s: float) -> None:
-        self._link.revive(timeout_s)
+    def reset(self, seed: int, timeout_s: float) -> bool:
+        revived = self._link.revive(timeout_s)
         self._link.ask({"endpoint": "reset"}, timeout_s, acknowledgement="reset successful")
         self._session, self._started = uuid.uuid4().hex, False
+        return revived
 
     def infer(self, request: Request) -> Reply:
         reply = self._link.ask(self._message(request), request.timeout_s)

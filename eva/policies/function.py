@@ -9,7 +9,6 @@ from eva.core.hosting import Hosted, HostedError, HostLost
 from eva.core.identity import named_files
 from eva.core.interfaces import Policy
 from eva.core.values import Image, PolicyInfo, Reply, Request
-from eva.node.digests import digest_object
 from eva.node.hosts.function import BadAnswer, FunctionHost
 from eva.robots.description import Robot
 
@@ -59,14 +58,15 @@ class Function:
         batches = self._call("batched", timeout_s=timeout_s)
         return PolicyInfo(heavy=True, batches=batches, identity=self._identity)
 
-    def reset(self, seed: int, timeout_s: float) -> None:
-        if self._process and self._process.ended:
+    def reset(self, seed: int, timeout_s: float) -> bool:
+        if reloaded := bool(self._process and self._process.ended):
             before = self._identity
             if self.connect(timeout_s).identity != before:
                 self._process.kill()
                 self._identity = before
                 raise PolicyLost("The function or its weights have changed since it was loaded.")
         self._call("reset", seed, timeout_s=timeout_s)
+        return reloaded
 
     def infer(self, request: Request) -> Reply:
         return self.infer_batch([request])[0]
@@ -144,5 +144,4 @@ class Given:
         info = self._policy.connect(timeout_s)
         if not isinstance(info, PolicyInfo):
             return info  # for the runtime to refuse
-        identity = info.identity or {"sha256": digest_object(self._policy)}
-        return replace(info, stateful=True, identity=identity)
+        return replace(info, stateful=True)

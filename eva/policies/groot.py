@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable
 from typing import Any, Literal
+from uuid import uuid4
 
 import numpy as np
 import zmq
@@ -100,11 +101,13 @@ class Groot:
         identity = self._remote.identity({"dialect": self._dialect, "modalities": configs})
         return PolicyInfo(history=self._modalities.history, identity=identity)
 
-    def reset(self, seed: int, timeout_s: float) -> None:
+    def reset(self, seed: int, timeout_s: float) -> bool:
+        dropped = self._socket.dropped
         # ZMQ reconnects unseen, so only asking again shows a dead or replaced server.
         self._remote.check_unchanged(self._handshake, self._greet(timeout_s))
         if self._dialect != "N1.5":
             self._call("reset", {"options": None}, timeout_s)
+        return dropped
 
     def infer(self, request: Request) -> Reply:
         data = self._observation(request)
@@ -218,8 +221,15 @@ class _Socket:
     def __init__(self, remote: Remote) -> None:
         self._remote = remote
         self._socket: zmq.Socket[bytes] | None = None
+        self._drops: zmq.Socket[bytes] | None = None
         self._in_use = threading.Lock()
         self._closed = False
+
+    @property
+    def dropped(self) -> bool:
+        """Whether the server has gone away since the first question, if only for a moment."""
+        with self._in_use:
+            return self._drops is None or bool(self._drops.poll(0))
 
     def ask(self, data: bytes, timeout_s: float) -> bytes:
         deadline = time.monotonic() + timeout_s
@@ -247,6 +257,7 @@ class _Socket:
             raise self._remote.closed()
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
         self._socket = socket
+        self._drops = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED, f"inproc://{uuid4()}")
         socket.linger = 0
         socket.maxmsgsize = MAX_MESSAGE_BYTES
         socket.ipv6 = self._remote.host_and_port.startswith("[")
@@ -254,9 +265,11 @@ class _Socket:
         return socket
 
     def _discard(self) -> None:
-        if self._socket is not None:
+        if self._socket is not None and self._drops is not None:
+            self._socket.disable_monitor()
+            self._drops.close(linger=0)
             self._socket.close()
-            self._socket = None
+            self._socket = self._drops = None
 
 
 def _read_handshake(reply: Any) -> tuple[Dialect, dict[str, Any]]:

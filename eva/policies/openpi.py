@@ -95,9 +95,9 @@ class OpenPi:
             caveat=declared.caveat and self._remote.quote(" ".join(declared.caveat.split())),
         )
 
-    def reset(self, seed: int, timeout_s: float) -> None:
-        self._link.revive(timeout_s)
+    def reset(self, seed: int, timeout_s: float) -> bool:
         self._seed = seed
+        return self._link.revive(timeout_s)
 
     def infer(self, request: Request) -> Reply:
         message = self._observation(request.frame)

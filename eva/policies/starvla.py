@@ -123,8 +123,8 @@ class StarVla:
         identity = self._remote.identity({**metadata, "statistics": ranges})
         return PolicyInfo(identity=identity, execute_ticks=MAX_CHUNK_ROWS)  # its clients run all
 
-    def reset(self, seed: int, timeout_s: float) -> None:
-        self._link.revive(timeout_s)
+    def reset(self, seed: int, timeout_s: float) -> bool:
+        return self._link.revive(timeout_s)
 
     def infer(self, request: Request) -> Reply:
         self._requests += 1

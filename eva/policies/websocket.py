@@ -35,17 +35,18 @@ class WebsocketConnection:
         self._greeting = self._dial(timeout_s)
         return self._greeting
 
-    def revive(self, timeout_s: float) -> None:
-        """Reconnect to the same server, if the connection has gone."""
+    def revive(self, timeout_s: float) -> bool:
+        """Reconnect to the same server if the connection has gone, and say whether it had."""
         connection = self._connection
         if connection is not None and connection.state is State.OPEN:
-            return
+            return False
         greeting = self._dial(timeout_s)
         try:
             self._remote.check_unchanged(self._greeting, greeting)
         except BaseException:
             self.close()
             raise
+        return True
 
     def ask(self, message: Any, timeout_s: float, *, acknowledgement: str | None = None) -> Any:
         """Send a message and decode the reply. Any text but `acknowledgement` is an error."""

@@ -75,6 +75,7 @@ class PolicyClient:
         self.settings = settings
         self.info = PolicyInfo()
         self.warm_latency_s = 0.0
+        self.reconnected = False  # other weights may answer now. Whoever checks that clears it
         self._policy = policy
         self._clock = clock
         self._worker = Worker("policy")
@@ -110,13 +111,9 @@ class PolicyClient:
 
         Only their shape is checked: the robot is not yet at its start pose.
         """
-        timeout_s = self.settings.timeouts.warmup_s
-        frame = self.frame(observation)
-        request = Request(instruction, frame, timeout_s, (frame,) * len(self.info.history))
         self.reset(0)
         for _ in range(2):
-            reply, self.warm_latency_s = self._call(lambda: self._infer(request), timeout_s)
-            rows = guard.check_rows(reply.rows, self.space.columns)
+            rows, self.warm_latency_s = self.answer(instruction, observation, guard)
         # IK compiles on its first call for a row, and on its first for a chunk.
         hold = guard.hold(observation.joints, None)
         here = self.space.from_joints(hold)[None]
@@ -135,14 +132,25 @@ class PolicyClient:
                 return tick, horizon
         return horizon, horizon
 
+    def answer(
+        self, instruction: str, observation: Observation, guard: Guard
+    ) -> tuple[Floats, float]:
+        """Ask outside a trial, and wait for the rows and their latency."""
+        timeout_s = self.settings.timeouts.warmup_s
+        frame = self.frame(observation)
+        request = Request(instruction, frame, timeout_s, (frame,) * len(self.info.history))
+        reply, latency_s = self._call(lambda: self._infer(request), timeout_s)
+        return guard.check_rows(reply.rows, self.space.columns), latency_s
+
     def reset(self, seed: int) -> None:
         """Begin a trial. A reply still in flight is awaited and thrown away."""
         self.abandon()
         timeouts = self.settings.timeouts
-        self._call(
+        anew = self._call(
             lambda: self._policy.reset(seed, timeouts.connect_s),
             timeouts.reply_s + timeouts.connect_s,
         )
+        self.reconnected |= anew is True
         self._draws.seed(seed)
 
     def frame(self, observation: Observation) -> Frame:

@@ -53,6 +53,13 @@ class Connected(Event):
     rows: tuple[int, int] | None = None  # how many run for each reply, and how many one has
 
 
+class Probed(Event):
+    event: Literal["probed"] = "probed"
+    candidate: str
+    replies: list[list[float]]
+    telling: bool
+
+
 class Unmatched(Event):
     event: Literal["unmatched"] = "unmatched"
     candidate: str

@@ -12,7 +12,7 @@ from eva.campaign.parallel import RigCopy, copy_settings
 from eva.campaign.run import run_campaign
 from eva.core import shipped
 from eva.core.errors import EvaError, InputError
-from eva.core.identity import differences, names_weights
+from eva.core.identity import Evidence, differences
 from eva.core.values import PolicyInfo, Reply
 from eva.design import compose
 from eva.design.locked import Design
@@ -28,6 +28,7 @@ BRIEF = ("robot=piper_single", "time_limit_s=0.1", "record.video=false")
 
 class Loaded:
     handshake = {}
+    reach = 0.01
 
     def __init__(self, path: str = "", address: str = "", gain: float = 1):
         pass
@@ -39,7 +40,7 @@ class Loaded:
         pass
 
     def infer(self, request):
-        return Reply(request.frame.state[None])
+        return Reply(request.frame.state[None] + self.reach * (np.arange(7) == 0))
 
     def close(self):
         pass
@@ -84,7 +85,7 @@ def test_overwritten_weights_start_a_new_campaign(path):
     file.write_bytes(b"two")
     with pytest.raises(InputError, match=r"identity differs in path\. Restore"):
         run(*line, "blocks=3", f"resume={first.id}")
-    with pytest.raises(EvaError, match=r"weights of mine.* have changed"):
+    with pytest.raises(EvaError, match=r"mine.*: The policy has changed"):
         RigCopy().set_up(*copy_settings(make_job("runs", *BRIEF, *line), first))
     second, said = run(*line, "blocks=3")
     assert second.id != first.id and "So this is a new campaign" in said
@@ -92,22 +93,21 @@ def test_overwritten_weights_start_a_new_campaign(path):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "resumes", "unmatched"),
+    ("before", "after", "resumes"),
     [
-        ({"checkpoint": "a", "pid": 1}, {"checkpoint": "a", "pid": 2}, True, False),
-        ({"checkpoint": "a"}, {"checkpoint": "b"}, False, False),
-        ({"server": {"started_at": 1}}, {"server": {"started_at": 2}}, True, True),
-        ({"horizon": 8}, {"horizon": 8}, True, True),
+        ({"checkpoint": "a", "pid": 1}, {"checkpoint": "a", "pid": 2}, True),
+        ({"checkpoint": "a"}, {"checkpoint": "b"}, False),
+        ({"server": {"started_at": 1}}, {"server": {"started_at": 2}}, True),
     ],
 )
-def test_a_restarted_server(monkeypatch, before, after, resumes, unmatched):
+def test_a_restarted_server(monkeypatch, before, after, resumes):
     line = ("policy=mine", "policy.address=here")
     monkeypatch.setattr(Loaded, "handshake", before)
     first, _ = run(*line, "blocks=1")
     monkeypatch.setattr(Loaded, "handshake", after)
     second, _ = run(*line, "blocks=2")
     assert (second.id == first.id) == resumes
-    assert any("matched across a pause" in text for text in Results(second).caveats) == unmatched
+    assert not any("matched across a pause" in text for text in Results(second).caveats)
 
 
 def test_what_identifies_weights():
@@ -116,7 +116,8 @@ def test_what_identifies_weights():
         "timesteps",
         "transport",
     ]
-    assert names_weights({"policy": {"sha256": "a"}}) and not names_weights({"dialect": "N1.7"})
+    assert Evidence({"policy": {"sha256": "a"}}, served=True).declared
+    assert not Evidence({"dialect": "N1.7", "version": "1.2", "model": "pi0"}, served=True).declared
 
 
 @pytest.mark.parametrize("policy", ["demo", "mine"])

@@ -1,48 +1,24 @@
-"""A function's identity follows its weights and code, however it reaches them."""
+"""A function's digest follows its own code, and nothing else."""
 
-import subprocess
-import sys
+from functools import partial
 
 import pytest
 
-FORMS = {
-    "a global": "from pk.gain import G\ndef act(o): return G",
-    "a lambda": "from pk.gain import G\ndef act(o): return map(lambda x: x * G, o)",
-    "a module": "from pk import gain\ndef act(o): return gain.G",
-    "a module's function": "import pk.gain\ndef act(o): return pk.gain.f(o)",
-    "a late import": "def act(o):\n from pk import gain\n return gain.f(o)",
-    "a method": "from pk.gain import G\nclass P:\n def __call__(s, o): return G\nact = P()",
-    "a base class": "from pk.gain import Base\nclass P(Base): pass\nact = P()",
-    "a class that it makes": "from pk.gain import Base\ndef act(o): return Base()(o)",
-    "a cache": "from pk.gain import cached\ndef act(o): return cached()",
-}
-GAIN = """
-import functools
-G = {}
-def f(o): return G * o
-@functools.lru_cache
-def cached(): return G
-class Base:
-    def __call__(self, o): return self.gain
-    gain = G
-"""
-DIGEST = """
-import lab
-from eva.node.digests import digest_object, digest_own_modules
-print(digest_object(lab.act), digest_own_modules())
-"""
+from eva.node.digests import digest_code
+
+FORMS = [
+    "def act(o): return [x * GAIN for x in o if x in {'a', 'b'}]",
+    "act = lambda o: o * GAIN",
+    "class P:\n def __call__(s, o): return GAIN\nact = P()",
+    "class P:\n def f(s, o): return GAIN\nact = P().f",
+    "act = partial(lambda a, o: GAIN, 1)",
+]
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_it_changes_with_what_is_reached_and_with_nothing_else(tmp_path, form):
-    (tmp_path / "pk").mkdir()
+def test_it_changes_with_an_edit_and_not_with_the_place_in_the_file(form):
+    def digest(gain, above=""):
+        exec(above + form.replace("GAIN", gain), names := {"partial": partial})
+        return digest_code(names["act"])
 
-    def digests(gain, other=""):
-        (tmp_path / "pk/gain.py").write_text(GAIN.format(gain))
-        (tmp_path / "lab.py").write_text(f"{FORMS[form]}\n{other}")
-        argv = [sys.executable, "-B", "-c", DIGEST]
-        return subprocess.check_output(argv, cwd=tmp_path, text=True).split()
-
-    first, edited, changed = digests(1), digests(1, "def unused(): pass"), digests(-10)
-    assert first[0] == edited[0] != changed[0]
-    assert (first[1] != changed[1]) == (form != "a late import")
+    assert digest("1.5") == digest("1.5", "def unused(): pass\n") != digest("2.5")

@@ -8,7 +8,7 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from ..digests import digest_object
+from ..digests import digest_code
 from ..host import ask, find
 from ..pictures import LazyPictures
 
@@ -33,12 +33,12 @@ class FunctionHost:
         return self.adopt(find(factory)(**args) if factory else find(str(function)))
 
     def adopt(self, function: Any) -> Any:
-        """Return its identity: the one that it gives, or else a digest."""
+        """Return its identity: the one that it gives, or else a digest of its code."""
         if not callable(function):
             raise TypeError(f"a {type(function).__name__} cannot be called")
         self._function = function
         given = getattr(function, "identity", None)
-        return {"sha256": digest_object(function)} if given is None else {"given": str(given)}
+        return {"code": digest_code(function)} if given is None else {"given": str(given)}
 
     def reset(self, seed: int) -> None:
         if reset := _reset_of(self._function):
