@@ -83,12 +83,15 @@ class Encoder:
 
     def encode(self, picture: Image, timeout_s: float | None = None) -> Floats:
         try:
-            return np.array(self.start().call("encode", picture, timeout_s=timeout_s), np.float64)
+            features = self.start().call("encode", picture, timeout_s=timeout_s)
         except HostedError as error:
             raise JudgeError(f"The encoder raised {error}") from None
         except HostLost as error:
             self.close()
             raise JudgeError(f"The encoder's process {error}") from None
+        if not np.isfinite(features).all():  # which a head would read as a failure
+            raise JudgeError(f"The encoder {self.name} gave features that are not finite.")
+        return np.array(features, np.float64)
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -120,7 +123,12 @@ class ClassifierJudge:
     def connect(self) -> dict[str, Any]:
         self.close()
         self._encoder = Encoder(self.trained.encoder, self.trained.revision, self._python)
-        self._encoder.start()
+        features = self._encoder.encode(np.zeros((64, 64, 3), np.uint8), MAX_LOAD_S)
+        if any(len(row) != len(features) + 1 for h in self.trained.heads for row in h.weights):
+            raise InputError(
+                f"This classifier was not trained on what {self.trained.encoder} now gives. "
+                "Run eva judge train again."
+            )
         return {"encoder": self.trained.encoder, "sha256": self._digest}
 
     def review(self, recording: Recording) -> int:

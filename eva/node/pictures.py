@@ -5,26 +5,32 @@ from __future__ import annotations
 from typing import Any, Callable, Dict, Iterable, Iterator, MutableMapping
 
 _UNSEEN = object()
+_MIXINS: Any = MutableMapping
 
 
-class LazyPictures(MutableMapping[str, Any], Dict[str, Any]):  # type: ignore[misc]
+class LazyPictures(Dict[str, Any]):
     """A dict by camera. A copy or a pickle of it is a plain dict that holds every picture."""
 
+    # dict's own would pass `__getitem__` by.
+    get, items, values = _MIXINS.get, _MIXINS.items, _MIXINS.values
+    popitem, setdefault = _MIXINS.popitem, _MIXINS.setdefault
+
     def __init__(self, cameras: Iterable[str], look_up: Callable[[str], Any]) -> None:
-        dict.__init__(self, dict.fromkeys(cameras, _UNSEEN))
+        super().__init__(dict.fromkeys(cameras, _UNSEEN))
         self._look_up = look_up
 
     def __getitem__(self, camera: str) -> Any:
-        if dict.__getitem__(self, camera) is _UNSEEN:
+        if super().__getitem__(camera) is _UNSEEN:
             self[camera] = self._look_up(camera)
-        return dict.__getitem__(self, camera)
+        return super().__getitem__(camera)
 
     def __iter__(self) -> Iterator[str]:
         # With an iterator of its own, `dict(self)` and `{**self}` go through `__getitem__`.
-        return dict.__iter__(self)
+        return super().__iter__()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
-    __setitem__, __delitem__ = dict.__setitem__, dict.__delitem__
-    __len__, __contains__ = dict.__len__, dict.__contains__
+    def pop(self, camera: str, *default: Any) -> Any:
+        self.get(camera)
+        return super().pop(camera, *default)

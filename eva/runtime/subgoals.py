@@ -38,7 +38,8 @@ class Planner(Protocol):
 
 
 def make_planner(settings: SubgoalSettings, robot: Robot | None) -> Planner:
-    planner: Planner = build(settings.planner or {}, "control.subgoals.planner", robot=robot)
+    config = settings.planner or {}
+    planner: Planner = build(config, "control.subgoals.planner", Planner, robot=robot)
     return planner
 
 

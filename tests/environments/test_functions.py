@@ -13,6 +13,8 @@ import pytest
 from eva.core.clock import VirtualClock
 from eva.core.errors import EvaError
 from eva.core.values import Observation, PolicyInfo, Reply
+from eva.node import wire
+from eva.node.pictures import LazyPictures
 from eva.policies.function import Function
 from eva.publish.report.methods import methods
 from eva.results.results import Results
@@ -55,6 +57,26 @@ def test_an_observation_is_plain_data(tmp_path, python):
     keys = "policy=function", f"policy.function={__name__}:copies", f"policy.python={python}"
     campaign = simulate(tmp_path, *BLIND, *keys, "blocks=1")
     assert column(campaign, 1, "action")[:8, 1].tolist() == [1] * 8
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda images: images.get("top"),
+        lambda images: images.pop("top"),
+        lambda images: images.popitem()[1],
+        lambda images: images.setdefault("top"),
+        lambda images: images.copy()["top"],
+        lambda images: {**images}["top"],
+        lambda images: ({} | images)["top"],
+        lambda images: dict(images.items())["top"],
+        lambda images: next(iter(images.values())),
+        lambda images: wire.unpack(wire.pack(images))["top"],
+        lambda images: copy.deepcopy(Observation(0, np.zeros(1), images, {})).images["top"],
+    ],
+)
+def test_however_a_picture_is_first_read_it_is_drawn(read):
+    assert read(LazyPictures(["top"], str.upper)) == "TOP"
 
 
 class Counter:

@@ -14,7 +14,13 @@ GRID = 4  # features are kept for this many cells each way, since where things l
 
 class EncoderHost:
     def load(self, folder: str) -> None:
-        self._model = AutoModel.from_pretrained(folder, use_safetensors=True).eval()
+        model, loaded = AutoModel.from_pretrained(
+            folder, use_safetensors=True, output_loading_info=True
+        )
+        # They would be drawn at random, and anew in each process. The pooler is not used here.
+        if missing := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):
+            raise ValueError(f"its files lack {len(missing)} weights, such as {missing[0]}")
+        self._model = model.eval()
         processor = AutoImageProcessor.from_pretrained(folder)
         self._mean = torch.tensor(processor.image_mean).view(3, 1, 1)
         self._deviation = torch.tensor(processor.image_std).view(3, 1, 1)
