@@ -15,11 +15,12 @@ state_names: null
 images: null             # {camera: path}; default: its RGB pictures, or else what render() draws
 environment_state: null  # a path, for policies that read the true state
 
-actions: null    # for each column {name, hold, discrete}
-hold: null       # zero or repeat; default: zero where the bounds lie on both sides of it
-rate_hz: null    # default: its metadata's render_fps
+actions: null    # for each column {name, hold, discrete, start}
+hold: null       # zero (velocities, deltas, torques) or repeat (positions); a latency needs it
+rate_hz: null    # default: by its own step time, such as dt; with none, times are in steps
 max_steps: null  # default: its own limit
 
+instruction: null       # where each episode's words are, such as info.goal; default: a usual key
 success: null           # a key of info, or a module:function; default: is_success or success
 success_at: any_step    # or last_step
 stop_at_success: false

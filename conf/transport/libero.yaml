@@ -6,6 +6,7 @@ kwargs: {suite: libero_goal, task: turn_on_the_stove}
 state: [state]
 state_names: [x, "y", z, rx, ry, rz, finger_1, finger_2]
 images: {image: render.agentview, image2: render.robot0_eye_in_hand}
+hold: zero
 actions:
   - {name: dx}
   - {name: dy}
@@ -13,4 +14,4 @@ actions:
   - {name: drx}
   - {name: dry}
   - {name: drz}
-  - {name: grip, hold: repeat, discrete: true}
+  - {name: grip, hold: repeat, discrete: true, start: 0}

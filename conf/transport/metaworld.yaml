@@ -9,4 +9,9 @@ state: ["0:4"]
 state_names: [hand_x, hand_y, hand_z, opening]
 environment_state: ":"  # all 39 values
 images: {image: render}
-actions: [{name: dx}, {name: dy}, {name: dz}, {name: grip, hold: repeat, discrete: true}]
+hold: zero
+actions:
+  - {name: dx}
+  - {name: dy}
+  - {name: dz}
+  - {name: grip, hold: repeat, discrete: true, start: 0}

@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from eva.campaign.display import Display
+from eva.campaign.environment import BROKE
 from eva.campaign.execution import Paused
 from eva.core.errors import StoreError
 from eva.design.job import Job
@@ -55,6 +56,13 @@ class BetweenTrials:
             raise Paused(
                 f"Trial {trial.number} is void, and nobody is here to check the robot. {cause}"
             )
+        if BROKE in trial.flags and trial.block and more:
+            block = self._campaign.ledger.blocks[trial.block - 1]
+            if 1 < len(block.candidates) == sum(BROKE in each.flags for each in block.trials):
+                raise Paused(
+                    f"Every candidate broke the environment in block {trial.block}, so the fault "
+                    "may be its own. Mend it, or run this again to keep those failures and go on."
+                )
         if self._voids >= PATIENCE:
             raise Paused(f"{PATIENCE} trials in a row were void.")
         if self._errors[name] >= PATIENCE and more:

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from eva.core.errors import InputError
+from eva.core.errors import InputError, RigFault
 from eva.core.interfaces import Environment
 from eva.core.task import Task
 from eva.core.values import FAILURES, VOIDS
 from eva.design.locked import Design, Rig
 
+BROKE = "broke_environment"  # the flag of a trial whose actions did
+BLAMED = "The same actions did so again, and idling did not, so this is the policy's failure."
 UNREPORTED = "The environment never reported success or failure, so a person must score this trial."
 UNFORESEEN = (
     "The environment reported success, which it had not done for failures, so only rewards are "
@@ -15,16 +17,32 @@ UNFORESEEN = (
 )
 
 
-def check_environment(environment: Environment, design: Design, *, judged: bool) -> None:
-    """`judged` says that no person scores the trials."""
+def check_environment(environment: Environment, design: Design, *, judged: bool) -> list[str]:
+    """Returns warnings. `judged` says that no person scores the trials."""
     rig, tasks = design.rig, design.protocol.tasks().values()
-    lacks_success = rig.environment and not rig.environment.has_success
-    if lacks_success and judged and _judges_itself(rig) and any(t.milestones for t in tasks):
+    terms, name = rig.environment, rig.options["robot"]
+    assert terms
+    hint, has_milestones = terms.success_hint or "", any(task.milestones for task in tasks)
+    if not terms.has_success and judged and _judges_itself(rig) and has_milestones:
         raise InputError(
-            f"{rig.options['robot']} reports no success, so it cannot score milestones. "
-            "Say what success is with transport.success, or remove the protocol's milestones."
+            f"{name} reports no success, so it cannot score milestones. Say what success is with "
+            f"transport.success, or remove the protocol's milestones. {hint}".strip()
         )
-    environment.check([task.scene for task in tasks], pictures=rig.record.video)
+    warnings = environment.check([task.scene for task in tasks], pictures=rig.record.video)
+    if task := next((task for task in tasks if asks_environment(rig, task)), None):
+        try:
+            environment.stage(task.scene, 0)
+            environment.instruction()
+        except RigFault as error:
+            raise InputError(str(error)) from None
+    if hint and not has_milestones:
+        warnings.append(f"It reports no success that eva knows, so rewards are compared. {hint}")
+    return warnings
+
+
+def asks_environment(rig: Rig, task: Task) -> bool:
+    """Whether the instruction is left to each episode. The user's own words come first."""
+    return rig.environment is not None and task.instruction == rig.environment.instruction
 
 
 def check_timing(design: Design) -> None:
@@ -38,11 +56,14 @@ def check_timing(design: Design) -> None:
                 f"{name}: policy.rate_hz is {candidate.policy['rate_hz']}, but {signals.name} "
                 f"steps at {signals.rate_hz:g} Hz. Remove it, or set transport.rate_hz."
             )
-        if candidate.policy.get("latency_ms") != 0 and not terms.has_rate:
+        waits = candidate.policy.get("latency_ms") == 0  # the world does, for the policy
+        if not (waits or terms.has_rate):
             raise InputError(
-                f"A latency needs the length of a step, and {signals.name} states none. "
-                "Set transport.rate_hz."
+                f"A latency needs the length of a step, and {signals.name} "
+                f"{terms.rate_doubt or 'states none'}. Set transport.rate_hz."
             )
+        if terms.hold_doubt and not waits:
+            raise InputError(f"Under latency {signals.name} has to hold, and {terms.hold_doubt}")
 
 
 def with_outcome(
@@ -54,6 +75,9 @@ def with_outcome(
     """
     if not task.milestones:
         facts["reached"] = 0  # there is nothing for a person to score
+    if facts["ending"] == "rig_fault" and environment.broken_by_policy():
+        error = f"{facts['error'].rstrip('.')}. {BLAMED}"
+        facts |= {"ending": "unsafe_action", "error": error, "flags": [*facts["flags"], BROKE]}
     if facts["ending"] in VOIDS | FAILURES:
         return facts
     episode = environment.outcome()

@@ -25,9 +25,10 @@ class Finding:
 
 
 def check_rig(runner: TrialRunner) -> list[Finding]:
-    """A simulated rig gives nothing to show."""
+    """A simulated rig shows only its warnings."""
     if runner.environment:
-        check_environment(runner.environment, runner.design, judged=runner.judge.final)
+        texts = check_environment(runner.environment, runner.design, judged=runner.judge.final)
+        return [Finding("environment", text, warning=True) for text in texts]
     if runner.design.rig.simulated:
         return []
     observation = runner.deployment.observe()

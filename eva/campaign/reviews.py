@@ -47,7 +47,9 @@ class Reviews:
         if runner.automatic and trial.block and trial.status == "unscored" and not trial.judged:
             if client and not runner.live:
                 folder = self._campaign.trial_path(trial.number)
-                self._asked.append((trial, client.review(folder, self._tasks[trial.condition])))
+                words = {"instruction": trial.instruction}  # an episode may have had its own
+                task = self._tasks[trial.condition].model_copy(update=words)
+                self._asked.append((trial, client.review(folder, task)))
             else:
                 self._record(trial, _live_answer(trial))
         elif client and trial.status == "scored" and not (trial.judged or trial.history):

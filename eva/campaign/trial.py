@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self, cast
 
-from eva.campaign.environment import check_timing, with_outcome
+from eva.campaign.environment import asks_environment, check_timing, with_outcome
 from eva.campaign.judge_client import JudgeClient
 from eva.campaign.judging import Attendant, Judging
 from eva.campaign.metrics import summarise
@@ -151,7 +152,7 @@ class TrialRunner:
         self._warm.add(client)
         if self._simulator:
             self._simulator.stage(task.scene, 0)
-        return client.warm_up(task.instruction, self.deployment.observe(), self.guard)
+        return client.warm_up(self._worded(task).instruction, self.deployment.observe(), self.guard)
 
     def evidence(self, probe: Probe | None, known: Mapping[str, Evidence]) -> dict[str, Evidence]:
         """What tells each connected candidate's weights from others."""
@@ -227,13 +228,17 @@ class TrialRunner:
 
         `tap` wraps the recorder, to see the rows as they pass.
         """
+        planned, plan = plan.task, replace(plan, task=self._worded(plan.task))
         conventions, judging = self._conventions(plan), Judging(self.judge, plan.task, attendant)
         real_time, preset = not self.clock.virtual, self.design.rig.record.preset
         recorder = TrialRecorder(folder, conventions, preset, real_time=real_time)
         try:
             rows = tap(recorder) if tap else recorder
+            driver = self._with_subgoals((pilot or self.autopilot)(plan, rows), plan, attendant)
+            if plan.task != planned and not isinstance(driver, Subgoals):  # its words may change
+                driver = Subgoals(driver, lambda _: self._worded(planned).instruction)
             motion = Motion(
-                self._with_subgoals((pilot or self.autopilot)(plan, rows), plan, attendant),
+                driver,
                 judging.watch,
                 plan.task.time_limit_s,
                 conventions["command_hz"],
@@ -265,6 +270,8 @@ class TrialRunner:
             facts["proposed_s"] = list(attendant.marks_s)
         marks_s = [] if judging.unconfirmed else list(attendant.marks_s)
         facts |= {"marks_s": marks_s, "reached": judging.reached}
+        if plan.task != planned:
+            facts["instruction"] = plan.task.instruction
         if self.environment:
             return with_outcome(self.environment, self.design.rig, plan.task, facts)
         return facts
@@ -274,6 +281,13 @@ class TrialRunner:
         identity = steady(client.info.identity) or named_files(config)
         replies = probe.ask(client, self.guard, before and before.replies) if probe else None
         return Evidence.of(config, identity, replies)
+
+    def _worded(self, task: Task) -> Task:
+        """With the words of the episode that is staged, where the protocol leaves them to it."""
+        if not (self.environment and asks_environment(self.design.rig, task)):
+            return task
+        words = self.environment.instruction() or task.instruction
+        return task.model_copy(update={"instruction": words})
 
     def _devices(self) -> Sequence[str]:
         """What only one eva may drive at a time."""

@@ -74,8 +74,14 @@ class Simulator(Transport, Protocol):
 class Environment(Simulator, Protocol):
     """The transport of a rig that declares the `Terms` of an environment."""
 
-    def check(self, scenes: Sequence[Mapping[str, Any]], *, pictures: bool) -> None:
-        """Pre-flight, once it is open. Raises InputError, as when a seed repeats no start."""
+    def check(self, scenes: Sequence[Mapping[str, Any]], *, pictures: bool) -> list[str]:
+        """Pre-flight's warnings. Raises InputError, as when a seed repeats no start."""
+
+    def instruction(self) -> str | None:
+        """The running episode's own words, if it has any."""
+
+    def broken_by_policy(self) -> bool:
+        """After a rig fault: whether the episode's actions repeat it, and idling does not."""
 
     def outcome(self) -> Episode:
         """Of the episode so far."""

@@ -105,6 +105,9 @@ class Terms(Settings):
     time_limit_s: float | None
     has_success: bool  # otherwise it has no milestones, and only its reward can be compared
     has_rate: bool  # otherwise its rate is nominal, and no latency can be charged
+    rate_doubt: str | None = None  # why it has none, after its name
+    hold_doubt: str | None = None  # what is not known of holding, with the setting that tells
+    success_hint: str | None = None  # where it may report a success that eva does not read
 
 
 class Declaration(Settings):

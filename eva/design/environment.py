@@ -32,5 +32,5 @@ def check_endpoint(rig: Rig, protocol: Mapping[str, Any]) -> None:
         other = "leave margin out, since a gate needs it" if gated else "use endpoint=total_reward"
         raise InputError(
             f"{rig.options['robot']} reports no success. Say what it is with transport.success, "
-            f"or {other}."
+            f"or {other}. {rig.environment.success_hint or ''}".strip()
         )

@@ -25,6 +25,9 @@ _NEVER_DEFAULTS = ("_target_", "name", "units")
 _FREE = {("protocol", "blocks"), ("stakes",), ("rig", "robot", "confirmed")} | {
     ("rig", key) for key in ("clock", "copyable", "leader", "brings_judge", "brings_reset")
 }
+_FREE |= {
+    ("rig", "environment", key) for key in ("has_rate", "rate_doubt", "hold_doubt", "success_hint")
+}
 # Format 1 locked none of these limits, so its campaigns run under whatever is set now.
 _FREE_IN_FORMAT_1 = _FREE | {
     ("rig", "robot", "max_lead_rad"),

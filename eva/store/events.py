@@ -93,6 +93,7 @@ class TrialEnded(Event):
     event: Literal["trial_ended"] = "trial_ended"
     trial: int
     ending: Ending
+    instruction: str = ""  # an episode's own, in place of the one that the trial started with
     duration_s: float = 0.0
     error: str | None = None
     video_error: str | None = None

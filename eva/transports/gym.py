@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import PositiveInt
 
 from eva.core.clock import Clock
@@ -25,18 +26,22 @@ from eva.transports.gym_description import (
     state_names_of,
     vector,
 )
+from eva.transports.gym_doubts import instruction_in, rate_of, success_hint
 from eva.transports.gym_installs import Installable, folder_of, installed_python
-from eva.transports.gym_link import EnvironmentTimeouts, Link, Scene, Step
+from eva.transports.gym_link import EnvironmentTimeouts, Link, Misreported, Scene, Step
 from eva.transports.gym_pairing import Starts, check_pairing
 from eva.transports.gym_pictures import StepPictures
-
-NOMINAL_HZ = 30.0  # of the videos of an environment that states no rate
 
 
 @dataclass
 class _Running:
     observation: Any
     pictures: StepPictures
+    seed: int
+    texts: Mapping[str, str]
+    absent: Any  # which values of the state were NaN from the start
+    actions: list[list[float]] = field(default_factory=list)
+    broke: bool = False  # its last step did
     passed: int = 0  # of the scene's milestones
     succeeded: bool | None = None  # None until the environment has said
     reward: float = 0.0
@@ -72,6 +77,7 @@ class Gym:
         hold: Hold | None = None,
         rate_hz: float | None = None,
         max_steps: PositiveInt | None = None,
+        instruction: str | None = None,
         success: str | None = None,
         success_at: Literal["any_step", "last_step"] = "any_step",
         stop_at_success: bool = False,
@@ -84,6 +90,7 @@ class Gym:
         self._paths = state, images, environment_state
         self._last_step_counts, self._stop_at_success = success_at == "last_step", stop_at_success
         self._starts: Starts = starts
+        self._instruction = instruction
         self._layout: Layout | None = None
         self._episode: _Running | None = None
         self._action: list[float] | None = None  # sent, and not yet stepped
@@ -94,16 +101,19 @@ class Gym:
         described = _describe(settings)
         paths = (settings[key] for key in ("state", "images", "environment_state"))
         layout = layout_of(described.observation, described.renders, *paths)
-        rate_hz = settings["rate_hz"] or described.rate_hz
-        signals = Signals(
-            name=(settings["id"] or settings["factory"]).rpartition(":")[2].rpartition("/")[2],
-            actions=columns_of(described, settings["actions"], settings["hold"]),
-            state_names=state_names_of(described, layout, settings["state_names"]),
-            camera_names=tuple(layout.images),
-            rate_hz=rate_hz or NOMINAL_HZ,
-        )
+        rate_hz, untimed = rate_of(described, settings["rate_hz"])
+        state_names = state_names_of(described, layout, settings["state_names"])
+        actions, unheld = columns_of(described, settings["actions"], settings["hold"], state_names)
+        values = {
+            "name": (settings["id"] or settings["factory"]).rpartition(":")[2].rpartition("/")[2],
+            "actions": actions,
+            "state_names": state_names,
+            "camera_names": tuple(layout.images),
+            "rate_hz": rate_hz,
+        }
+        signals = parse(Signals, values, "transport: ")
         steps = settings["max_steps"] or described.max_episode_steps
-        if (limit_s := steps and steps / (rate_hz or NOMINAL_HZ)) and limit_s > MAX_TRIAL_S:
+        if (limit_s := steps and steps / rate_hz) and limit_s > MAX_TRIAL_S:
             raise InputError(
                 f"{signals.name} runs for {limit_s:g} s, and a trial for at most {MAX_TRIAL_S:g}. "
                 "Set transport.max_steps."
@@ -112,7 +122,10 @@ class Gym:
             instruction=described.instruction or signals.name,
             time_limit_s=limit_s,
             has_success=described.has_success,
-            has_rate=bool(rate_hz),
+            has_rate=not untimed,
+            rate_doubt=untimed,
+            hold_doubt=unheld,
+            success_hint=success_hint(described),
         )
         return Declaration(
             simulated=True,
@@ -128,17 +141,25 @@ class Gym:
     def open(self) -> None:
         self._link.start()
 
-    def check(self, scenes: Sequence[Mapping[str, Any]], *, pictures: bool) -> None:
-        hold = [0.0 if c.hold == "zero" else c.start for c in self._body.actions]
+    def check(self, scenes: Sequence[Mapping[str, Any]], *, pictures: bool) -> list[str]:
         parsed = [_scene(scene) for scene in scenes]
         try:
-            if pictures and self._body.camera_names:
-                self.stage(scenes[0], 0)
+            self.stage(scenes[0], 0)
+            if pictures:
                 self._check_drawing()
-            check_pairing(self._link, parsed, hold, self._starts)
+            solved = check_pairing(self._link, parsed, self._idle(), self._starts)
         except RigFault as error:
             raise InputError(str(error)) from None
         self._layout = self._episode = None  # as if it had just been opened
+        if self._last_step_counts or not any(solved):
+            return []
+        found = f"Success holds at the first step on {sum(solved)} of {len(solved)} starts tried"
+        if all(solved) and all(scene == parsed[0] for scene in parsed):
+            raise InputError(
+                f"{found}, so every policy would succeed. If the task is to keep it so, add "
+                "transport.success_at=last_step. Otherwise check transport.success."
+            )
+        return [f"{found}, so any policy succeeds there."]
 
     def stage(self, scene: Mapping[str, Any], seed: int) -> None:
         self._scene, self._action = _scene(scene), None
@@ -146,14 +167,31 @@ class Gym:
             self._episode.pictures.expire()
             self._episode = None
         try:
-            observation = self._link.reset(self._scene, seed)
+            observation, texts = self._link.reset(self._scene, seed)
         except RigFault:  # it may have ended since the last trial, so a new process gets one try
-            observation = self._link.reset(self._scene, seed)
+            observation, texts = self._link.reset(self._scene, seed)
         if self._layout is None:
             self._layout = layout_of(observation, bool(self._body.camera_names), *self._paths)
             lower, upper, self._whole = self._link.limits()
             self._limits = list(zip(self._body.names, lower.tolist(), upper.tolist(), strict=True))
-        self._episode = _Running(observation, self._pictures(observation))
+        absent = np.isnan(self._state(observation))
+        self._episode = _Running(observation, self._pictures(observation), seed, texts, absent)
+
+    def instruction(self) -> str | None:
+        try:
+            return instruction_in(self._running().texts, self._instruction)
+        except ValueError as error:
+            raise Misreported(f"The environment {error}") from None
+
+    def broken_by_policy(self) -> bool:
+        episode = self._episode
+        if episode is None or not episode.broke:
+            return False
+        try:
+            idle = [self._idle()] * len(episode.actions)
+            return self._breaks(episode, episode.actions) and not self._breaks(episode, idle)
+        except RigFault:
+            return False
 
     def milestones(self, scene: Mapping[str, Any]) -> tuple[str, ...]:
         return (*_scene(scene).milestones, "success")
@@ -178,14 +216,18 @@ class Gym:
         if (action := self._action) is not None:
             self._action = None
             episode.pictures.expire()
-            self._take(episode, self._link.step(action))
+            episode.actions.append(action)
+            episode.broke = True
+            step = self._checked(episode, self._link.step(action))
+            episode.broke = False
+            self._take(episode, step)
         path = layout.environment_state
         return Observation(
             time=now,
-            joints=vector(episode.observation, layout.state),
+            joints=self._state(episode.observation),
             images=episode.pictures,
             captured=dict.fromkeys((STATE, *layout.images), now),
-            environment=None if path is None else vector(episode.observation, [path]),
+            environment=None if path is None else _numbers(episode.observation, [path]),
             raw=own_copy(episode.observation),
             keep_images=episode.pictures.keep,
         )
@@ -210,9 +252,46 @@ class Gym:
             raise RigFault("The environment has not been reset.")
         return self._episode
 
-    def _take(self, episode: _Running, step: Step) -> None:
+    def _idle(self) -> list[float]:
+        """An action that no policy chose."""
+        return [0.0 if column.hold == "zero" else column.start for column in self._body.actions]
+
+    def _state(self, observation: Any) -> Floats:
+        assert self._layout
+        state, width = _numbers(observation, self._layout.state), len(self._body.state_names)
+        if len(state) != width:
+            raise Misreported(
+                f"The environment's state had {width} values, and now has {len(state)}. "
+                "Choose those that it always has with transport.state."
+            )
+        return state
+
+    def _checked(self, episode: _Running, step: Step) -> Step:
         if not isfinite(step.reward):
             raise RigFault(f"The environment gave a reward of {step.reward}.")
+        if (lost := np.isnan(self._state(step.observation)) & ~episode.absent).any():
+            raise RigFault(
+                f"The environment gave NaN for {self._body.state_names[lost.argmax()]} "
+                "(if it is meant to, leave that out of transport.state)."
+            )
+        return step
+
+    def _breaks(self, episode: _Running, actions: Sequence[Sequence[float]]) -> bool:
+        """Whether these actions break it, from the episode's start."""
+        self._link.reset(self._scene, episode.seed)
+        try:
+            for action in actions:
+                step = self._checked(episode, self._link.step(action, scored=False))
+                if step.terminated or step.truncated:
+                    break
+        except Misreported:
+            raise
+        except RigFault:
+            return True
+        return False
+
+    def _take(self, episode: _Running, step: Step) -> None:
+        episode.texts = {**episode.texts, **step.texts}
         episode.observation, episode.pictures = step.observation, self._pictures(step.observation)
         episode.reward += step.reward
         episode.terminated, episode.truncated = step.terminated, step.truncated
@@ -231,11 +310,22 @@ class Gym:
     def _check_drawing(self) -> None:
         try:
             dict(self._running().pictures)
+        except Misreported:
+            raise
         except RigFault as error:
             raise InputError(
                 f"No picture can be drawn. {str(error).rstrip('.')}. Install what it lacks, "
                 "set MUJOCO_GL (egl, osmesa or glfw), or add record.video=false."
             ) from None
+
+
+def _numbers(observation: Any, paths: Sequence[str]) -> Floats:
+    try:
+        return vector(observation, paths)
+    except (LookupError, TypeError, ValueError):
+        raise Misreported(
+            f"The environment's observation no longer has numbers at {', '.join(paths):.200}."
+        ) from None
 
 
 def _scene(scene: Mapping[str, Any]) -> Scene:

@@ -13,6 +13,7 @@ from eva.core.errors import RigFault
 from eva.core.hosting import Hosted, HostedError, HostLost
 from eva.core.settings import Settings
 from eva.core.values import Floats
+from eva.node.hosts.environment_values import Unreadable
 from eva.node.wire import WireError
 
 _CLOSE_S = 2.0
@@ -42,6 +43,17 @@ class Scene(Settings):
         return own | {"options": options | others} if isinstance(options, dict) else own
 
 
+class Misreported(RigFault):
+    """The environment gave a value that cannot be read, which is no policy's doing."""
+
+
+class Start(NamedTuple):
+    """What a reset came to."""
+
+    observation: Any
+    texts: Mapping[str, str]  # by path, from its observation, its info and its attributes
+
+
 class Step(NamedTuple):
     """What one action came to. A success or milestone that was not reported is None."""
 
@@ -51,6 +63,7 @@ class Step(NamedTuple):
     truncated: bool
     success: bool | None
     milestones: Sequence[bool | None]
+    texts: Mapping[str, str]  # of the observation
 
 
 class Link:
@@ -75,11 +88,11 @@ class Link:
         described: Mapping[str, Any] = self._begin("describe")
         return described
 
-    def reset(self, scene: Scene, seed: int) -> Any:
-        return self._begin("reset", scene.kwargs, scene.options, scene.milestones, seed)
+    def reset(self, scene: Scene, seed: int) -> Start:
+        return Start(*self._begin("reset", scene.kwargs, scene.options, scene.milestones, seed))
 
-    def step(self, action: Sequence[float]) -> Step:
-        return Step(*self._call("step", action, timeout_s=self._timeouts.step_s))
+    def step(self, action: Sequence[float], *, scored: bool = True) -> Step:
+        return Step(*self._call("step", action, scored, timeout_s=self._timeouts.step_s))
 
     def limits(self) -> tuple[Floats, Floats, bool]:
         lower, upper, whole = self._call("limits", timeout_s=self._timeouts.step_s)
@@ -116,6 +129,9 @@ class Link:
             try:
                 return self._process.call(method, *arguments, timeout_s=timeout_s)
             except HostedError as error:
+                if error.kind == Unreadable.__name__:
+                    self._drop()
+                    raise Misreported(f"The environment {error.text}") from None
                 cause = f"raised {error}"
             except HostLost as error:
                 cause = str(error)

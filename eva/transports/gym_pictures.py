@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from eva.core.errors import RigFault
 from eva.core.values import Image
-from eva.transports.gym_description import RENDER, is_drawn, is_picture, pick
+from eva.transports.gym_description import RENDER, as_picture, is_drawn, leaves_of, pick
+from eva.transports.gym_link import Misreported
 
 
 class StepPictures(Mapping[str, Image]):
@@ -34,12 +37,11 @@ class StepPictures(Mapping[str, Image]):
         if drawn := is_drawn(path := self._paths[camera]):
             self.keep()
         try:
-            picture: Image = pick(self._drawn if drawn else self._observation, path)
+            given = pick(self._drawn if drawn else self._observation, path)
         except (LookupError, TypeError, ValueError):
-            raise RigFault(f"The environment gave no picture at {path}.") from None
-        if not is_picture(picture):
-            raise RigFault(f"The environment's {path} is not a uint8 array of (height, width, 3).")
-        return picture
+            given = None
+        views = [_picture(value, f"{path}.{key}".strip(".")) for key, value in leaves_of(given)]
+        return views[0] if len(views) == 1 else _side_by_side(views or [_picture(None, path)])
 
     def __contains__(self, camera: object) -> bool:
         return camera in self._paths
@@ -49,3 +51,21 @@ class StepPictures(Mapping[str, Image]):
 
     def __len__(self) -> int:
         return len(self._paths)
+
+
+def _picture(value: Any, path: str) -> Image:
+    if (picture := as_picture(value)) is not None:
+        return picture
+    found = f"{value!r:.40}"
+    if isinstance(value, np.ndarray):
+        found = f"{value.dtype} of shape {value.shape}"
+    raise Misreported(
+        f"The environment gave {found} at {path}, where an RGB picture is expected: bytes, or "
+        "floats from 0 to 1. Choose the cameras with transport.images, which may be {}."
+    )
+
+
+def _side_by_side(views: list[Image]) -> Image:
+    """`render()` may give one for each camera."""
+    height = max(map(len, views))
+    return np.hstack([np.pad(view, ((0, height - len(view)), (0, 0), (0, 0))) for view in views])

@@ -20,7 +20,7 @@ class Slider:
     def __init__(self, key="is_success", seeds="kept", fault=None, notes=None, gain=1, rate=10):
         self.key, self.seeds, self.fault, self.gain = key, seeds, fault, gain
         self.notes = notes and Path(notes)
-        self.metadata = self.metadata | {"render_fps": rate}
+        self.control_freq = rate
 
     def reset(self, seed=None, options=None):
         seed = {"kept": seed, "ignored": None, "one": 0}[self.seeds]
@@ -50,6 +50,31 @@ class Slider:
             with (self.notes / "drawn").open("a") as file:
                 file.write(".")
         return np.full((16, 16, 3), 25 * self.steps, np.uint8)
+
+
+class Odd(Slider):
+    """A slider whose every value passes through an expression, in which it is `v`."""
+
+    def __init__(self, **changes):
+        super().__init__()
+        self.changes = changes
+        vars(self).update(self.changed("attributes", {}))
+
+    def changed(self, name, value):
+        return eval(self.changes.get(name, "v"), {"v": value, "np": np, "env": self})
+
+    def reset(self, seed=None, options=None):
+        observation, _ = super().reset(seed, options)
+        self.seed = seed
+        given = self.changed("observation", observation), self.changed("start", {})
+        return self.changed("reset", given)
+
+    def step(self, action):
+        names = "observation", "reward", "terminated", "truncated", "info"
+        return self.changed("step", tuple(map(self.changed, names, super().step(action))))
+
+    def render(self):
+        return self.changed("render", super().render())
 
 
 def past_two(observation, info):

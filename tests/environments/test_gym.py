@@ -171,6 +171,10 @@ def test_a_scene_gives_options_arguments_and_milestones(tmp_path):
         (["transport.kwargs.key=x", "endpoint=success"], "reports no success.*total_reward"),
         (["transport.kwargs.rate=null", "policy.latency_ms=50"], "Set transport.rate_hz"),
         (["transport.kwargs.key=x", "baseline=a", "margin=0.1"], "leave margin out"),
+        (["policy.latency_ms=50"], "what holds action_0 is not known.*transport.hold=zero"),
+        (["policy.latency_ms=50", "transport.hold=repeat"], "no value to repeat for action_0"),
+        (["transport.kwargs.key=succeed", "endpoint=success"], "transport.success=succeed"),
+        (["transport.rate_hz=5000"], "rate_hz must be from 1 to 1000"),
         (["policy.rate_hz=30"], "steps at 10 Hz"),
         (["transport.state=[speed]"], "speed is no array .* last.action, pair.0"),
         (["transport.kwargs.colour=red"], "cannot be run.*colour"),
@@ -199,7 +203,7 @@ def test_under_latency_the_world_runs_on_with_the_holding_action(tmp_path):
             "strategy.execute_ticks=2",
             "candidates.on.strategy=naive_async",
         ),
-        "transport.actions=[{name: push}, {name: grip, hold: repeat}]",
+        "transport.actions=[{name: push, hold: zero}, {name: grip, hold: repeat, start: 0}]",
     ]
     campaign = run(tmp_path, {"halting": ramp, "on": ramp}, *BLIND, *overrides)
     sent = {

@@ -12,6 +12,8 @@ from gym_aloha.env import AlohaEnv
 class Aloha(gymnasium.Wrapper):  # type: ignore[misc]
     """`task` is transfer_cube or insertion. `render` gives the picture of its observations."""
 
+    control_freq = 50
+
     def __init__(self, task: str) -> None:
         super().__init__(aloha := AlohaEnv(task, obs_type="pixels_agent_pos"))
         self._scene = scene = aloha._env.task

@@ -20,6 +20,7 @@ class LeRobotServer(gymnasium.Env):  # type: ignore[misc]
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         observation, info = self._served.reset(seed=seed, options=options)
         described = self._served.descriptor  # only an open task knows its limit and instruction
+        self.control_freq = described.fps
         self.metadata = {
             "render_fps": described.fps,
             "max_episode_steps": described.max_episode_steps,
@@ -29,7 +30,7 @@ class LeRobotServer(gymnasium.Env):  # type: ignore[misc]
             "hold": "zero" if described.control_mode == "delta" else "repeat",
             "versions": {"server": f"{described.sim_type} {described.semantics}"},
         }
-        return _only(observation), {}
+        return _only(observation), {"task": info["task"][0]}
 
     def step(self, action: Any) -> Any:
         observation, reward, terminated, truncated, info = self._served.step(action[None])

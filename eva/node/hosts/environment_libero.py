@@ -33,6 +33,7 @@ class Libero(gymnasium.Env):  # type: ignore[misc]
     """Seed n takes stored start n, modulo the 50, and also places the furniture."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}
+    control_freq = 20
     render_mode = "rgb_array"
     action_space = gymnasium.spaces.Box(-1, 1, (7,), np.float64)
 
