@@ -48,8 +48,10 @@ _EVIDENCE = TypeAdapter(dict[str, Evidence])
 class RigCopy:
     """Runs trials into folders that are not yet part of a campaign. It takes plain values."""
 
-    def set_up(self, design: str, judged: bool, probe: bytes | None, evidence: bytes) -> None:
-        runner = TrialRunner(Design.model_validate_json(design), real_time=False, judged=judged)
+    def set_up(
+        self, design: str, judged: bool, probe: bytes | None, evidence: bytes, left_out: str
+    ) -> None:
+        runner = TrialRunner(Design.unsealed(design, left_out), real_time=False, judged=judged)
         self._runner = _warmed(runner.__enter__())  # for the process's life
         runner.expect(probe, _EVIDENCE.validate_json(evidence))
         for name in {client: name for name, client in runner.clients.items()}.values():
@@ -75,10 +77,11 @@ def _run_ahead(
     return runner.run(plan, folder, Nobody(stop))
 
 
-def copy_settings(job: Job, campaign: Campaign) -> tuple[str, bool, bytes | None, bytes]:
-    """The arguments of `RigCopy.set_up`."""
+def copy_settings(job: Job, campaign: Campaign) -> tuple[str, bool, bytes | None, bytes, str]:
+    """The arguments of `RigCopy.set_up`. Only the last holds secrets."""
     evidence = _EVIDENCE.dump_json(stored_evidence(campaign))
-    return job.design.model_dump_json(), job.judged, stored_probe(campaign), evidence
+    design, left_out = job.design.sealed()
+    return design, job.judged, stored_probe(campaign), evidence, left_out
 
 
 def packed(plan: PlannedTrial) -> bytes:

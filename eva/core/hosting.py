@@ -18,6 +18,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
+from eva.core.credentials import scrub
 from eva.core.errors import EvaError, InputError
 from eva.core.process import state_folder
 from eva.core.text import redact
@@ -45,8 +46,8 @@ class HostedError(EvaError):
     """Other people's code raised an exception. The message names its place and its traceback."""
 
     def __init__(self, raised: Raised) -> None:
-        self.kind, self.text = raised.kind, raised.text
-        line = raised.text.strip().partition("\n")[0][:300]
+        self.kind, self.text = raised.kind, scrub(raised.text)
+        line = self.text.strip().partition("\n")[0][:300]
         where = f" ({raised.place}{_keep(raised.traceback)})" if raised.place else ""
         super().__init__(f"{raised.kind}{line and ': '}{line}{where}")
 

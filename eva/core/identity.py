@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from eva.core.credentials import is_secret
 from eva.core.replies import Replies
 from eva.node.digests import digest_path
 
@@ -86,10 +87,14 @@ class Evidence:
 
 
 def steady(identity: Any) -> Any:
-    """Without the fields that change whenever a server starts."""
+    """Without secrets, and the fields that change whenever a server starts."""
     if not isinstance(identity, Mapping):
         return identity
-    kept = {key: steady(item) for key, item in identity.items() if not _PER_START.search(key)}
+    kept = {
+        key: steady(item)
+        for key, item in identity.items()
+        if not (_PER_START.search(key) or is_secret(key, item))
+    }
     return {key: item for key, item in kept.items() if item != {}}
 
 

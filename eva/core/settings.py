@@ -8,6 +8,7 @@ from typing import Any, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from eva.core.credentials import hide
 from eva.core.errors import InputError
 from eva.node.host import import_from_here
 
@@ -41,7 +42,7 @@ def parse[T: BaseModel](model: type[T], values: Any, where: str) -> T:
         if first["type"] == "value_error":
             cause = str(first["ctx"]["error"])
         else:
-            cause = f"{first['msg']}, not {first['input']!r:.60}."
+            cause = f"{first['msg']}, not {hide(first['input'], key)!r:.60}."
         raise InputError(f"{subject}: {cause}" if subject else cause) from None
 
 

@@ -5,6 +5,8 @@ import re
 import shlex
 from typing import Any
 
+from eva.core.credentials import HIDDEN, is_secret, scrub
+
 _HOST = r"(?:\[[0-9a-f:.]+\]|[\w.-]+)(?::\d+)?"
 # An address runs to a space, to the quote that closes a JSON string, or to the next in a sweep.
 _REST = r"""(?:\\.|"(?![,:}\]>\s]|$)|[,+](?![a-z][\w.-]{0,30}://)|[^\s"<>\\,+])"""
@@ -23,6 +25,12 @@ _CREDENTIALS = re.compile(
 )
 _REDACTED = re.compile(rf"(?:{_HOST}|\*\*\*)/\.\.\.[0-9a-f]{{6}}[^?@]*", re.I)
 _QUOTED = re.compile(r"""(?<=[=,])(['"])(.*?)\1(?=,|$)""")
+# A setting and its value: `key=...` to the word's end, or `name: ...` within Hydra's braces.
+_SETTING = re.compile(r"(?P<key>[+~]*[\w./-]+)(?P<sign>=)(?P<value>.+)", re.S)
+_MEMBER = re.compile(
+    r"""(?<=[{,])(?P<key>\s*['"]?[\w-]+)(?P<sign>['"]?\s*:\s*)"""
+    r"""(?=(?P<value>'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|\[[^]]*]|{[^}]*}|[^,}]*))"""
+)
 # In these, a path names a file or a public page, and is no secret.
 _PUBLIC = re.compile(
     r"(?:(?:s3|gs|hf|file|ipc|sqlite)://|https://(?:huggingface\.co|github\.com)/)[^?]*", re.I
@@ -30,12 +38,13 @@ _PUBLIC = re.compile(
 
 
 def redact(text: str) -> str:
-    """Cut each address down to its scheme, host and port, and a digest of the rest.
+    """Cut each address down to its scheme, host and port, and a digest of the rest, and take
+    out the values of secret settings.
 
     The digest leaves out the login and whatever the query calls a key or a token. So it cannot
     be used to guess a password, and a renewed key leaves a campaign's design as it was.
     """
-    return _ADDRESS.sub(_shorten, text)
+    return scrub(_ADDRESS.sub(_shorten, text))
 
 
 def redact_command(command: str) -> str:
@@ -44,7 +53,8 @@ def redact_command(command: str) -> str:
         words = shlex.split(command)
     except ValueError:
         return redact(command)
-    cut = [redact(_QUOTED.sub(lambda m: f"{m[1]}{redact(m[2])}{m[1]}", word)) for word in words]
+    hidden = map(_without_secrets, words)
+    cut = [redact(_QUOTED.sub(lambda m: f"{m[1]}{redact(m[2])}{m[1]}", word)) for word in hidden]
     return command if cut == words else shlex.join(cut)
 
 
@@ -81,6 +91,27 @@ def as_number(text: str) -> str | int | float:
     if re.fullmatch(r"-?[0-9]{1,15}", text):
         return int(text)
     return float(text) if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?(e-[0-9]+)?", text) else text
+
+
+def _without_secrets(word: str) -> str:
+    """Of one override. A reference, such as ${oc.env:KEY}, is no secret."""
+    found = [*filter(None, [_SETTING.fullmatch(word)]), *_MEMBER.finditer(word)]
+    shown, place = "", 0
+    for match in found:
+        value = match["value"].strip("'\" ")
+        if match.start() < place or value in ("true", "false", "null") or value.startswith("${"):
+            continue
+        if any(is_secret(name, value) for name in _names(match["key"])):
+            shown, place = (
+                f"{shown}{word[place : match.start('value')]}{HIDDEN}",
+                match.end("value"),
+            )
+    return shown + word[place:]
+
+
+def _names(key: str) -> list[str]:
+    """Of a dotted key, less a candidate's own, which may be any word."""
+    return re.sub(r"^\W*(candidates\..+?\.(?=policy|strategy|control|tags))?", "", key).split(".")
 
 
 def _shorten(match: re.Match[str]) -> str:

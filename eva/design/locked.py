@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from eva.core.credentials import HIDDEN, hide
 from eva.core.errors import InputError
 from eva.core.rig import Declaration
 from eva.core.settings import Settings, check, parse
@@ -23,6 +25,7 @@ from eva.store.campaign import Campaign
 
 TRANSPORT_CONTEXT = ("robot", "body", "clock")  # what a transport's class may name
 PART_CONTEXT = (*TRANSPORT_CONTEXT, "transport", "simulator")  # and a judge's or a reset's
+_PARTS = ("transport", "judge", "reset", "policy", "strategy", "control")  # may hold secrets
 PERSON = {"_target_": "eva.judges.person.Person"}
 
 
@@ -103,6 +106,10 @@ class Design(Settings):
     def check(self) -> None:
         """Refuse a wrong key or value of any class, without building one."""
         for key, value in flatten(self.model_dump(include={"rig", "candidates"})):
+            if value == HIDDEN:
+                raise InputError(
+                    f"eva stores no secret. Give it again, as {key.removeprefix('rig.')}=VALUE."
+                )
             if isinstance(value, str) and is_redacted(value):
                 raise InputError(
                     f"{value} is only what eva stored of an address. "
@@ -121,7 +128,25 @@ class Design(Settings):
     def dump(self) -> dict[str, Any]:
         """As JSON, with no secret. The protocol holds no address, so its words stay."""
         dump: dict[str, Any] = json.loads(self.model_dump_json())
+        for owner in (dump["rig"], *dump["candidates"].values()):
+            owner |= {key: hide(owner[key]) for key in _PARTS if key in owner}
         return dump | {key: redact_values(dump[key]) for key in ("rig", "candidates")}
+
+    def sealed(self) -> tuple[str, str]:
+        """For a file that another machine reads: `dump`, and apart from it what that leaves out."""
+        dump, whole = self.dump(), json.loads(self.model_dump_json())
+        left_out = [[place, value] for place, value in _left_out(dump, whole)]
+        return json.dumps(dump), json.dumps(left_out)
+
+    @classmethod
+    def unsealed(cls, dump: str, left_out: str) -> Self:
+        values = json.loads(dump)
+        for (*parents, last), value in json.loads(left_out):
+            reduce(getitem, parents, values)[last] = value
+        design = cls.model_validate_json(json.dumps(values))
+        design.check()
+        design.dump()  # so that this process, too, keeps the secrets out of its messages
+        return design
 
     def as_protocol(self) -> dict[str, Any]:
         """The contents of a protocol file that alone repeats the campaign."""
@@ -151,6 +176,15 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def _left_out(ours: Any, theirs: Any, *place: str) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The smallest parts of `theirs` that make `ours` equal to it."""
+    if isinstance(ours, dict) and isinstance(theirs, dict) and ours.keys() == theirs.keys():
+        for key in ours:
+            yield from _left_out(ours[key], theirs[key], *place, key)
+    elif ours != theirs:
+        yield place, theirs
 
 
 def _stored(campaign: Campaign) -> dict[str, Any]:

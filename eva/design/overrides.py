@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, islice, product
@@ -15,7 +16,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from eva.core.errors import InputError
-from eva.core.text import natural_key
+from eva.core.text import natural_key, redact_command
 
 # Free text: commas, quotes and ${...} mean nothing in these.
 TEXT_KEYS = ("instruction", "name", "store", "resume", "baseline")
@@ -159,6 +160,9 @@ def _values(key: str, value: str, multirun: bool, parser: OverridesParser) -> li
         return _swept(override) if override.is_sweep_override() else [override.value()]
     except HydraException as error:
         if value.startswith(("[", "{", "'", '"')) or re.match(r"(range|glob|choice)\(", value):
+            typed = shlex.quote(f"{key}={value}")
+            if (shown := redact_command(typed)) != typed:  # Hydra's words would quote it
+                raise InputError(f"Cannot read {shown}. Check its quotes and brackets.") from None
             raise InputError(f"Cannot read {key}={value}: {str(error).splitlines()[0]}.") from None
         # The grammar has no room for many addresses and paths, so those are taken as text.
         return [*value.split(",")] if multirun else [value]

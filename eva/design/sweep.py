@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from eva.core.credentials import is_secret
 from eva.core.errors import InputError
 from eva.core.settings import choices, parse
 from eva.core.text import redact, redact_command
@@ -49,6 +50,12 @@ def plan_jobs(
     for choice in grid[0]:
         if not choice.group:
             _refuse_unknown(choice.key)
+    for choice in grid[0]:
+        if choice.swept and is_secret(choice.key, choice.label):
+            raise InputError(
+                f"{choice.typed} is a secret, and a swept value becomes a name. "
+                "Quote a value that holds a comma, or name each candidate with candidates.NAME."
+            )
     swept = [choice.typed for choice in grid[0] if choice.swept]
     for key in split_by.difference(swept):
         raise InputError(f"split_by={key} is not a swept key. {choices(key, swept)}")
@@ -103,6 +110,7 @@ def _job(
         protocol=_protocol(file, values, list(candidates), rig), rig=rig, candidates=candidates
     )
     stem = file.path.parent.name if file.path.stem == "protocol" else file.path.stem
+    design.dump()  # from here on, no message holds its secrets
     extra = " ".join(word for word in label.split(" ") if settings.name or "campaign=" not in word)
     return Job(
         design,
