@@ -5,7 +5,7 @@ address: ws://127.0.0.1:10093
 api_key_env: STARVLA_API_KEY  # the environment variable that holds a gateway's key, if any
 cameras: null        # the robot's cameras, in the order of training; default: the robot's order
 image_size: null     # [height, width], stretched; default: the server's, else 224 by 224
-send_state: false    # true for a checkpoint that was trained with the state
+send_state: ???      # whether the checkpoint was trained with the state; no server says
 follow_keys: true    # order the joints by the server's action_keys and state_keys
 unnorm_key: null     # which dataset's statistics, where the checkpoint has several
 statistics: null     # the checkpoint's dataset_statistics.json, for the next two keys

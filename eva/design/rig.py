@@ -9,6 +9,7 @@ from eva.core.settings import check, parse
 from eva.design.compose import Composer, assign, resolve
 from eva.design.locked import TRANSPORT_CONTEXT, RecordSettings, Rig
 from eva.robots.description import Robot
+from eva.robots.magnitudes import check_magnitudes
 from eva.runtime.settings import GuardSettings
 
 RIG_KEYS = ("robot", "transport", "judge", "reset", "guard", "record")
@@ -32,6 +33,8 @@ def make_rig(hydra: Composer, config: dict[str, Any], options: Mapping[str, str]
     config = config | {"reset": _with_options(hydra, config["reset"], signals)}
     values = resolve(config, *(key for key in RIG_KEYS if key != "robot" or not signals))
     robot = None if signals else parse(Robot, values.get("robot"), "robot.")
+    if robot:
+        check_magnitudes(robot)
     if robot and hasattr(cls, "fit"):
         robot = cls.fit(settings, robot)
     return Rig(

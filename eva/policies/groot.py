@@ -98,6 +98,11 @@ class Groot:
                 "sent no modality config that eva can read. Check that it is GR00T N1.5 or later."
             ) from None
         self._check_keys()
+        if (np.diff(steps := self._modalities.action.delta_indices) != 1).any():
+            raise InputError(
+                f"The server at {self._remote} gives actions for the steps {list(steps[:4])} and "
+                "so on, and eva runs one a tick. Serve a checkpoint that skips none."
+            )
         identity = self._remote.identity({"dialect": self._dialect, "modalities": configs})
         return PolicyInfo(history=self._modalities.history, identity=identity)
 

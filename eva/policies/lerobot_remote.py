@@ -269,7 +269,7 @@ class LeRobotRemote:
         if not set(keys) <= set(self._cameras):
             ours = ", ".join(self._cameras)
             return f"has the cameras [{quote(', '.join(keys))}], not [{ours}]. Set policy.cameras."
-        if not all(is_size(picture.shape[:2]) for picture in pictures):
+        if not all(is_size(each.shape[:2]) and each.shape[2:] == [3] for each in pictures):
             return "asks for pictures of an impossible size. Correct its features."
         for feature in (*offer.features, offer.action_feature):
             if feature.kind == "rgb" or feature.name == ENVIRONMENT:

@@ -36,12 +36,6 @@ class _Handshake(BaseModel):
     action_keys: list[str] | None = None  # these two are those of the default dataset
     state_keys: list[str] | None = None
 
-    @property
-    def image_size(self) -> tuple[int, int]:
-        """Nothing says which side comes first, so only a square can be followed."""
-        sides = self.training_obs_image_size
-        return (sides[0], sides[1]) if is_size(sides) and sides[0] == sides[1] else TRAINING_SIZE
-
 
 class _Range(BaseModel):
     """What training mapped onto [-1, 1], in the columns of the mask."""
@@ -68,10 +62,10 @@ class StarVla:
         robot: Robot,
         space: ActionSpace,
         address: str,
+        send_state: bool,
         api_key_env: str | None = None,
         cameras: list[str] | None = None,
         image_size: Size | None = None,
-        send_state: bool = False,
         follow_keys: bool = True,
         unnorm_key: str | None = None,
         statistics: Path | None = None,
@@ -116,7 +110,7 @@ class StarVla:
         self._orders = {"action": self._order("action", handshake.action_keys, handshake)}
         if self._send_state:
             self._orders["state"] = self._order("state", handshake.state_keys, handshake)
-        self._size = self._chosen_size or handshake.image_size
+        self._size = self._chosen_size or self._declared_size(handshake.training_obs_image_size)
         self._closed = threading.Event()
         threading.Thread(target=self._keep_alive, args=[self._closed], daemon=True).start()
         ranges = {name: found.model_dump() for name, found in self._ranges.items()}
@@ -192,6 +186,17 @@ class StarVla:
                 f"{setting}; if that is right as it is, set policy.follow_keys=false."
             ) from None
 
+    def _declared_size(self, sides: Any) -> tuple[int, int]:
+        """Nothing says which side comes first, so only a square can be followed."""
+        if sides is None:
+            return TRAINING_SIZE
+        if not (is_size(sides) and sides[0] == sides[1]):
+            raise InputError(
+                f"The server at {self._remote} was trained on pictures of "
+                f"{self._remote.quote(sides)}. Set policy.image_size to [height, width]."
+            )
+        return sides[0], sides[1]
+
     def _check_unnorm_key(self, handshake: _Handshake) -> None:
         keys = handshake.available_unnorm_keys
         chosen = self._unnorm_key or handshake.default_unnorm_key or ""
@@ -240,4 +245,6 @@ def _range(entry: Any, bounds: Bounds, width: int, where: str) -> _Range:
     found = parse(_Range, values, f"{where}.")
     if {len(found.low), len(found.high), len(found.mask)} != {width}:
         raise InputError(f"{where} is not {width} columns wide. Name this robot's statistics.")
+    if np.greater(found.low, found.high).any():
+        raise InputError(f"{where} has a {low} above its {high}. Name training's own file.")
     return found

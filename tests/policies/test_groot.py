@@ -107,3 +107,10 @@ def test_a_server_on_the_nodes_port_is_refused_before_connecting(tmp_path, more)
     with pytest.raises(InputError, match=r"policy.address and transport.\w+_port are both"):
         make_job(tmp_path, *overrides, *more).design.check()
     make_job(tmp_path, *overrides, *more, "transport.host=robot").design.check()
+
+
+def test_actions_that_skip_steps_are_refused(server):
+    entry = server.entry
+    server.entry = lambda prefix, keys, steps: entry(prefix, keys, [2 * step for step in steps])
+    with pytest.raises(InputError, match=r"steps \[0, 2, 4, 6\]"):
+        Client("groot_droid", server.address).__enter__()

@@ -208,8 +208,25 @@ def test_starvla_with_its_agilex_config():
     }
     joints = robot.to_native(PIPERS)
     rows = np.c_[ramp(np.r_[joints[:6], joints[7:13]], 16), np.full((16, 2), [0.06, 0.01])]
-    sent, _ = run(server, "starvla", "piper", PIPERS, rows, 16, "rate_hz=30")
+    sent, _ = run(server, "starvla", "piper", PIPERS, rows, 16, "rate_hz=30", "send_state=false")
     (request,) = server.requests
     images = np.array([np.full((224, 224, 3), colour) for colour in COLOURS])
     assert_same(request["examples"][0], {"image": images, "lang": PROMPT})
     assert robot.to_native(sent) == approx(rows[:, [0, 1, 2, 3, 4, 5, 12, 6, 7, 8, 9, 10, 11, 13]])
+
+
+def test_openpi_aloha_sim_leaves_the_prompt_to_its_server(monkeypatch):
+    sent = []
+
+    def ask(link, message, timeout_s):
+        sent.append(message)
+        return {"actions": np.zeros((50, 14))}
+
+    monkeypatch.setattr("eva.policies.openpi.WebsocketConnection.ask", ask)
+    keys = {"robot": "piper", "cameras": {"cam_high": "cam_high"}}
+    with (
+        servers.OpenPiAloha() as server,
+        Client("openpi_aloha_sim", server.address, "rate_hz=50", **keys) as client,
+    ):
+        client.ask()
+    assert sent[0].keys() == {"state", "images"}

@@ -23,7 +23,7 @@ def statistics(tmp_path):
 
 
 def starvla(server, **keys):
-    return Client("starvla", server.address, "rate_hz=15", **keys)
+    return Client("starvla", server.address, "rate_hz=15", "send_state=false", **keys)
 
 
 def test_pictures_go_in_the_given_order_at_the_declared_size():
@@ -144,7 +144,9 @@ def test_columns_follow_the_servers_keys(names, overrides, order):
     keys, frame = {"robot": "piper", "send_state": True}, Frame(np.arange(14.0), PICTURES)
     with (
         declaring(*names) as server,
-        Client("starvla", server.address, "rate_hz=30", *overrides, **keys) as client,
+        Client(
+            "starvla", server.address, "rate_hz=30", "send_state=false", *overrides, **keys
+        ) as client,
     ):
         assert list(client.ask(frame=frame).rows[0]) == list(range(14))
     assert list(server.requests[0]["examples"][0]["state"][0]) == list(order)
@@ -163,3 +165,10 @@ def test_keys_that_leave_an_arm_out_are_refused():
         pytest.raises(InputError, match=r"do not say where right_arm\.joint1 is.*follow_keys"),
     ):
         starvla(server, robot="piper").__enter__()
+
+
+def test_a_size_that_may_be_either_way_round_is_refused(monkeypatch):
+    handshake = {"training_obs_image_size": [320, 240]}
+    monkeypatch.setattr("eva.policies.starvla.WebsocketConnection.open", lambda *_: handshake)
+    with pytest.raises(InputError, match=r"\[320, 240\]. Set policy.image_size"):
+        starvla(servers.StarVla()).__enter__()

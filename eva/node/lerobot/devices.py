@@ -84,7 +84,10 @@ def _make(factory: Any, config: Any, units: str | None, key: str) -> Any:
     try:
         device = factory(config)
     except Exception as error:
-        raise BadSetting(f"{key}: LeRobot cannot make {config.type}: {one_line(error)}.") from None
+        which = f" with the calibration {config.id}" if config.id else ""
+        raise BadSetting(
+            f"{key}: LeRobot cannot make {config.type}{which}: {one_line(error)}."
+        ) from None
     if units and (found := units_of(device)) not in (None, units):
         raise BadSetting(f"{key}: {config.type} has no {units}. Set transport.units={found}.")
     return device

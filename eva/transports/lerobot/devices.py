@@ -21,7 +21,7 @@ DEGREES_A_STEP = 360 / 4095
 class Motor(Settings, extra="ignore"):
     """One entry of a calibration file, in encoder steps."""
 
-    drive_mode: int
+    drive_mode: Literal[0, 1]
     homing_offset: int
     range_min: int
     range_max: int

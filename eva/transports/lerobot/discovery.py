@@ -1,7 +1,7 @@
 """Finds the arms and cameras on this computer, and describes a robot that has no file."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -84,10 +84,13 @@ def _follower(
 ) -> dict[str, Any]:
     found = _find(ask, device, ports)
     if not found:
+        unusable = [f"{name}.json" for name, usable in _calibrations(device).items() if not usable]
         raise InputError(
             f"No {device.type} with a calibration from {device.folder} answers on: "
             f"{', '.join(ports) or 'no USB serial port'}. Check its power and that you may open "
             "the port, give --port, or run lerobot-calibrate."
+            + f" These are not in LeRobot's present format: {', '.join(unusable)}."
+            * bool(unusable)
         )
     if len(found) > 1:
         places = " and ".join(str(_place(each)["port"]) for each in found)
@@ -117,7 +120,7 @@ def _follower(
 
 def _find(ask: Any, device: Device, ports: Sequence[str]) -> list[list[dict[str, Any]]]:
     """The arms of each such device that answers: one, or the left and the right."""
-    ids = sorted(path.stem for path in device.folder.glob("*.json"))
+    ids = [name for name, usable in _calibrations(device).items() if usable]
     single = device.type.removeprefix("bi_").replace("so_", "so101_")
     settings = {"type": single, "calibration_dir": str(device.folder)}
     arms = ask("find", settings, device.role == Leader.role, list(ports), ids) if ids else []
@@ -131,6 +134,15 @@ def _find(ask: Any, device: Device, ports: Sequence[str]) -> list[list[dict[str,
         and right["id"] == f"{left['id'].removesuffix('_left')}_right"
         and left["port"] != right["port"]
     ]
+
+
+def _calibrations(device: Device) -> dict[str, bool]:
+    """Each id in its folder, and whether that file can be used."""
+    usable = dict.fromkeys(sorted(path.stem for path in device.folder.glob("*.json")), False)
+    for name in usable:
+        with suppress(InputError):
+            usable[name] = bool(device.model_copy(update={"id": name, "port": None}).motors())
+    return usable
 
 
 def _place(arms: list[dict[str, Any]]) -> dict[str, Any]:

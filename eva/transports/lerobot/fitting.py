@@ -39,7 +39,8 @@ def fit(robot: Robot, device: Device, units: str, cameras: Collection[str]) -> R
 
 def _fitted(robot: Robot, group: Group, motors: Mapping[str, Motor], units: str) -> dict[str, Any]:
     count = len(group.joints)
-    for name in group.features[:count]:
+    grippers = [name for name in group.features[count:] if name in motors]  # some have no servo
+    for name in (*group.features[:count], *grippers):
         if name not in motors or motors[name].reach_deg <= 0:
             raise InputError(
                 f"The calibration has no range for {name}. Check robot= and transport.type, or "

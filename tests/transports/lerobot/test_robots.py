@@ -284,7 +284,9 @@ def test_wrong_settings_are_refused_before_anything_is_powered(arm, override, wo
     assert arm.bus.writes == []
 
 
-def test_init_tells_the_arms_apart_and_rest_puts_the_arm_down(arm, leader):
+def test_init_tells_the_arms_apart_and_rest_puts_the_arm_down(arm, leader, calibrations):
+    old = calibrations / "robots" / "so_follower" / "before.json"  # in LeRobot's first format
+    old.write_text('{"homing_offset": [-2000, 1900], "drive_mode": [0, 0]}')
     found = init("--robot", "so101", "--port", leader.port, "--port", arm.port)
     assert (found["port"], found["id"]) == (str(arm.port), "blue")
     assert found["leader"] == {"type": "so101_leader", "port": str(leader.port), "id": "red"}
@@ -298,7 +300,7 @@ def test_init_tells_the_arms_apart_and_rest_puts_the_arm_down(arm, leader):
     assert "torque off" in CliRunner().invoke(app, [*command, "-y"], catch_exceptions=False).output
     assert arm.read("TORQUE") == OFF
     assert arm.read("POSITION") == pytest.approx(FOLDED, abs=35)
-    with pytest.raises(InputError, match="No so101_follower with a calibration"):
+    with pytest.raises(InputError, match=r"No so101_follower with a calib.*format: before.json"):
         init("--robot", "so101", "--port", leader.port)
 
 
