@@ -24,7 +24,10 @@ def import_files(
     unpaired: Annotated[bool, typer.Option("--unpaired", help="Ignore blocks and seeds.")] = False,
     sheet: Annotated[str | None, typer.Option(help="Which sheet of a workbook.")] = None,
     candidate: Column = None,
-    success: Column = None,
+    success: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Repeat it if each candidate has its own."),
+    ] = None,
     successes: Column = None,
     trials: Column = None,
     block: Column = None,
@@ -42,14 +45,19 @@ def import_files(
     from eva.results.imported import Question, arrange, read_files
     from eva.store.store import Store
 
-    columns = {"candidate": candidate, "success": success, "successes": successes, "trials": trials}
+    columns = {
+        "candidate": candidate,
+        "success": success or None,
+        "successes": successes,
+        "trials": trials,
+    }
     columns |= {"block": "" if unpaired else block, "task": task, "condition": condition}
     question = parse(Question, {"baseline": baseline, "margin": margin, "alpha": alpha}, "--")
     given = {role: column for role, column in columns.items() if column is not None}
-    outcomes, plan = arrange(read_files(files, label or (), given, sheet), question)
+    display = Display()
+    outcomes, plan = arrange(read_files(files, label or (), given, sheet, display.say), question)
     command = redact_command(shlex.join(["eva", *sys.argv[1:]]))
     campaign, new = keep_imported(Store(store), outcomes, plan, name or files[0].stem, command)
-    display = Display()
     if new:
         display.say(f"Imported {len(outcomes):,} trials as {campaign.name} ({campaign.id}).")
     else:

@@ -1,8 +1,9 @@
 """Turns other tools' trials into outcomes and a plan: paired where they can be, else not."""
 
 import math
+import warnings
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -14,9 +15,11 @@ from eva.core.errors import InputError
 from eva.core.limits import MAX_BLOCKS, MAX_CANDIDATES
 from eva.core.settings import Settings, choices, parse
 from eva.core.text import natural_key
-from eva.results.files import USUAL, Record, as_text, read_cells, read_file
+from eva.results.files import read_file
 from eva.results.findings import Findings
+from eva.results.headings import USUAL, Columns
 from eva.results.outcomes import Outcome
+from eva.results.sheets import Record, Tell, as_text, read_cells
 from eva.stats.comparison import AnalysisPlan
 
 if TYPE_CHECKING:
@@ -42,44 +45,69 @@ def compare(
     margin: float | None = None,
     alpha: float = 0.05,
     unpaired: bool = False,
-    **columns: str,
+    **columns: str | Sequence[str],
 ) -> Findings:
     """Compare the candidates in a table of trials or of counts. Nothing is stored.
 
     Columns are found by their usual names. Keywords such as `candidate="model"` name others.
+    A row that is passed over, such as a total, is named in a warning.
     """
+    import pandas as pd
+
+    if not isinstance(trials, pd.DataFrame):
+        raise InputError(f"compare takes a pandas DataFrame, and not a {type(trials).__name__}.")
+    if not isinstance(unpaired, bool):
+        raise InputError(f"unpaired is {unpaired!r:.40}. Give True or False.")
     for role in columns.keys() - USUAL.keys():
         raise InputError(f"compare has no keyword {role}. {choices(role, list(USUAL))}")
     question = parse(Question, {"baseline": baseline, "margin": margin, "alpha": alpha}, "")
-    table = trials.reset_index() if any(trials.index.names) else trials
+    levels = [name for name in trials.index.names if name and name not in trials.columns]
+    table = trials.reset_index(levels) if levels else trials
     cells = as_text([table.columns, *table.astype(object).where(table.notna(), None).to_numpy()])
-    if unpaired:
-        columns["block"] = ""
-    return Findings(*arrange(read_cells(cells, "The table", None, columns), question))
+    named = {
+        role: as_text([names if isinstance(names, list | tuple | pd.Index) else [names]])[0]
+        for role, names in (columns | ({"block": ""} if unpaired else {})).items()
+        if names is not None
+    }
+    records = read_cells(cells, "The table", None, named, warnings.warn)
+    return Findings(*arrange(_unpaired(records) if unpaired else records, question))
 
 
 def read_files(
-    paths: Sequence[Path], labels: Sequence[str], columns: Mapping[str, str], sheet: str | None
+    paths: Sequence[Path],
+    labels: Sequence[str],
+    columns: Columns,
+    sheet: str | None,
+    tell: Tell = warnings.warn,
 ) -> list[Record]:
-    """A file that names no candidate is one. A file that comes twice counts once."""
+    """A file that names no candidate is one. A path that comes twice counts once."""
     if labels and len(labels) != len(paths):
         raise InputError(f"Give one --label for each of the {len(paths)} files, or none.")
+    if not all(labels := as_text([labels])[0]) or len(set(paths)) < len(set(labels)):
+        raise InputError("Each --label needs a name, and a file of its own.")
     unique = dict(zip((path.resolve() for path in paths), paths, strict=True))
     named = dict(zip(paths, labels, strict=False))
     if not labels and len(unique) > 1:
         named = dict(zip(unique.values(), _telling_names(list(unique)), strict=True))
-    files = {}
+    files: dict[tuple[Record, ...], Path] = {}
+    kept = []
     for path in unique.values():
-        records = read_file(path, named.get(path), columns, sheet)
-        if columns.get("block") == "":
-            records = [replace(record, block="") for record in records]
-        files[tuple(replace(record, where="") for record in records)] = records
-    return [record for records in files.values() for record in records]
+        records = read_file(path, named.get(path), columns, sheet, tell)
+        trials = tuple(replace(record, where="") for record in records)
+        if (first := files.setdefault(trials, path)) != path:
+            raise InputError(
+                f"{first} and {path} hold the same trials. If one is a copy, leave it out. "
+                "If not, put their rows into one sheet."
+            )
+        kept += records
+    return _unpaired(kept) if columns.get("block") == "" else kept
 
 
 def arrange(records: Sequence[Record], question: Question) -> tuple[list[Outcome], AnalysisPlan]:
     """Every trial is used, since all have run."""
-    names = _candidates(records)
+    names, _, _ = (_spellings(records, role) for role in ("candidate", "task", "condition"))
+    if len(names) > MAX_CANDIDATES:
+        raise InputError(f"There are {len(names):,} candidates; at most {MAX_CANDIDATES} can be.")
     baseline = question.baseline
     if baseline is None and len(called := [n for n in names if "baseline" in n.casefold()]) == 1:
         baseline = called[0]
@@ -105,6 +133,10 @@ def arrange(records: Sequence[Record], question: Question) -> tuple[list[Outcome
     return [replace(outcome, trial=number) for number, outcome in enumerate(outcomes, 1)], plan
 
 
+def _unpaired(records: Sequence[Record]) -> list[Record]:
+    return [replace(record, block="") for record in records]
+
+
 def _telling_names(paths: Sequence[Path]) -> list[str]:
     """The files' names or, where those are alike, the nearest folders that differ."""
     parts = [[path.stem, *reversed(path.parent.parts)] for path in paths]
@@ -112,14 +144,12 @@ def _telling_names(paths: Sequence[Path]) -> list[str]:
     return list(next(distinct, [f"{path.stem} {n}" for n, path in enumerate(paths, 1)]))
 
 
-def _candidates(records: Sequence[Record]) -> list[str]:
+def _spellings(records: Sequence[Record], role: str) -> list[str]:
     spelt: dict[str, str] = {}
     for record in records:
-        usual = spelt.setdefault(record.candidate.casefold().strip(".*"), record.candidate)
-        if usual != record.candidate:
-            raise InputError(f"{record.where} has {record.candidate!r} for {usual!r}. Use one.")
-    if len(spelt) > MAX_CANDIDATES:
-        raise InputError(f"There are {len(spelt):,} candidates; at most {MAX_CANDIDATES} can be.")
+        name = getattr(record, role)
+        if (usual := spelt.setdefault(name.casefold().strip(".*"), name)) != name:
+            raise InputError(f"{record.where} has {name!r} for {usual!r}. Use one.")
     return list(spelt.values())
 
 

@@ -19,8 +19,12 @@ from eva.publish.report.paper import to_markdown
 from eva.results.imported import read_files
 from eva.stats.fixed import difference_interval, holm, p_value
 from eva.store.store import Store
+from tests.stores import stand_in
 
 CLEAN = "policy,seed,success\nold,1,0\nnew,1,1\nold,2,1\nnew,2,1\n"
+COUNTS = (
+    "policy,task,successes,trials\nold,cup,5,10\nold,towel,5,10\nnew,cup,8,10\nnew,towel,8,10\n"
+)
 
 
 @pytest.fixture
@@ -36,7 +40,12 @@ def run(tmp_path, monkeypatch):
 
 def read(tmp_path, text, **columns):
     (path := tmp_path / "trials.csv").write_bytes(text.encode())
-    return [(r.candidate, r.block, r.success) for r in read_files([path], (), columns, None)]
+    records = read_files([path], (), columns, None, print)
+    return [(r.candidate, r.block, r.success) for r in records]
+
+
+def tally(found):
+    return {each.name: (each.successes, len(each.trials)) for each in found.candidates}
 
 
 def test_the_published_sweep_gives_its_publishers_findings(run, shared, tmp_path):
@@ -101,7 +110,7 @@ def test_a_workbook_reads_the_same(tmp_path):
     for row in (["Towel trials"], ["policy", "seed", "success"], *rows):
         sheet.append(row)
     book.save(path := tmp_path / "trials.xlsx")
-    records = read_files([path], (), {}, None)
+    records = read_files([path], (), {}, None, print)
     assert [(r.candidate, r.block, r.success) for r in records] == read(tmp_path, CLEAN)
 
 
@@ -120,6 +129,17 @@ def test_a_workbook_reads_the_same(tmp_path):
         ("policy,successes,trials\na,5,999999999\n", "200,000"),
         ("policy,seed,success\na,1,1\nb,1,0\na,n/a,0\n", "row 4: the block or seed 'n/a'"),
         ("policy,seed,success\na,1,1\na,1,0\n", "--unpaired"),
+        ("policy,Success (%),trials\na,40,50\n", "no column `success`"),
+        ("policy,trials,success\na,1,1\na,2,0\n", "one trial or a count"),
+        ("policy,block,seed,success\na,1,7,1\nb,1,8,0\n", "row 3 has the seed 8"),
+        ("policy,task,success\na,cup,1\nb,,0\n", "row 3 names no task"),
+        ("policy,task,success\na,cup,1\nb,Cup,0\n", "'Cup' for 'cup'"),
+        ("policy,result,x\na,fail,\nmodel,success,task\n", "row 2 looks like a trial"),
+        ("policy,success\na,1\nb,0\nTotal,1\n", "row 4 is named like a total"),
+        ("policy,success\na,1\nsum,0.5\n", "row 3: success is '0.5'"),
+        (COUNTS + "old,Total,11,20\n", "row 6 is named like a total"),
+        (COUNTS + "old,Gesamt,10,20\n", "row 6 is the sum of 2 other rows"),
+        ("policy,a_success,b_success\nx,1,0\n", "no column `success`"),
     ],
 )
 def test_a_doubtful_sheet_is_refused_with_its_cause(run, tmp_path, text, message):
@@ -127,6 +147,75 @@ def test_a_doubtful_sheet_is_refused_with_its_cause(run, tmp_path, text, message
     with pytest.raises(InputError, match=message):
         run("import", path)
     assert not Store(tmp_path / "store").campaigns()
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (COUNTS + "old,Total,10,20\nnew,Total,16,20\nGrand Total,,26,40\n", "rows 6, 7 and 8"),
+        (COUNTS.replace("new,cup", "old Total,,10,20\nnew,cup"), "row 4"),
+        (COUNTS.replace("new,cup", "Subtotal,,10,20\nnew,cup"), "row 4"),
+        (COUNTS + "old,,10,20\nnew,,16,20\n", "rows 6 and 7"),
+        (COUNTS + "All,cup,13,20\nAverage,,6.5,10\n", "rows 6 and 7"),
+        (COUNTS + "Policy,Task,Successes,Trials\n", "row 6"),
+    ],
+)
+def test_what_is_no_trial_is_passed_over_and_named(tmp_path, capsys, text, rows):
+    assert read(tmp_path, text) == read(tmp_path, COUNTS)
+    assert f"passed over {rows} (" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["sum", "Total", "total reward", "model"])
+def test_a_name_that_looks_like_a_total_or_a_heading_keeps_its_trials(name):
+    answers = ["success", "failure", "success"] * 2
+    table = pd.DataFrame({"policy": [name] * 3 + ["max"] * 3, "result": answers})
+    assert tally(eva.compare(table)) == {name: (2, 3), "max": (2, 3)}
+
+
+def test_a_lone_column_of_the_word_success_loses_no_trial(tmp_path):
+    (path := tmp_path / "act.csv").write_text("success\nsuccess\nfailure\n")
+    with pytest.raises(InputError, match="may be a trial too"):
+        read_files([path], ["act"], {}, None)
+    assert len(read_files([path], ["act"], {"success": "success"}, None)) == 2
+
+
+@pytest.mark.parametrize("heading", ["{}_success", "Success ({})", "{}"])
+def test_a_column_for_each_candidate_is_paired_by_row(run, tmp_path, heading):
+    old, new = map(heading.format, ("old", "new"))
+    table = pd.DataFrame({old: [1, 0] * 20, new: [0] * 4 + [1] * 35 + [None]})
+    table.to_csv(path := tmp_path / "wide.csv")
+    flags = ["--success", old, "--success", new] * (heading == "{}")
+    assert "new lacks 1" in run("import", path, *flags)
+    found, stored = eva.compare(table, success=[old, new]), eva.load(store=tmp_path / "store")
+    assert tally(found) == tally(stored) == {"old": (20, 40), "new": (35, 39)}
+    assert found.plan.paired and found.pairs == stored.pairs
+    assert not eva.compare(table, success=[old, new], unpaired=True).plan.paired
+
+
+def test_rows_that_were_sorted_by_their_results_cannot_pick_the_winner():
+    table = pd.DataFrame({"a_success": [1] * 21 + [0] * 19, "b_success": [0] * 21 + [1] * 19})
+    assert eva.compare(table).pairs[0]["winner"] is None
+
+
+@pytest.mark.parametrize(("seed", "paired"), [(1, True), (2, False)])
+def test_two_campaigns_are_paired_only_by_a_shared_start(tmp_path, seed, paired):
+    first = stand_in(tmp_path, lambda plan: 3, "strategy=rtc", blocks=12, seed=1, practice=1)
+    second = stand_in(tmp_path, lambda plan: 0, "strategy=sync", blocks=12, seed=seed)
+    table = pd.concat([eva.Results(campaign).trials for campaign in (first, second)])
+    with pytest.warns(UserWarning, match="practice"):
+        found = eva.compare(table)
+    assert (found.plan.paired, "the same 12 starts" in found.verdict) == (paired, paired)
+    assert not eva.compare(table[~table.practice].assign(simulated=False)).plan.paired
+
+
+def test_a_copy_of_a_file_and_what_is_no_table_are_refused(tmp_path):
+    paths = [tmp_path / "monday.csv", tmp_path / "tuesday.csv"]
+    for path in paths:
+        path.write_text(COUNTS)
+    with pytest.raises(InputError, match="hold the same trials"):
+        read_files(paths, (), {}, None)
+    with pytest.raises(InputError, match="DataFrame, and not a str"):
+        eva.compare("monday.csv")
 
 
 def test_tasks_that_ran_one_after_another_cannot_pick_the_winner():
