@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -87,13 +88,13 @@ def _eval_info(path: Path, text: str, label: str) -> list[Record]:
                 if episode["success"] not in (True, False):
                     raise ValueError(f"success is {episode['success']!r:.40}")
                 seed, reward = episode.get("seed"), episode.get("sum_reward")
-                if seed is not None and type(seed) is not int:
+                if not re.fullmatch(r"-?\d*", block := as_text([[seed]])[0][0]):
                     raise ValueError(f"seed is {seed!r:.40}")
                 record = Record(
                     f"{path}, episode {number}",
                     label,
                     bool(episode["success"]),
-                    block="" if seed is None else str(seed),
+                    block=block,
                     task=name,
                     total_reward=None if reward is None else float(reward),
                 )

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from pydantic import Field
 from eva.core.errors import InputError
 from eva.core.limits import MAX_BLOCKS, MAX_CANDIDATES
 from eva.core.settings import Settings, choices, parse
-from eva.core.text import natural_key
+from eva.core.text import natural_key, redact
 from eva.results.files import read_file
 from eva.results.findings import Findings
 from eva.results.headings import USUAL, Columns
@@ -105,17 +106,18 @@ def read_files(
 
 def arrange(records: Sequence[Record], question: Question) -> tuple[list[Outcome], AnalysisPlan]:
     """Every trial is used, since all have run."""
+    safe = cache(redact)  # as a stored design has them
+    records = [
+        replace(r, candidate=safe(r.candidate), task=safe(r.task), condition=safe(r.condition))
+        for r in records
+    ]
     names, _, _ = (_spellings(records, role) for role in ("candidate", "task", "condition"))
     if len(names) > MAX_CANDIDATES:
         raise InputError(f"There are {len(names):,} candidates; at most {MAX_CANDIDATES} can be.")
-    baseline = question.baseline
-    if baseline is None and len(called := [n for n in names if "baseline" in n.casefold()]) == 1:
-        baseline = called[0]
-    if baseline is not None and baseline not in names:
-        raise InputError(f"The baseline {baseline!r} is no candidate. {choices(baseline, names)}")
+    baseline = _baseline(names, question)
     blocks = _blocks(records, names, baseline)
     if question.margin is not None and not (blocks and baseline):
-        raise InputError("A margin needs a baseline, and trials that are paired by block or seed.")
+        raise InputError("A margin needs --baseline, and trials that are paired by block or seed.")
     outcomes = [_outcome(record, blocks.get(_key(record))) for record in records]
     outcomes.sort(key=lambda outcome: outcome.block or 0)
     plan = AnalysisPlan(
@@ -151,6 +153,17 @@ def _spellings(records: Sequence[Record], role: str) -> list[str]:
         if (usual := spelt.setdefault(name.casefold().strip(".*"), name)) != name:
             raise InputError(f"{record.where} has {name!r} for {usual!r}. Use one.")
     return list(spelt.values())
+
+
+def _baseline(names: Sequence[str], question: Question) -> str | None:
+    """A gate's answer turns on it, and `new_from_baseline` is none."""
+    if question.baseline is None:
+        called = [name for name in names if "baseline" in name.casefold()]
+        sure = question.margin is None or all(n.casefold().startswith("baseline") for n in called)
+        return called[0] if len(called) == 1 and sure else None
+    if (baseline := redact(question.baseline)) not in names:
+        raise InputError(f"The baseline {baseline!r} is no candidate. {choices(baseline, names)}")
+    return baseline
 
 
 def _key(record: Record) -> BlockKey:

@@ -74,13 +74,13 @@ def read_cells(
     }
     below = _without(below, passed)
     passed["totals"] = list(totals(below))
-    rows = _without(below, passed)
-    if len(layouts) > 1:
-        rows = _by_row([row for row in rows if row.found["success"]])
+    below = _without(below, passed)
+    rows = _by_row(below) if len(layouts) > 1 else [row for row in below if row.sums != (0, 0)]
+    kept = {row.number for row in rows}
+    passed["no trials"] = [row for row in below if row.number not in kept]
     for kind, found in passed.items():
-        if numbers := [str(number) for number in sorted({row.number for row in found})]:
-            which = f"row{'s' * (len(numbers) > 1)} {listed(numbers, MOST_NAMES)}"
-            tell(f"{source}: passed over {which} ({kind}).")
+        if found:
+            tell(f"{source}: passed over {_numbered(found)} ({kind}).")
     if not rows:
         raise InputError(f"{source} has a header, but no trials.")
     if sum(row.sums[1] for row in rows if row.sums) > MAX_TRIALS:
@@ -108,6 +108,11 @@ def _rows(
 def _without(rows: Sequence[Row], passed: Mapping[str, Sequence[Row]]) -> list[Row]:
     gone = {row for found in passed.values() for row in found}
     return [row for row in rows if row not in gone]
+
+
+def _numbered(rows: Sequence[Row]) -> str:
+    numbers = [str(number) for number in sorted({row.number for row in rows})]
+    return f"row{'s' * (len(numbers) > 1)} {listed(numbers, MOST_NAMES)}"
 
 
 def _repeats(row: Row, names: Sequence[str]) -> bool:
@@ -170,6 +175,11 @@ def _check_rows(
 
 def _by_row(rows: Sequence[Row]) -> list[Row]:
     """Each row is a start. They are shuffled, since the sheet may be sorted by its results."""
+    ran = {row.found["candidate"] for row in rows if row.found["success"]}
+    for row in rows:
+        if (name := row.found["candidate"]) not in ran:
+            raise InputError(f"{row.where}: {name} has no trial here or below. Remove its column.")
+    rows = [row for row in rows if row.found["success"]]
     answers = repr([(row.found["candidate"], row.sums) for row in rows])
     sheet = hashlib.sha256(answers.encode()).hexdigest()[:8]
     places = {number: place for place, number in enumerate(dict.fromkeys(r.number for r in rows))}

@@ -139,6 +139,7 @@ def test_a_workbook_reads_the_same(tmp_path):
         ("policy,success\na,1\nsum,0.5\n", "row 3: success is '0.5'"),
         (COUNTS + "old,Total,11,20\n", "row 6 is named like a total"),
         (COUNTS + "old,Gesamt,10,20\n", "row 6 is the sum of 2 other rows"),
+        ("a_success,b_success\n1,\n0,\n", "b has no trial"),
         ("policy,a_success,b_success\nx,1,0\n", "no column `success`"),
     ],
 )
@@ -157,6 +158,7 @@ def test_a_doubtful_sheet_is_refused_with_its_cause(run, tmp_path, text, message
         (COUNTS.replace("new,cup", "Subtotal,,10,20\nnew,cup"), "row 4"),
         (COUNTS + "old,,10,20\nnew,,16,20\n", "rows 6 and 7"),
         (COUNTS + "All,cup,13,20\nAverage,,6.5,10\n", "rows 6 and 7"),
+        (COUNTS + "newest,cup,0,0\n", "row 6"),
         (COUNTS + "Policy,Task,Successes,Trials\n", "row 6"),
     ],
 )
@@ -216,6 +218,16 @@ def test_a_copy_of_a_file_and_what_is_no_table_are_refused(tmp_path):
         read_files(paths, (), {}, None)
     with pytest.raises(InputError, match="DataFrame, and not a str"):
         eva.compare("monday.csv")
+
+
+def test_a_gate_guesses_no_baseline_and_addresses_can_be_names(run, tmp_path):
+    names = ["http://ada:hunter2@gpu:1/prod", "new_from_baseline"]
+    table = pd.DataFrame({"policy": names * 12, "seed": np.arange(24) // 2, "success": [1, 0] * 12})
+    with pytest.raises(InputError, match="needs --baseline"):
+        eva.compare(table, margin=0.1)
+    table.to_csv(path := tmp_path / "trials.csv")
+    said = run("import", path, "--margin", 0.1, "--baseline", names[0])
+    assert "Gate failed." in said and "hunter2" not in said
 
 
 def test_tasks_that_ran_one_after_another_cannot_pick_the_winner():
