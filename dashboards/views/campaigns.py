@@ -23,7 +23,7 @@ def common_tags(results: Results) -> str:
 
 
 def describe(results: Results) -> dict[str, str]:
-    gaps = " ".join(wording.gaps(results.contests, results.plan.endpoint))  # speed can win too
+    gaps = " ".join(wording.gaps(results.contests, results.plan))  # speed can win too
     campaign, verdict = results.campaign, f"{results.headline}\n{gaps}".strip()
     return {
         "Name": library.label(campaign),

@@ -205,6 +205,7 @@ class Findings:
             opening.append(f"The chance that any of this is false is under {100 * self.risk:.3g}%.")
             if not self.gate and wording.draws(self._ranking, self.contests, self.plan.baseline):
                 opening.append("Not separated does not mean equal.")
+            closing.append(wording.ranges(self.contests, self.plan.endpoint))
             closing.append(wording.rule(self.plan.endpoint))
             if any(pair.trade for pair in self.contests):
                 closing.append("The gap in success may be chance: endpoint=success tests it.")

@@ -155,7 +155,7 @@ def _spellings(records: Sequence[Record], role: str) -> list[str]:
     return list(spelt.values())
 
 
-def _baseline(names: Sequence[str], question: Question) -> str | None:
+def _baseline(names: list[str], question: Question) -> str | None:
     """A gate's answer turns on it, and `new_from_baseline` is none."""
     if question.baseline is None:
         called = [name for name in names if "baseline" in name.casefold()]

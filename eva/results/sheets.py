@@ -139,9 +139,9 @@ def _check_header(
             )
     if layout.keys() == {"success"} and "success" not in columns:
         word = header[layout["success"]]
-        if row := next((r for r in below if r.sums and r.found["success"] == word), None):
+        if alike := [row for row in below if row.sums and row.found["success"] == word]:
             raise InputError(
-                f"{row.where} has {word!r}, which is also the only heading that eva knows, so that "
+                f"{alike[0].where} has {word!r}, which is also the only known heading, so that "
                 "may be a trial too. Name the column with --success."
             )
 

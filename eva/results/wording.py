@@ -126,7 +126,7 @@ def reach(plan: AnalysisPlan) -> str:
 def gaps(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
     """Paragraphs on how far each winner led. One that succeeded less often is never left out.
 
-    An early stop inflates the observed difference, so only its range is then given.
+    An early stop inflates the observed difference, so that is then left to `ranges`.
     """
     endpoint = plan.endpoint
     if unpaired := [pair for pair in contests if isinstance(pair, UnpairedContest)]:
@@ -137,8 +137,7 @@ def gaps(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
         return
     decided = [pair for pair in contests if (pair.decided or pair.trade) and pair.shared]
     if endpoint == "total_reward":
-        for pair in decided[:MOST_CLAUSES]:
-            yield " ".join([_rewards(pair), *_ranges([pair], endpoint)])
+        yield from map(_rewards, decided[:MOST_CLAUSES])
         return
     groups: dict[tuple[str, int, int], list[Contest]] = defaultdict(list)
     for place, pair in enumerate(decided):
@@ -155,7 +154,19 @@ def gaps(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
         elif endpoint != "success":
             progress = listed(list(map(_progress, pairs)))
             sentences.append(f"Getting part of the way counts too: {progress}.")
-        yield " ".join([*sentences, *_ranges(pairs, endpoint)])
+        yield " ".join(sentences)
+
+
+def ranges(contests: Sequence[Contest], endpoint: Endpoint) -> str:
+    """The winners' bands, which hold together with their verdicts. A gate's are less sure."""
+    won = [pair for pair in contests if pair.winner and pair.block and not pair.gate]
+    spans = [
+        f"from {round(100 * pair.band[0]) or 'just above 0'} to {round(100 * pair.band[1])} "
+        f"points for {pair.first} over {pair.second}"
+        for pair in won[:MOST_CLAUSES]
+        if not pair.inconsistent
+    ]
+    return f"The true {LEADS.get(endpoint, NET_WINS)} lies {listed(spans)}." if spans else ""
 
 
 def rule(endpoint: Endpoint) -> str:
@@ -241,18 +252,6 @@ def _successes(pair: Contest, *, with_gap: bool) -> str:
         return f"{pair.first} as often"
     gap = f" ({points(lead)})" if with_gap else ""
     return f"{pair.first} {counted(pair.successes[0], 'time')}{gap}"
-
-
-def _ranges(pairs: Sequence[Contest], endpoint: Endpoint) -> Iterator[str]:
-    """A band holds together with its verdict. A gate's spends the whole risk on each end."""
-    spans = [
-        f"from {round(100 * low) or 'just above 0'} to {round(100 * high)} points for {pair.first}"
-        for pair in pairs
-        for low, high in [pair.band]
-        if pair.winner and not pair.gate and not pair.inconsistent
-    ]
-    if spans:
-        yield f"The true {LEADS.get(endpoint, NET_WINS)} lies {listed(spans)}."
 
 
 def _times(pair: Contest) -> list[tuple[float, float]]:

@@ -40,8 +40,8 @@ def test_a_verdict_comes_with_its_meaning_and_its_caveats(tmp_path):
         f"From the same {blocks} starts, sync succeeded 0 times and rtc {blocks} times. "
         "Getting part of the way counts too: rtc got 100% of the way on average against 33%. "
         "The true lead (the share of starts won, less the share lost) lies from 13 to 100 points "
-        "for rtc. Finishing over 5% sooner counts as doing better, but nobody wins while behind "
-        "on success."
+        "for rtc over sync. Finishing over 5% sooner counts as doing better, but nobody wins "
+        "while behind on success."
     )
     assert results.caveats == ["These results are simulated.", "It is a toy."]
     assert [(f.name, f.letters) for f in results.candidates] == [("rtc", "a"), ("sync", "b")]
@@ -103,7 +103,7 @@ def test_one_slip_denies_a_win_on_speed_and_the_campaign_still_ends_early(tmp_pa
 def test_an_early_stop_gives_the_range_of_the_gap_and_no_point(tmp_path):
     results = Results(stand_in(tmp_path, rtc_wins, TWO, endpoint="success", blocks=50))
     low = round(100 * results.contests[0].band[0]) or "just above 0"
-    assert f"The true lead in success lies from {low} to 100 points for rtc." in results.verdict
+    assert f"lead in success lies from {low} to 100 points for rtc over sync." in results.verdict
     assert "+100" not in results.verdict + str(tables.pairs(results).rows)
 
 
