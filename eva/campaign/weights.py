@@ -9,7 +9,7 @@ from eva.campaign.execution import Operator
 from eva.campaign.preflight import Finding
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError, StoreError
-from eva.core.identity import Evidence, differences
+from eva.core.identity import FILES, Evidence, differences
 from eva.core.replies import Replies
 from eva.design.job import Job
 from eva.design.locked import Design
@@ -75,7 +75,9 @@ def twins(runner: TrialRunner, found: Examination, *, named: bool) -> list[Findi
     }
     texts = []
     for (a, ours), (b, theirs) in combinations(found.evidence.items(), 2):
-        apart = ours.label != theirs.label or sources[a] != sources[b]
+        # Settings that name no weights, such as a sampler's, need not show in a first reply.
+        tuned = ours.pinned and ours.identity == theirs.identity and not _has_files(ours)
+        apart = ours.label != theirs.label or (sources[a] != sources[b] and not tuned)
         given = runner.objects.get(a) is not runner.objects.get(b)
         if (apart or given) and _reply_alike(ours, theirs):
             who = f"{a} and {b}" if named else "Two candidates"
@@ -146,6 +148,10 @@ def _known(campaign: Campaign) -> dict[str, Evidence]:
         name: Evidence(each.identity, each.label, each.served, each.replies and Replies())
         for name, each in known.items()
     }
+
+
+def _has_files(evidence: Evidence) -> bool:
+    return evidence.hashed or FILES in evidence.identity
 
 
 def _reply_alike(ours: Evidence, theirs: Evidence) -> bool:

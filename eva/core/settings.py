@@ -3,10 +3,10 @@
 import difflib
 import inspect
 import pkgutil
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any, get_args, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model, field_validator
 
 from eva.core.credentials import hide
 from eva.core.errors import InputError
@@ -23,6 +23,13 @@ class Settings(BaseModel):
         coerce_numbers_to_str=True,
         arbitrary_types_allowed=True,
     )
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _no_flag_for_a_number(cls, given: Any, convert: Callable[[Any], Any]) -> Any:
+        if _became_a_number(given, value := convert(given)):
+            raise ValueError(f"it takes numbers, not {given!r:.60}.")
+        return value
 
 
 def parse[T: BaseModel](model: type[T], values: Any, where: str) -> T:
@@ -107,6 +114,15 @@ def target_class(config: Mapping[str, Any], group: str) -> Any:
         return pkgutil.resolve_name(config["_target_"])
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"{group}._target_ must name an installed class: {error}") from None
+
+
+def _became_a_number(given: Any, value: Any) -> bool:
+    """pydantic takes true for 1."""
+    if isinstance(given, dict) and isinstance(value, dict):
+        return any(map(_became_a_number, given.values(), value.values()))
+    if isinstance(given, list | tuple) and isinstance(value, list | tuple):
+        return any(map(_became_a_number, given, value))
+    return isinstance(given, bool) and type(value) in (int, float)
 
 
 def _typed(path: tuple[int | str, ...], value: Any) -> Iterator[int | str]:

@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 from operator import getitem
 from typing import Any, Literal, Self
 
+import yaml
 from pydantic import Field
 
 from eva.core.credentials import HIDDEN, hide
@@ -120,6 +121,11 @@ class Design(Settings):
         for candidate in self.candidates.values():
             check(candidate.policy, "policy", POLICY_CONTEXT, PolicySettings)
             check(candidate.strategy, "strategy", ())
+            if isinstance(latency := candidate.policy.get("latency_ms"), float) and 0 < latency < 1:
+                raise InputError(
+                    f"policy.latency_ms is in milliseconds, and {latency:g} looks like seconds. "
+                    f"Write {1000 * latency:g}, or 0 for none."
+                )
             check_ports(candidate.policy, self.rig.transport)
 
     def with_protocol(self, **changes: Any) -> Self:
@@ -135,15 +141,18 @@ class Design(Settings):
     def sealed(self) -> tuple[str, str]:
         """For a file that another machine reads: `dump`, and apart from it what that leaves out."""
         dump, whole = self.dump(), json.loads(self.model_dump_json())
-        left_out = [[place, value] for place, value in _left_out(dump, whole)]
-        return json.dumps(dump), json.dumps(left_out)
+        owners = [(whole["candidates"][name], each) for name, each in self.candidates.items()]
+        for values, owner in [*owners, (whole["rig"], self.rig)]:
+            # A part's own settings may hold what JSON cannot: infinity, or a number as a key.
+            values |= {key: part for key, part in owner if key in _PARTS and isinstance(part, dict)}
+        return json.dumps(dump), yaml.safe_dump(list(_left_out(dump, whole)))
 
     @classmethod
     def unsealed(cls, dump: str, left_out: str) -> Self:
         values = json.loads(dump)
-        for (*parents, last), value in json.loads(left_out):
+        for (*parents, last), value in yaml.safe_load(left_out):
             reduce(getitem, parents, values)[last] = value
-        design = cls.model_validate_json(json.dumps(values))
+        design = cls.model_validate(values)
         design.check()
         design.dump()  # so that this process, too, keeps the secrets out of its messages
         return design

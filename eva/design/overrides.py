@@ -22,6 +22,8 @@ from eva.core.text import natural_key, redact_command
 TEXT_KEYS = ("instruction", "name", "store", "resume", "baseline")
 COMPARED_KEYS = ("policy", "strategy", "control")  # sweeping these makes candidates
 CANDIDATE_KEYS = (*COMPARED_KEYS, "tags")
+NAME_KEYS = ("policy.label", "policy.path", "operator_name")  # in which 1.10 is not 1.1
+_NO_TEXT = ("true", "false", "null", "nan", "inf")
 MAX_SWEEP = 10_000
 _ONE_CANDIDATE = re.compile(rf"candidates\.(.+?)\.((?:{'|'.join(CANDIDATE_KEYS)})(?:\..+)?)", re.S)
 _INSTEAD_OF_HYDRA = {
@@ -72,17 +74,23 @@ def key_of(text: str) -> tuple[str | None, str]:
 
 def as_overrides(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     """Python's keywords, as they would be typed."""
-    for key, value in values.items():
-        if isinstance(value, Mapping) and value and not any("." in str(inner) for inner in value):
+    for name, value in values.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, Mapping) and value and all(map(_is_word, value)):
             inner = dict(value)
-            if option := inner.pop("option", None):
-                yield f"{prefix}{key}={option}"
-            yield from as_overrides(inner, f"{prefix}{key}.")
-        elif f"{prefix}{key}" in TEXT_KEYS:
-            if value is not None:
-                yield f"{key}={value}"
-        else:
-            yield f"{prefix}{key}={_typed(value, f'{prefix}{key}')}"
+            if ".args." not in f"{key}." and (option := inner.pop("option", None)):
+                yield f"{key}={option}"
+            yield from as_overrides(inner, f"{key}.")
+        elif key not in TEXT_KEYS:
+            yield f"{key}={_typed(value, key)}"
+        elif isinstance(value, bool) or not isinstance(value, str | os.PathLike | Number | None):
+            raise InputError(f"{key} is a {type(value).__name__}. Give one text.")
+        elif value is not None:
+            yield f"{key}={value}"
+
+
+def _is_word(name: object) -> bool:
+    return isinstance(name, str) and bool(re.fullmatch(r"[\w-]+", name))
 
 
 def _typed(value: Any, key: str) -> str:
@@ -94,12 +102,24 @@ def _typed(value: Any, key: str) -> str:
         case Number():
             return str(value)
         case str() | os.PathLike():
-            return QuotedString(os.fspath(value).replace("${", "\\${"), Quote.single).with_quotes()
+            text = re.sub(r"(\\*)\${", r"\1\1\\${", os.fspath(value))
+            return QuotedString(text, Quote.single).with_quotes()
         case Mapping():
-            return f"{{{','.join(f'{name}:{_typed(item, key)}' for name, item in value.items())}}}"
+            members = (f"{_member(name, key)}:{_typed(item, key)}" for name, item in value.items())
+            return f"{{{','.join(members)}}}"
         case list() | tuple():
             return f"[{','.join(_typed(item, key) for item in value)}]"
+        case _ if hasattr(value, "tolist"):  # numpy's arrays and flags, and tensors
+            return _typed(value.tolist(), key)
     raise InputError(f"{key} is a {type(value).__name__}. Give a number, text, a list or a dict.")
+
+
+def _member(name: object, key: str) -> str:
+    """Hydra's grammar has no quotes for a dict's keys."""
+    plain = isinstance(name, str) and re.fullmatch(r"[A-Za-z_]([\w./ -]*\w)?", name, re.A)
+    if type(name) is int or (plain and str(name).lower() not in _NO_TEXT):
+        return str(name)
+    raise InputError(f"{key} cannot have the key {name!r}. Begin it with a letter, as in cam.left.")
 
 
 def _axis(text: str, key: str, multirun: bool, parser: OverridesParser) -> list[Choice]:
@@ -118,6 +138,8 @@ def _axis(text: str, key: str, multirun: bool, parser: OverridesParser) -> list[
         raise InputError("The guard cannot be removed. Set its limits with guard.KEY=VALUE.")
     if removed:
         return [Choice(key, None, "", removed=True)]
+    if key in ("store", "resume") and not value.strip("'\" "):
+        raise InputError(f"{key} is empty. Give it a value, or leave it out.")
     if key in TEXT_KEYS:
         quoted = re.fullmatch(r"""(['"])((?:(?!\1).)*)\1""", value)  # as Hydra's users do
         return [Choice(key, quoted[2] if quoted else value, value, literal=True)]
@@ -131,10 +153,17 @@ def _axis(text: str, key: str, multirun: bool, parser: OverridesParser) -> list[
         labels = list(map(str, paths or values))
     if not values or len(set(labels)) < len(labels):
         raise InputError(f"{text} must sweep over different values, and at least one.")
+    if key in NAME_KEYS:
+        values = [_as_name(item, label) for item, label in zip(values, labels, strict=True)]
     return [
         Choice(key, item, label, swept=len(values) > 1)
         for item, label in zip(values, labels, strict=True)
     ]
+
+
+def _as_name(value: Any, typed: str) -> Any:
+    """A number stays one only where nothing of what was typed is lost."""
+    return typed if type(value) in (int, float) and not (value and str(value) == typed) else value
 
 
 def _matching(text: str, value: str) -> dict[str, str]:

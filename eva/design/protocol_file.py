@@ -1,5 +1,6 @@
 """Protocols on disk: plain YAML, never interpolated, in which a name such as `no` stays text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,15 @@ from eva.core.shipped import shipped
 TYPED_KEYS = ("scene", "rig", "candidates")  # settings, in which YAML's own types apply
 MAX_VALUES = 200_000  # with aliases written out
 _TAG = "tag:yaml.org,2002:"
+_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")  # text to YAML 1.1, as in 1e-3
+_OTHER_BASE = re.compile(r"[-+]?(0[\d_]+|[\d_]+:.*)")  # to it, 010 is 8 and 1:30 is 90
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes the text that would be read back as a number."""
+
+
+_Dumper.add_implicit_resolver(f"{_TAG}float", _EXPONENT, list("-+.0123456789"))
 
 
 @dataclass(frozen=True)
@@ -84,7 +94,9 @@ def read_yaml(path: Path) -> Any:
 
 
 def dump_protocol(contents: dict[str, Any]) -> str:
-    return yaml.safe_dump(contents, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    return yaml.dump(
+        contents, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
 
 
 def _folders() -> tuple[Path, Path]:
@@ -114,9 +126,28 @@ def _keep_text(node: yaml.Node, path: Path, typed: bool = False) -> Iterator[yam
             if key.tag != f"{_TAG}merge":
                 yield from _keep_text(key, path)
             if value.tag != f"{_TAG}null":
-                yield from _keep_text(value, path, typed or name in TYPED_KEYS)
+                lossy = name in ("label", "policy.label") and value.tag == f"{_TAG}float"
+                yield from _keep_text(value, path, (typed or name in TYPED_KEYS) and not lossy)
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
             yield from _keep_text(item, path, typed)
-    elif not typed or node.tag == f"{_TAG}timestamp":
+    elif not typed or node.tag == f"{_TAG}timestamp" or _OTHER_BASE.fullmatch(node.value):
+        _refuse_cut(node, path)
         node.tag = f"{_TAG}str"
+    elif _is_plain(node) and _EXPONENT.match(node.value):
+        node.tag = f"{_TAG}float"
+
+
+def _is_plain(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and node.style is None
+
+
+def _refuse_cut(node: yaml.Node, path: Path) -> None:
+    """`pick up cube #2` would lose its end to a comment."""
+    end = node.end_mark
+    after = (end.buffer or "")[end.pointer : end.pointer + 3]
+    if _is_plain(node) and node.tag == f"{_TAG}str" and re.fullmatch(r" #\d", after):
+        raise InputError(
+            f"{path}, line {end.line + 1}: the # after {node.value!r:.60} starts a comment. "
+            "Quote the text, or put a space after the #."
+        )
