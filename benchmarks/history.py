@@ -16,9 +16,9 @@ import psutil
 from rich.console import Console
 
 from benchmarks.processes import program
-from eva.campaign.display import Display
 from eva.campaign.run import run_campaign
 from eva.campaign.trial import TrialRunner
+from eva.core.display import Display
 from eva.design.sweep import plan_jobs
 from eva.runtime.loop import Outcome
 from eva.store.index import COUNTS, MEASURES, write_trials

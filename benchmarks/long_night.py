@@ -14,7 +14,7 @@ import psutil
 from rich.console import Console
 
 from eva.campaign import run
-from eva.campaign.display import Display
+from eva.core.display import Display
 from eva.design.sweep import plan_jobs
 
 

@@ -20,10 +20,10 @@ from playwright.sync_api import sync_playwright
 import eva
 from benchmarks.night_lab import RATE_HZ, RESET_S, lab
 from benchmarks.processes import program
-from eva.campaign.scores import score_trial, waiting
 from eva.core.shipped import shipped
 from eva.design.sweep import plan_jobs
 from eva.results.outcomes import Outcome, compare_blocks
+from eva.scoring.scores import score_trial, waiting
 from eva.store import events
 
 RIG = ("robot=piper_single", "robot.cameras.cam_wrist.enabled=false")

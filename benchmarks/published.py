@@ -32,8 +32,8 @@ STRATEGIES = ("sync", "naive_async", "async_blend", "ensemble")  # the experts c
 
 def trials_of(candidates, *overrides, **keys):
     """Run a campaign, and leave out the views that `eva.evaluate` would go on to make."""
-    from eva.campaign.display import Display
     from eva.campaign.run import run_campaign
+    from eva.core.display import Display
     from eva.design.overrides import as_overrides
     from eva.design.sweep import plan_jobs
 

@@ -16,10 +16,10 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from eva.campaign.judging import Nobody
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
 from eva.design.sweep import plan_jobs
+from eva.scoring.judging import Nobody
 from eva.sim.raycast import pixel_rays
 from eva.sim.shapes import Layer, pose
 from eva.sim.world import STEPS_PER_S

@@ -4,19 +4,16 @@ import ipaddress
 import socket
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import streamlit as st
-import uvicorn
-from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.web.bootstrap import load_config_options
 
+from eva.core.web import web_server
 from eva.store.campaign import HEADER, Campaign
 from eva.store.store import Store
 
@@ -43,19 +40,11 @@ def serve(listener: socket.socket) -> None:
     app = st.App(
         Path(__file__).with_name("app.py"),
         routes=[Route("/clips/{campaign}/{trial:int}/{camera}.mp4", _clip)],
-        middleware=[
-            Middleware(TrustedHostMiddleware, allowed_hosts=hosts),
-            Middleware(_SameOrigin),
-        ],
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts)],
     )
-    config = uvicorn.Config(
-        app,
-        log_level="warning",
-        headers=[("Content-Security-Policy", POLICY)],
-        timeout_graceful_shutdown=1,
-    )
+    # eva refuses other sites itself: Streamlit would first look this machine up on the internet.
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        web_server(app, {"Content-Security-Policy": POLICY}).run([listener])
 
 
 def _clip(request: Request) -> Response:
@@ -67,15 +56,3 @@ def _clip(request: Request) -> Response:
             if path.is_file() and path.resolve() == path:  # a link could lead anywhere
                 return FileResponse(path, media_type="video/mp4")
     return Response(status_code=404)
-
-
-class _SameOrigin:
-    """Refuses other sites' pages. Streamlit would first look this machine up on the internet."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(raw=scope.get("headers", []))
-        foreign = "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
-        await (Response(status_code=403) if foreign else self._app)(scope, receive, send)

@@ -7,10 +7,9 @@ from typing import Any
 
 from rich.console import Console
 
-from eva.campaign.display import Display
-from eva.campaign.execution import Paused
 from eva.campaign.run import RunEnd, run_campaign
-from eva.core.errors import InputError
+from eva.core.display import Display
+from eva.core.errors import InputError, Paused
 from eva.core.settings import choices
 from eva.design.job import Job
 from eva.design.overrides import CANDIDATE_KEYS, as_overrides

@@ -9,9 +9,9 @@ from pathlib import Path
 from rich.console import Console
 
 from eva.campaign import resuming
-from eva.campaign.display import Display
 from eva.campaign.run import drive, run_campaign
 from eva.campaign.schedule import Schedule
+from eva.core.display import Display
 from eva.design.sweep import plan_jobs
 from eva.store import events
 from eva.store.store import Store

@@ -4,10 +4,9 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from eva.campaign.display import Display
 from eva.campaign.environment import BROKE
-from eva.campaign.execution import Paused
-from eva.core.errors import StoreError
+from eva.core.display import Display
+from eva.core.errors import Paused, StoreError
 from eva.design.job import Job
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials

@@ -43,8 +43,8 @@ def examine(job: Job) -> Iterator[Finding]:
         for client, names in sharing.items():
             yield from attempt(", ".join(names), partial(_policy, runner, client, names, observed))
         if observed:
-            if runner.judge_client:
-                stack.callback(runner.judge_client.close)
+            if runner.judge.client:
+                stack.callback(runner.judge.client.close)
             yield from attempt("judge or reset", partial(check_judge_and_reset, runner))
         yield from attempt("start pose", partial(check_start, runner))
         if observed:

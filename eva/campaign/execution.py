@@ -4,21 +4,17 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from eva.campaign.judging import Nobody
 from eva.campaign.resuming import start_trial
 from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.campaign.trial import TrialRunner
-from eva.core.errors import EvaError
+from eva.core.errors import Paused
 from eva.core.values import Ending
 from eva.runtime.interrupts import deferred
 from eva.runtime.resetting import StopCheck
+from eva.scoring.judging import Nobody
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
-
-
-class Paused(EvaError):
-    """The campaign stops here, with the robot holding, and can be resumed."""
 
 
 class Executor(Protocol):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from eva.campaign.display import Display
 from eva.campaign.execution import Executor, Operator, Serial
 from eva.campaign.night import Night
 from eva.campaign.parallel import BatchPool, Pool, can_batch
@@ -12,6 +11,7 @@ from eva.campaign.slurm import Slurm
 from eva.campaign.starting import Starter
 from eva.campaign.trial import TrialRunner
 from eva.core.clock import MonotonicClock
+from eva.core.display import Display
 from eva.core.errors import InputError
 from eva.core.process import cores
 from eva.core.text import redact

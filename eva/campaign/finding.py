@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from eva.campaign.reviews import awaits_judge
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError, StoreError
 from eva.design.job import Job
 from eva.design.locked import Design
 from eva.design.matching import match, named_for
-from eva.store import events
+from eva.scoring.reviews import is_unsettled
 from eva.store.campaign import Campaign, Kind
 
 MOST_KEYS = 4  # that a message names
@@ -45,8 +44,7 @@ def find_newest(job: Job, kind: Kind = "campaign") -> Campaign | None:
 
 def has_work(campaign: Campaign, design: Design) -> bool:
     budget = max(design.protocol.blocks, Design.of(campaign).protocol.blocks)
-    unsettled = _awaits_operator(campaign) or awaits_judge(campaign)
-    return unsettled or any(Schedule(campaign).upcoming(budget))
+    return is_unsettled(campaign) or any(Schedule(campaign).upcoming(budget))
 
 
 def as_locked(job: Job, campaign: Campaign) -> tuple[Job, list[str]]:
@@ -115,12 +113,3 @@ def _of_this_task(job: Job, kind: Kind) -> Iterator[tuple[Campaign, Design]]:
                 yield campaign, Design.first_of(campaign)
         except (StoreError, InputError):
             continue  # another campaign's damage is no reason not to start this one
-
-
-def _awaits_operator(campaign: Campaign) -> bool:
-    """Whether the operator left before scoring the newest trial."""
-    ledger = campaign.ledger
-    last, audited = ledger.last, bool(ledger.blocks and ledger.blocks[-1].audited)
-    return bool(
-        ledger.of_kind(events.Attended) and last and last.status == "unscored" and not audited
-    )

@@ -2,13 +2,13 @@
 
 import math
 
-from eva.campaign.display import Display
-from eva.campaign.execution import Executor, Paused
+from eva.campaign.execution import Executor
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.starting import Starter
 from eva.campaign.trial import TrialRunner
 from eva.core.clock import Clock
-from eva.core.errors import InputError, MotorFault, RigFault
+from eva.core.display import Display
+from eva.core.errors import InputError, MotorFault, Paused, RigFault
 from eva.core.task import Task
 from eva.design.job import Job
 from eva.design.night import NightSettings, NotifySettings
@@ -42,7 +42,7 @@ class Night:
 
     def finish(self) -> None:
         """A robot that was left to itself does not stay where its last trial ended."""
-        if self._last and self._runner.automatic:
+        if self._last and self._runner.judge.automatic:
             self._park(self._last.task)
 
     def run(self, plan: PlannedTrial) -> Trial:
@@ -92,7 +92,11 @@ def check_night(job: Job, runner: TrialRunner, display: Display) -> None:
             "Slurm jobs cannot check each start, or run a reset's policy. "
             "Use executor=local, or start.judge=false."
         )
-    if runner.trusted or not runner.automatic or (rig.record.video and runner.body.camera_names):
+    if (
+        runner.judge.final
+        or not runner.judge.automatic
+        or (rig.record.video and runner.body.camera_names)
+    ):
         return
     if runner.body.camera_names and not rig.simulated:
         raise InputError("This judge's audits are scored from video. Set record.video=true.")

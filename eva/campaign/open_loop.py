@@ -14,9 +14,9 @@ from rich.text import Text
 
 from eva.campaign.advice import OPEN_LOOP, save_chunks
 from eva.campaign.chunk_replay import RecordedChunks
-from eva.campaign.display import Display
-from eva.campaign.preflight import check_candidates
+from eva.campaign.preflight import check_candidates, show_findings
 from eva.campaign.trial import TrialRunner
+from eva.core.display import Display
 from eva.core.errors import PolicyError, UnsafeAction
 from eva.core.interfaces import Transport
 from eva.core.rows import ChunkRow
@@ -97,7 +97,7 @@ def check_open_loop(job: Job, display: Display) -> Path:
     recording, robot = cast(Recording, runner.transport), runner.robot
     job.store.check_room()
     with runner:
-        display.findings(check_candidates(runner))
+        show_findings(check_candidates(runner), display)
         traces = {name: _follow(runner, recording, name) for name in job.design.candidates}
     results = {
         "command": job.command,

@@ -19,13 +19,12 @@ from typing import Any, Self, cast
 from pydantic import TypeAdapter
 
 from eva.campaign.batching import Batcher, batched_design
-from eva.campaign.execution import Paused, prepare
-from eva.campaign.judging import Nobody
+from eva.campaign.execution import prepare
 from eva.campaign.resuming import start_trial
 from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.campaign.trial import TrialRunner
 from eva.campaign.weights import stored_evidence, stored_probe
-from eva.core.errors import PolicyLost
+from eva.core.errors import Paused, PolicyLost
 from eva.core.hosting import Hosted, HostedError, HostLost
 from eva.core.identity import Evidence
 from eva.core.interfaces import BatchPolicy
@@ -34,6 +33,7 @@ from eva.design.job import Job
 from eva.design.locked import Design
 from eva.runtime.interrupts import deferred
 from eva.runtime.resetting import StopCheck
+from eva.scoring.judging import Nobody
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.disk import move, writing

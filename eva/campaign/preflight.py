@@ -1,12 +1,16 @@
 """Everything that can be found wrong before the robot moves."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from rich.table import Table
+from rich.text import Text
 
 from eva.campaign.environment import check_environment
 from eva.campaign.ranges import misfits
 from eva.campaign.trial import TrialRunner
+from eva.core.display import Display
 from eva.core.errors import InputError, TrialError, UnsafeAction
 from eva.core.interfaces import Strategy
 from eva.core.values import STATE
@@ -24,10 +28,23 @@ class Finding:
     failed: bool = False  # only in `eva doctor`: a campaign stops at its first fault
 
 
+def show_findings(findings: Iterable[Finding], display: Display) -> None:
+    table = Table("Pre-flight", "", "", box=None, pad_edge=False)
+    table.columns[0].overflow = "fold"
+    for finding in findings:
+        mark = Text("warning", "yellow") if finding.warning else Text("ok", "green")
+        if finding.failed:
+            mark = Text("failed", "red")
+        table.add_row(Text(finding.subject), mark, Text(finding.text))
+    display.console.print(table)
+
+
 def check_rig(runner: TrialRunner) -> list[Finding]:
     """A simulated rig shows only its warnings."""
     if runner.environment:
-        texts = check_environment(runner.environment, runner.design, judged=runner.judge.final)
+        texts = check_environment(
+            runner.environment, runner.design, judged=runner.judge.watcher.final
+        )
         return [Finding("environment", text, warning=True) for text in texts]
     if runner.design.rig.simulated:
         return []
@@ -66,8 +83,8 @@ def check_candidates(runner: TrialRunner) -> list[Finding]:
 def check_judge_and_reset(runner: TrialRunner) -> list[Finding]:
     """Load a judge that takes its time, and warm up a reset's policy."""
     findings = []
-    if runner.judge_client:
-        runner.judge_client.connect()
+    if runner.judge.client:
+        runner.judge.client.connect()
         findings.append(Finding("judge", f"{runner.design.rig.options['judge']} is ready"))
     task = next(iter(runner.design.protocol.tasks().values()))
     for policy in runner.reset_policies:

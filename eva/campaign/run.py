@@ -7,7 +7,6 @@ from importlib.metadata import version
 
 from eva.campaign import resuming
 from eva.campaign.between import BetweenTrials
-from eva.campaign.display import Display
 from eva.campaign.execution import Executor, Operator
 from eva.campaign.executors import open_executor, spares_a_core
 from eva.campaign.exported import exported_conditions
@@ -25,17 +24,19 @@ from eva.campaign.preflight import (
     check_judge_and_reset,
     check_ranges,
     check_rig,
+    show_findings,
 )
-from eva.campaign.reviews import Reviews
 from eva.campaign.schedule import Schedule
-from eva.campaign.scores import waiting
 from eva.campaign.slurm import check_slurm
 from eva.campaign.trial import TrialRunner
 from eva.campaign.weights import Examination, examine, may_resume, note_policies, twins
+from eva.core.display import Display
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.text import redact
 from eva.design.job import Job
 from eva.results import wording
+from eva.scoring.reviews import Reviews
+from eva.scoring.scores import waiting
 from eva.store import events, locks
 from eva.store.campaign import Campaign
 from eva.store.disk import writing
@@ -140,7 +141,7 @@ def _preflight(
         findings += _masked(check_candidates(runner), job.store, operator)
         weights = examine(runner, campaign)
         findings += check_ranges(runner) + twins(runner, weights, named=operator is None)
-    display.findings(findings)
+    show_findings(findings, display)
     return weights
 
 
@@ -161,7 +162,7 @@ def _run_trials(
 ) -> RunEnd:
     try:
         schedule = _open(job, runner, campaign, weights, display, operator)
-        reviews = Reviews(runner, campaign, display)
+        reviews = Reviews(runner.judge, campaign, runner.clock, display)
         with (
             reviews.running(),
             open_executor(job, runner, campaign, schedule, display, operator) as executor,
@@ -206,7 +207,7 @@ def _open(
     for news in resuming.amend(campaign, job.design):
         display.say(f"Amended: {news}")
     note_policies(campaign, runner, weights)
-    audited = not operator and runner.automatic and not runner.trusted
+    audited = not operator and runner.judge.audited
     schedule = Schedule(campaign, audited=audited)
     design = schedule.analysis.design
     if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):

@@ -13,10 +13,9 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from eva.campaign.execution import Paused
 from eva.campaign.parallel import Key, RigCopy, adopt, copy_settings, key_of, packed, pending
 from eva.campaign.schedule import PlannedTrial, Schedule
-from eva.core.errors import EvaError, InputError, MissingExtra
+from eva.core.errors import EvaError, InputError, MissingExtra, Paused
 from eva.core.settings import Settings, parse
 from eva.design.job import Job
 from eva.store.campaign import Campaign

@@ -4,17 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from eva.campaign.execution import Paused
-from eva.campaign.recordings import one_moment
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
-from eva.core.errors import InputError, TrialError
+from eva.core.errors import InputError, Paused, TrialError
 from eva.core.hosting import HostedError
 from eva.core.task import Task
 from eva.core.values import Observation
 from eva.design.night import StartSettings
 from eva.node.host import find
 from eva.runtime.resetting import Unfinished
+from eva.scoring.recordings import one_moment
 
 
 class Starter:
@@ -29,7 +28,7 @@ class Starter:
         self._runner, self._settings, self._failed = runner, settings, failed
         self._is_ready = load_check(settings)
         self._drawn = runner.design.rig.options["reset"] == "scene"  # the seed fixes the scene
-        self._asks_judge = settings.judge and runner.automatic and not self._drawn
+        self._asks_judge = settings.judge and runner.judge.automatic and not self._drawn
 
     @property
     def checks(self) -> bool:
@@ -69,14 +68,14 @@ class Starter:
             return f"The start could not be checked: {HostedError.of(error)}"
 
     def _judged(self, task: Task, observation: Observation) -> str | None:
-        if client := self._runner.judge_client:
+        if client := self._runner.judge.client:
             answer = client.look(task, observation).result()
             if answer.reached is None:
                 return f"The start could not be checked. {answer.error}"
             reached, over = answer.reached, False
         else:
-            self._runner.judge.start(task)
-            progress = self._runner.judge.watch(0.0, observation)
+            self._runner.judge.watcher.start(task)
+            progress = self._runner.judge.watcher.watch(0.0, observation)
             reached, over = progress.milestones, progress.over
         if task.milestones and reached == len(task.milestones):
             return "The judge sees success in the scene before the trial has begun."

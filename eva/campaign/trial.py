@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from eva.campaign.environment import asks_environment, check_timing, with_outcome
-from eva.campaign.judge_client import JudgeClient
-from eva.campaign.judging import Attendant, Judging
 from eva.campaign.metrics import summarise
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.starts import with_start_pose
@@ -19,22 +17,20 @@ from eva.core.errors import InputError, PolicyLost, TrialError
 from eva.core.identity import Evidence, named_files, steady
 from eva.core.interfaces import (
     Environment,
-    Judge,
     Policy,
     Recorder,
     Reset,
-    Reviewer,
     Simulator,
     Strategy,
     Teleoperable,
     Transport,
 )
 from eva.core.replies import Replies
-from eva.core.settings import build, target_class
+from eva.core.settings import build
 from eva.core.task import Task
 from eva.core.text import redact
 from eva.core.values import Floats
-from eva.design.locked import PERSON, Design
+from eva.design.locked import Design
 from eva.robots.body import recorded_as, start_pose
 from eva.robots.description import Robot
 from eva.runtime.autopilot import Autopilot
@@ -47,6 +43,7 @@ from eva.runtime.probe import Probe
 from eva.runtime.resetting import ResetPolicy, StopCheck, run_reset
 from eva.runtime.robot_guard import RobotGuard, make_guard
 from eva.runtime.subgoals import PlannerClient, Subgoals, make_planner
+from eva.scoring.judging import Attendant, Judging, RigJudge
 from eva.store.recorder import TrialRecorder
 
 
@@ -94,18 +91,17 @@ class TrialRunner:
         self._simulator = cast(Simulator, self.transport) if rig.brings_reset == "scene" else None
         self.environment = cast(Environment, self.transport) if rig.environment else None
         parts = {**context, "transport": self.transport, "simulator": self._simulator}
-        self._build_judge(rig.judge if judged else PERSON, parts)
+        self.judge = RigJudge(design, parts, judged=judged)
         self.reset: Reset = build(rig.reset, "reset", Reset, **parts, deploy=self._deploy)
         for task in design.protocol.tasks().values():
             self.reset.check(task)
-            self.judge.check(task)
+            self.judge.watcher.check(task)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             for client in self.policies:
                 stack.callback(client.close)
-            if self.judge_client:
-                stack.callback(self.judge_client.close)
+            stack.callback(self.judge.close)
             self.open_rig(stack)
             self._closing = stack.pop_all()
         return self
@@ -129,16 +125,6 @@ class TrialRunner:
         stack.enter_context(sole_driver(self._devices()))
         stack.callback(self.transport.close)
         self.transport.open()
-
-    @property
-    def trusted(self) -> bool:
-        """Whether the judge's word is the truth."""
-        return (self.judge_client.reviewer if self.judge_client else self.judge).final
-
-    @property
-    def judge_identity(self) -> dict[str, Any]:
-        found = self.judge_client.identity if self.judge_client else {}
-        return {"option": self.design.rig.options["judge"], **found}
 
     def favour_the_loop(self) -> None:
         """Call once all is loaded. It lasts until the runner closes."""
@@ -229,7 +215,10 @@ class TrialRunner:
         `tap` wraps the recorder, to see the rows as they pass.
         """
         planned, plan = plan.task, replace(plan, task=self._worded(plan.task))
-        conventions, judging = self._conventions(plan), Judging(self.judge, plan.task, attendant)
+        conventions, judging = (
+            self._conventions(plan),
+            Judging(self.judge.watcher, plan.task, attendant),
+        )
         real_time, preset = not self.clock.virtual, self.design.rig.record.preset
         recorder = TrialRecorder(folder, conventions, preset, real_time=real_time)
         try:
@@ -266,7 +255,7 @@ class TrialRunner:
             facts["ending"] = "rig_fault"  # no policy had driven yet
         problem = facts["error"] or judging.error
         facts["error"] = problem and redact(problem)
-        if judging.unconfirmed and self.live and not judging.error:
+        if judging.unconfirmed and self.judge.live and not judging.error:
             facts["proposed_s"] = list(attendant.marks_s)
         marks_s = [] if judging.unconfirmed else list(attendant.marks_s)
         facts |= {"marks_s": marks_s, "reached": judging.reached}
@@ -303,16 +292,6 @@ class TrialRunner:
     def _homing_hz(self) -> float:
         """One rate for all, or homing would tell a blind operator who is next."""
         return max((c.command_hz for c in self.design.candidates.values()), default=30)
-
-    def _build_judge(self, config: Mapping[str, Any], parts: Mapping[str, Any]) -> None:
-        self.judge_client: JudgeClient | None = None
-        if hasattr(target_class(config, "judge"), "review"):
-            reviewer = build(config, "judge", Reviewer, **parts)
-            self.judge_client = JudgeClient(reviewer, self.design, self.clock)
-        self.judge: Judge = self.judge_client or build(config, "judge", Judge, **parts)
-        self.automatic = config != PERSON  # something other than a person scores
-        # It scores a trial while that runs, and not from its recording.
-        self.live = self.judge_client.reviewer.live if self.judge_client else self.automatic
 
     def _deploy(
         self, policy: Mapping[str, Any], strategy: Mapping[str, Any], instruction: str

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations, permutations
 
-from eva.campaign.display import Display
 from eva.campaign.execution import Operator
 from eva.campaign.preflight import Finding
 from eva.campaign.trial import TrialRunner
+from eva.core.display import Display
 from eva.core.errors import InputError, StoreError
 from eva.core.identity import FILES, Evidence, differences
 from eva.core.replies import Replies

@@ -23,7 +23,7 @@ def advise(
     from rich.console import Console
 
     from eva.campaign import advice
-    from eva.campaign.display import plain
+    from eva.core.display import plain
     from eva.publish.report.tables import Cell, formatted
     from eva.publish.report.terminal import print_table
     from eva.store.store import Store

@@ -139,7 +139,7 @@ def _part(protocol: dict[str, Any], key: str | None) -> dict[str, Any]:
 
 def _run(job: "Job") -> None:
     from eva.api import run_job
-    from eva.campaign.display import Display
+    from eva.core.display import Display
 
     display = Display()
     if job.design.rig.recorded:

@@ -3,14 +3,12 @@
 import importlib
 import importlib.util
 import os
-import socket
 import sys
 from typing import Annotated
 
 import typer
 
 from eva.cli.options import StoreOption
-from eva.core.errors import InputError
 from eva.core.shipped import shipped
 
 
@@ -22,12 +20,10 @@ def dashboard(
     store: StoreOption = None,
 ) -> None:
     """Browse results and videos in a browser. It only reads, and works during a campaign."""
+    from eva.core.web import listen
     from eva.store.store import Store
 
-    try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        raise InputError(f"Cannot listen: {error.strerror}. Change --port or --host.") from None
+    listener = listen(host, port, "--host or --port")
     os.environ["EVA_STORE"] = root = str(Store(store).root)
     _import_pages()
     server = importlib.import_module("dashboards.server")

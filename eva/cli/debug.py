@@ -12,7 +12,7 @@ from eva.cli.process import command
 from eva.core.errors import InputError
 
 if TYPE_CHECKING:
-    from eva.campaign.display import Display
+    from eva.core.display import Display
     from eva.design.job import Job
     from eva.operator.consoles.channel import Channel
     from eva.store.campaign import Campaign
@@ -61,7 +61,7 @@ def one_job(arguments: argparse.Namespace, overrides: Sequence[str]) -> "Job":
 
 def run_flow(job: "Job", flow: "Callable[[Job, Channel, Display], Campaign]") -> None:
     """Run a flow at the job's console, then publish what it recorded."""
-    from eva.campaign.display import Display
+    from eva.core.display import Display
     from eva.operator.opened import open_channel
     from eva.publish.preflight import check_destinations
 

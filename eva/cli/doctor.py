@@ -18,8 +18,9 @@ def doctor(
     config_name: Annotated[str, typer.Option(help="A file there to start from.")] = "eva",
 ) -> None:
     """Check a campaign's rig, servers and store. Nothing moves, and nothing is stored."""
-    from eva.campaign.display import Display
     from eva.campaign.doctor import examine
+    from eva.campaign.preflight import show_findings
+    from eva.core.display import Display
     from eva.design.compose import Composer
     from eva.design.sweep import plan_jobs
     from eva.publish.preflight import examine_destinations
@@ -29,7 +30,7 @@ def doctor(
     for job in plan_jobs(overrides or [], multirun=multirun, composer=composer):
         display.say(f"Checking {job.name}.")
         findings = list(chain(examine(job), examine_destinations(job)))
-        display.findings(findings)
+        show_findings(findings, display)
         failed += sum(finding.failed for finding in findings)
     if failed:
         raise EvaError(f"Checks that failed: {failed}. The table gives the cause of each.")

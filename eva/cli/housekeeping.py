@@ -44,7 +44,7 @@ def rename(
     store: StoreOption = None,
 ) -> None:
     """Give a campaign another name. Its id stays."""
-    from eva.campaign.display import Display
+    from eva.core.display import Display
     from eva.publish import housekeeping
     from eva.store.store import Store
 
@@ -59,7 +59,7 @@ def discard(
     store: StoreOption = None,
 ) -> None:
     """Take campaigns out of SQL, MLflow, the dashboard and exports. Nothing is deleted."""
-    from eva.campaign.display import Display
+    from eva.core.display import Display
     from eva.publish import housekeeping
     from eva.publish.sync import Views
     from eva.store.store import Store
@@ -77,7 +77,7 @@ def discard(
 
 def rm(campaigns: SeveralNamed, yes: YesOption = False, store: StoreOption = None) -> None:
     """Delete campaigns for good, with their trials, scores and MLflow runs."""
-    from eva.campaign.display import Display
+    from eva.core.display import Display
     from eva.publish import housekeeping
     from eva.store.store import Store
 
@@ -98,8 +98,8 @@ def prune(
     store: StoreOption = None,
 ) -> None:
     """Free the space of campaigns' videos and datasets. Scores and tables stay."""
-    from eva.campaign.scores import waiting
     from eva.publish import housekeeping
+    from eva.scoring.scores import waiting
     from eva.store.store import Store
 
     chosen = _distinct([housekeeping.find_exactly(Store(store), key) for key in campaigns])

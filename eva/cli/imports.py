@@ -36,8 +36,8 @@ def import_files(
     store: StoreOption = None,
 ) -> None:
     """Compare results from elsewhere, and keep them as a campaign."""
-    from eva.campaign.display import Display
     from eva.campaign.importing import keep_imported
+    from eva.core.display import Display
     from eva.core.settings import parse
     from eva.core.text import redact_command
     from eva.publish.report.terminal import print_results

@@ -11,7 +11,7 @@ from eva.cli.options import StoreOption, tell
 from eva.core.errors import InputError
 
 if TYPE_CHECKING:
-    from eva.operator.scoring.checking import Case
+    from eva.scoring.judge_errors import Case
     from eva.store.campaign import Campaign
 
 judge = typer.Typer(
@@ -44,7 +44,7 @@ def train(
 ) -> None:
     """Train judge=classifier from trials that have been scored."""
     from eva.judges.classifier import Encoder
-    from eva.operator.scoring import training
+    from eva.scoring import judge_training as training
     from eva.store.disk import replacing
     from eva.store.store import Store
 
@@ -76,7 +76,7 @@ def check(
     store: StoreOption = None,
 ) -> None:
     """Give a judge's errors for each class and candidate, on blocks that it has not learned."""
-    from eva.operator.scoring.checking import asked_cases, logged_cases
+    from eva.scoring.judge_errors import asked_cases, logged_cases
     from eva.store.store import Store
 
     overrides = [word for word in arguments or () if word.lstrip("+~").startswith("judge")]
@@ -100,9 +100,9 @@ def _print(cases: "list[Case]", campaigns: "list[Campaign]", as_json: bool) -> N
     from rich.console import Console
     from rich.table import Table
 
-    from eva.campaign.display import plain
-    from eva.operator.scoring.checking import tally
+    from eva.core.display import plain
     from eva.results.results import Results
+    from eva.scoring.judge_errors import tally
 
     # The counts of a candidate's successes and failures are its standing.
     rows = tally(cases, by_candidate=not any(Results(each).blind for each in campaigns))

@@ -52,7 +52,7 @@ def push(
 
     The repository remembers which trials and frames were chosen, for every later push.
     """
-    from eva.campaign.display import Display
+    from eva.core.display import Display
     from eva.design.job import HubSettings
     from eva.publish import destinations
     from eva.publish.dataset.selection import find_campaigns

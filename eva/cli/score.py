@@ -10,7 +10,7 @@ from eva.cli.options import CampaignArgument, StoreOption, tell
 from eva.core.errors import InputError
 
 if TYPE_CHECKING:
-    from eva.operator.scoring.rater import Rater
+    from eva.scoring.rater import Rater
     from eva.store.campaign import Campaign
     from eva.store.ledger import Trial
 
@@ -40,11 +40,11 @@ def score(
     store: StoreOption = None,
 ) -> None:
     """Score the waiting trials from their videos, amend or void one, or audit a sample."""
-    from eva.campaign import scores
-    from eva.campaign.display import Display
-    from eva.operator.scoring.rater import Rater
+    from eva.core.display import Display
     from eva.publish.sync import follow
-    from eva.store.raters import signing
+    from eva.scoring import scores
+    from eva.scoring.rater import Rater
+    from eva.scoring.signing import signing
     from eva.store.store import Store
 
     found = Store(store).find(campaign, tell)
@@ -58,12 +58,12 @@ def score(
             raise InputError("--trial goes with neither --web nor --all.")
         if verdicts != 1 or audit is not None:
             raise InputError("--trial takes exactly one of --reached N, --pass, --fail and --void.")
-        with found.updating("scores"), signing(found, by) as rater:
+        with scores.exclusively(found), signing(found, by) as rater:
             one = scores.find_trial(found, trial)
+            if scores.is_with_operator(found, one):
+                raise InputError(f"The operator is scoring trial {trial}. Amend it afterwards.")
             if void is not None:
                 scores.void_trial(found, one, void, rater, reason=reason, note=note)
-            elif not one.milestones:
-                raise InputError(f"Trial {trial} has only a reward, and no success to score.")
             else:
                 if reached is None:
                     reached = len(one.milestones) if passed else 0
@@ -83,10 +83,11 @@ def _rate(rater: "Rater", web: tuple[str, int] | None) -> None:
             if not rater.score(trial, count):
                 print(f"Meanwhile trial {trial.number} became {trial.status}. That stands.")
     elif rater.waiting():
-        from eva.operator.scoring.server import serve
+        from eva.operator.rating.server import serve
 
         with suppress(KeyboardInterrupt):  # the other way to finish
             serve(rater, *web, lambda link: print(f"Score at {link}", flush=True))
+    rater.leave()
     left = len(rater.waiting())
     if not rater.second:
         print(f"Trials that wait for a score: {left}.")
@@ -114,7 +115,7 @@ def _state(campaign: "Campaign", trial: "Trial") -> str:
 
 
 def _compare_raters(campaign: "Campaign") -> None:
-    from eva.results.raters import compare_raters
+    from eva.scoring.second_rating import compare_raters
 
     audit = compare_raters(campaign)
     if not audit.rated:
@@ -137,13 +138,11 @@ def _ask_each(rater: "Rater") -> Iterator[tuple["Trial", int]]:
     """Each answer as it is given. The end of input only ends the questions."""
     from eva.design.locked import Design
 
-    campaign, trials = rater.campaign, rater.waiting()
+    campaign, seen = rater.campaign, set[int]()
     tasks = Design.of(campaign).protocol.tasks()
-    still = {trial.number for trial in trials}
-    for index, trial in enumerate(trials, 1):
-        if trial.number not in still:
-            continue
-        print(f"\nTrial {trial.number} ({index} of {len(trials)}): {trial.instruction}")
+    while trial := rater.take(seen):
+        seen.add(trial.number)
+        print(f"\nTrial {trial.number} ({len(rater.waiting())} left): {trial.instruction}")
         for count, milestone in enumerate(tasks[trial.condition].milestones, 1):
             print(f"  {count}  {milestone.name}: {milestone.criterion}".rstrip(": "))
         videos = sorted(campaign.trial_path(trial.number).glob("*.mp4"))
@@ -165,4 +164,3 @@ def _ask_each(rater: "Rater") -> Iterator[tuple["Trial", int]]:
                     typer.launch(str(video))
         if answer != "s":
             yield trial, int(answer)
-        still = {each.number for each in rater.waiting()}

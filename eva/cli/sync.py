@@ -20,7 +20,7 @@ def sync(
     store: StoreOption = None,
 ) -> None:
     """Rebuild every view from the store: the SQL index, datasets, MLflow and the Hub."""
-    from eva.campaign.display import Display
+    from eva.core.display import Display
     from eva.publish.destinations import check_mlflow_uri
     from eva.publish.sync import Views, sync_campaign
     from eva.store.store import Store

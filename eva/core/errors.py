@@ -68,6 +68,10 @@ class MotorFault(RigFault):
     ending = "motor_fault"
 
 
+class Paused(EvaError):
+    """The campaign stops here, with the robot holding, and can be resumed."""
+
+
 class JudgeError(EvaError):
     """A judge gave no answer. The trial is kept, and a person scores it."""
 

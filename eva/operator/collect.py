@@ -4,11 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from eva.campaign import resuming
-from eva.campaign.display import Display
 from eva.campaign.finding import as_locked, find_resumable
 from eva.campaign.schedule import PlannedTrial
-from eva.campaign.scores import score_trial, void_trial
 from eva.campaign.trial import TrialRunner
+from eva.core.display import Display
 from eva.core.draws import draw
 from eva.core.interfaces import Recorder
 from eva.core.values import VOIDS
@@ -24,6 +23,7 @@ from eva.operator.scorecard import describe_last, note_action
 from eva.operator.unscheduled import show_rig, unscheduled_campaign
 from eva.runtime.loop import Unrecorded
 from eva.runtime.pilot import Pilot
+from eva.scoring.scores import score_trial, void_trial
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial

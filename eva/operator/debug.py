@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from eva.campaign import resuming
-from eva.campaign.display import Display
 from eva.campaign.schedule import PlannedTrial
-from eva.campaign.scores import void_trial
 from eva.campaign.trial import TrialRunner
 from eva.campaign.weights import Examination, note_policies
+from eva.core.display import Display
 from eva.core.draws import draw
 from eva.core.interfaces import Recorder
 from eva.design.job import Job
@@ -34,6 +33,7 @@ from eva.runtime.deployment import Deployment
 from eva.runtime.loop import Unrecorded
 from eva.runtime.pilot import Pilot
 from eva.runtime.takeover import Takeover
+from eva.scoring.scores import void_trial
 from eva.store.campaign import Campaign
 
 PREVIEW = "preview only"  # the void cause of a run whose commands were never sent

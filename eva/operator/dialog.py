@@ -7,10 +7,9 @@ from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
-from eva.campaign.execution import Paused
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
-from eva.core.errors import RigFault
+from eva.core.errors import Paused, RigFault
 from eva.core.values import Ending, Floats, Image, Observation
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
@@ -19,9 +18,9 @@ from eva.operator.first_motion import ADVICE, HEADLINE, FirstMotion
 from eva.operator.reconnection import Reconnection
 from eva.robots.description import Robot
 from eva.runtime.loop import Outcome
+from eva.scoring.signing import signing
 from eva.store import events
 from eva.store.campaign import Campaign
-from eva.store.raters import signing
 
 _MENU_KEYS = "1234567890dfghijklmopsuwyz"  # what no screen with a menu uses otherwise
 SURPRISE_S = 1.5  # for this long, a screen that nobody asked for takes no press at all

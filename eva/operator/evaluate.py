@@ -6,11 +6,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from eva.campaign.execution import Executor, Paused
+from eva.campaign.execution import Executor
 from eva.campaign.schedule import PlannedTrial, Schedule
-from eva.campaign.scores import record_answer
 from eva.campaign.trial import TrialRunner
-from eva.core.errors import EvaError
+from eva.core.errors import EvaError, Paused
 from eva.core.interfaces import Recorder
 from eva.core.text import redact
 from eva.core.values import Image
@@ -24,6 +23,7 @@ from eva.operator.reference import Reference
 from eva.operator.scorecard import Scorecard, describe_last, void_notice
 from eva.runtime.pilot import Pilot
 from eva.runtime.takeover import Takeover
+from eva.scoring.scores import record_answer
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
@@ -103,9 +103,9 @@ class Attended:
     def _ask_the_judge(self, trial: Trial, plan: PlannedTrial, title: str) -> None:
         """A judge of recordings proposes a score, unless the operator has marked one."""
         runner = self._dialog.runner
-        if runner.judge_client is None or runner.live or trial.marks_s or not trial.block:
+        if runner.judge.client is None or runner.judge.live or trial.marks_s or not trial.block:
             return
-        answer = runner.judge_client.review(self._campaign.trial_path(trial.number), plan.task)
+        answer = runner.judge.client.review(self._campaign.trial_path(trial.number), plan.task)
         actions = (Action("Score it without the judge", UNDO, lambda: True, "main"), QUIT)
         view = View("judging", title, "The judge is looking at the recording", actions)
         surprise = self._dialog.surprise
@@ -113,7 +113,7 @@ class Attended:
         self._dialog.surprise = surprise  # nobody had to press anything, so it may be unseen
         if answer.done():
             record_answer(
-                self._campaign, trial, answer.result(), runner.judge_identity, final=False
+                self._campaign, trial, answer.result(), runner.judge.identity, final=False
             )
 
     def _last_call(self) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from eva.campaign.display import Display
 from eva.campaign.execution import Operator
+from eva.core.display import Display
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
 

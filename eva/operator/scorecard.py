@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from eva.campaign.scores import note_trial, score_trial, void_trial
 from eva.core.values import FAILURES
 from eva.operator.consoles.view import END, NEXT, UNDO, Action, View
 from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, menu
 from eva.operator.judge import CONSOLE_LOST, ENDINGS, steps
+from eva.scoring.scores import note_trial, score_trial, void_trial
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from importlib.metadata import version
 
 from eva.campaign import resuming
-from eva.campaign.display import Display
-from eva.campaign.execution import Paused
-from eva.campaign.preflight import check_rig
+from eva.campaign.preflight import check_rig, show_findings
 from eva.campaign.trial import TrialRunner
+from eva.core.display import Display
+from eva.core.errors import Paused
 from eva.operator.dialog import Dialog
 from eva.operator.scorecard import describe_last
 from eva.store import events
@@ -18,7 +18,7 @@ from eva.store.campaign import Campaign
 def show_rig(runner: TrialRunner, display: Display) -> None:
     """Check the rig. A simulator gives nothing to show."""
     if findings := check_rig(runner):
-        display.findings(findings)
+        show_findings(findings, display)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from eva.campaign.display import Display
+from eva.core.display import Display
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.text import printable, redact
 from eva.publish import destinations

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from eva.campaign.display import Display
+from eva.core.display import Display
 from eva.core.errors import EvaError
 from eva.core.text import redact
 from eva.design.job import HubSettings, MlflowSettings, Options

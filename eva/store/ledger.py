@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from eva.core.draws import draw
 from eva.core.values import FAILURES, VOIDS, Ending
 from eva.store.events import (
+    Attended,
     Audited,
     BlockStarted,
     Connected,
@@ -15,6 +16,7 @@ from eva.store.events import (
     Finished,
     Judged,
     Noted,
+    Opened,
     Rating,
     Scored,
     TrialEnded,
@@ -59,6 +61,7 @@ class Trial:
     proposed_s: list[float] | None = None  # a live judge's marks, which are no score
     judged: Judged | None = None  # an automatic judge's answer
     spared: bool = False  # its block was not drawn for an audit
+    attended: bool = False  # an operator ran it
 
     @property
     def status(self) -> Status:
@@ -160,6 +163,8 @@ class Ledger:
     blocks: list[Block] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # those about the campaign as a whole
     corrections: int = 0  # grows when a past result changes, which calls for a new analysis
+    attended: bool = False  # the newest runner has an operator
+    newest: Event | None = None  # the log's last line
 
     @property
     def last(self) -> Trial | None:
@@ -177,6 +182,9 @@ class Ledger:
         """Raises ValueError if an earlier line that this one needs is missing."""
         if isinstance(event, BlockStarted | TrialStarted | Finished):
             self._void_unended()
+        if isinstance(event, Opened | Attended):
+            self.attended = isinstance(event, Attended)
+        self.newest = event
         match event:
             case BlockStarted():
                 _check_follows("block", event.block, len(self.blocks))
@@ -204,6 +212,7 @@ class Ledger:
         if event.block is not None and event.block > len(self.blocks):
             raise ValueError(f"block {event.block} has no block_started line")
         trial = self.trials[event.trial] = Trial(event.trial, event.at, **_facts(event))
+        trial.attended = self.attended
         if trial.block is not None:
             self.blocks[trial.block - 1].trials.append(trial)
         if "scene_seed" not in event.model_fields_set and self.kind != "debug":

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from eva.campaign import resuming, scores
+from eva.campaign import resuming
 from eva.campaign.finding import find_resumable, has_work
 from eva.campaign.run import drive
 from eva.campaign.schedule import Schedule
@@ -13,6 +13,7 @@ from eva.design.job import Job, Options
 from eva.design.locked import Design
 from eva.results.analysis import Analysis
 from eva.results.results import Results
+from eva.scoring import scores
 from eva.store.store import Store
 from tests.configs import FULL
 from tests.stores import StandIn, go_on, make_design, stand_in

@@ -8,9 +8,9 @@ import pytest
 import urllib3
 from playwright.sync_api import expect
 
-from eva.campaign import scores
-from eva.operator.scoring.rater import Rater
-from eva.operator.scoring.server import serve
+from eva.operator.rating.server import serve
+from eva.scoring import scores
+from eva.scoring.rater import Rater
 from eva.store.campaign import Campaign
 from tests.parts.lab import night
 
@@ -77,12 +77,51 @@ def test_drawn_trials_are_scored_blind_with_keys(campaign, browser):
         press("s")
         sees("#headline", "left for later")
         texts = [each if isinstance(each, str) else each.response().text() for each in heard]
+        press("s")
+        sees("#title", "Trial 4")
+        press("s")
+        expect(page.locator("#confirm")).to_be_enabled(timeout=30_000)
         press("Enter")
         sees("#headline", "saved")
     first, second, third, fourth = campaign.refresh().trials.values()
     assert (first.marks_s, second.reached, third.reached, fourth.reached) == ([1, 1.5], 1, 1, None)
     assert (second.history[0].tag, second.note) == ("stuck", "s 1 b")
     assert texts and not any(word in "".join(texts) for word in ("strong", "weak", "judge"))
+
+
+def test_two_pages_are_two_raters_with_trials_of_their_own(campaign, browser):
+    def sees(page, selector, text):
+        expect(page.locator(selector)).to_contain_text(text, timeout=30_000)
+
+    elsewhere = Rater(Campaign(campaign.path), "cy")
+    assert elsewhere.take().number == 1
+    ada, bob = browser.new_page(), browser.new_page()
+    with served(campaign) as link:
+        for page, title in ((ada, "Trial 2"), (bob, "Trial 3")):
+            page.goto(link)
+            sees(page, "#title", title)
+        bob.fill("#rater", "bob")
+        bob.locator("#void").focus()
+        for key in ("ArrowDown", "ArrowUp"):
+            bob.keyboard.press(key, delay=60)
+        assert bob.locator("#speed span").inner_text() == "1×"
+        bob.click("#none")
+        bob.locator("#skip").focus()
+        bob.keyboard.press("Enter")  # on Later, which confirms nothing
+        sees(bob, "#title", "Trial 4")
+        for page in (bob, ada):
+            page.click("#none")
+            page.click("#confirm")
+            sees(page, *(("#headline", "for later") if page is bob else ("#title", "Trial 3")))
+        assert elsewhere.score(elsewhere.campaign.ledger.trials[1], 2)
+        ada.keyboard.press("1")
+        ada.keyboard.press("Enter", delay=60)
+        sees(ada, "#closing", "eva report")
+        for page in (bob, ada):
+            page.click("#confirm")
+            sees(page, "#headline", "saved")
+    scored = [(t.reached, *(e.by for e in t.history)) for t in campaign.refresh().trials.values()]
+    assert scored == [(2, "cy"), (0, "ada"), (1, "ada"), (0, "bob")]
 
 
 def test_only_its_own_page_with_the_token_is_answered(campaign):
@@ -93,9 +132,9 @@ def test_only_its_own_page_with_the_token_is_answered(campaign):
             method = "GET" if body is None else "POST"
             return urllib3.request(method, path, json=body, headers=headers).status
 
-        score, size = {"trial": 1, "reached": 1}, campaign.log_path.stat().st_size
+        score, size = {"page": "a", "trial": 1, "reached": 1}, campaign.log_path.stat().st_size
         assert origin.startswith("http://127.0.0.1:")
-        assert status(f"{origin}/") == status(f"{origin}/wrong/queue") == 403
+        assert status(f"{origin}/") == status(f"{origin}/wrong/open") == 403
         assert status(f"{link}score", score) == 403
         assert status(f"{link}score", score, Origin="http://other.example") == 403
         assert status(f"{link}trials/1/../../log.jsonl") == status(f"{link}trials/1/1.mp4") == 404
@@ -109,4 +148,4 @@ def test_only_its_own_page_with_the_token_is_answered(campaign):
         ):
             assert status(f"{link}score", score | wrong, Origin=origin) == 400
         assert campaign.log_path.stat().st_size == size
-        assert status(f"{link}finish", {}, Origin=origin) == 200
+        assert status(f"{link}finish", {"page": "a"}, Origin=origin) == 200

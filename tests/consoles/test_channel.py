@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from eva.campaign.execution import Paused
+from eva.core.errors import Paused
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, Action, View
 

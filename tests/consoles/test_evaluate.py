@@ -110,6 +110,29 @@ def test_it_homes_only_when_asked_and_a_score_can_be_corrected(attend, rig, pers
     assert [event.by for event in campaign.ledger.of_kind(events.Attended)] == ["ada"]
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_a_final_judge_never_replaces_an_operator_who_left(attend, rig, person, tmp_path, live):
+    (tmp_path / "strict.py").write_text("def score(recording): return False\n")
+    judge = "judge=function", "judge.function=strict:score", "judge.frames=0"
+    judge += ("judge.final=true", f"judge.live={live}")
+
+    def leave_the_score_screen():
+        begin(person)
+        for label in ("Mark grasp", "End"):
+            person.does(label)
+        person.sees("score")
+        person.does("Quit")
+
+    def come_back():
+        for label in ("Yes", "Confirm 1 of 2", "Quit"):
+            person.does(label)
+
+    attend(leave_the_score_screen, *judge)
+    person.__init__()
+    (trial,) = attend(come_back, *judge).ledger.trials.values()
+    assert (trial.reached, len(trial.marks_s), trial.history[0].by) == (1, 1, "ada")
+
+
 def test_a_policys_error_is_kept_from_the_operator_and_a_rigs_is_not(attend, rig, person):
     def fail():
         raise PolicyError("checkpoint-7 ran out of memory")

@@ -10,8 +10,8 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from eva.core.errors import InputError
+from eva.core.web import TOKEN_VARIABLE
 from eva.design.job import WebSettings
-from eva.operator.access import TOKEN_VARIABLE
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.web import Web
 from tests.consoles.browsers import click

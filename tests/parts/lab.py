@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 from rich.console import Console
 
-from eva.campaign.display import Display
 from eva.campaign.run import run_campaign
+from eva.core.display import Display
 from eva.core.errors import MotorFault, RigFault
 from eva.core.rig import Column, Declaration, Signals
 from eva.core.values import STATE, Observation

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from eva.campaign.judging import Nobody
 from eva.campaign.preflight import check_judge_and_reset
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError
 from eva.core.values import Progress
 from eva.episodes.names import ACTION, STATE
+from eva.scoring.judging import Nobody
 from tests.configs import load_robot
 from tests.stores import make_design
 
@@ -65,13 +65,13 @@ def test_a_judge_counts_in_order_and_forgets_the_last_trial(opened, tmp_path, ov
         found.append(runner.run(plan, tmp_path / number, Nobody(lambda: None)))
     assert found[0] == found[1] and "judge_failed" not in found[0]["flags"]
     assert found[0]["marks_s"] == sorted(found[0]["marks_s"])
-    assert found[0]["reached"] == (len(found[0]["marks_s"]) if runner.judge.final else None)
+    assert found[0]["reached"] == (len(found[0]["marks_s"]) if runner.judge.watcher.final else None)
 
 
 @pytest.mark.parametrize("watch", [lambda *_: 1 / 0, lambda *_: Progress(9, True), lambda *_: None])
 def test_a_judge_that_fails_loses_no_trial(opened, tmp_path, watch):
     runner, plan = opened(["judge=sim"], time_limit_s=0.5)
-    runner.judge.watch = watch
+    runner.judge.watcher.watch = watch
     runner.prepare(plan, lambda: None)
     facts = runner.run(plan, tmp_path / "trial", Nobody(lambda: None))
     assert (facts["ending"], facts["reached"], facts["flags"]) == (

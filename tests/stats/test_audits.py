@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from benchmarks.audits import simulate, verdicts
-from eva.campaign import resuming, scores
-from eva.campaign.judge_client import Answer
+from eva.campaign import resuming
 from eva.campaign.run import drive
 from eva.campaign.schedule import Schedule
 from eva.results.analysis import Analysis
 from eva.results.results import Results
+from eva.scoring import scores
+from eva.scoring.judge_client import Answer
 from eva.stats.audits import Estimator, audit_chance
 from eva.stats.comparison import AnalysisPlan, Comparison, JudgedBlock, Result
 from eva.store import events

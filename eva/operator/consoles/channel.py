@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from eva.campaign.execution import Paused
+from eva.core.errors import Paused
 from eva.core.values import Ending
 from eva.operator.consoles.view import ENDED, NEXT, UNDO, Action, View
 from eva.runtime.interrupts import deferred

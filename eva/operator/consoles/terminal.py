@@ -15,7 +15,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from eva.campaign.display import plain
+from eva.core.display import plain
 from eva.operator.consoles.channel import BOUNCE_S, Channel
 from eva.operator.consoles.keyboard import characters, single_keys
 from eva.operator.consoles.view import STOP, Action, Plot, Step, View

@@ -15,8 +15,8 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
     validate_repo_id,
 )
 
-from eva.campaign.display import Display
 from eva.campaign.exported import mark_exported
+from eva.core.display import Display
 from eva.core.errors import EvaError, InputError
 from eva.design.job import HubSettings, Options
 from eva.publish import destinations

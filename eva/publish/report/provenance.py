@@ -9,11 +9,11 @@ from eva.design.locked import Candidate
 from eva.design.protocol_file import dump_protocol
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable, formatted
-from eva.results.raters import compare_raters, second_opinion
 from eva.results.results import Results
 from eva.results.wording import counted
+from eva.scoring.second_rating import compare_raters, second_opinion
+from eva.scoring.signing import public_names
 from eva.store import events
-from eva.store.raters import public_names
 
 
 def audit(results: Results) -> TextTable:

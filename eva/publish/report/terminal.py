@@ -4,7 +4,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from eva.campaign.display import plain
+from eva.core.display import plain
 from eva.publish.report import tables
 from eva.publish.report.outline import details
 from eva.publish.report.tables import TextTable

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from eva.core.draws import draw
+from eva.design.locked import Design
 from eva.results.analysis import Analysis
 from eva.stats.descriptive import cohen_kappa
 from eva.store.campaign import Campaign
@@ -12,7 +13,7 @@ from eva.store.ledger import Trial
 
 
 @dataclass(frozen=True)
-class Audit:
+class Agreement:
     """How a second rater's scores compare with those that count."""
 
     rated: int
@@ -22,10 +23,10 @@ class Audit:
     verdict_holds: bool  # with the second rater's scores in place of the first's
 
 
-def audit_sample(campaign: Campaign, share: float) -> list[Trial]:
+def sample_to_rate(campaign: Campaign, share: float) -> list[Trial]:
     """Scored trials in a random order that ignores candidates and scores, and never changes."""
     scored = [t for t in campaign.ledger.trials.values() if t.status == "scored" and not t.practice]
-    seed = campaign.header["design"]["protocol"]["seed"]
+    seed = Design.first_of(campaign).protocol.seed
     scored.sort(key=lambda trial: draw(seed, "audit", trial.number))
     return scored[: math.ceil(share * len(scored))]
 
@@ -35,7 +36,7 @@ def second_opinion(trial: Trial) -> int | None:
     return opinions[-1] if opinions else None
 
 
-def compare_raters(campaign: Campaign) -> Audit:
+def compare_raters(campaign: Campaign) -> Agreement:
     pairs = {
         trial.number: (trial, replace(trial, reached=seen))
         for trial in campaign.ledger.trials.values()
@@ -47,7 +48,7 @@ def compare_raters(campaign: Campaign) -> Audit:
 
     first, second = ([bool(pair[side].success) for pair in pairs.values()] for side in (0, 1))
     before, after = Analysis(campaign).comparison, Analysis(campaign, as_second_rater).comparison
-    return Audit(
+    return Agreement(
         rated=len(pairs),
         conflicts=[(a, b.reached or 0) for a, b in pairs.values() if a.reached != b.reached],
         success_conflicts=sum(a != b for a, b in zip(first, second, strict=True)),

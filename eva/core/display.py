@@ -1,14 +1,12 @@
-"""What the runner shows in the terminal. Users' text is never taken for markup."""
+"""What eva shows in the terminal. Users' text is never taken for markup."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-from rich.table import Table
 from rich.text import Text
 
-from eva.campaign.preflight import Finding
 from eva.core.text import printable, redact
 
 
@@ -23,21 +21,16 @@ class Display:
     def __init__(self, console: Console | None = None) -> None:
         self.console = console or Console(markup=False, highlight=False, emoji=False)
 
+    @classmethod
+    def on_stderr(cls) -> "Display":
+        """For remarks that must stay out of what a program reads."""
+        return cls(Console(stderr=True, markup=False, highlight=False, emoji=False))
+
     def say(self, text: str) -> None:
         self.console.print(Text(redact(text)), soft_wrap=True)
 
     def warn(self, text: str) -> None:
         self.console.print(Text(redact(text), "yellow"), soft_wrap=True)
-
-    def findings(self, findings: Iterable[Finding]) -> None:
-        table = Table("Pre-flight", "", "", box=None, pad_edge=False)
-        table.columns[0].overflow = "fold"
-        for finding in findings:
-            mark = Text("warning", "yellow") if finding.warning else Text("ok", "green")
-            if finding.failed:
-                mark = Text("failed", "red")
-            table.add_row(Text(finding.subject), mark, Text(finding.text))
-        self.console.print(table)
 
     @contextmanager
     def progress(self, *, shown: bool) -> Iterator[Callable[[int, int], None]]:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 
-from eva.campaign.display import Display
-from eva.campaign.execution import Paused
-from eva.campaign.judge_client import Answer
-from eva.campaign.scores import draw_audit, record_answer
-from eva.campaign.trial import TrialRunner
+from eva.core.clock import Clock
+from eva.core.display import Display
+from eva.core.errors import Paused
+from eva.design.locked import Design
+from eva.scoring.judge_client import Answer
+from eva.scoring.judging import RigJudge
+from eva.scoring.scores import draw_audit, record_answer
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
@@ -17,15 +19,15 @@ from eva.store.ledger import Trial
 class Reviews:
     """Only the runner's own thread writes to the log."""
 
-    def __init__(self, runner: TrialRunner, campaign: Campaign, display: Display) -> None:
-        self._runner, self._campaign, self._display = runner, campaign, display
-        self._tasks = runner.design.protocol.tasks()
+    def __init__(self, judge: RigJudge, campaign: Campaign, clock: Clock, display: Display) -> None:
+        self._judge, self._campaign, self._clock, self._display = judge, campaign, clock, display
+        self._tasks = Design.of(campaign).protocol.tasks()
         self._asked: deque[tuple[Trial, Future[Answer]]] = deque()
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Begin with what a killed runner left undone. Only Ctrl-C leaves a question open."""
-        if self._runner.automatic:
+        if self._judge.automatic:
             self._catch_up()
         try:
             yield
@@ -36,16 +38,18 @@ class Reviews:
 
     def _catch_up(self) -> None:
         for block in self._campaign.ledger.blocks:
-            if block.audited or self._runner.trusted:
+            if block.audited or self._judge.final:
                 for trial in block.counted.values():
                     self.add(trial)
                 self.collect(wait=True)
                 draw_audit(self._campaign, block.number)
 
     def add(self, trial: Trial) -> None:
-        runner, client = self._runner, self._runner.judge_client
-        if runner.automatic and trial.block and trial.status == "unscored" and not trial.judged:
-            if client and not runner.live:
+        if trial.attended:  # its score is its operator's to give, however long that takes
+            return
+        judge, client = self._judge, self._judge.client
+        if judge.automatic and trial.block and trial.status == "unscored" and not trial.judged:
+            if client and not judge.live:
                 folder = self._campaign.trial_path(trial.number)
                 words = {"instruction": trial.instruction}  # an episode may have had its own
                 task = self._tasks[trial.condition].model_copy(update=words)
@@ -55,7 +59,7 @@ class Reviews:
         elif client and trial.status == "scored" and not (trial.judged or trial.history):
             self._record(trial, Answer(trial.reached, trial.marks_s))  # for the judge's identity
         # A final answer may end the campaign, and on a virtual clock a seed must repeat it.
-        self.collect(wait=runner.trusted or runner.clock.virtual)
+        self.collect(wait=judge.final or self._clock.virtual)
 
     def collect(self, *, wait: bool) -> None:
         while self._asked and (wait or self._asked[0][1].done()):
@@ -68,13 +72,14 @@ class Reviews:
             self._record(trial, answer)
 
     def _record(self, trial: Trial, answer: Answer) -> None:
-        runner = self._runner
-        record_answer(self._campaign, trial, answer, runner.judge_identity, final=runner.trusted)
+        record_answer(self._campaign, trial, answer, self._judge.identity, final=self._judge.final)
 
 
-def awaits_judge(campaign: Campaign) -> bool:
-    """Whether a runner ended between a trial and the judge's answer, or the draw that follows."""
-    blocks = campaign.ledger.blocks
+def is_unsettled(campaign: Campaign) -> bool:
+    """Whether a runner ended before its operator's score, its judge's answer or an audit's draw."""
+    last, blocks = campaign.ledger.last, campaign.ledger.blocks
+    if last and last.attended and last.status == "unscored" and not (blocks and blocks[-1].audited):
+        return True
     return any(block.audited and not (block.draw or block.missing) for block in blocks)
 
 

@@ -1,12 +1,16 @@
-"""Who follows a running trial: its judge, and whoever attends it."""
+"""A rig's judge, and how it and an attendant follow a running trial."""
 
-from typing import Protocol
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 from eva.core.hosting import HostedError
-from eva.core.interfaces import Judge
+from eva.core.interfaces import Judge, Reviewer
+from eva.core.settings import build, target_class
 from eva.core.task import Task
 from eva.core.values import Ending, Observation
+from eva.design.locked import PERSON, Design
 from eva.runtime.resetting import StopCheck
+from eva.scoring.judge_client import JudgeClient
 
 
 class Attendant(Protocol):
@@ -29,6 +33,39 @@ class Nobody:
 
     def watch(self, time_s: float, observation: Observation) -> Ending | None:
         return self._stop()
+
+
+class RigJudge:
+    """The design's judge, or a person in its place unless the trials are `judged`.
+
+    `parts` are what its class may ask for.
+    """
+
+    def __init__(self, design: Design, parts: Mapping[str, Any], *, judged: bool) -> None:
+        config = design.rig.judge if judged else PERSON
+        self.option = design.rig.options["judge"]
+        self.client: JudgeClient | None = None  # for a judge that takes its time
+        if hasattr(target_class(config, "judge"), "review"):
+            reviewer = build(config, "judge", Reviewer, **parts)
+            self.client = JudgeClient(reviewer, design, parts["clock"])
+        self.watcher: Judge = self.client or build(config, "judge", Judge, **parts)
+        self.automatic = config != PERSON
+        # Whether it scores a trial while that runs, and not from its recording.
+        self.live = self.client.reviewer.live if self.client else self.automatic
+        self.final = (self.client.reviewer if self.client else self.watcher).final
+
+    @property
+    def audited(self) -> bool:
+        """Whether a person checks a sample of its answers, where nobody attends."""
+        return self.automatic and not self.final
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"option": self.option, **(self.client.identity if self.client else {})}
+
+    def close(self) -> None:
+        if self.client:
+            self.client.close()
 
 
 class Judging:

@@ -1,9 +1,15 @@
-"""The one writer of scores, voids, audits and judges' answers. Each is a new line in the log."""
+"""The one writer of scores, voids, ratings and judges' answers. Each is a new line in the log.
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+Whose word is a trial's score: a person's, if one gave it or ran the trial; otherwise that of a
+judge that is final. Any other judge only proposes, and a person's audit decides.
+"""
 
-from eva.campaign.judge_client import Answer
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, Concatenate
+
 from eva.core.draws import draw
 from eva.core.errors import InputError
 from eva.core.settings import choices
@@ -11,9 +17,44 @@ from eva.core.values import VOIDS
 from eva.design.locked import Design
 from eva.results.analysis import Analysis
 from eva.results.audits import chance_of_audit
+from eva.scoring.judge_client import Answer
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
+
+_HELD: ContextVar[Campaign | None] = ContextVar("scores", default=None)
+
+
+@contextmanager
+def exclusively(campaign: Campaign) -> Iterator[None]:
+    """Be the campaign's only writer of scores, and start from the whole log. It may be nested."""
+    if _HELD.get() is campaign:
+        yield
+        return
+    with campaign.updating("scores"):
+        token = _HELD.set(campaign)
+        try:
+            yield
+        finally:
+            _HELD.reset(token)
+
+
+def _locked[**P](
+    write: Callable[Concatenate[Campaign, P], None],
+) -> Callable[Concatenate[Campaign, P], None]:
+    @wraps(write)
+    def locked(campaign: Campaign, /, *args: P.args, **keywords: P.kwargs) -> None:
+        with exclusively(campaign):
+            write(campaign, *args, **keywords)
+
+    return locked
+
+
+def is_with_operator(campaign: Campaign, trial: Trial) -> bool:
+    """Whether its operator is at the robot now, and has yet to confirm its score."""
+    ledger = campaign.ledger
+    newest = trial is ledger.last and trial.status == "unscored"
+    return newest and trial.attended and ledger.attended and campaign.running
 
 
 def find_trial(campaign: Campaign, number: int) -> Trial:
@@ -26,6 +67,7 @@ def find_trial(campaign: Campaign, number: int) -> Trial:
     return trial
 
 
+@_locked
 def score_trial(
     campaign: Campaign,
     trial: Trial,
@@ -42,8 +84,7 @@ def score_trial(
     A tag or a note that is None stays as it was, and an empty one is removed. The times of
     milestones past `reached` are kept, in case a later score brings them back.
     """
-    if not 0 <= reached <= len(trial.milestones):
-        raise InputError(f"Trial {trial.number} can have 0 to {len(trial.milestones)} milestones.")
+    _check_count(trial, reached)
     if trial.status in ("scored", "void") and not reason:
         raise InputError(f"Trial {trial.number} is {trial.status} already. Say why with --reason.")
     if trial.status == "void" and _was_run_again(campaign, trial):
@@ -60,6 +101,7 @@ def score_trial(
     draw_audit(campaign, trial.block)
 
 
+@_locked
 def void_trial(
     campaign: Campaign,
     trial: Trial,
@@ -83,26 +125,32 @@ def void_trial(
     draw_audit(campaign, trial.block)
 
 
+@_locked
 def note_trial(campaign: Campaign, trial: Trial, note: str, by: str) -> None:
     """Replace a trial's note, and leave its score as it is. An empty note removes it."""
     if (note or None) != trial.note:
         campaign.log(events.Noted(trial=trial.number, note=note or None, by=by))
 
 
-def audit_trial(campaign: Campaign, trial: Trial, reached: int, by: str) -> None:
-    """Give a second rater's score."""
+@_locked
+def rate_again(campaign: Campaign, trial: Trial, reached: int, by: str) -> None:
+    """Give a second rater's score, which changes no other."""
+    _check_count(trial, reached)
     campaign.log(events.Audited(trial=trial.number, reached=reached, by=by))
 
 
+@_locked
 def record_answer(
     campaign: Campaign, trial: Trial, answer: Answer, judge: Mapping[str, Any], *, final: bool
 ) -> None:
-    """Keep a judge's answer. Only one that is `final` becomes the trial's score."""
+    """Keep a judge's answer. That of a `final` judge is the score, unless an operator was there."""
+    final = final and not trial.attended
     extras = _given(marks_s=answer.marks_s or None, error=answer.error, final=final or None)
     campaign.log(events.Judged(trial=trial.number, reached=answer.reached, judge=judge, **extras))
     draw_audit(campaign, trial.block)
 
 
+@_locked
 def draw_audit(campaign: Campaign, number: int | None) -> None:
     """Draw whether a person audits this block, once each of its trials has had an answer."""
     blocks = campaign.ledger.blocks
@@ -113,9 +161,9 @@ def draw_audit(campaign: Campaign, number: int | None) -> None:
         trial.status == "unscored" and not trial.judged for trial in trials
     ):
         return
-    protocol = campaign.header["design"]["protocol"]
-    lot = draw(protocol["seed"], "lot", number) / 2**31
-    chance = chance_of_audit(block, protocol["endpoint"])
+    protocol = Design.first_of(campaign).protocol
+    lot = draw(protocol.seed, "lot", number) / 2**31
+    chance = chance_of_audit(block, protocol.endpoint)
     numbers = sorted(trial.number for trial in trials)
     campaign.log(
         events.Drawn(block=number, trials=numbers, chance=chance, lot=lot, drawn=lot < chance)
@@ -128,6 +176,13 @@ def waiting(campaign: Campaign, *, everything: bool = False) -> list[Trial]:
     if everything:
         return [trial for trial in trials if trial.status in ("unscored", "judged")]
     return list(filter(Analysis(campaign).needs_score, trials))
+
+
+def _check_count(trial: Trial, reached: int) -> None:
+    if not trial.milestones:
+        raise InputError(f"Trial {trial.number} has only a reward, and no success to score.")
+    if not 0 <= reached <= len(trial.milestones):
+        raise InputError(f"Trial {trial.number} can have 0 to {len(trial.milestones)} milestones.")
 
 
 def _was_run_again(campaign: Campaign, trial: Trial) -> bool:

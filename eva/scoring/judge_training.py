@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from eva.campaign.recordings import read_recording
 from eva.core.draws import draw
 from eva.core.errors import InputError
 from eva.core.settings import choices
@@ -17,7 +16,8 @@ from eva.core.task import Task
 from eva.core.values import Floats
 from eva.design.locked import Design
 from eva.judges.classifier import Encoder, Head, Trained
-from eva.operator.scoring.checking import Case, labelled, near_miss_s
+from eva.scoring.judge_errors import Case, labelled, near_miss_s
+from eva.scoring.recordings import read_recording
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from eva.campaign.judge_client import Answer, JudgeClient
 from eva.core.clock import MonotonicClock
 from eva.core.errors import InputError
 from eva.core.interfaces import Reviewer
@@ -14,6 +13,7 @@ from eva.design.compose import Composer, assign, resolve
 from eva.design.locked import PART_CONTEXT, Design
 from eva.design.overrides import expand
 from eva.judges.classifier import ClassifierJudge
+from eva.scoring.judge_client import Answer, JudgeClient
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 

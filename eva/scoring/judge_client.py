@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from eva.campaign.recordings import as_recorded, one_moment, read_recording
 from eva.core.clock import Clock
 from eva.core.errors import EvaError, InputError, JudgeError
 from eva.core.hosting import HostedError
@@ -22,6 +21,7 @@ from eva.core.values import Observation, Progress
 from eva.design.locked import Design
 from eva.node.recording import Recording
 from eva.runtime.worker import Worker
+from eva.scoring.recordings import as_recorded, one_moment, read_recording
 
 LIVE_PERIOD_S = 0.1
 

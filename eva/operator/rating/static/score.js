@@ -1,6 +1,8 @@
 // Plays one trial after another, and sends each score. Users' text only ever goes in as text.
 const SPEEDS = [0.5, 1, 2, 4];
 const STEP_S = 0.5;
+const SETTLE_MS = 1500; // the last screen takes no Finish before this, so a double press ends nothing
+const HERE_MS = 15000;
 const $ = (id) => document.getElementById(id);
 
 let trial = null; // null once nothing waits
@@ -11,10 +13,15 @@ let queue = { waiting: [], rated: [] };
 let speed = 1;
 let busy = true;
 let closed = false;
+let settled = false;
+let pointing = false; // the last input was a finger or the mouse
+let name = ""; // as typed on this page
 const skipped = new Set();
+const page = sessionStorage.page ??= String(Math.random());
 
-async function request(path, body) {
-  const response = await fetch(path, body && { method: "POST", body: JSON.stringify(body), referrerPolicy: "same-origin" });
+async function request(path, facts) {
+  const body = JSON.stringify({ page, name, ...facts });
+  const response = await fetch(path, { method: "POST", body, referrerPolicy: "same-origin", keepalive: true });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
@@ -45,15 +52,17 @@ function fillMenu(menu, names) {
 }
 
 async function open(number) {
-  queue = await request("queue");
-  number ??= queue.waiting.find((each) => !skipped.has(each));
-  trial = number === undefined ? null : await request(`trials/${number}`);
+  queue = await request("open", { trial: number, skipped: [...skipped] });
+  trial = queue.trial;
+  if (document.activeElement !== $("rater")) $("rater").value = queue.name;
+  if (trial) settled = false;
+  else setTimeout(() => { settled = !trial; draw(); }, SETTLE_MS);
   for (const video of videos) {
     video.removeAttribute("src"); // or the browser would keep its connection and decoder
     video.load();
   }
   videos = (trial?.cameras ?? []).map((title, place) => element("video", {
-    src: `trials/${number}/${place}.mp4`, title, muted: true, autoplay: true, playsInline: true,
+    src: `trials/${trial.number}/${place}.mp4`, title, muted: true, autoplay: true, playsInline: true,
     defaultPlaybackRate: speed, playbackRate: speed,
   }));
   marks = trial?.given?.marks ?? [];
@@ -93,11 +102,16 @@ function draw() {
   $("left").textContent = left ? `${left} to score` : "";
   $("back").disabled = !queue.rated.length;
   $("undo").disabled = !marks.length;
-  $("skip").disabled = !trial;
-  $("confirm").disabled = Boolean(trial) && !answered && !$("void").value;
+  const later = queue.waiting.filter((number) => skipped.has(number)).length;
+  $("skip").disabled = !trial && !later;
+  $("skip").firstChild.textContent = trial || !later ? "Later" : "Score those now";
+  $("confirm").disabled = trial ? !answered && !$("void").value : !settled;
+  $("none").classList.toggle("reached", answered && !marks.length);
+  $("closing").textContent = trial ? "" : queue.closing ?? "";
   $("title").textContent = trial ? `Trial ${trial.number}` : "eva";
   if (!trial) {
-    const state = left ? "The rest were left for later" : "Nothing more waits for a score";
+    const rest = later ? "The rest were left for later" : "Others are scoring the rest";
+    const state = left ? rest : "Nothing more waits for a score";
     $("headline").textContent = closed ? "Your scores are saved. You can close this page" : state;
     $("confirm").firstChild.textContent = "Finish";
     return;
@@ -144,13 +158,14 @@ function setSpeed(place) {
 
 async function confirm() {
   if (!trial) {
-    await request("finish", {});
+    await request("finish");
     closed = true;
     return;
   }
   const { number, milestones } = trial;
   const { taken } = await request("score", {
     trial: number,
+    correcting: Boolean(trial.given),
     reached: marks.length,
     marks_s: videos.length ? marks : [],
     void: $("void").value || null,
@@ -172,10 +187,12 @@ const BUTTONS = {
   play: togglePlay,
   speed: () => setSpeed((SPEEDS.indexOf(speed) + 1) % SPEEDS.length),
   back: () => exclusively(() => open(queue.rated.at(-1))),
+  none: () => mark(0),
   undo: () => marks.pop(),
   confirm: () => exclusively(confirm),
   skip: () => {
-    skipped.add(trial.number);
+    if (trial) skipped.add(trial.number);
+    else skipped.clear();
     exclusively(open);
   },
 };
@@ -189,15 +206,28 @@ const ARROWS = {
 
 for (const [id, action] of Object.entries(BUTTONS)) $(id).onclick = () => act(action);
 $("seek").oninput = () => seek(Number($("seek").value));
-$("seek").onchange = $("tag").onchange = $("void").onchange = () => act(() => {});
+$("seek").onchange = () => act(() => {});
+// A menu that is worked with the arrows keeps them, until Enter or Escape.
+$("tag").onchange = $("void").onchange = () => pointing ? act(() => {}) : draw();
+$("rater").oninput = () => { name = $("rater").value; };
+
+addEventListener("pointerdown", () => { pointing = true; });
+addEventListener("pagehide", () => request("leave").catch(() => {}));
+setInterval(() => {
+  if (busy || closed) return;
+  if (trial) request("here").catch(() => {});
+  else exclusively(open); // a running campaign brings more
+}, HERE_MS);
 
 addEventListener("keydown", (event) => {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  pointing = false;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches("#note, select")) {
+  if (event.target.matches("#note, #rater, select")) {
     if (key === "Enter" || key === "Escape") event.target.blur();
     return;
   }
+  if (event.target.matches("button") && (key === "Enter" || key === " ")) return; // its own press
   if (key in ARROWS) act(ARROWS[key]);
   else if (key in BUTTON_KEYS) event.repeat || $(BUTTON_KEYS[key]).click();
   else if (/^\d$/.test(key)) event.repeat || act(() => mark(Number(key)));

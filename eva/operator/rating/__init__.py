@@ -1,0 +1,1 @@
+"""The page on which people score stored trials from their videos."""

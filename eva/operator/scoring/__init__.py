@@ -1,1 +1,0 @@
-"""Scoring stored trials from their videos."""
