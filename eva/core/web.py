@@ -47,7 +47,11 @@ def listen(host: str, port: int, settings: str) -> socket.socket:
 
 def web_server(app: ASGIApp, headers: dict[str, str] = HEADERS, **options: Any) -> uvicorn.Server:
     """To `run` on a listener. It refuses other sites' pages. `options` are uvicorn's."""
-    defaults = {"log_config": None, "access_log": False, "timeout_graceful_shutdown": 1}
+    defaults: dict[str, Any] = {
+        "log_config": None,
+        "access_log": False,
+        "timeout_graceful_shutdown": 1,
+    }
     config = uvicorn.Config(_SameOrigin(app), headers=[*headers.items()], **defaults | options)
     return uvicorn.Server(config)
 

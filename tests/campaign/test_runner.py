@@ -240,7 +240,7 @@ def test_of_two_like_commands_that_start_together_one_is_refused(tmp_path):
             other.enter_context(create(job.store, job.design, job.name, "", "campaign").claim())
 
         display = quiet()
-        display.findings = start_the_other  # pre-flight comes after the look for one to resume
+        display.console.print = start_the_other  # pre-flight comes after the look for one to resume
         with pytest.raises(EvaError, match="being run by another process"):
             run_campaign(make_job(tmp_path, *BRIEF), display)
     assert len(Store(tmp_path).campaigns()) == 1
