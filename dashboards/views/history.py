@@ -25,7 +25,7 @@ UNPAIRED = (
 )
 MEDIAN = "The median time to success is shown only where half of the trials succeeded."
 # These count a failure as the time limit, so a campaign with a short limit would look quick.
-BY_TIME_LIMIT = ("mean_time_s", "successes_per_hour")
+BY_TIME_LIMIT = ("mean_time_s", "mean_steps", "successes_per_hour")
 COLUMNS: dict[str, Cell] = {
     "Campaign": "{name}",
     "Started": lambda row: when(row["started"]),
@@ -36,6 +36,8 @@ COLUMNS: dict[str, Cell] = {
     "Reward": "{mean_reward:.4g}",
     "Median time (s)": "{median_time_s:.1f}",
     "Time limit (s)": "{time_limit_s:g}",
+    "Median steps": "{median_steps:g}",
+    "Step limit": "{step_limit:.0f}",
 }
 
 
@@ -93,6 +95,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
 def describe(results: Results, figures: Figures) -> dict[str, Any]:
     candidate = results.design.candidates[figures.name]
     named = filter(None, map(candidate.policy.get, ("label", "address", "path", "function")))
+    limit_s, rate_hz = max(trial.time_limit_s for trial in figures.trials), figures.nominal_hz
     return {
         "campaign": results.campaign.id,
         "name": library.label(results.campaign),
@@ -100,7 +103,8 @@ def describe(results: Results, figures: Figures) -> dict[str, Any]:
         "candidate": figures.name,
         "checkpoint": next(named, candidate.options["policy"]),
         **{key: value for key, value in figures.summary().items() if key not in BY_TIME_LIMIT},
-        "time_limit_s": max(trial.time_limit_s for trial in figures.trials) or None,
+        "time_limit_s": None if rate_hz else limit_s or None,
+        "step_limit": rate_hz and limit_s * rate_hz,
     }
 
 
@@ -145,7 +149,7 @@ if rated := {f.name: colours[f.name] for each in newest.values() for f in each i
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]
 notes = [f"The chart shows the newest {CHARTED} campaigns."] if len(campaigns) > CHARTED else []
 data = [describe(*entry) for entry in entries]
-if any(row["time_limit_s"] and "success_rate" in row for row in data):
+if any((row["time_limit_s"] or row["step_limit"]) and "success_rate" in row for row in data):
     notes.append(MEDIAN)
 notes += dict.fromkeys(text for results in campaigns for text in results.origins)
 table = parts.without_blanks(formatted("History", data, COLUMNS, " ".join(notes), words=4))

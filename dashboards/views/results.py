@@ -10,7 +10,7 @@ from dashboards.links import link, one_page
 from dashboards.names import abridged
 from dashboards.parts import show
 from eva.publish.report.charts import Colours
-from eva.publish.report.formats import outcome, when
+from eva.publish.report.formats import outcome, span, when
 from eva.publish.report.outline import Section
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
@@ -80,7 +80,7 @@ def draw_trials(results: Results, colours: Colours) -> None:
                 "Instruction": trial.instruction,
                 "Outcome": outcome(trial),
                 "Flags": ", ".join(trial.flags),
-                "Seconds": f"{trial.duration_s:.1f}",
+                "Length": span(trial, trial.duration_s, ".1f"),
             }
             for trial in trials
         ]

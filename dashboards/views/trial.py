@@ -17,7 +17,7 @@ from eva.design.locked import flatten
 from eva.design.protocol_file import dump_protocol
 from eva.publish.pointers import pointers
 from eva.publish.report.charts import Spec, number
-from eva.publish.report.formats import outcome, when
+from eva.publish.report.formats import outcome, span, when
 from eva.publish.report.provenance import judgement
 from eva.publish.report.tables import TextTable, formatted
 from eva.results.results import Results
@@ -75,7 +75,7 @@ def quality(trial: Trial, recording: Recording | None) -> TextTable:
     values: dict[str, object] = {
         "Flags": ", ".join(trial.flags) or "none",
         "Started": f"{when(trial.started_at)}, with seed {trial.seed}",
-        "Ending": f"{trial.ending} after {trial.duration_s:.2f} s",
+        "Ending": f"{trial.ending} after {span(trial, trial.duration_s, '.2f')}",
         "Error": trial.error,
         "Commands that the guard clipped": ", ".join(f"{n} ({k})" for k, n in limits.items()),
         "Dropped frames": trial.metrics.get("dropped_frames"),

@@ -5,7 +5,7 @@ from typing import Any
 from eva.core.errors import InputError, RigFault
 from eva.core.interfaces import Environment
 from eva.core.task import Task
-from eva.core.values import FAILURES, VOIDS
+from eva.core.values import FAILURES, NOMINAL_RATE, VOIDS
 from eva.design.locked import Design, Rig
 
 BROKE = "broke_environment"  # the flag of a trial whose actions did
@@ -73,6 +73,8 @@ def with_outcome(
 
     A trial that broke off has no total reward: where rewards are costs, it would look the best.
     """
+    if rig.environment and rig.signals and not rig.environment.has_rate:
+        facts["metrics"][NOMINAL_RATE] = rig.signals.rate_hz
     if not task.milestones:
         facts["reached"] = 0  # there is nothing for a person to score
     if facts["ending"] == "rig_fault" and environment.broken_by_policy():

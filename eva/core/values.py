@@ -30,6 +30,9 @@ Ending = Literal[
 FAILURES: frozenset[Ending] = frozenset({"stopped", "unsafe_action", "policy_error", "motor_fault"})
 VOIDS: frozenset[Ending] = frozenset({"rig_fault", "policy_lost", "interrupted"})
 
+# A trial's metric where no step time is known: its seconds are those of a video at this rate.
+NOMINAL_RATE = "nominal_hz"
+
 STATE = "state"  # the joints' key in `Observation.captured`
 
 

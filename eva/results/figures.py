@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from eva.core.values import Floats
+from eva.core.values import NOMINAL_RATE, Floats
 from eva.results.outcomes import Outcome
 from eva.stats.comparison import Pair
 from eva.stats.descriptive import (
@@ -130,12 +130,27 @@ class Figures:
                 "mean_score": self.mean_score,
                 "score_low": self.score_interval[0],
                 "score_high": self.score_interval[1],
-                "mean_time_s": self.mean_time_s,
-                "median_time_s": self.time.median_s if self.time else None,
-                "successes_per_hour": self.time.successes_per_hour if self.time else None,
+                **self._times(),
                 "seam_step_rad": self.seam_step_rad,
             }
         return {key: value for key, value in values.items() if value is not None}
+
+    @property
+    def nominal_hz(self) -> float | None:
+        """What turns its times into steps, where an environment's step time is not known."""
+        return next(iter(self.metric(NOMINAL_RATE)), None)
+
+    def _times(self) -> dict[str, float | None]:
+        if (time := self.time) is None:
+            return {}
+        if rate_hz := self.nominal_hz:
+            median = time.median_s and round(time.median_s * rate_hz, 1)
+            return {"mean_steps": time.restricted_mean_s * rate_hz, "median_steps": median}
+        return {
+            "mean_time_s": time.restricted_mean_s,
+            "median_time_s": time.median_s,
+            "successes_per_hour": time.successes_per_hour,
+        }
 
     @cached_property
     def _succeeded(self) -> list[Outcome]:

@@ -28,7 +28,7 @@ NO_SUCCESS = (
 )
 NOTEBOOK_COLUMNS = (
     *("trials", "successes", "success_rate", "success_low", "success_high"),
-    *("mean_score", "mean_reward", "broke_off", "mean_time_s", "voids"),
+    *("mean_score", "mean_reward", "broke_off", "mean_time_s", "mean_steps", "voids"),
 )
 
 

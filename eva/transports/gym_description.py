@@ -197,7 +197,7 @@ def is_camera(value: Any) -> bool:
     if (picture := as_picture(value)) is None:
         return False
     as_given = value.dtype == np.uint8 and value.shape[-3:] == picture.shape
-    return as_given or min(picture.shape[:2]) >= MIN_SIDE
+    return bool(as_given or min(picture.shape[:2]) >= MIN_SIDE)
 
 
 def is_drawn(path: str) -> bool:

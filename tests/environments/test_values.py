@@ -11,6 +11,10 @@ from eva.core.errors import InputError, RigFault
 from eva.design.sweep import plan_jobs
 from eva.node.hosts.environment import EnvironmentHost
 from eva.node.hosts.environment_values import Unreadable
+from eva.publish.report.charts import time_to_success
+from eva.publish.report.formats import outcome
+from eva.publish.report.methods import methods
+from eva.results.results import Results
 from eva.store.tables import read_table
 from eva.transports.gym_description import Description, as_picture, layout_of, vector
 from eva.transports.gym_doubts import instruction_in, rate_of, success_hint
@@ -170,6 +174,16 @@ def test_several_drawn_views_lie_side_by_side_unless_they_are_named():
 def test_the_rate_is_the_environments_own_step_time(attributes, rate_hz, known):
     found, doubt = rate_of(hosted(attributes=repr({"control_freq": None} | attributes))[1], None)
     assert (found, doubt is None) == (rate_hz, known)
+
+
+def test_with_no_step_time_the_report_counts_steps(tmp_path):
+    results = Results(run(tmp_path, {"a": lab.forward}, *BLIND, "transport.kwargs.rate=null"))
+    (row,) = results.tables["Candidates"]
+    assert (row["mean_steps"], row["median_steps"]) == (pytest.approx(3), 3)
+    assert not {"mean_time_s", "successes_per_hour"} & {*row}
+    assert "within 8 steps." in methods(results)
+    assert outcome(results.ledger.last) == "success in 3 steps"
+    assert time_to_success(results, {"a": "red"})["encoding"]["x"]["field"] == "steps"
 
 
 def test_a_wrapper_that_repeats_actions_lengthens_the_step(monkeypatch):

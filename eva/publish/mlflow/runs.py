@@ -28,7 +28,7 @@ TRANSIENT_TAGS = {"beats", "group", "caveat", "episode", "tag", "note", "void_ca
 TRANSIENT_METRICS = {
     *("success", "success_s", "success_rate", "success_low", "success_high", "successes_per_hour"),
     *("score", "mean_score", "score_low", "score_high", "mean_time_s", "median_time_s"),
-    *("starved_ticks", "seam_step_rad", "mean_reward", "broke_off"),
+    *("starved_ticks", "seam_step_rad", "mean_reward", "broke_off", "mean_steps", "median_steps"),
 }
 # A robot's kinematic chain and topic maps would bury every other parameter.
 _BULK = tuple(f"robot.{key}" for key in ("chain", "topics", "sim", "groups", "doubts"))

@@ -168,12 +168,14 @@ def funnel(results: Results, colours: Colours) -> Spec:
 
 def time_to_success(results: Results, colours: Colours) -> Spec:
     end_s = max(t.time_limit_s for figures in results.candidates for t in figures.trials)
+    rate_hz = next((each.nominal_hz for each in results.candidates if each.nominal_hz), None)
+    unit, scale = ("steps", rate_hz) if rate_hz else ("seconds", 1)
     rows = []
     for figures in results.candidates:
         if time := figures.time:
             steps = [(0, 0), *((time.times_s[i], time.share[i]) for i in _thinned(len(time.share)))]
             steps.append((end_s, steps[-1][1]))
-            rows += [{"candidate": figures.name, "seconds": x, "done": y} for x, y in steps]
+            rows += [{"candidate": figures.name, unit: x * scale, "done": y} for x, y in steps]
     colour = by_candidate(colours)
     dashes = {"domain": list(colours), "range": list(DASHES)}
     return {
@@ -181,11 +183,11 @@ def time_to_success(results: Results, colours: Colours) -> Spec:
         "height": 300,
         "mark": {"type": "line", "interpolate": "step-after", "strokeWidth": 2.5},
         "encoding": {
-            "x": number("seconds", "Seconds", (0, end_s)),
+            "x": number(unit, unit.title(), (0, end_s * scale)),
             "y": number("done", "Trials that had succeeded", (0, 1), format=".0%"),
             "color": colour,
             "strokeDash": colour | {"scale": dashes},
-            "tooltip": tooltip(".2f", "seconds", "done"),
+            "tooltip": tooltip(".2f", unit, "done"),
         },
     }
 

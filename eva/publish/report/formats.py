@@ -5,6 +5,7 @@ from datetime import datetime
 from string import Formatter
 from typing import Any
 
+from eva.core.values import NOMINAL_RATE
 from eva.results.wording import counted
 from eva.store.ledger import Trial
 
@@ -24,6 +25,12 @@ def when(timestamp: str) -> str:
     return f"{datetime.fromisoformat(timestamp):%Y-%m-%d %H:%M} UTC"
 
 
+def span(trial: Trial, time_s: float, spec: str) -> str:
+    """A time in a trial. It is in steps where an environment's step time is not known."""
+    rate_hz = trial.metrics.get(NOMINAL_RATE)
+    return counted(round(time_s * rate_hz), "step") if rate_hz else f"{time_s:{spec}} s"
+
+
 def outcome(trial: Trial) -> str:
     """How a trial went, in a few words."""
     if trial.ending is None:
@@ -34,7 +41,8 @@ def outcome(trial: Trial) -> str:
         reward = trial.metrics.get("total_reward")
         return trial.ending if reward is None else f"reward {reward:.4g}"
     if trial.success:
-        return f"success in {trial.success_s:.1f} s" if trial.time_limit_s else "success"
+        time = span(trial, trial.success_s or 0, ".1f")
+        return f"success in {time}" if trial.time_limit_s else "success"
     ending = "assisted" if trial.assisted_s is not None else trial.ending
     score = f"{trial.credited} of {counted(len(trial.milestones), 'milestone')}"
     text = "unscored" if trial.credited is None else score

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from eva.publish.report.formats import span
 from eva.results.results import Results
 from eva.results.wording import MOST_NAMES, counted, listed
 from eva.stats.comparison import TIME_MARGIN
@@ -56,12 +57,14 @@ def _ran(results: Results) -> Iterator[str]:
     yield from _rows_run(results)
     if plan.factors:
         yield f"The conditions crossed {listed(list(plan.factors))}, whose effects are exploratory."
-    if limits := sorted({trial.time_limit_s for trial in results.ended}):
-        limit = f"{limits[0]:g}" if len(limits) == 1 else f"{limits[0]:g} to {limits[-1]:g}"
+    if ended := sorted(results.ended, key=lambda trial: trial.time_limit_s):
+        whole = [trial for trial in ended if trial.status != "void"] or ended
+        least, most = (span(whole[0], trial.time_limit_s, "g") for trial in (ended[0], ended[-1]))
+        limit = most if least == most else f"{least.split()[0]} to {most}"
         if results.has_success:
-            yield f"A trial succeeded if it reached every milestone, unaided, within {limit} s."
+            yield f"A trial succeeded if it reached every milestone, unaided, within {limit}."
         else:
-            yield f"A trial lasted at most {limit} s, and the environment reported no success."
+            yield f"A trial lasted at most {limit}, and the environment reported no success."
     yield _scoring(results)
     if voids := sum(len(figures.voids) for figures in results.candidates):
         yield (

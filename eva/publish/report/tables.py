@@ -92,6 +92,7 @@ def standings(results: Findings) -> TextTable:
             "Reward is the mean total of the trials that ran through.",
         ),
         "mean_time_s": ("Time (s)", ".1f", "Time is a mean, with its time limit for a failure."),
+        "mean_steps": ("Steps", ".1f", "Steps are a mean, with its limit for a failure."),
         "starved_ticks": (
             "Starved ticks",
             ".1f",
@@ -198,7 +199,10 @@ def times(results: Findings) -> TextTable:
         "A failure takes the whole time limit, and resets take none. "
         "There is no median unless half the trials succeeded."
     )
-    timed = [row for row in results.tables["Candidates"] if "mean_time_s" in row]
+    timed = [row for row in results.tables["Candidates"] if {"mean_time_s", "mean_steps"} & {*row}]
+    if any("mean_steps" in row for row in timed):
+        steps = {"Median (steps)": "{median_steps:g}", "Mean (steps)": "{mean_steps:.1f}"}
+        columns = {"Candidate": "{name}", **steps}
     return formatted("Time to success", timed, columns, note)
 
 
