@@ -7,4 +7,4 @@ execute_ticks: whole  # sync runs every row that it returns
 function: null  # package.module:name
 factory: null   # or one that returns the function, such as a class
 args: {}        # for the factory
-python: null    # another environment's python, to run it in a process of its own
+python: null    # another environment's python

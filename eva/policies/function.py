@@ -14,7 +14,7 @@ from eva.robots.description import Robot
 
 
 class Function:
-    """With `python` it has a process of its own. `given` is a function from `eva.evaluate`."""
+    """In real time or with `python`, it has a process of its own, unless it is `given` as such."""
 
     def __init__(
         self,
@@ -33,10 +33,14 @@ class Function:
             raise InputError("policy.python needs policy.function or policy.factory, by name.")
         self._source = function, factory, args or {}
         self._python, self._given = python, given
+        self._apart = bool(python)
         self._on_request = robot is None  # an environment's pictures are dear, and often unused
         self._here = FunctionHost()
         self._process: Hosted | None = None
         self._identity: dict[str, Any] = {}
+
+    def run_apart(self) -> None:
+        self._apart = True
 
     def connect(self, timeout_s: float) -> PolicyInfo:
         """Loading is no handshake, so the runtime gives it `timeouts.warmup_s`."""
@@ -46,9 +50,7 @@ class Function:
             return PolicyInfo(stateful=True, batches=self._call("batched"), identity=identity)
         function, factory, args = self._source
         self._process = (
-            Hosted(f"{FunctionHost.__module__}:FunctionHost", self._python)
-            if self._python
-            else None
+            Hosted(f"{FunctionHost.__module__}:FunctionHost", self._python) if self._apart else None
         )
         try:
             identity = self._call("load", *self._source, timeout_s=None)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -51,6 +51,14 @@ class Answer:
     fault: Fault | None
 
 
+@runtime_checkable
+class Separable(Protocol):
+    """A policy that runs other people's code in eva's process, unless it is told not to."""
+
+    def run_apart(self) -> None:
+        """Before `connect`. In real time, a crash or a held GIL must not reach the loop."""
+
+
 def make_policy(
     config: Mapping[str, Any], body: Body, given: object = None
 ) -> tuple[Policy, ActionSpace, PolicySettings]:
@@ -71,6 +79,8 @@ class PolicyClient:
     """
 
     def __init__(self, policy: Policy, space: ActionSpace, settings: PolicySettings, clock: Clock):
+        if not clock.virtual and isinstance(policy, Separable):
+            policy.run_apart()
         self.space = space
         self.settings = settings
         self.info = PolicyInfo()

@@ -4,13 +4,14 @@ import copy
 import pickle
 import re
 import sys
+from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from eva.core.clock import VirtualClock
+from eva.core.clock import MonotonicClock, VirtualClock
 from eva.core.errors import EvaError
 from eva.core.values import Observation, PolicyInfo, Reply
 from eva.node import wire
@@ -112,6 +113,18 @@ def warm_up(folder, given, target="Function"):
     finally:
         client.close()
     return observation
+
+
+def test_in_real_time_a_function_that_crashes_does_not_take_eva_with_it(tmp_path, monkeypatch):
+    (tmp_path / "own.py").write_text("import os\ndef act(_): os._exit(3)")
+    monkeypatch.chdir(tmp_path)
+    body = lab.make_job(tmp_path).design.body
+    config = {"_target_": f"{Function.__module__}.Function", "rate_hz": 10, "function": "own:act"}
+    with closing(PolicyClient(*make_policy(config, body), MonotonicClock())) as client:
+        client.connect()
+        assert "own" not in sys.modules
+        with pytest.raises(EvaError, match="ended with code 3"):
+            client.warm_up("", Observation(0.0, np.zeros(1), {}, {}), Guard(body, GuardSettings()))
 
 
 def policy(info=PolicyInfo(), infer=lambda _: Reply(np.zeros((1, 1)))):  # noqa: B008
