@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from eva.robots.body import Body
+from eva.robots.clearance import clearances
 from eva.robots.description import Robot
 from eva.robots.kinematics import tool_poses
 from eva.runtime.loop import STALL_S
@@ -52,7 +53,7 @@ def summarise(
         "command_hz": _figure(lambda values: 1 / values.mean(), periods),
         "period_p99_ms": _figure(lambda values: 1000 * np.percentile(values, 99), periods),
         "max_skew_s": _figure(np.max, frames["skew_s"].to_numpy()),
-        **(_smoothness(frames, body) if isinstance(body, Robot) else {}),
+        **(_smoothness(frames, body) | _clearance(frames, body) if isinstance(body, Robot) else {}),
     }
     flags = {
         "too_short": len(frames) < MIN_FRAMES,
@@ -81,6 +82,14 @@ def _smoothness(frames: Any, robot: Robot) -> dict[str, float | None]:
     path = max(paths, key=lambda xyz: np.linalg.norm(np.diff(xyz, axis=0), axis=1).sum())
     found = path_smoothness(frames["captured_s"].to_numpy(), path)
     return {"sparc": found.sparc, "ldlj": found.log_dimensionless_jerk}
+
+
+def _clearance(frames: Any, robot: Robot) -> dict[str, float]:
+    """As measured, a person's driving aside. It is worked out afterwards, so no tick waits."""
+    own = frames.filter(~frames["intervention"].to_numpy())
+    gauge = clearances(robot) if len(own) else None
+    least = gauge.least(robot.from_native(matrix(own["state"]))) if gauge else None
+    return {} if least is None else {"least_clearance_m": round(least, 4)}
 
 
 def _figure(reduce: Any, values: Any) -> float | None:

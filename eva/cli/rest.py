@@ -36,7 +36,7 @@ def rest(
             "an arm that lies unpowered. Until then, hold the arm as you switch it off."
         )
     # Asked first, since connecting powers a limp arm.
-    if not (yes or typer.confirm("The arm will move straight to its rest pose. Is it clear?")):
+    if not (yes or typer.confirm("The arm will move to its rest pose. Is it clear?")):
         return
     transport.prepare_to_rest()
     state = "The arm is not at rest, and eva has cut no torque."

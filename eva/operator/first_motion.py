@@ -17,7 +17,7 @@ from eva.store.disk import replacing
 HEADLINE = "First motion on this computer: is this the pose that the robot is in?"
 ADVICE = (
     "If a value, a sign or the order is wrong, quit and correct the robot's file. "
-    "Homing goes in a straight line from the measured pose, and avoids nothing."
+    "Homing starts from the measured pose, and avoids only the robot itself and the floor."
 )
 
 

@@ -54,6 +54,20 @@ class Mimic(Settings):
     offset: float = 0
 
 
+class Capsule(Settings):
+    """All that lies within `radius` of a line, in metres in a link's frame."""
+
+    start: Vector
+    end: Vector
+    radius: float = Field(gt=0, le=0.5)
+
+    @model_validator(mode="after")
+    def _is_in_metres(self) -> Self:
+        if (reach := max(map(abs, self.start + self.end))) > 5:
+            raise ValueError(f"it ends {reach:g} m from its link. Give start and end in metres.")
+        return self
+
+
 class Joint(Settings):
     """One row of the table, as in a URDF: metres, radians and kilograms."""
 
@@ -140,6 +154,7 @@ class Chain(Settings):
 
     joints: tuple[Joint, ...] = Field(min_length=1)
     held: dict[str, float] = {}  # where the joints that no group drives stand
+    capsules: dict[str, tuple[Capsule, ...]] = {}  # around a link and all that is fixed to it
 
     @model_validator(mode="before")
     @classmethod
@@ -166,6 +181,9 @@ class Chain(Settings):
                 raise ValueError(f"held.{name} is no moving joint. {choices(name, moving)}")
         for name in moving:
             self.sources(name)
+        for name in self.capsules:
+            if name not in links:
+                raise ValueError(f"capsules.{name} is no link. {choices(name, self.links)}")
         return self
 
     @property

@@ -1,6 +1,7 @@
 """A robot as data: its actuator groups, cameras, units, safety limits and chain."""
 
 from functools import cached_property
+from itertools import combinations
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -140,6 +141,8 @@ class Robot(Settings):
     cameras: dict[str, Camera]
     chain: Chain | None = None  # poses, workspaces and the simulator need one
     floor_z: float | None = None  # metres in the world; no tool may go under it
+    route_margin_m: float = Field(0.02, ge=0.005, le=0.5)  # between the arms, in eva's own motion
+    min_clearance_m: float | None = Field(None, ge=0, le=0.5)  # likewise, whoever drives
     max_lead_rad: PositiveFloat = 0.5  # how far a command may be from the measured pose
     doubts: tuple[str, ...] = ()  # facts that only the hardware can settle
     pose_doubts: tuple[str, ...] = ()  # likewise, but they matter only where tool poses are used
@@ -161,6 +164,11 @@ class Robot(Settings):
             )
         if self.fenced and not self.arms:
             raise ValueError("floor_z and workspace need a chain, and a group with a tool.")
+        if self.min_clearance_m is not None and (len(self.limbs) < 2 or self.unplaced):
+            raise ValueError(
+                "min_clearance_m needs a chain, and two arms that stand apart in it or by their "
+                "groups.*.mount. Give those, or remove it."
+            )
         return self
 
     @model_validator(mode="after")
@@ -210,24 +218,45 @@ class Robot(Settings):
         """The enabled groups that have a tool. Without a chain there are none."""
         return tuple(name for name in self.spans if self.chain and self.groups[name].tool)
 
+    @cached_property
+    def limbs(self) -> tuple[str, ...]:
+        """The arms, and the disabled ones too, which still take up room."""
+        links = self.chain.links if self.chain else []
+        return tuple(name for name, group in self.groups.items() if group.tool in links)
+
+    @cached_property
+    def unplaced(self) -> tuple[tuple[str, str], ...]:
+        """The pairs of like arms that have one mount, so that nothing says where each stands."""
+        return tuple(
+            (one, other)
+            for one, other in combinations(self.limbs, 2)
+            if self.groups[one].mount == self.groups[other].mount
+            and {*self.groups[one].joints} & {*self.groups[other].joints}
+        )
+
     def path(self, arm: str, link: str | None = None) -> SerialPath:
-        """From the chain's root to an arm's tool, or to another link.
+        """From the chain's root to an arm's tool, or to another link."""
+        if (arm, link) not in self._paths:
+            assert self.chain
+            tip = link or str(self.groups[arm].tool)
+            self._paths[arm, link] = self.chain.fold(tip, *self.drives(arm))
+        return self._paths[arm, link]
+
+    def drives(self, arm: str) -> tuple[dict[str, int], dict[str, float]]:
+        """The columns of the joints that move with an arm, and the positions of the held ones.
 
         Groups without a tool, such as a torso, move every arm. A disabled one stands at its home.
         """
-        if (arm, link) not in self._paths:
-            assert self.chain
-            columns, held = {}, dict(self.chain.held)
-            for name in (*(name for name, group in self.groups.items() if not group.tool), arm):
-                group = self.groups[name]
-                for index, joint in enumerate(group.joints):
-                    if group.enabled:
-                        columns[joint] = self.spans[name].start + index
-                    else:
-                        held.setdefault(joint, group.home[index] / self.scale_of(group)[index])
-            tip = link or str(self.groups[arm].tool)
-            self._paths[arm, link] = self.chain.fold(tip, columns, held)
-        return self._paths[arm, link]
+        assert self.chain
+        columns, held = {}, dict(self.chain.held)
+        for name in (*(name for name, group in self.groups.items() if not group.tool), arm):
+            group = self.groups[name]
+            for index, joint in enumerate(group.joints):
+                if group.enabled:
+                    columns[joint] = self.spans[name].start + index
+                else:
+                    held.setdefault(joint, group.home[index] / self.scale_of(group)[index])
+        return columns, held
 
     @cached_property
     def _paths(self) -> dict[tuple[str, str | None], SerialPath]:

@@ -7,17 +7,18 @@ from typing import Literal
 import numpy as np
 
 from eva.core.clock import Clock
-from eva.core.errors import InputError, RigFault, UnsafeAction
+from eva.core.errors import InputError, UnsafeAction
 from eva.core.interfaces import Teleoperable, Transport
 from eva.core.values import Ending, Floats, Observation
+from eva.robots.clearance import clearances
 from eva.robots.description import Robot
-from eva.robots.kinematics import outside_workspace
+from eva.robots.routes import check_goal, find_route
 from eva.runtime.guard import Guard
 from eva.runtime.loop import Loop, Motion, Outcome
-from eva.runtime.pilot import Playback, Ramp
+from eva.runtime.pilot import Playback
+from eva.runtime.route import Route
 
 State = Literal["idle", "ready", "running"]
-SETTLE_S = 2.0  # the time that an arm gets to arrive after a ramp's last command
 
 
 class Deployment:
@@ -43,6 +44,8 @@ class Deployment:
         self.clock = clock
         self.state: State = "idle"
         self._command: Floats | None = None
+        if isinstance(guard.body, Robot):
+            clearances(guard.body)  # made now, since the loop cannot wait for it
 
     def observe(self) -> Observation:
         """A fresh observation of a possible pose, or RigFault."""
@@ -60,29 +63,26 @@ class Deployment:
         self.state = "ready"
 
     def home(self, pose: Floats, rate_hz: float, stop: Callable[[], Ending | None]) -> Outcome:
-        """Move slowly to `pose`. The outcome is `finished` once the arm has really arrived."""
+        """Move slowly to `pose`. The outcome is `finished` once the arm has really arrived.
+
+        If there is no clear route, it is `unsafe_action`, and nothing has been sent.
+        """
         robot, settings = self.guard.body, self.guard.settings
         if not isinstance(robot, Robot):
             raise InputError(f"Only a robot can be moved to a pose, and {robot.name} has none.")
         pose = self.guard.holding(pose)
         self.guard.check_path(pose[None])
-        ramp = Ramp(robot, start := self._hold(), pose, settings.home_speed_rad_s, rate_hz)
-        if reason := outside_workspace(robot, ramp.path(), (start,)):
-            raise UnsafeAction(f"On its way home, {reason} Move the arm clear first.")
+        try:
+            check_goal(robot, pose)
+            route = Route(robot, settings, find_route(robot, self._hold(), pose), rate_hz)
+        except UnsafeAction as error:
+            self.state = "idle"
+            return Outcome(error.ending, 0.0, str(error))
 
         def watch(time_s: float, observation: Observation) -> Ending | None:
-            error = robot.distances(observation.joints, pose)
-            if ramp.elapsed_s > ramp.duration_s and error.max() <= settings.home_tolerance_rad:
-                return "finished"
-            if ramp.elapsed_s > ramp.duration_s + SETTLE_S:
-                raise RigFault(
-                    f"Homing left {robot.names[error.argmax()]} {error.max():.2f} rad short "
-                    f"(guard.home_tolerance_rad={settings.home_tolerance_rad}). "
-                    "Check that the arm is enabled and free to move."
-                )
-            return stop()
+            return "finished" if route.has_arrived(observation.joints) else stop()
 
-        outcome = self._approach(Motion(ramp, watch, np.inf, rate_hz))
+        outcome = self._approach(Motion(route, watch, np.inf, rate_hz))
         # No policy is to blame for an arm that does not follow a ramp.
         return (
             replace(outcome, ending="rig_fault") if outcome.ending == "unsafe_action" else outcome

@@ -7,7 +7,7 @@ import numpy as np
 
 from eva.core.rows import DrivenBy
 from eva.core.values import Floats, Observation
-from eva.robots.description import TURN, Robot
+from eva.robots.description import Robot
 
 
 @dataclass(frozen=True)
@@ -59,21 +59,12 @@ class Ramp:
     def __init__(self, robot: Robot, start: Floats, goal: Floats, speed: float, rate_hz: float):
         self.rate_hz = rate_hz
         self.elapsed_s = 0.0
-        self._start, self._goal = start, robot.nearest(goal, start)
-        if robot.continuous.any():  # the short way may be barred by a limit
-            barred = (
-                np.sign(self._goal - self._goal.clip(robot.lower, robot.upper)) * robot.continuous
-            )
-            self._goal = self._goal - TURN * barred
+        self._start, self._goal = start, goal
         pace = np.where(robot.grippers, 3.0, np.minimum(robot.speed, speed))
         self._reach = pace / rate_hz + 1e-12
         self._steps = 0
         # The cubic's peak speed is 1.5 times its mean.
         self.duration_s = float(1.5 * (abs(self._goal - start) / pace).max())
-
-    def path(self) -> Floats:
-        """The poses that it passes, in order."""
-        return np.linspace(self._start, self._goal, 2 + int(self.duration_s * self.rate_hz))
 
     def step(self, tick: Tick) -> Move:
         self._steps += 1

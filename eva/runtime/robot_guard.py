@@ -7,6 +7,7 @@ import numpy as np
 from eva.core.errors import RigFault, UnsafeAction
 from eva.core.values import Floats
 from eva.robots.body import Body
+from eva.robots.clearance import clearances
 from eva.robots.description import Gripper, Robot
 from eva.robots.kinematics import outside_workspace
 from eva.runtime.guard import ROUNDING, Guard
@@ -27,6 +28,7 @@ class RobotGuard(Guard):
         super().__init__(robot, settings)
         self.robot = robot
         self._arm = robot.posed
+        self._clearances = None if robot.min_clearance_m is None else clearances(robot)
 
     def check_chunk(
         self, actions: Floats, measured: Floats, commanded: Floats, rate_hz: float
@@ -157,6 +159,8 @@ class RobotGuard(Guard):
         if (velocities := self.robot.held_at_zero).any():
             super()._check_bounds(np.where(velocities, actions, self.robot.home), starts)
         if reason := outside_workspace(self.robot, actions, starts):
+            raise UnsafeAction(reason)
+        if self._clearances and (reason := self._clearances.too_close(actions, starts)):
             raise UnsafeAction(reason)
 
     def _age_limit(self, stream: str, key: str) -> tuple[str, float]:

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from eva.core.values import Floats
 from eva.runtime.autopilot import Autopilot
-from eva.runtime.pilot import Move, Ramp, Tick
+from eva.runtime.pilot import Move, Tick
 from eva.runtime.robot_guard import RobotGuard
+from eva.runtime.route import Route
 from eva.runtime.settling import ARRIVAL_S
 from eva.runtime.teleop import Teleop
 
@@ -20,7 +21,7 @@ class Takeover:
         self.instruction = autopilot.instruction
         self.paused = False
         self.teleop: Teleop | None = None  # whoever has taken over
-        self.way_back: Ramp | None = None  # after a takeover is abandoned
+        self.way_back: Route | None = None  # after a takeover is abandoned
         self.locked: NDArray[np.bool_] | None = None  # the columns that keep their commands
         self.guarded = True  # false while the robot's node obeys a leader arm itself
         self._autopilot = autopilot
@@ -39,16 +40,15 @@ class Takeover:
     def abandon(self, guard: RobotGuard) -> None:
         """Drive back to where the takeover began, at homing speed. The policy goes on from there.
 
-        Raises UnsafeAction, and changes nothing, if the straight way leaves the workspace.
+        Raises UnsafeAction, and changes nothing, if there is no clear route.
         """
         if self._began is None or self._command is None:
             self.resume()
             return
         start, goal = guard.holding(self._command), guard.holding(self._began)
-        ramp = Ramp(guard.robot, start, goal, guard.settings.home_speed_rad_s, self.rate_hz)
-        guard.check_path_from((start, goal), ramp.path())
+        route = Route.back(guard.robot, guard.settings, start, goal, self.rate_hz)
         self.resume()
-        self.way_back, self.locked = ramp, None
+        self.way_back, self.locked = route, None
 
     def lock(self, columns: NDArray[np.bool_] | None) -> None:
         """Keep these columns as they are, whoever drives. None frees them."""

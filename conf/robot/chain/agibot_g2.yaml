@@ -63,3 +63,55 @@ joints:
      xyz: [0.03335, 0, 0.07], axis: [1, 0, 0], range: [-0.151, 0.151], mass: 0.094}
   - {name: idx13_head_joint3, type: revolute, parent: head_link2, child: head_link3,
      xyz: [-0.03035, 0, 0], axis: [0, 1, 0], range: [-0.0181, 0.5231], mass: 17.82}
+capsules:  # fitted around the maker's meshes, with the fingers anywhere in their travel
+  base_link:
+    - {start: [-0.282, -0.153, 0.162], end: [0.296, -0.157, 0.16], radius: 0.235}
+    - {start: [-0.276, 0.169, 0.158], end: [0.305, 0.168, 0.158], radius: 0.233}
+  body_link1:
+    - {start: [0, 0, 0.36], end: [0, 0, 0], radius: 0.118}
+  body_link2:
+    - {start: [0.005, -0.054, 0.007], end: [0.008, -0.055, 0.375], radius: 0.094}
+    - {start: [0.009, 0.053, 0.379], end: [0.006, 0.053, 0.007], radius: 0.095}
+  body_link3:
+    - {start: [-0.002, -0.023, 0], end: [-0.001, 0.022, 0], radius: 0.11}
+  body_link4:
+    - {start: [-0.146, -0.001, -0.005], end: [-0.149, 0.003, 0.011], radius: 0.084}
+    - {start: [0.098, 0, 0.009], end: [0.093, -0.001, 0.044], radius: 0.1}
+    - {start: [0.002, 0, 0.071], end: [-0.033, -0.003, 0.026], radius: 0.131}
+  body_link5:
+    - {start: [-0.001, -0.001, 0.072], end: [-0.025, -0.005, 0.075], radius: 0.138}
+    - {start: [-0.038, 0, 0.249], end: [-0.052, 0, 0.281], radius: 0.208}
+  arm_l_link1:
+    - {start: [0.002, -0.006, 0.172], end: [0, 0, 0.165], radius: 0.085}
+  arm_l_link2:
+    - {start: [0, 0.112, -0.001], end: [0.002, -0.007, 0], radius: 0.091}
+  arm_l_link3:
+    - {start: [0, 0, 0.225], end: [0.012, 0.002, 0.339], radius: 0.081}
+  arm_l_link4:
+    - {start: [0.001, -0.01, 0], end: [-0.011, 0.076, 0.003], radius: 0.084}
+  arm_l_link5:
+    - {start: [0.001, 0.001, 0.25], end: [-0.002, 0.001, 0.171], radius: 0.071}
+  arm_l_link6:
+    - {start: [0.027, 0, 0.001], end: [-0.027, 0, 0], radius: 0.048}
+  arm_l_link7:
+    - {start: [0.002, 0, 0.001], end: [0.066, 0.016, -0.002], radius: 0.069}
+    - {start: [0.159, 0.031, -0.007], end: [0.205, 0.01, -0.006], radius: 0.082}
+    - {start: [0.14, 0.094, 0.001], end: [0.142, 0.095, -0.029], radius: 0.039}
+  arm_r_link1:
+    - {start: [-0.001, 0.01, 0.167], end: [0.001, 0.001, 0.166], radius: 0.088}
+  arm_r_link2:
+    - {start: [0, 0.112, -0.001], end: [0.002, -0.007, 0], radius: 0.091}
+  arm_r_link3:
+    - {start: [0, 0, 0.226], end: [0.011, -0.003, 0.334], radius: 0.079}
+  arm_r_link4:
+    - {start: [0.001, -0.01, 0], end: [-0.011, 0.076, 0.003], radius: 0.084}
+  arm_r_link5:
+    - {start: [0.001, 0.001, 0.25], end: [-0.002, 0.001, 0.171], radius: 0.073}
+  arm_r_link6:
+    - {start: [0.027, 0, 0.001], end: [-0.027, 0, 0], radius: 0.047}
+  arm_r_link7:
+    - {start: [0.002, 0, 0.001], end: [0.071, -0.017, 0.002], radius: 0.069}
+    - {start: [0.165, 0, -0.004], end: [0.154, -0.064, 0.015], radius: 0.071}
+    - {start: [0.21, -0.002, -0.037], end: [0.209, 0.002, 0.024], radius: 0.053}
+  head_link3:
+    - {start: [0.006, 0, -0.124], end: [0.025, 0, 0.078], radius: 0.11}

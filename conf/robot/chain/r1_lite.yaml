@@ -40,3 +40,57 @@ joints:
      xyz: [0.022503, 0, -0.0405], axis: [1, 0, 0], range: [-2.8798, 2.8798], mass: 0.031}
   - {name: right_gripper_joint, type: fixed, parent: right_arm_link6, child: right_gripper_link,
      xyz: [0.08165, 0, 0], mass: 0.604}
+capsules:  # fitted around the maker's meshes, with the fingers anywhere in their travel
+  base_link:
+    - {start: [-0.093, 0.205, 0.139], end: [-0.086, -0.225, 0.138], radius: 0.182}
+    - {start: [0.138, -0.214, 0.146], end: [0.135, 0.204, 0.144], radius: 0.128}
+    - {start: [0.283, -0.13, 0.132], end: [0.274, 0.131, 0.137], radius: 0.138}
+  torso_link1:
+    - {start: [0, -0.06, 0], end: [0, 0.057, 0], radius: 0.067}
+    - {start: [0, -0.002, 0.35], end: [0.004, -0.001, 0.086], radius: 0.09}
+  torso_link2:
+    - {start: [0, -0.051, 0.35], end: [0, -0.051, 0], radius: 0.071}
+    - {start: [0, 0.044, 0], end: [0, 0.044, 0.35], radius: 0.074}
+  torso_link3:  # estimated from its joints and its centre of mass
+    - {start: [0, -0.335, 0.063], end: [0, 0.335, 0.063], radius: 0.06}
+    - {start: [-0.04, -0.06, 0.04], end: [-0.04, 0.06, 0.04], radius: 0.12}
+    - {start: [0, 0, 0.1], end: [0.02, 0, 0.62], radius: 0.06}
+    - {start: [0.03, -0.08, 0.64], end: [0.03, 0.08, 0.64], radius: 0.045}
+  left_arm_base_link:
+    - {start: [0, 0, 0.02], end: [0, 0, 0.033], radius: 0.064}
+  left_arm_link1:
+    - {start: [0, 0, 0.049], end: [0, 0, 0.036], radius: 0.05}
+  left_arm_link2:
+    - {start: [-0.289, -0.031, -0.002], end: [0.019, -0.031, -0.001], radius: 0.052}
+  left_arm_link3:
+    - {start: [0.044, -0.031, 0.079], end: [-0.003, -0.031, -0.001], radius: 0.049}
+    - {start: [0.175, -0.029, 0.075], end: [0.116, -0.031, 0.077], radius: 0.042}
+  left_arm_link4:
+    - {start: [0.032, -0.031, 0.014], end: [0.013, -0.009, 0.002], radius: 0.036}
+    - {start: [0.076, -0.029, 0.046], end: [0.08, -0.031, 0.072], radius: 0.035}
+  left_arm_link5:
+    - {start: [-0.015, 0, -0.04], end: [-0.015, 0, -0.041], radius: 0.032}
+    - {start: [0.013, 0, -0.04], end: [0.017, 0, -0.031], radius: 0.032}
+  left_arm_link6:
+    - {start: [0.039, 0, 0.053], end: [0.054, 0, 0.081], radius: 0.03}
+    - {start: [0.072, -0.043, 0], end: [0.133, -0.048, 0], radius: 0.028}
+    - {start: [0.039, 0.014, 0.001], end: [0.128, 0.016, -0.001], radius: 0.055}
+  right_arm_base_link:
+    - {start: [0, 0, 0.02], end: [0, 0, 0.033], radius: 0.064}
+  right_arm_link1:
+    - {start: [0, 0, 0.049], end: [0, 0, 0.036], radius: 0.05}
+  right_arm_link2:
+    - {start: [-0.289, -0.031, -0.002], end: [0.019, -0.031, -0.001], radius: 0.052}
+  right_arm_link3:
+    - {start: [0.044, -0.031, 0.079], end: [-0.003, -0.031, -0.001], radius: 0.049}
+    - {start: [0.175, -0.029, 0.075], end: [0.116, -0.031, 0.077], radius: 0.042}
+  right_arm_link4:
+    - {start: [0.032, -0.031, 0.014], end: [0.013, -0.009, 0.002], radius: 0.036}
+    - {start: [0.076, -0.029, 0.046], end: [0.08, -0.031, 0.072], radius: 0.035}
+  right_arm_link5:
+    - {start: [-0.015, 0, -0.04], end: [-0.015, 0, -0.041], radius: 0.032}
+    - {start: [0.013, 0, -0.04], end: [0.017, 0, -0.031], radius: 0.032}
+  right_arm_link6:
+    - {start: [0.039, 0, 0.053], end: [0.054, 0, 0.081], radius: 0.03}
+    - {start: [0.072, -0.043, 0], end: [0.133, -0.048, 0], radius: 0.028}
+    - {start: [0.039, 0.014, 0.001], end: [0.128, 0.016, -0.001], radius: 0.055}

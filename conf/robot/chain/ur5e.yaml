@@ -24,3 +24,20 @@ joints:
      mass: 0.053}
   - {name: grasp_joint, type: fixed, parent: ag95_base_link, child: grasp_link,
      xyz: [0, 0, 0.19], rpy: [1.5707963268, -1.5707963268, 0]}
+capsules:  # fitted around the maker's meshes, with the fingers anywhere in their travel
+  base_link:
+    - {start: [0, 0, 0.038], end: [0, 0, 0.038], radius: 0.085}
+  shoulder_link:
+    - {start: [0, -0.003, -0.007], end: [0, -0.015, 0], radius: 0.084}
+  upper_arm_link:
+    - {start: [-0.013, 0, 0.129], end: [-0.424, 0, 0.129], radius: 0.091}
+  forearm_link:
+    - {start: [0.001, 0, 0.028], end: [-0.387, 0, 0.009], radius: 0.067}
+  wrist_1_link:
+    - {start: [0.001, -0.014, -0.005], end: [0, 0, -0.031], radius: 0.058}
+    - {start: [0, 0.034, 0.007], end: [0, 0.04, -0.004], radius: 0.039}
+  wrist_2_link:
+    - {start: [0, 0.01, -0.001], end: [0, -0.008, -0.004], radius: 0.058}
+  wrist_3_link:
+    - {start: [-0.017, -0.002, -0.028], end: [-0.042, 0, 0.185], radius: 0.046}
+    - {start: [0.018, -0.001, -0.028], end: [0.042, 0, 0.185], radius: 0.046}
