@@ -1,5 +1,6 @@
 """Simulated blocks as Slurm job arrays. Jobs leave their trials in the shared store."""
 
+import os
 import secrets
 import shutil
 import subprocess
@@ -26,6 +27,8 @@ ATTEMPTS = 3
 LOOK_S = 0.2  # between looks at the store
 ASK_S = 3.0  # between questions to the scheduler
 MAX_ARRAY = 1000  # Slurm's default limit
+# These say which cluster to use and how, as opposed to describing the job that we may be inside.
+_CHOSEN = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_")
 
 
 class SlurmSettings(Settings):
@@ -95,7 +98,8 @@ class Slurm:
         )
         copy = copy_settings(job, self._campaign)
         try:
-            jobs = executor.map_array(_work, [copy] * len(batches), batches)
+            with _outside_any_job():
+                jobs = executor.map_array(_work, [copy] * len(batches), batches)
         except submitit.core.utils.FailedJobError as error:
             raise Paused(f"Slurm refused the jobs: {error}") from None
         self._arrays.append(jobs[0].job_id.split("_")[0])
@@ -109,6 +113,17 @@ def check_slurm(job: Job) -> SlurmSettings:
     if not shutil.which("sbatch"):
         raise InputError("executor=slurm needs sbatch on PATH. Run it on a login node.")
     return parse(SlurmSettings, job.options.slurm, "slurm.")
+
+
+@contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """A job inherits its submitter's variables, and would take that one's CPUs for its own."""
+    from submitit.helpers import clean_env
+
+    chosen = {name: value for name, value in os.environ.items() if name.startswith(_CHOSEN)}
+    with clean_env():
+        os.environ.update(chosen)
+        yield
 
 
 def _wait(job_id: str, path: Path) -> bool:
@@ -126,7 +141,9 @@ def _wait(job_id: str, path: Path) -> bool:
 
 
 def _ask(*command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, capture_output=True, text=True)
+    """Without the user's own filters, by which a waiting job could seem to be gone."""
+    plain = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
+    return subprocess.run(command, capture_output=True, text=True, env=plain)
 
 
 def _work(settings: tuple[Any, ...], batch: list[tuple[PlannedTrial, Path]]) -> None:

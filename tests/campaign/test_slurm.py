@@ -13,9 +13,10 @@ from eva.store.store import Store
 from tests.campaign.test_runner import QUICK, outcomes
 from tests.stores import simulate
 
-# With one job at a time, the second is cancelled while the first runs.
+# With one job at a time, the second is cancelled while the first runs. eva is started as if from
+# inside another job, by a user whose squeue hides most jobs.
 CANCEL_ONE = """
-"$@" &
+SLURM_CPU_BIND=mask_cpu:0xF000000000000000 SLURM_MEM_PER_NODE=900000 SQUEUE_NAMES=mine "$@" &
 until job=$(squeue --array --noheader --format=%i | grep _1$); do
     kill -0 $! || exit
     sleep 0.1
