@@ -15,6 +15,7 @@ from eva.core.errors import InputError
 from eva.publish.report import provenance, tables
 from eva.publish.report.colours import Palette
 from eva.publish.report.outline import to_html, to_json
+from eva.publish.report.paper import figures
 from eva.publish.report.tables import TextTable
 from eva.publish.report.terminal import print_report, print_results
 from eva.results.results import Results
@@ -171,3 +172,13 @@ def test_amendments_and_a_second_rating_are_listed(tmp_path):
         "ensemble joined at block 2.",
     }
     assert list(provenance.audit(results).rows[0].values()) == ["2", "0%", "1", "1.00"]
+
+
+def test_figures_spell_out_emoji_which_a_pdf_cannot_embed(tmp_path, monkeypatch):
+    drawn = []
+    for kind in ("pdf", "png"):  # whether they fail depends on the computer's fonts
+        monkeypatch.setattr(f"vl_convert.vegalite_to_{kind}", lambda spec, **_: drawn.append(spec))
+    results = Results(named(tmp_path, ["new \U0001f680", "new \u2705"], lambda plan: 3, trials=4))
+    assert list(figures(results, dict.fromkeys(results.names, "#000000")))
+    text = json.dumps(drawn, ensure_ascii=False)
+    assert "new (U+1F680)" in text and "new (U+2705)" in text and "\U0001f680" not in text

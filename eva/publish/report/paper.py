@@ -1,5 +1,6 @@
 """The report for a paper: LaTeX, Markdown, and the charts as files."""
 
+import json
 import math
 import re
 import textwrap
@@ -30,6 +31,10 @@ _LATEX = {
     "\u201d": "''",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_EMOJI = re.compile(
+    "[\u203c\u2049\u20e3\u2139\u2194-\u21aa\u2300-\u23ff\u24c2\u25aa-\u27bf\u2934\u2935"
+    "\u2b00-\u2bff\u3030\u303d\u3297\u3299\ufe0f\U0001f000-\U0001faff]"
+)
 _OPENING = r"""% Compile this file alone, or \input it after loading booktabs and graphicx.
 \expandafter\ifx\csname @nodocument\endcsname\relax
   \def\evaopen{}\def\evaclose{}
@@ -86,9 +91,10 @@ def figures(results: Results, colours: Colours) -> Iterator[tuple[str, bytes]]:
 
     for section in findings(results, colours):
         for chart in section.charts:
-            spec = sized(chart.spec, FIGURE_WIDTH) | {"background": "white"}
+            spec = json.loads(_spelled(json.dumps(chart.spec, ensure_ascii=False)))
+            spec = sized(spec, FIGURE_WIDTH) | {"background": "white"}
             if chart.caption:
-                spec["title"] = textwrap.wrap(printable(chart.caption), 55)
+                spec["title"] = textwrap.wrap(printable(_spelled(chart.caption)), 55)
             yield f"{chart.name}.pdf", vegalite_to_pdf(spec, allowed_base_urls=[])
             yield f"{chart.name}.png", vegalite_to_png(spec, scale=3, allowed_base_urls=[])
 
@@ -122,11 +128,20 @@ def latex(text: str) -> str:
             return _LATEX.get(character, character)
         if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
             return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
-        return f"(U+{ord(character):04X})"
+        return _code(character)
 
     ascii_text = "".join(map(escaped, printable(shareable(text)))).replace("--", "-{}-")
     signed = re.sub(r"(?<![^ (])-(?=\d)", "$-$", ascii_text)
     return signed.replace(r"\_", r"\_\allowbreak{}")
+
+
+def _spelled(text: str) -> str:
+    """A PDF cannot embed a colour font, and without one all emoji would look alike."""
+    return _EMOJI.sub(lambda found: _code(found[0]), text)
+
+
+def _code(character: str) -> str:
+    return f"(U+{ord(character):04X})"
 
 
 def _latex_tables(table: TextTable) -> Iterator[str]:
