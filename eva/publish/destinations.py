@@ -3,6 +3,7 @@
 A log can come from anyone. Only what this user has named for this store is ever contacted.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,8 @@ from eva.store.consent import consented_address, give_consent
 OFF = "none"  # as `mlflow.uri`
 LOCAL = "local"  # as `mlflow.uri`: the store's own database, wherever the store is now
 _SQLITE = "sqlite:///"
-_SCHEMES = ("http://", "https://", _SQLITE, "postgresql", "mysql", "mssql")
+DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
+_SCHEMES = ("http://", "https://", _SQLITE, *DATABASE_SERVERS)
 
 
 def check_mlflow_uri(uri: str | None) -> None:
@@ -28,6 +30,8 @@ def check_mlflow_uri(uri: str | None) -> None:
             f"mlflow.uri cannot be {redact(uri)!r:.100}. Give the whole of http(s)://HOST:PORT, "
             "a database address such as sqlite:///FILE, local or none."
         )
+    if uri and uri.startswith(DATABASE_SERVERS):
+        _database_url(uri)
 
 
 def remember(campaign: Campaign, options: Options) -> None:
@@ -82,10 +86,34 @@ def note(campaign: Campaign, event: events.Event) -> None:
 
 
 def lasting_address(uri: str) -> str:
-    """Without its login, which can come from the environment, and the same from any folder."""
+    """Without its secret, which can come from the environment, and the same from any folder."""
     if uri.startswith(_SQLITE):
         return f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}"
+    if uri.startswith(DATABASE_SERVERS):  # their drivers look a password up by the user's name
+        url = _database_url(uri)._replace(password=None)
+        return str(url.difference_update_query(["password", "passwd", "pwd", "PWD", "sslpassword"]))
     return re.sub(r"://[^?]*@", "://", uri)
+
+
+def with_login(uri: str) -> str:
+    """MLflow reads its login variables only for HTTP, so a database's address is given them."""
+    user, password = (os.environ.get(f"MLFLOW_TRACKING_{key}") for key in ("USERNAME", "PASSWORD"))
+    if not (password and uri.startswith(DATABASE_SERVERS)):
+        return uri
+    url = _database_url(uri)
+    if url.password or "password" in url.query or (user and url.username not in (None, user)):
+        return uri
+    return str(url.set(username=user, password=password).render_as_string(hide_password=False))
+
+
+def _database_url(uri: str) -> Any:
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    try:
+        return make_url(uri)
+    except (ArgumentError, ValueError):
+        raise InputError("mlflow.uri must read like postgresql://USER@HOST:PORT/NAME.") from None
 
 
 def _mlflow_address(campaign: Campaign, event: events.MlflowChosen) -> str | None:

@@ -131,7 +131,7 @@ def publish(campaign: Campaign, options: Options, display: Display, blind: bool 
     uri, experiment = destinations.mlflow_uri(campaign), tracked(campaign).get("name")
     if "MLflow" not in views.failed and uri != OFF and experiment:
         places["MLflow"] = f'"{experiment}", under Model training'
-        if uri.startswith("http"):
+        if uri != LOCAL and not uri.startswith("sqlite"):
             places["MLflow"] += f" at {redact(uri)}"
         else:
             uri = sqlite_uri(local_mlflow(campaign)) if uri == LOCAL else redact(uri)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from eva.core.errors import EvaError
 from eva.core.text import redact
-from eva.publish.destinations import LOCAL, lasting_address
+from eva.publish.destinations import LOCAL, lasting_address, with_login
 from eva.publish.mlflow.process import writer_process
 from eva.publish.mlflow.runs import MAX_KEY, TRANSIENT_METRICS, TRANSIENT_TAGS, runs_of
 from eva.publish.mlflow.writer import DRAFT
@@ -52,7 +53,7 @@ def _send(campaign: Campaign, uri: str, request: dict[str, Any]) -> dict[str, An
     known = (
         [before["experiment"]] if "experiment" in before and before["uri"] == _shown(uri) else []
     )
-    address = sqlite_uri(local_mlflow(campaign)) if uri == LOCAL else uri
+    address = sqlite_uri(local_mlflow(campaign)) if uri == LOCAL else with_login(uri)
     database = None
     if address.startswith("sqlite:///"):
         address = lasting_address(address)
@@ -67,7 +68,12 @@ def _send(campaign: Campaign, uri: str, request: dict[str, Any]) -> dict[str, An
                 database.replace(f"{database}.half-made")
         if database and uri == LOCAL and not database.exists():
             return _send_to_new(database, request)
-        return writer_process().ask(request, database)
+        try:
+            return writer_process().ask(request, database)
+        except EvaError as error:
+            if "password" in str(error).lower() and address == lasting_address(address):
+                raise EvaError(f"{error} eva stores none: set MLFLOW_TRACKING_PASSWORD.") from None
+            raise
 
 
 def _send_to_new(database: Path, request: dict[str, Any]) -> dict[str, Any]:
