@@ -1,6 +1,7 @@
-"""One dataset repository on the Hub. Every call waits out a Hub that is busy."""
+"""One dataset repository on the Hub. Every call waits out a busy Hub or a broken link."""
 
 import hashlib
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -50,7 +51,7 @@ class Repository:
         self._say = say
         self._api = HfApi(library_name="eva")
         self.url = f"{self._api.endpoint}/datasets/{repo_id}"
-        get_session().timeout = httpx.Timeout(120, connect=10)  # by default it waits for ever
+        self._reached = False  # until it has answered once, an absent Hub is not waited for
 
     def open(self, *, private: bool) -> Head:
         """Create it if need be, and find out whether the token may write to it."""
@@ -136,15 +137,33 @@ class Repository:
         with self._explained():
             for attempt in range(RETRIES):
                 try:
-                    return request()
+                    return self._ask(request)
                 except HfHubHTTPError as error:
                     status = error.response.status_code
                     wait_s = _asked_wait_s(error.response.headers) or 2**attempt
                     if (status != 429 and status < 500) or wait_s > LONGEST_WAIT_S:
                         raise
                     self._say(f"The Hub answered {status}. Trying again in {wait_s} s.")
-                    time.sleep(wait_s)
-            return request()
+                except (httpx.TransportError, ConnectionError, TimeoutError) as error:
+                    absent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                    if absent and not self._reached:
+                        raise
+                    wait_s = 2**attempt
+                    self._say(f"The connection to the Hub broke. Trying again in {wait_s} s.")
+                time.sleep(wait_s)
+            return self._ask(request)
+
+    def _ask[T](self, request: Callable[[], T]) -> T:
+        # By default it waits for ever, and it starts a new session after a broken connection.
+        get_session().timeout = httpx.Timeout(120, connect=10)
+        try:
+            answer = request()
+        except RuntimeError as error:  # a file's upload wraps whatever went wrong
+            if isinstance(error.__cause__, httpx.HTTPError):
+                raise error.__cause__ from None
+            raise
+        self._reached = True
+        return answer
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -154,11 +173,15 @@ class Repository:
             raise InputError(f"Pushing to {self.id} needs a login. {LOGIN}") from None
         except HfHubHTTPError as error:
             status = error.response.status_code
+            reason = " ".join((error.server_message or error.response.reason_phrase).split())
+            reason = reason[:400].rstrip(".")
+            answer = f"The Hub answered {status} for {self.id}: {reason}."
+            if status in (402, 403) and re.search("storage|quota", reason, re.IGNORECASE):
+                raise EvaError(f"{answer} Free some space there, or push elsewhere.") from None
             if status in (401, 403):
-                raise InputError(f"The Hub refused the login for {self.id}. {LOGIN}") from None
-            kind = Overtaken if status in (409, 412) else EvaError
-            reason = error.server_message or error.response.reason_phrase
-            raise kind(f"The Hub answered {status} for {self.id}: {reason}.") from error
+                refused = f"The Hub refused the login for {self.id}: {reason}. {LOGIN}"
+                raise InputError(refused) from None
+            raise (Overtaken if status in (409, 412) else EvaError)(answer) from error
         except (httpx.HTTPError, OSError, RuntimeError) as error:
             raise EvaError(f"Cannot reach the Hub at {self._api.endpoint}: {error}.") from error
 
