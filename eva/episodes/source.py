@@ -43,6 +43,11 @@ class Source:
         else:
             raise InputError(f"{self.name} is no folder. Give one, or USER/NAME on the Hub.")
 
+    @property
+    def public_name(self) -> str:
+        """For shared files, which must not give away where a folder lies."""
+        return self._repository if self.commit else self.root.name
+
     def file(self, name: str) -> Path:
         """A file by its path within the source."""
         if Path(name).is_absolute() or ".." in Path(name).parts:

@@ -9,6 +9,7 @@ from eva.core.display import Display
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.text import printable, redact
 from eva.publish import destinations
+from eva.publish.dataset.earlier import only_copies
 from eva.publish.dataset.folder import find_edit, remove_dataset
 from eva.publish.pointers import dataset_path, tracked
 from eva.publish.sync import Views
@@ -41,6 +42,9 @@ class Listing:
 def list_campaigns(store: Store) -> list[Listing]:
     """Newest first, then the discarded ones and the copies."""
     listed = [_listing(campaign) for campaign in store.campaigns() + store.discarded()]
+    for path in store.root.glob("*/trials"):  # a campaign gets its header before any trial
+        if ID.fullmatch(path.parent.name) and not (path.parent / HEADER).exists():
+            listed += [_listing(Campaign(path.parent))] if any(path.glob("*")) else []
     for name, original in store.copies().items():
         copy, note = Campaign(store.root / name), f"It is a copy of {original.id}."
         with suppress(OSError):
@@ -117,8 +121,8 @@ def remove(campaign: Campaign, display: Display) -> int:
 def prune(campaign: Campaign, *, judged: bool = False) -> int:
     """Delete its videos and its own dataset, and return the bytes freed.
 
-    Scores and tables stay. So do an edited dataset and the videos of trials that no person has
-    scored, unless those have a judge's answer and `judged` is set.
+    Scores and tables stay. So do a dataset that was edited or has the only copy of a table, and the
+    videos of trials that no person has scored, unless a judge has answered and `judged` is set.
     """
     if campaign.path.is_symlink():
         raise InputError(f"{campaign.id} is a link to {campaign.path.resolve()}. Prune it there.")
@@ -133,7 +137,7 @@ def prune(campaign: Campaign, *, judged: bool = False) -> int:
                 video.unlink()
         dataset = dataset_path(campaign)
         for folder in (dataset, *campaign.views.glob(f"{dataset.name}-*fps")):
-            if not find_edit(folder):
+            if not find_edit(folder) and not only_copies(campaign, folder, videos=False):
                 remove_dataset(folder)
         shutil.rmtree(campaign.views / "push", ignore_errors=True)
         campaign.log_path.touch()  # a page that shows this campaign then stops offering its videos
@@ -155,9 +159,11 @@ def _listing(campaign: Campaign) -> Listing:
     size, name = folder_bytes(campaign.path), None
     try:
         name, results = campaign.name, Results(campaign)
+        damage = campaign.damage()
+        state = "damaged" if damage and not campaign.running else results.state
         return Listing(
             campaign.id,
-            "discarded" if campaign.discarded else results.state,
+            "discarded" if campaign.discarded else state,
             size,
             name,
             campaign.kind,
@@ -166,7 +172,7 @@ def _listing(campaign: Campaign) -> Listing:
             trials=len(results.ended),
             blocks=len(campaign.ledger.blocks) if results.scheduled else None,
             budget=results.design.protocol.blocks if results.scheduled else None,
-            note=" ".join(campaign.damage()) or None,
+            note=" ".join(damage) or None,
         )
     except (EvaError, LookupError, TypeError, ValueError) as error:
         state = "discarded" if campaign.discarded else "damaged"

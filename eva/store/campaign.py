@@ -11,10 +11,11 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from eva.core.errors import EvaError, StoreError
+from eva.store.completeness import ends_with, lost_files
 from eva.store.disk import flush, read_json, writing
 from eva.store.events import Event, parse_event
 from eva.store.format_1 import AddressCutter
-from eva.store.ledger import END_MISSING, Ledger
+from eva.store.ledger import END_MISSING, Ledger, Trial
 from eva.store.locks import locked
 
 FORMAT = 2  # it adds to format 1, which is read as it is
@@ -54,6 +55,7 @@ class Campaign:
         self._lines = 0
         self._ledger: Ledger | None = None
         self._cutter = AddressCutter()
+        self._whole: dict[int, int] = {}  # when each whole trial's folder last changed, in ns
 
     @cached_property
     def header(self) -> dict[str, Any]:
@@ -122,17 +124,57 @@ class Campaign:
         return ledger
 
     def damage(self) -> list[str]:
-        """What the log has lost, where the rest of it can still be read."""
+        """What it has lost, as in a copy that broke off, where the rest can still be read."""
+        trials = self.ledger.trials.values()
+        lost = [(trial.number, files) for trial in trials if (files := self._lost_files(trial))]
+        if not lost:
+            return self.log_damage()
+        first, files = lost[0]
+        return [
+            *self.log_damage(),
+            f"{self.id} is damaged: files are missing or cut short in {len(lost)} of its "
+            f"{len(trials)} trials, such as {files[0]} of trial {first}. Restore them from a copy.",
+        ]
+
+    def log_damage(self) -> list[str]:
+        """The part of `damage` that can change a result."""
         trials = self.ledger.trials
         found = [
             f"Trial {trial.number} has no trial_ended line in {self.id}/log.jsonl, so it is void."
             for trial in trials.values()
             if END_MISSING in trial.flags
         ]
-        number = len(trials) + 1
-        if self.trial_path(number).exists() and number not in Campaign(self.path).ledger.trials:
-            found.append(f"{self.id}/log.jsonl has lost its end, from trial {number} on.")
+        names = (path.name for path in self.path.glob("trials/*"))
+        last = max((int(name) for name in names if name.isdecimal()), default=0)
+        if last > len(trials) and last not in Campaign(self.path).ledger.trials:
+            found.append(f"{self.id}/log.jsonl has lost its end, from trial {len(trials) + 1} on.")
+        elif self._log_is_cut():
+            found.append(f"{self.id}/log.jsonl has lost its end, after line {self._lines}.")
         return found
+
+    def has_recording(self, number: int, *, videos: bool) -> bool:
+        """Whether what a dataset takes from a trial is still here, and whole."""
+        return not any(lost_files(self.trial_path(number), videos=videos))
+
+    def _lost_files(self, trial: Trial) -> list[str]:
+        """Only a trial whose frames were counted had files. A whole one is not read twice."""
+        if self.kind == "imported" or (frames := trial.metrics.get("frames")) is None:
+            return []
+        folder, changed_ns = self.trial_path(trial.number), None
+        with suppress(OSError):
+            if (changed_ns := folder.stat().st_mtime_ns) == self._whole.get(trial.number):
+                return []
+        filmed = bool(frames) and not trial.video_error and "recovered" not in trial.flags
+        lost = list(lost_files(folder, videos=filmed and not self.is_pruned(trial.number)))
+        if changed_ns and not lost:
+            self._whole[trial.number] = changed_ns
+        return lost
+
+    def _log_is_cut(self) -> bool:
+        with suppress(OSError):
+            unread = self.log_path.stat().st_size > self.log_size
+            return unread and not ends_with(self.log_path, b"\n") and not self.running
+        return False
 
     def log(self, event: Event) -> None:
         """Append an event. It is on the disk when this returns."""

@@ -131,7 +131,7 @@ def query(
     trials = _stacked([TRIALS.empty_table(), *tables.values()])
     # Listing a large store's files takes a while, so only views in use are made.
     files = {
-        name: [path for folder in tables for path in folder.glob(f"trials/*/{name}.parquet")]
+        name: [path for each in tables.items() for path in _files_of(*each, name, warn)]
         for name in SCHEMAS
         if re.search(rf"\b({name}|show|information_schema)\b", sql, re.IGNORECASE)
     }
@@ -156,6 +156,19 @@ def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     lines = (columns, *([row[column] for column in columns] for row in rows))
     csv.writer(text).writerows(map(inert, line) for line in lines)
     return text.getvalue()
+
+
+def _files_of(folder: Path, trials: pa.Table, name: str, warn: Callable[[str], None]) -> list[Path]:
+    """A campaign's files of one table. `warn` is told if some are missing."""
+    paths = [p for p in folder.glob(f"trials/*/{name}.parquet") if p.parent.name.isdecimal()]
+    rows = trials.select(["trial", "frames", "kind"]).drop_null().to_pylist()
+    recorded = {row["trial"] for row in rows if row["kind"] != "imported"}
+    if lost := recorded - {int(path.parent.name) for path in paths}:
+        warn(
+            f"{folder.name} is damaged: {name} lacks {len(lost)} of its {len(trials)} trials, such "
+            f"as trial {min(lost)}. Restore their files from a copy."
+        )
+    return paths
 
 
 def _run(sql: str, trials: pa.Table, files: Mapping[str, list[Path]]) -> pa.Table:
@@ -226,7 +239,8 @@ def _table(campaign: Campaign) -> pa.Table:
     with suppress(OSError):  # `refresh` names it
         stamp = _stamp(campaign)  # first, so that a line logged meanwhile outdates the file
     trials = campaign.refresh().trials.values()
-    schema = TRIALS.with_metadata({"stamp": stamp, "damage": json.dumps(campaign.damage())})
+    damage = json.dumps(campaign.log_damage())
+    schema = TRIALS.with_metadata({"stamp": stamp, "damage": damage})
     try:
         table = pa.Table.from_pylist([_row(campaign, t) for t in trials if t.ending], schema)
         return _with_tags(table, campaign)

@@ -147,7 +147,7 @@ def test_an_export_with_the_only_videos_is_kept_and_follows_corrections(eva, tmp
     eva("export", keep := tmp_path / "keep")
     eva("prune", "old", "--yes")
     made(tmp_path, FAILURE, FAILURE, FAILURE, name="new")
-    with pytest.raises(InputError, match=r"2 pruned trials.*--with"):
+    with pytest.raises(InputError, match=r"cannot make 2 episodes.*--with"):
         eva("export", keep, "--all")
     for _ in range(2):
         eva("export", both := tmp_path / "both", "new", "--with", keep)

@@ -82,6 +82,25 @@ def test_a_station_that_is_overtaken_starts_again(hub, tmp_path):
     assert listed(hub.repos["lab/ev"]) == [(c.id, n) for c in (theirs, ours) for n in (1, 2)]
 
 
+def test_a_push_outlasts_dropped_connections_and_names_a_full_quota(hub, tmp_path):
+    campaign, drops = recorded(tmp_path, SUCCESS, mlflow="none"), ["/commit/main", "/tag/"]
+
+    def full(method, path):
+        if path.endswith("/objects/batch"):
+            raise Refusal(403, {"X-Error-Message": "Private repository storage limit reached"})
+
+    def drop(method, path):
+        if drops and drops[0] in path:
+            raise ConnectionAbortedError(drops.pop(0))
+
+    hub.interfere = full
+    said = hub.push(campaign, "--repo-id", "lab/ev", exit_code=1)
+    assert "storage limit reached" in said and "login" not in said
+    hub.interfere = drop
+    assert hub.push(campaign).count("connection to the Hub broke") == 2
+    assert listed(hub.repos["lab/ev"]) == [(campaign.id, 1)]
+
+
 def test_a_public_repository_must_be_asked_for(hub, tmp_path):
     campaign, repo = (
         recorded(tmp_path, SUCCESS, mlflow="none"),
@@ -275,8 +294,11 @@ def test_a_merge_follows_new_choices_and_relabels_a_cut_episode(shelf, tmp_path)
     with pytest.raises(InputError, match="only the columns of trials"):
         shelf.merge(campaign, filter=Filter(where=f"exists (from read_text('{__file__}'))"))
     prune(campaign)
-    with pytest.raises(InputError, match="only videos"):
-        shelf.merge(campaign)
+    for choices in ({}, cut | {"filter": Filter(where="trial = 1")}):
+        with pytest.raises(InputError, match="only copy of trial 2"):
+            shelf.merge(campaign, **choices)
+    campaign.log(events.Voided(trial=2, cause="wrong set-up"))
+    assert shelf.merge(campaign, **cut) == "2 withdrawn"
 
 
 def test_a_repository_from_before_episodes_had_a_source_goes_on(shelf, tmp_path):

@@ -19,6 +19,7 @@ from eva.publish.dataset.layout import Layout, video_key
 from eva.publish.dataset.videos import Clip
 from eva.publish.report.text import shareable
 from eva.store.campaign import PRUNED, Campaign
+from eva.store.completeness import is_whole_video
 from eva.store.disk import read_json
 from eva.store.ledger import Trial
 from eva.store.tables import matrix, read_table
@@ -132,7 +133,7 @@ def count_frames(path: Path) -> int:
             found = file.streams.video[0].frames
     except (av.FFmpegError, IndexError) as error:
         raise ValueError(f"Cannot read {path}: it is missing, or is no whole video.") from error
-    if _declared_bytes(path) != path.stat().st_size:  # FFmpeg overlooks a missing end
+    if not is_whole_video(path):  # FFmpeg overlooks a missing end
         raise ValueError(f"{path} has been cut short.")
     return found
 
@@ -179,17 +180,6 @@ def _check_video(path: Path, frames: int) -> None:
         raise StoreError(str(error)) from error
     if found != frames:
         raise StoreError(f"{path} has {found} frames, but its table has {frames}.")
-
-
-def _declared_bytes(path: Path) -> int:
-    """An MP4 is a row of boxes, each of which starts with its own size."""
-    total = 0
-    with path.open("rb") as file:
-        while header := file.read(16):
-            size = int.from_bytes(header[:4])
-            total += max(8, int.from_bytes(header[8:]) if size == 1 else size)
-            file.seek(total)
-    return total
 
 
 def _progress(trial: Trial, times_s: Floats) -> Floats:

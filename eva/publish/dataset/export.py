@@ -12,7 +12,7 @@ from eva.core.errors import EvaError, InputError, StoreError
 from eva.publish.dataset import folder
 from eva.publish.dataset.card import Origin
 from eva.publish.dataset.cuts import Recipe
-from eva.publish.dataset.earlier import StoredTrials
+from eva.publish.dataset.earlier import StoredTrials, only_copies
 from eva.publish.dataset.episode import Episode, identity, read_trial
 from eva.publish.dataset.joining import Joining, open_target
 from eva.publish.dataset.matching import Target
@@ -52,7 +52,7 @@ class Exported:
 
 
 def refresh_dataset(campaign: Campaign, out: Path, warn: Callable[[str], None]) -> None:
-    """Bring a campaign's own dataset up to date. One that somebody edited is kept beside it.
+    """Bring a campaign's own dataset up to date. One that cannot be made again is kept aside.
 
     A dataset has one rate, so trials at a further one go into a folder of their own.
     """
@@ -66,7 +66,12 @@ def refresh_dataset(campaign: Campaign, out: Path, warn: Callable[[str], None]) 
     datasets |= {out.with_name(f"{out.name}-{fps:g}fps"): trials for fps, trials in by_rate.items()}
     for path, chosen in datasets.items():
         if edit := folder.find_edit(path):
-            warn(f"The edited dataset is now in {folder.set_aside(path)}: {edit}.")
+            warn(f"The edited dataset is now in {folder.set_aside(path, 'edited')}: {edit}.")
+        elif lost := only_copies(campaign, path):
+            warn(
+                f"The earlier dataset is now in {folder.set_aside(path, 'kept')}: the campaign "
+                f"has lost the files behind {counted(lost, 'episode')} of it."
+            )
         if chosen:
             write_dataset(chosen, path, Recipe(), warn)
         else:
@@ -92,7 +97,7 @@ def write_dataset(
     included = catalog if target and target.included else None
     folder.check_replaceable(out)
     if stored:
-        stored.check_loses_no_video(out, included)
+        stored.check_loses_nothing(out, included)
     episodes = _alike(read_episodes(chosen, recipe, warn), any_rate=target is not None)
     if not (sample := list(islice(episodes, SAMPLE_EPISODES))):
         raise EvaError(f"None of the {len(chosen)} trials gave an episode, so nothing is written.")

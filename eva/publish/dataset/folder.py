@@ -90,9 +90,9 @@ def find_edit(out: Path) -> str | None:
     return next((f"{name} has been deleted since the export" for name in entries), None)
 
 
-def set_aside(out: Path) -> Path:
+def set_aside(out: Path, why: str) -> Path:
     """Move a folder out of the way, and return where it now is."""
-    return out.rename(out.with_name(f"{out.name}-edited-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"))
+    return out.rename(out.with_name(f"{out.name}-{why}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"))
 
 
 def remove_dataset(out: Path) -> None:

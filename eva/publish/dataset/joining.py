@@ -37,6 +37,15 @@ def open_target(target: Target, out: Path) -> Catalog:
     return Catalog(source)
 
 
+def provenance(catalog: Catalog, record: Record) -> dict[str, Any]:
+    """Where an episode first came from, and what eva knew of its trial."""
+    if (catalog.source.root / ORIGIN).is_file() and (
+        record.get("campaign") or record.get("source")
+    ):
+        return {"source": "eva"} | {key: record[key] for key in FACTS.names if key in record}
+    return {"source": catalog.source.public_name, "source_episode": record["episode_index"]}
+
+
 class Joining:
     """Raises InputError where the trials, of which `sample` has the first, do not fit."""
 
@@ -56,8 +65,7 @@ class Joining:
             for key in catalog.features
             if key in matching.features
         }
-        # Shared files must not give away where a folder lies.
-        self.name = target.path if catalog.source.commit else catalog.source.root.name
+        self.name = catalog.source.public_name
         self.spec = self._spec()
         self._count_frames = lru_cache(32)(count_frames)  # a file's episodes follow each other
 
@@ -125,10 +133,6 @@ class Joining:
     def _recorded(self) -> dict[str, Feature]:
         return self._layout.features()
 
-    @cached_property
-    def _written_by_eva(self) -> bool:
-        return bool(self._catalog.metadata(ORIGIN))
-
     def _episode(self, record: Record, table: pa.Table) -> Episode:
         catalog, columns, annotations, videos, stills = self._catalog, {}, {}, {}, {}
         if "timestamp" in table.column_names:
@@ -145,10 +149,7 @@ class Joining:
                 if pairs := self._matching.columns.get(key):
                     columns[new] = columns[new][:, [pair.theirs for pair in pairs]]
         pictures = {key: self._picture_stats(record, table, key) for key in self.spec.cameras}
-        facts = {"source": self.name, "source_episode": record["episode_index"]}
-        if self._written_by_eva:
-            facts = {"source": "eva"} | {key: record[key] for key in FACTS.names if key in record}
-        tasks = catalog.instructions(record, table)
+        facts, tasks = provenance(catalog, record), catalog.instructions(record, table)
         return Episode(self._layout, facts, columns, tasks, videos, pictures, annotations, stills)
 
     def _clip(self, record: Record, key: str, length: int) -> Clip:

@@ -142,18 +142,21 @@ class _Merger:
                 "Push from the newest copy."
             )
         self._recut = bool(source and source.recipe != choices.recipe)
+        rechosen = self._recut or bool(published and published.origin.choices != choices)
+        filmed = bool(published and published.layout.cameras)
         self._slot, self.any_stays, present = 0, False, set()
         for row in published.rows() if published else ():
             self._slot = max(self._slot, _slot(row, "data") + 1)
             trial = self._own_trial(row)
-            if self._recut and trial and campaign.is_pruned(trial.number):
-                raise InputError(
-                    f"{repo_id} has the only videos of {campaign.id}, which was pruned. "
-                    "To cut its episodes in another way, push to another repository."
-                )
             if self._stays(trial):
                 self.any_stays = True
                 present.add(trial and trial.number)
+            elif rechosen and trial and _is_only_there(campaign, trial, videos=filmed):
+                raise InputError(
+                    f"{repo_id} has the only copy of trial {trial.number} of {campaign.id}, which "
+                    "was pruned or is damaged here, and these choices would remove it. "
+                    "Push to another repository."
+                )
         self.missing = [each for each in self.changes.trials if each[1].number not in present]
 
     def take_slot(self) -> int:
@@ -212,6 +215,11 @@ class _Merger:
 
     def _stays(self, trial: Trial | None) -> bool:
         return trial is None or (trial.number in self._chosen and not self._recut)
+
+
+def _is_only_there(campaign: Campaign, trial: Trial, *, videos: bool) -> bool:
+    """A void is meant to go."""
+    return trial.status != "void" and not campaign.has_recording(trial.number, videos=videos)
 
 
 def _foreign(name: str) -> InputError:
