@@ -89,7 +89,7 @@ class VisionLanguageJudge:
         )
         try:
             if not self._affirms(question, list(red)):
-                raise JudgeError("The model says that a red picture is not red: it cannot see.")
+                raise JudgeError("The model says that a red picture is not red: it cannot judge.")
         except JudgeError as error:
             raise InputError(
                 f"{error} Check judge.address, judge.model, judge.request and ${KEY_VARIABLE}."

@@ -64,6 +64,7 @@ class Function:
         if reloaded := bool(self._process and self._process.ended):
             before = self._identity
             if self.connect(timeout_s).identity != before:
+                assert self._process
                 self._process.kill()
                 self._identity = before
                 raise PolicyLost("The function or its weights have changed since it was loaded.")

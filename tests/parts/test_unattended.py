@@ -267,7 +267,7 @@ def reasoning_model(body):
         (lambda _: completion(None), (), "neither yes nor no"),
         (lambda _: completion("No-one can tell"), (), "neither yes nor no"),
         (lambda _: completion(1), (), "no chat completion"),
-        (lambda _: completion("no"), (), "cannot see"),
+        (lambda _: completion("no"), (), "cannot judge"),
     ],
 )
 def test_a_vlm_must_answer_a_real_question_before_the_first_trial(tmp_path, model, keys, words):
