@@ -65,6 +65,9 @@ def near_match(job: Job) -> str | None:
                 command = campaign.header["command"]
                 # The same command differs only through a file, a version or a calibration.
                 way = "restore what has changed." if command == job.command else f"run: {command}"
+                named = job.options.model_copy(update={"resume": campaign.id})
+                if not match(replace(job, options=named), campaign, first).changed:
+                    way = f"add resume={campaign.id}, if its code is unchanged."
                 return (
                     f"{campaign.name} ({campaign.id}) is unfinished, but differs in "
                     f"{', '.join(keys)}. To resume it, {way}"

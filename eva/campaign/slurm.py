@@ -18,6 +18,7 @@ from eva.campaign.parallel import Key, RigCopy, adopt, copy_settings, key_of, pa
 from eva.campaign.schedule import PlannedTrial, Schedule
 from eva.core.errors import EvaError, InputError, MissingExtra, Paused
 from eva.core.settings import Settings, parse
+from eva.core.text import redact
 from eva.design.job import Job
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json, write_json
@@ -29,6 +30,7 @@ ASK_S = 3.0  # between questions to the scheduler
 MAX_ARRAY = 1000  # Slurm's default limit
 # These say which cluster to use and how, as opposed to describing the job that we may be inside.
 _CHOSEN = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_")
+_LEFT_OUT = "EVA_SECRET_SETTINGS"
 
 
 class SlurmSettings(Settings):
@@ -96,12 +98,15 @@ class Slurm:
             additional_parameters=settings.sbatch,
             setup=["export OMP_NUM_THREADS=1"],
         )
-        copy = copy_settings(job, self._campaign)
+        *copy, left_out = copy_settings(job, self._campaign)
+        os.environ[_LEFT_OUT] = left_out.encode().hex()  # a job's arguments are kept in the store
         try:
             with _outside_any_job():
                 jobs = executor.map_array(_work, [copy] * len(batches), batches)
         except submitit.core.utils.FailedJobError as error:
             raise Paused(f"Slurm refused the jobs: {error}") from None
+        finally:
+            os.environ.pop(_LEFT_OUT, None)
         self._arrays.append(jobs[0].job_id.split("_")[0])
         for sent, batch in zip(jobs, batches, strict=True):
             self._sent |= {key_of(plan): (sent.job_id, path) for plan, path in batch}
@@ -146,8 +151,9 @@ def _ask(*command: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, env=plain)
 
 
-def _work(settings: tuple[Any, ...], batch: list[tuple[PlannedTrial, Path]]) -> None:
+def _work(settings: list[Any], batch: list[tuple[PlannedTrial, Path]]) -> None:
     rig = None
+    settings = [*settings, bytes.fromhex(os.environ.pop(_LEFT_OUT, "")).decode() or "[]"]
     for plan, path in batch:
         if path.exists():  # from before this job was pre-empted and queued again
             continue
@@ -157,5 +163,5 @@ def _work(settings: tuple[Any, ...], batch: list[tuple[PlannedTrial, Path]]) -> 
                 (rig := RigCopy()).set_up(*settings)
             write_json(path, {"folder": folder.name, "facts": rig.run(packed(plan), str(folder))})
         except EvaError as error:
-            write_json(path, {"error": str(error)})
+            write_json(path, {"error": redact(str(error))})
             return

@@ -33,6 +33,8 @@ _FREE_IN_FORMAT_1 = _FREE | {
     ("rig", "robot", "max_lead_rad"),
     *(("rig", "guard", key) for key in ("max_clipped_s", "max_stall_s")),
 }
+# An earlier digest of an environment's modules took in a file of eva's. `resume=ID` stands for it.
+_UNMATCHABLE = {("rig", "identity", key) for key in ("own_modules", "modules")}
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ def match(job: Job, campaign: Campaign, stored: Design) -> Match:
     for dump in (wanted, locked):
         _drop_what_may_move(dump)
     free = _FREE_IN_FORMAT_1 if campaign.header["format"] == 1 else _FREE
+    if "own_modules" in stored.rig.identity and job.options.resume not in ("auto", "never"):
+        free = free | _UNMATCHABLE
     found = [item for item in _differences(wanted, locked) if item[0] not in free]
     users = _UsersPart(job, campaign)
     kept = {place: value for place, value in found if not users.includes(place, value is _ABSENT)}

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from eva.core.errors import EvaError, StoreError
+from eva.core.text import redact_command
 from eva.store.completeness import ends_with, lost_files
 from eva.store.disk import flush, read_json, writing
 from eva.store.events import Event, parse_event
@@ -72,6 +73,7 @@ class Campaign:
             raise StoreError(
                 f"Cannot read {self.path / HEADER}: {_cause(error)}. Restore it from a copy."
             ) from error
+        header["command"] = redact_command(header["command"])  # an earlier eva hid less
         return self._cutter.header(header) if header["format"] == 1 else header
 
     @property

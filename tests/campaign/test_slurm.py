@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from eva.campaign.slurm import _work
+from eva.resets.scene import FreshScene
 from eva.store.store import Store
 from tests.campaign.test_runner import QUICK, outcomes
 from tests.stores import simulate
@@ -26,6 +27,12 @@ wait $!
 """
 
 
+class KeyedScene(FreshScene):
+    def __init__(self, simulator, api_key: str):
+        assert api_key.endswith("456")
+        super().__init__(simulator)
+
+
 @pytest.mark.skipif(not find_spec("submitit"), reason="needs the slurm extra")
 @pytest.mark.skipif(not shutil.which("slurmctld"), reason="needs slurmctld, slurmd and munge")
 @pytest.mark.skipif(os.geteuid() != 0, reason="a Slurm in namespaces of its own needs root")
@@ -35,6 +42,7 @@ def test_a_cancelled_job_runs_again_and_the_result_is_the_local_one(tmp_path):
     node += [Path(__file__).with_name("slurm_node.sh"), tmp_path]
     campaign = [Path(sys.executable).with_name("eva-campaign"), "-m", *overrides, "executor=slurm"]
     campaign += ["workers=1", "slurm.blocks_per_job=2", f"store={tmp_path / 'slurm'}"]
+    campaign += [f"reset._target_={__name__}.KeyedScene", "reset.api_key=MADEUP123456"]
     done = subprocess.run(
         [*node, "sh", "-c", CANCEL_ONE, "sh", *campaign], capture_output=True, text=True
     )
@@ -42,12 +50,14 @@ def test_a_cancelled_job_runs_again_and_the_result_is_the_local_one(tmp_path):
     found = Store(tmp_path / "slurm").find()
     assert outcomes(found) == outcomes(simulate(tmp_path / "local", *overrides))
     assert len(list(found.path.glob("slurm/*_submission.sh"))) == 2
+    files = [path for path in found.path.rglob("*") if path.is_file()]
+    assert not [path for path in files if b"MADEUP123456" in path.read_bytes()]
 
 
 def test_a_job_that_was_pre_empted_goes_on_where_it_was(tmp_path, monkeypatch):
     ran, batch = [], [(plan, tmp_path / f"{plan}.json") for plan in "ab"]
     batch[0][1].write_text("{}")
-    rig = SimpleNamespace(set_up=lambda: None, run=lambda plan, folder: ran.append(plan))
+    rig = SimpleNamespace(set_up=lambda secrets: None, run=lambda plan, folder: ran.append(plan))
     monkeypatch.setattr("eva.campaign.slurm.RigCopy", lambda: rig)
     monkeypatch.setattr("eva.campaign.slurm.packed", str)
     _work((), batch)

@@ -114,3 +114,12 @@ def test_actions_that_skip_steps_are_refused(server):
     server.entry = lambda prefix, keys, steps: entry(prefix, keys, [2 * step for step in steps])
     with pytest.raises(InputError, match=r"steps \[0, 2, 4, 6\]"):
         Client("groot_droid", server.address).__enter__()
+
+
+def test_a_reset_says_whether_the_server_has_restarted_since_the_last(server):
+    with Client("groot_droid", server.address) as client:
+        assert client.policy.reset(1, 10) is False
+        server.stop()
+        server.start()
+        client.policy._socket._drops.poll(10_000)  # the news comes from ZMQ's own thread
+        assert [client.policy.reset(1, 10) for _ in range(2)] == [True, False]

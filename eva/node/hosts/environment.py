@@ -214,7 +214,7 @@ class EnvironmentHost:
             file = getattr(module, "__file__", None)
             if file and "site-packages" not in file and not module.__name__.startswith("eva."):
                 versions[module.__name__] = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
-        return dict(sorted(versions.items()), own_modules=digest_own_modules())
+        return dict(sorted(versions.items()), modules=digest_own_modules())
 
 
 def _bounds(space: Any) -> tuple[Any, Any]:
