@@ -267,7 +267,7 @@ class Gym:
         return state
 
     def _checked(self, episode: _Running, step: Step) -> Step:
-        if not isfinite(step.reward):
+        if not isfinite(episode.reward + step.reward):
             raise RigFault(f"The environment gave a reward of {step.reward}.")
         if (lost := np.isnan(self._state(step.observation)) & ~episode.absent).any():
             raise RigFault(

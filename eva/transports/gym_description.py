@@ -189,7 +189,9 @@ def as_picture(value: Any) -> Image | None:
             return None
     if pixels.shape[2] == 4 and (pixels[..., 3] == 255).all():
         pixels = pixels[..., :3]
-    return np.ascontiguousarray(pixels, np.uint8) if pixels.shape[2] == 3 else None
+    if pixels.shape[2] != 3 or min(pixels.shape) < 2:  # no video holds a single row
+        return None
+    return np.ascontiguousarray(pixels, np.uint8)
 
 
 def is_camera(value: Any) -> bool:

@@ -6,6 +6,7 @@ from math import isclose
 
 from eva.core.errors import InputError
 from eva.core.limits import MAX_RATE_HZ
+from eva.node.hosts.environment import SUCCESS_KEYS
 from eva.transports.gym_description import Description
 
 NOMINAL_HZ = 30.0  # of the videos of an environment that states no rate at all
@@ -34,7 +35,8 @@ def rate_of(described: Description, given: float | None) -> tuple[float, str | N
     per_frame = rate_hz / fps if name == "dt" and fps else 1
     if per_frame > 1.5 and isclose(per_frame, round(per_frame), rel_tol=0.02):
         return video_hz, f"steps at {rate_hz:g} Hz by its dt, and at {fps:g} by its render_fps"
-    return rate_hz, None
+    # Frames are recorded at a whole rate, so Humanoid's 66.7 Hz would leave steps out, and 67 none.
+    return (fps if fps and isclose(rate_hz, fps, rel_tol=0.01) else rate_hz), None
 
 
 def instruction_in(texts: Mapping[str, str], path: str | None) -> str | None:
@@ -59,6 +61,8 @@ def instruction_in(texts: Mapping[str, str], path: str | None) -> str | None:
 
 def success_hint(described: Description) -> str | None:
     """Where it may report success under a name that eva does not know."""
+    if blank := next((key for key in SUCCESS_KEYS if key in described.info_keys), None):
+        return f"Its {blank} is None for a failure: read it with transport.success=module:function."
     if keys := [key for key in described.info_keys if _SUCCESS.search(key)]:
         return f"Its info has {', '.join(keys):.200}: perhaps add transport.success={keys[0]}."
     if method := described.success_method:

@@ -50,6 +50,11 @@ def test_a_success_that_can_mean_one_thing_is_read(form):
     assert successes(host) == [False, False, True, True]
 
 
+def test_success_is_that_of_the_episode_that_a_vector_environment_has_just_left():
+    host, _ = hosted(info="{'success': [False], 'final_info': {'success': [v['is_success']]}}")
+    assert successes(host) == [False, False, True, True]
+
+
 def test_a_part_of_a_map_is_named_by_its_path():
     host, _ = hosted(success="is_success.task", info="{'is_success': {'task': v['is_success']}}")
     assert successes(host) == [False, False, True, True]
@@ -99,6 +104,7 @@ def test_such_refusals_come_before_the_first_trial(tmp_path, changes, message):
 def test_a_likely_success_key_is_named():
     _, described = hosted(info="{'stats': {'succeed': False}, 'distance': 1}")
     assert success_hint(described).endswith("transport.success=stats.succeed.")
+    assert "is None for a failure" in success_hint(hosted(info="{'success': None}")[1])
     assert success_hint(hosted(info="{'distance': 1}")[1]) is None
 
 
@@ -145,7 +151,7 @@ def test_a_picture_in_another_form_is_the_same_camera(given):
 
 def test_what_may_be_no_picture_is_not_taken_for_one():
     stack, depth = np.zeros((4, 32, 32), np.uint8), np.dstack([PICTURE, PICTURE[..., 0]])
-    for given in (PICTURE / 127.5 - 1, PICTURE / 100, PICTURE * np.nan, stack, depth):
+    for given in (PICTURE / 127.5 - 1, PICTURE / 100, PICTURE * np.nan, stack, depth, PICTURE[:1]):
         assert as_picture(given) is None
     with pytest.raises(RigFault, match=r"uint8 of shape \(32, 40\) at render.*transport.images"):
         StepPictures({"render": "render"}, {}, lambda: PICTURE[..., 0])["render"]
@@ -164,6 +170,7 @@ def test_several_drawn_views_lie_side_by_side_unless_they_are_named():
     [
         ({"control_freq": 20, "dt": 0.002}, 20, True),
         ({"dt": 0.04}, 25, True),
+        ({"dt": 0.015, "metadata": {"render_fps": 67}}, 67, True),
         ({"dt": 0.01}, 10, False),  # ten to a frame: it may be the physics' own step
         ({"dt": 0.0001}, 10, False),
         ({"dt": "fast"}, 10, False),
@@ -235,10 +242,11 @@ def test_a_position_holds_where_the_state_has_it(tmp_path):
     "changes",
     [
         {"step": "1 / 0 if env.x > 4 else v"},
+        {"step": "__import__('os')._exit(3) if env.x > 4 else v"},
         {"reward": "np.nan if env.x > 4 else v"},
         {"observation": "v | {'x': v['x'] * np.nan} if env.x > 4 else v"},
     ],
-    ids=["raises", "reward", "state"],
+    ids=["raises", "crashes", "reward", "state"],
 )
 def test_a_fault_that_one_candidates_actions_repeat_is_its_failure(tmp_path, changes):
     campaign = run(tmp_path, {"wild": lab.forward, "calm": lab.still}, *odd(**changes))
