@@ -1,6 +1,7 @@
 """A LeRobot checkpoint, from a folder or the Hub. torch runs in a process of its own."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -21,6 +22,8 @@ from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
 from eva.episodes.source import Source
 from eva.policies.inputs import Resize, camera_map, fit
 from eva.robots.body import Body
+
+_log = logging.getLogger(__name__)
 
 # Settings, statistics, tokenizers and weights. Nothing that holds code or a pickle is downloaded.
 FILES = ("*.json", "*.safetensors", "*.model", "*.txt", "*.jinja")
@@ -84,6 +87,8 @@ class LeRobot:
         self._model = model = Description(**loaded | {"sizes": sizes})
         if mismatch := self._mismatch():
             raise InputError(f"{source.name} {mismatch}")
+        if model.caveat and not self._identity:  # said again later, it would unblind a trial
+            _log.warning(model.caveat)
         self._identity = {"type": model.kind, "sha256": _digest(folder), "revision": source.commit}
         return PolicyInfo(
             model.rtc,

@@ -46,7 +46,7 @@ class SameProcess(Model):
         try:
             return getattr(self, method)(*arguments)
         except Exception as error:
-            raise HostedError(type(error).__name__, str(error)) from error
+            raise HostedError.of(error) from error
 
     def close(self):
         pass

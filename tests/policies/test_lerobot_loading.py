@@ -66,6 +66,9 @@ def test_a_file_that_is_cut_short_or_absent_is_refused(copy):
     file.unlink()
     with pytest.raises(InputError, match="no such file"):
         connected(copy)
+    (copy / "config.json").write_text('{"type": ')
+    with pytest.raises(InputError, match=r"broken config.json"):
+        connected(copy)
 
 
 def test_a_loader_may_rename_tie_and_narrow_but_not_swallow_an_error(tmp_path):
@@ -87,6 +90,7 @@ def test_a_loader_may_rename_tie_and_narrow_but_not_swallow_an_error(tmp_path):
         ("pre", without(HIGH), f"normalise {HIGH}"),
         ("post", without("action"), "normalise action"),
         ("post", lambda saved: saved | {"action.std": torch.full((7,), np.inf)}, "no finite"),
+        ("post", lambda saved: saved | {"action.mean": torch.ones(1)}, "another in its post"),
     ],
 )
 def test_normalisation_without_statistics_is_refused(copy, stage, change, said):
@@ -111,11 +115,12 @@ def test_an_old_checkpoint_runs_with_the_statistics_among_its_weights(copy):
     np.testing.assert_array_equal(sample(connected(copy)[0]).rows, before)
 
 
-def test_no_backbone_is_downloaded_and_another_device_is_said(copy, monkeypatch):
+def test_no_backbone_is_downloaded_and_another_device_is_said(copy, monkeypatch, caplog):
     monkeypatch.setattr("torchvision.models._api.load_state_dict_from_url", pytest.fail)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     configure(copy, device="cuda", pretrained_backbone_weights="ResNet18_Weights.IMAGENET1K_V1")
     assert "trained on cuda runs on" in connected(copy)[1].caveat
+    assert "trained on cuda runs on" in caplog.text
     assert "cuda" not in connected(copy, device="cpu")[1].caveat
 
 

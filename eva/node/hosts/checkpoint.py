@@ -5,7 +5,6 @@ It may run in the environment that trained the checkpoint, so it asks little of 
 
 from __future__ import annotations
 
-import json
 import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -30,8 +29,10 @@ from numpy.typing import NDArray
 from eva.node.hosts.checkpoint_checks import (
     BadCheckpoint,
     SavedWeights,
+    check_inverse,
     check_statistics,
     needed_statistics,
+    read_json,
 )
 
 _ANY_LENGTH = 10**6
@@ -47,10 +48,10 @@ class Model:
     ) -> dict[str, Any]:
         """The fields of `eva.policies.lerobot.Description`."""
         path = Path(folder)
-        weights = SavedWeights(path)
+        saved, weights = read_json(path / "config.json"), SavedWeights(path)
         register_third_party_plugins()
         self._config = config = PreTrainedConfig.from_pretrained(folder)
-        caveats = _caveats(json.loads((path / "config.json").read_bytes()), config, device)
+        caveats = _caveats(saved, config, device)
         _configure(config, device, mask, max_guidance)
         try:
             policy = get_policy_class(config.type).from_pretrained(folder, config=config)
@@ -167,6 +168,7 @@ class Model:
         for step in self._post.steps:
             if isinstance(step, UnnormalizerProcessorStep):
                 check_statistics(step, {ACTION: FeatureType.ACTION})
+                check_inverse(step, self._step(NormalizerProcessorStep), ACTION)
 
     def _widths(self) -> dict[str, int]:
         config, normalizer = self._config, self._step(NormalizerProcessorStep)
@@ -258,7 +260,7 @@ def _caveats(saved: Mapping[str, Any], config: Any, device: str | None) -> list[
 
 def _fine_tuned(folder: Path) -> bool:
     file = folder / "train_config.json"
-    training = json.loads(file.read_bytes()) if file.exists() else {}
+    training = read_json(file) if file.exists() else {}
     return bool((training.get("policy") or {}).get("pretrained_path"))
 
 

@@ -114,11 +114,33 @@ def check_statistics(step: Any, kinds: Mapping[str, Any]) -> None:
             )
 
 
+def check_inverse(after: Any, before: Any, name: str) -> None:
+    """`after` must undo what `before` did to this feature in training."""
+    undone, done = (((step and step.stats) or {}).get(name, {}) for step in (after, before))
+    for key in undone.keys() & done.keys():
+        pair = (torch.as_tensor(each[key]).float().flatten() for each in (undone, done))
+        # A policy may pad one of them, or round it to bfloat16.
+        first, second = (values.nan_to_num() for values in pair)
+        width = min(len(first), len(second))
+        if not torch.allclose(first[:width], second[:width], rtol=0.02, atol=1e-4):
+            raise BadCheckpoint(
+                f"has one {key} of {name} in its preprocessor and another in its postprocessor. "
+                "Copy all its policy_* files from one run."
+            )
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    try:
+        return {**json.loads(file.read_bytes())}
+    except (OSError, TypeError, ValueError) as error:
+        raise BadCheckpoint(f"has a broken {file.name} ({error}). Copy it again.") from None
+
+
 def _weight_files(folder: Path) -> list[str]:
     index = folder / f"{WEIGHTS}.index.json"
     if (folder / WEIGHTS).exists() or not index.exists():
         return [WEIGHTS]
-    return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+    return sorted(set(read_json(index)["weight_map"].values()))
 
 
 def _sample(tensor: torch.Tensor) -> torch.Tensor:
