@@ -14,19 +14,30 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from eva.core.errors import InputError
-from eva.core.limits import MAX_RATE_HZ
+from eva.core.limits import MAX_IMAGE_SIDE, MAX_RATE_HZ
 from eva.core.settings import parse
+from eva.core.values import Floats
 from eva.episodes.features import Feature, is_camera
 from eva.episodes.source import Source, first_line
 
 type Record = Mapping[str, Any]  # an episode's line in the list of episodes
 
 _FIELD = re.compile(r"\{(\w+)(?::0(\d)d)?\}")  # all of Python's formatting that a path may use
+_RATE_SLACK = 0.25  # by this share, a recorder's usual step may differ from the declared one
+_MALFORMED = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    pa.ArrowException,
+)
 
 
 class _Feature(BaseModel):
     dtype: str
-    shape: list[NonNegativeInt] | None = None
+    shape: list[Annotated[int, Field(ge=0, le=2**24, strict=True)]] | None = None
     info: dict[str, Any] | None = None
     video_info: dict[str, Any] | None = None
 
@@ -34,8 +45,9 @@ class _Feature(BaseModel):
 class _Info(BaseModel):
     codebase_version: Literal["v2.0", "v2.1", "v3.0"]
     robot_type: str | None = None
-    fps: float = Field(gt=0, le=MAX_RATE_HZ)
+    fps: float = Field(ge=0.1, le=MAX_RATE_HZ, strict=True)
     chunks_size: PositiveInt = 1000
+    total_episodes: NonNegativeInt | None = None
     data_path: str
     video_path: str | None = None
     features: dict[str, _Feature]
@@ -61,6 +73,13 @@ class Catalog:
         self.fps = int(info.fps) if info.fps.is_integer() else info.fps
         self.features: dict[str, Feature] = given["features"]
         self.cameras = [key for key, feature in self.features.items() if is_camera(feature)]
+        self.total_episodes = info.total_episodes
+        for key in self.cameras:
+            if not all(0 < side <= MAX_IMAGE_SIDE for side in info.features[key].shape or ()):
+                raise InputError(
+                    f"{self.name}: meta/info.json gives {key} the shape "
+                    f"{info.features[key].shape}, which no picture has. Correct it."
+                )
         self._held: tuple[str, pa.Table] | None = None
 
     def metadata(self, name: str) -> dict[str, Any]:
@@ -72,20 +91,32 @@ class Catalog:
     def records(self, *, stats: bool = False) -> Iterator[Record]:
         """With `stats`, each has those that the dataset lists for it, as `stats[feature][name]`."""
         with self.reading("the list of episodes"):
-            yield from (
-                self._v3_records(stats) if self.version == "v3.0" else self._v2_records(stats)
-            )
+            seen = set()
+            for record in (self._v3_records if self.version == "v3.0" else self._v2_records)(stats):
+                if type(number := record["episode_index"]) is not int:
+                    raise ValueError(f"the episode_index {number!r} is no whole number")
+                if number in seen:
+                    raise ValueError(f"it has episode {number} twice")
+                seen.add(number)
+                yield record
 
     @cached_property
-    def tasks(self) -> dict[int, str]:
+    def tasks(self) -> dict[int, object]:
         """Each instruction, by the number that frames give."""
         with self.reading("the list of tasks"):
             if self.version != "v3.0":
-                lines = self._lines("meta/tasks.jsonl")
-                return {line["task_index"]: str(line["task"]) for line in lines}
-            columns = _read(self.source.file("meta/tasks.parquet")).to_pydict()
-            texts = columns.get("task") or columns["__index_level_0__"]
-            return dict(zip(columns["task_index"], map(str, texts), strict=True))
+                pairs = [
+                    (row["task_index"], row["task"]) for row in self._lines("meta/tasks.jsonl")
+                ]
+            else:
+                columns = _read(self.source.file("meta/tasks.parquet")).to_pydict()
+                texts = columns.get("task") or columns["__index_level_0__"]
+                pairs = list(zip(columns["task_index"], texts, strict=True))
+            tasks = dict(pairs)
+            for number, text in pairs:
+                if tasks[number] is not text and tasks[number] != text:
+                    raise ValueError(f"task {number} has two texts")
+            return tasks
 
     def table(self, record: Record) -> pa.Table:
         """An episode's frames, in order. GR00T's tables have an `index`, but no `frame_index`."""
@@ -101,7 +132,10 @@ class Catalog:
                 rows = rows[np.argsort(table[order].to_numpy()[rows], kind="stable")]
         if not len(rows):
             raise InputError(f"{self.name}: {file} lacks episode {number}. Restore it.")
-        return table.take(rows)
+        with self.reading(f"episode {number}"):
+            _check_frames(table := table.take(rows), record.get("length"))
+        self._check_rate(table, number)
+        return table
 
     def instructions(
         self, record: Record, table: pa.Table, column: str = "task_index"
@@ -109,11 +143,12 @@ class Catalog:
         """What each frame was asked to do."""
         with self.reading(f"{column} of episode {record['episode_index']}"):
             if column in table.column_names:
-                return [self.tasks[n] for n in np.ravel(table[column].to_pylist()).tolist()]
-            first, *others = record.get("tasks") or [""]
+                return [_text(self.tasks[n]) for n in np.ravel(table[column].to_pylist()).tolist()]
+            listed = record.get("tasks") or ""
+            first, *others = [listed] if isinstance(listed, str) else listed
             if others:
                 raise ValueError("the episode has several tasks, and no column says which is when")
-            return [str(first)] * len(table)
+            return [_text(first)] * len(table)
 
     def data_file(self, record: Record) -> str:
         return _fill(self._info.data_path, self._place(record, "data/"))
@@ -129,10 +164,22 @@ class Catalog:
         """Report damage in one line."""
         try:
             yield
-        except (OSError, ValueError, LookupError, TypeError, RuntimeError, pa.ArrowException) as e:
+        except _MALFORMED as e:
             raise InputError(
                 f"{self.name}: {what} is damaged ({first_line(e)}). Restore it."
             ) from None
+
+    def _check_rate(self, table: pa.Table, number: int) -> None:
+        """A replay at a rate that is wrongly declared would move the robot too fast."""
+        if "timestamp" not in table.column_names or len(table) < 2:
+            return
+        with self.reading(f"the timestamps of episode {number}"):
+            step_s = np.median(np.diff(np.ravel(table["timestamp"].to_pylist())))
+        if not abs(step_s * self.fps - 1) <= _RATE_SLACK:
+            raise InputError(
+                f"{self.name} declares {self.fps:g} fps, but the timestamps of episode {number} "
+                f"are {step_s:.3g} s apart. Correct them, or fps in meta/info.json."
+            )
 
     def _v2_records(self, stats: bool) -> Iterator[Record]:
         listed = stats and (self.source.root / "meta/episodes_stats.jsonl").is_file()
@@ -163,6 +210,30 @@ class Catalog:
             key: record[prefix + key] for key in _Place.model_fields if prefix + key in record
         }
         return dict(parse(_Place, values, f"{self.name}: meta/episodes: {prefix}"))
+
+
+def numbers(rows: Any) -> Floats:
+    """Raises TypeError for text or flags, which NumPy would convert."""
+    values = np.asarray(rows)
+    if values.dtype.kind not in "fiu":
+        raise TypeError("it holds something other than numbers")
+    return values.astype(np.float64)
+
+
+def _check_frames(table: pa.Table, length: int | None) -> None:
+    """Pictures are found by counting rows, and a replay would jump across a gap."""
+    if "frame_index" in table.column_names:
+        numbers = table["frame_index"].to_numpy()
+        if len(odd := np.flatnonzero(np.diff(numbers) != 1)):
+            raise ValueError(f"frame {numbers[odd[0] + 1]} follows frame {numbers[odd[0]]}")
+    if length not in (None, len(table)):
+        raise ValueError(f"it has {len(table)} frames, and is listed with {length!r}")
+
+
+def _text(task: object) -> str:
+    if not isinstance(task, str):
+        raise TypeError(f"the task {task!r} is no text")
+    return task
 
 
 def _nest_stats(row: dict[str, Any]) -> Record:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from eva.core.errors import InputError
 from eva.core.settings import choices
 from eva.core.values import Floats
-from eva.episodes.catalog import Catalog, Record
+from eva.episodes.catalog import Catalog, Record, numbers
 from eva.episodes.features import is_depth, names_of
 from eva.episodes.names import ACTION, STATE
 from eva.episodes.pictures import Reel, Stills, Video, depth_refusal
@@ -56,7 +56,7 @@ class Episode:
             valid = [name for name in self.columns if name in self._table.column_names]
             raise InputError(f"{subject}, which the dataset lacks. {choices(column, valid)}")
         try:
-            values = np.array(self._table[column].to_pylist(), np.float64).reshape(len(self), -1)
+            values = numbers(self._table[column].to_pylist()).reshape(len(self), -1)
         except (TypeError, ValueError):
             raise InputError(f"{subject}, which holds no rows of numbers. Name another.") from None
         if width not in (None, values.shape[1]):

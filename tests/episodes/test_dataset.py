@@ -153,3 +153,31 @@ def test_wrong_choices_name_their_keys(tmp_path):
         episode_of(tmp_path / "missing")
     with pytest.raises(InputError, match=r"Remove policy.revision"):
         Episode(str(tmp_path), "main", 0, "policy")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("frame_index", lambda n: n + 7 * (n > 4), "frame 12 follows frame 4"),
+        ("frame_index", lambda n: n // 2, "frame 0 follows frame 0"),
+        ("timestamp", lambda n: n / 10, "declares 30 fps, but .* 0.1 s apart"),
+        ("action", lambda n: ["0.1"] * 7, "no rows of numbers"),
+        ("action", lambda n: [True] * 7, "no rows of numbers"),
+    ],
+)
+def test_frames_that_would_play_wrongly_are_refused(tmp_path, column, value, message):
+    def edit(columns):
+        columns[column] = [value(n) for n in columns["frame_index"]]
+
+    with pytest.raises(InputError, match=message):
+        Episode(str(write(tmp_path, edit=edit)), None, 0, "policy").vectors("action", "column")
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [({"length": 30}, "has 20 frames, and is listed with 30"), ({"tasks": [0]}, "0 is no text")],
+)
+def test_a_listing_that_does_not_fit_is_refused(tmp_path, record, message):
+    (write(tmp_path) / "meta/episodes.jsonl").write_text(json.dumps({"episode_index": 0} | record))
+    with pytest.raises(InputError, match=message):
+        _ = Episode(str(tmp_path), None, 0, "transport").instructions

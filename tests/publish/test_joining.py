@@ -334,3 +334,18 @@ def test_a_killed_export_leaves_no_dataset_and_can_be_repeated(run, store, out, 
     assert (process.returncode, out.exists()) == (-signal.SIGKILL, False)
     run()
     assert list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"total_episodes": 5}, "lists only 3 of its 5 episodes"),
+        ({"features": {CAMERA: camera(64, 96)}}, r"pictures of \(32, 48\)"),
+        ({"features": {CAMERA: camera(90_000, 90_000)}}, "which no picture has"),
+        ({"features": {"index": {"dtype": "int8", "shape": [1]}}}, "declares index as int8"),
+    ],
+)
+def test_a_dataset_that_belies_its_metadata_is_refused(run, out, tmp_path, wrong, message):
+    with pytest.raises(InputError, match=message):
+        run("--with", theirs(tmp_path / "theirs", **wrong))
+    assert not out.exists()

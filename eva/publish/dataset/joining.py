@@ -57,6 +57,7 @@ class Joining:
         if not target.same_units:
             check_units(catalog, matching, sample)
         self._other_rates: set[float] = set()
+        self._measured: set[str] = set()  # the cameras whose first picture has been looked at
         self._version = version or ("v3.0" if target.included else catalog.version)
         # lerobot-train takes the state and the action from these two keys, and from no others.
         trainable = target.included and self._version == "v3.0"
@@ -119,6 +120,11 @@ class Joining:
     def included(self) -> Iterator[Episode]:
         """The dataset's own episodes, with the features that the trials have too."""
         catalog, videos = self._catalog, self.spec.videos
+        if (listed := sum(1 for _ in catalog.records())) < (catalog.total_episodes or 0):
+            raise InputError(
+                f"{catalog.name} lists only {listed} of its {catalog.total_episodes} episodes. "
+                "Copy it again, or correct total_episodes in meta/info.json."
+            )
         if catalog.source.commit:
             names = {catalog.data_file(record) for record in catalog.records()}
             names |= {catalog.video_file(r, key)[0] for r in catalog.records() for key in videos}
@@ -137,6 +143,8 @@ class Joining:
         catalog, columns, annotations, videos, stills = self._catalog, {}, {}, {}, {}
         if "timestamp" in table.column_names:
             columns["timestamp"] = _numbers(table["timestamp"], 1)
+            if abs(first := columns["timestamp"][0, 0]) > 1:  # readers find pictures by them
+                raise ValueError(f"its timestamps start at {first:g}, and not at 0")
         for key, new in self._keys.items():
             if self._matching.features[key] == INSTRUCTION:
                 annotations[new] = catalog.instructions(record, table, key)
@@ -164,6 +172,12 @@ class Joining:
             < (needed := round(start_s * catalog.fps) + length)
         ):
             raise ValueError(f"{file} has {found} frames where {needed} are needed")
+        if key not in self._measured:
+            self._measured.add(key)
+            with closing(Video(path, start_s, catalog.fps, f"{catalog.name}: {key}")) as video:
+                size = video.picture(0).shape[:2]
+            if size != (declared := picture_size(catalog.features[key])):
+                raise ValueError(f"{key} has pictures of {size}, and info.json says {declared}")
         as_is = not shared or self._version == "v3.0" or found == length
         return Clip(
             path, catalog.fps, np.arange(length), as_is, start_s, shared and found != length
@@ -186,6 +200,7 @@ class Joining:
     def _spec(self) -> Spec:
         catalog, matching, layout = self._catalog, self._matching, self._layout
         features = {k: f for k, f in catalog.features.items() if k in self._keys or k in POSITIONS}
+        _check_positions(catalog)
         spreads, parts = {}, {}
         for key, pairs in matching.columns.items():
             own, names = matching.features[key], names_of(features[key])
@@ -226,6 +241,18 @@ class Joining:
                 for section, parts in self._catalog.metadata(MODALITY).items()
                 if section in defaults
             }
+
+
+def _check_positions(catalog: Catalog) -> None:
+    """The trials' frames are numbered in the dataset's own types."""
+    for key in POSITIONS.keys() & catalog.features.keys():
+        feature = catalog.features[key]
+        fitting = ("float32", "float64", *(() if key == "timestamp" else ("int32", "int64")))
+        if feature["dtype"] not in fitting or width_of(feature) != 1:
+            raise InputError(
+                f"{catalog.name} declares {key} as {feature['dtype']:.30} {feature.get('shape')}, "
+                f"where LeRobot has one {POSITIONS[key]}. Correct meta/info.json."
+            )
 
 
 def _form(feature: Feature) -> tuple[Any, ...]:

@@ -14,6 +14,7 @@ from eva.publish.dataset.spec import POSITIONS
 
 NONE = "none"  # in `--match THEIRS=none`: the trials do not have it
 INSTRUCTION = "task_index"  # what GR00T's columns of task numbers are matched to
+MOST_COLUMNS = 10_000  # of a state or an action
 _ROLES = {"state": STATE, "action": ACTION}
 _FILLER = {"arm", "pos", "position", "main"}  # words by which names of one joint may differ
 
@@ -92,7 +93,8 @@ class Matching:
         catalog, joints = self._catalog, {}
         theirs = {camera_of(key): key for key in catalog.cameras} | {k: k for k in catalog.features}
         ours = {name: video_key(name) for name in self._layout.cameras} | _ROLES
-        names = {name for feature in catalog.features.values() for name in names_of(feature)}
+        vectors = [each for each in catalog.features.values() if width_of(each) <= MOST_COLUMNS]
+        names = {name for feature in vectors for name in names_of(feature)}
         columns = {name for names in self._layout.columns.values() for name in names}
         for left, right in self._target.matches.items():
             key, own = theirs.get(left), ours.get(right, right)
@@ -131,7 +133,8 @@ class Matching:
         if ours["dtype"] == "video":
             in_colour = len(shape) == 3 and min(shape) == 3 and not is_depth(theirs)
             return key in self._catalog.cameras and in_colour
-        if len(shape) != 1 or not (own in self._layout.columns or shape == ours["shape"]):
+        joints = own in self._layout.columns and shape[0] <= MOST_COLUMNS
+        if len(shape) != 1 or not (joints or shape == ours["shape"]):
             return False
         return _is_float(theirs) or (
             ours["dtype"] == "bool" and theirs["dtype"] in ("bool", "int64")

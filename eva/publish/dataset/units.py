@@ -8,7 +8,7 @@ import numpy as np
 
 from eva.core.errors import InputError
 from eva.core.values import Floats
-from eva.episodes.catalog import Catalog
+from eva.episodes.catalog import Catalog, numbers
 from eva.episodes.features import names_of
 from eva.episodes.names import ACTION, STATE
 from eva.publish.dataset.episode import Episode
@@ -97,8 +97,10 @@ def _ends(catalog: Catalog, key: str, width: int) -> Floats:
     """Each column's least and greatest value: by the statistics, or the first episodes."""
 
     def listed(found: Mapping[str, Any] | None) -> Floats | None:
-        known = found and found.get("min") is not None and found.get("max") is not None
-        return np.reshape([found["min"], found["max"]], (2, width)) if found and known else None
+        if not found or found.get("min") is None or found.get("max") is None:
+            return None
+        ends = numbers([found["min"], found["max"]]).reshape(2, width)
+        return ends if np.isfinite(ends).all() else None
 
     with catalog.reading(f"the range of {key}"):
         if (whole := listed(catalog.metadata(STATS).get(key))) is not None:
@@ -107,5 +109,5 @@ def _ends(catalog: Catalog, key: str, width: int) -> Floats:
         for record in islice(catalog.records(stats=True), SAMPLE_EPISODES):
             ends = listed(record["stats"].get(key))
             values = catalog.table(record)[key].to_pylist() if ends is None else ends
-            rows.append(np.reshape(values, (-1, width)))
+            rows.append(numbers(values).reshape(-1, width))
         return np.array([np.vstack(rows).min(0), np.vstack(rows).max(0)])
