@@ -115,3 +115,10 @@ def test_another_stores_export_and_a_campaigns_folder_are_refused(store, campaig
         export(other, tmp_path / "out", cameras=False)
     with pytest.raises(InputError, match="would be deleted with it"):
         export(store, campaign.views / "mine")
+
+
+def test_a_name_that_the_disk_cannot_take_is_one_line(store, campaign, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    for name in ("loop", "x" * 300):
+        with pytest.raises(InputError, match="Cannot write"):
+            export(store, tmp_path / name)

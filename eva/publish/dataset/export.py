@@ -93,6 +93,7 @@ def write_dataset(
 
     With `stored`, what `out` and the target hold from earlier exports is checked against the store.
     """
+    folder.check_usable(out)
     catalog = open_target(target, out) if target else None
     included = catalog if target and target.included else None
     folder.check_replaceable(out)

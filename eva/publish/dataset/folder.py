@@ -67,6 +67,16 @@ def link_or_copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
+def check_usable(out: Path) -> None:
+    """Refuse a name that the disk cannot take, or a link that leads back to itself."""
+    try:
+        out.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Name another folder.") from None
+
+
 def check_replaceable(out: Path) -> None:
     """Refuse a folder that holds anything but an earlier export, just as it was written."""
     if out.exists() and not out.is_dir():
