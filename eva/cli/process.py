@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from eva.core.errors import EvaError, InputError
+from eva.core.errors import EvaError, InputError, Paused
 from eva.core.text import printable, redact
 from eva.runtime.interrupts import interruptible
 
@@ -23,6 +23,9 @@ def command() -> Iterator[None]:
     try:
         with interruptible():
             yield
+    except Paused as pause:
+        print(printable(redact(str(pause))), file=sys.stderr)
+        sys.exit(1)
     except EvaError as error:
         print("Error:", printable(redact(str(error))), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

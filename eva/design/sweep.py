@@ -18,6 +18,7 @@ from eva.design.job import Job, Options
 from eva.design.latencies import with_measured_latencies
 from eva.design.locked import Candidate, Design, Rig
 from eva.design.overrides import CANDIDATE_KEYS, COMPARED_KEYS, Choice, expand
+from eva.design.pictures import read_picture
 from eva.design.protocol import IN_POINTS, Protocol
 from eva.design.protocol_file import ProtocolFile, find_protocol, read_protocol, section
 from eva.design.rig import RIG_KEYS, make_rig
@@ -162,11 +163,6 @@ def _protocol(
 
 
 def _picture(protocol: Path, name: str) -> str:
-    from PIL import Image
-
     path = (protocol.parent / name).resolve()
-    try:
-        Image.open(path).close()
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{protocol}: picture {name} cannot be opened: {error}.") from None
+    read_picture(path, f"{protocol}: picture {name}")
     return str(path)

@@ -9,6 +9,7 @@ from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
 from eva.core.display import Display
 from eva.core.draws import draw
+from eva.core.errors import InputError
 from eva.core.interfaces import Recorder
 from eva.core.values import VOIDS
 from eva.design.job import Job
@@ -16,7 +17,7 @@ from eva.design.locked import Candidate, Design
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.controls import Selection, keys_of
-from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, go
+from eva.operator.dialog import NO_LEADER, QUIT, SURPRISE_S, Dialog, go, has_leader
 from eva.operator.evaluate import confirm
 from eva.operator.judge import ENDINGS, OPERATOR_DRIVES, OperatorJudge, make_teleop, set_up, steps
 from eva.operator.scorecard import describe_last, note_action
@@ -35,7 +36,19 @@ def collect(job: Job, channel: Channel, display: Display) -> Campaign:
     """Record until the target is met or the operator quits. The same command goes on from there."""
     _ = job.design.robot
     job.store.check_room()
-    job = replace(job, design=_without_policies(job))
+    source = job.options.teleop.source or ("leader" if job.design.rig.leader else "keyboard")
+    try:
+        return _collect(replace(job, design=_driven_by(job.design, source)), channel, display)
+    except _NoLeader:
+        display.say("The robot's node has no leader arm, so the keyboard drives.")
+        return _collect(replace(job, design=_driven_by(job.design, "keyboard")), channel, display)
+
+
+class _NoLeader(Exception):
+    """The transport could have carried one, and the user named no source."""
+
+
+def _collect(job: Job, channel: Channel, display: Display) -> Campaign:
     target = job.options.episodes or job.design.protocol.blocks
     campaign = find_resumable(job, "collect", lambda found: kept(found) < target)
     if campaign and job.options.resume == "auto":
@@ -45,8 +58,12 @@ def collect(job: Job, channel: Channel, display: Display) -> Campaign:
     if campaign:
         job = as_locked(job, campaign)[0]
     with TrialRunner(job.design, real_time=True, manual=True) as runner:
-        show_rig(runner, display)
         dialog = Dialog(channel, runner, job)
+        if "leader" in job.design.candidates and not has_leader(runner):
+            if campaign:  # its episodes are a leader arm's
+                raise InputError(NO_LEADER)
+            raise _NoLeader
+        show_rig(runner, display)
         campaign = campaign or resuming.create(
             job.store, job.design, job.name, job.command, "collect"
         )
@@ -156,9 +173,8 @@ class Collector:
         )
 
 
-def _without_policies(job: Job) -> Design:
-    design = job.design
-    source = job.options.teleop.source or ("leader" if design.rig.leader else "keyboard")
+def _driven_by(design: Design, source: str) -> Design:
+    """With a person in place of the policies."""
     given = next(iter(design.candidates.values()))
     person = Candidate(
         options={"policy": "teleop", "strategy": source},

@@ -1,8 +1,8 @@
 """The groups of keys that work while the robot moves. A run offers those that it is given."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 
@@ -27,15 +27,24 @@ _SHIFTS = {
 type Facts = tuple[tuple[str, str], ...]
 
 
-class Control(Protocol):
+class Control(ABC):
     """An effect may return an ending for the run. A TrialError from it is only shown."""
 
+    @abstractmethod
     def actions(self) -> tuple[Action, ...]: ...
 
-    def facts(self) -> Facts: ...
+    def places(self) -> tuple[str, ...]:
+        """The key of each button that it can ever offer, apart from the pedals'."""
+        return tuple(action.keys[0] for action in self.actions() if action.role != "main")
+
+    def facts(self) -> Facts:
+        return ()
+
+    def notice(self) -> str:
+        return ""
 
 
-class Selection:
+class Selection(Control):
     """One column of the robot, for jogging and plotting."""
 
     def __init__(self, robot: Robot) -> None:
@@ -69,7 +78,7 @@ class Selection:
         self.column = self.robot.spans[self.group].stop % self.robot.width
 
 
-class Jog:
+class Jog(Control):
     """Drives a keyboard: the selected joint, and the tool and gripper of its arm."""
 
     def __init__(self, keyboard: Keyboard, selection: Selection) -> None:
@@ -80,8 +89,11 @@ class Jog:
         keyboard, robot, arm = self._keyboard, self._selection.robot, self._selection.group
         column = self._selection.column
         step = STROKE if robot.grippers[column] else TURN_RAD
+        # A gripper that `g` has set off finishes its stroke.
+        halt = partial(keyboard.halt, ~robot.grippers | (np.arange(robot.width) == column))
+        nudge = partial(Action, role="nudge", let_go=halt)
         actions = [
-            Action(label, (key,), partial(keyboard.shift, arm, SHIFT_M * np.array(way)), "nudge")
+            nudge(label, (key,), partial(keyboard.shift, arm, SHIFT_M * np.array(way)))
             for key, (label, way) in _SHIFTS.items()
             if arm in robot.arms
         ]
@@ -89,10 +101,13 @@ class Jog:
             actions.append(Action("Grip or let go", ("g",), partial(self._grip, arm)))
         return (
             *actions,
-            Action("Joint down", ("-",), partial(keyboard.turn, column, -step), "nudge"),
-            Action("Joint up", ("=", "+"), partial(keyboard.turn, column, step), "nudge"),
+            nudge("Joint down", ("-",), partial(keyboard.turn, column, -step)),
+            nudge("Joint up", ("=", "+"), partial(keyboard.turn, column, step)),
             *self._selection.actions(),
         )
+
+    def places(self) -> tuple[str, ...]:
+        return ("g", *_SHIFTS, "-", "=", *self._selection.places())
 
     def facts(self) -> Facts:
         selection, goal = self._selection, self._keyboard.goal
@@ -106,7 +121,7 @@ class Jog:
         self._keyboard.turn(column, -1 if goal is not None and goal[column] > 0.5 else 1)
 
 
-class Assist:
+class Assist(Control):
     """Takes over from the policy, and hands back or abandons. It also locks the grippers."""
 
     def __init__(
@@ -121,12 +136,17 @@ class Assist:
         takeover = self._takeover
         if not takeover.teleop:
             return Action("Take over", ("t",), partial(takeover.take, self._teleop)), *self._lock()
+        if takeover.paused:
+            return ()
         return (
             Action("Hand back", ("t",), takeover.resume, "chosen"),
-            Action("Abandon, and drive back", ("a",), partial(takeover.abandon, self._guard)),
+            Action("Abandon, and drive back", ("x",), partial(takeover.abandon, self._guard)),
             *self._lock(),
             *(action for keys in self._keys for action in keys.actions()),
         )
+
+    def places(self) -> tuple[str, ...]:
+        return ("t", "m", "x", *(key for keys in self._keys for key in keys.places()))
 
     def facts(self) -> Facts:
         if not self._takeover.teleop:
@@ -137,13 +157,13 @@ class Assist:
         """A lock is set during a takeover, and outlasts it."""
         takeover, grippers = self._takeover, self._guard.robot.grippers
         if takeover.locked is not None:
-            return (Action("Unlock the gripper", ("c",), partial(takeover.lock, None), "chosen"),)
+            return (Action("Unlock the gripper", ("m",), partial(takeover.lock, None), "chosen"),)
         if takeover.teleop and takeover.guarded and grippers.any():
-            return (Action("Lock the gripper", ("c",), partial(takeover.lock, grippers)),)
+            return (Action("Lock the gripper", ("m",), partial(takeover.lock, grippers)),)
         return ()
 
 
-class Pause:
+class Pause(Control):
     """Holds the robot within a run. Only then is there typing, in which Space stops nothing.
 
     `reworded` is told of each new instruction. Without it, the instruction cannot be changed.
@@ -162,8 +182,8 @@ class Pause:
             return (resume,)
         return resume, Action("Instruction", ("n",), self._reword, text=takeover.instruction)
 
-    def facts(self) -> Facts:
-        return ()
+    def places(self) -> tuple[str, ...]:
+        return ("p", "n") if self._reworded else ("p",)
 
     def _reword(self, text: str) -> None:
         if text and self._reworded:
@@ -171,7 +191,7 @@ class Pause:
             self._reworded(text)
 
 
-class Prompter:
+class Prompter(Control):
     """Steps through a list of sub-goals."""
 
     def __init__(self, texts: tuple[str, ...]) -> None:

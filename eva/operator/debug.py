@@ -70,6 +70,7 @@ class Debugger:
         self._plan = PlannedTrial(
             None, candidates.usable[0], next(iter(self._tasks.values())), 0, 0
         )
+        self._wordings: dict[str, str] = {}  # by the protocol's instruction
         self._selection = Selection(runner.robot)
         self._monitor = Monitor(dialog, self._selection, self._plan.candidate)
         self._live = runner.deployment
@@ -148,7 +149,7 @@ class Debugger:
 
     def _step(self) -> None:
         runner, client = self._dialog.runner, self._dialog.runner.clients[self._plan.candidate]
-        stepper = Stepper(runner.robot, client.settings.rate_hz, self._dialog.joints)
+        stepper = Stepper(runner.robot_guard, client.settings.rate_hz, self._dialog.joints)
         judge = OperatorJudge(self._dialog, self._plan, self._view("step", "Step mode"), free=True)
         judge.controls += [stepper, self._selection]
         judge.flags.append("stepped")
@@ -191,9 +192,16 @@ class Debugger:
         self._notice = self._dialog.home(self._plan, "Debug")
 
     def _reword(self, text: str) -> None:
-        task = self._plan.task.model_copy(update={"instruction": text})
         if text and self._rewordable:
-            self._plan = replace(self._plan, task=task)
+            self._wordings[self._tasks[self._plan.task.condition].instruction] = text
+            self._choose_task(self._plan.task.condition)
+
+    def _choose_task(self, condition: str) -> None:
+        """A rewording holds for every condition that has the same instruction."""
+        task = self._tasks[condition]
+        if self._rewordable and (text := self._wordings.get(task.instruction)):
+            task = task.model_copy(update={"instruction": text})
+        self._plan = replace(self._plan, task=task)
 
     def _pick_candidate(self) -> None:
         verdicts = self._candidates.verdicts
@@ -201,12 +209,11 @@ class Debugger:
         if picked := self._dialog.pick("Debug", "Which is to drive?", names):
             self._plan = replace(self._plan, candidate=names[picked])
             self._monitor.candidate = names[picked]
-            if not self._rewordable:
-                self._plan = replace(self._plan, task=self._tasks[self._plan.task.condition])
+            self._choose_task(self._plan.task.condition)
 
     def _pick_condition(self) -> None:
         if picked := self._dialog.pick("Debug", "Which condition? Then home", self._tasks):
-            self._plan = replace(self._plan, task=self._tasks[picked])
+            self._choose_task(picked)
 
     def _toggle_preview(self) -> None:
         """The preview has a deployment of its own, so its commands never become the robot's."""

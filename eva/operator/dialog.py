@@ -9,7 +9,7 @@ from typing import Any
 
 from eva.campaign.schedule import PlannedTrial
 from eva.campaign.trial import TrialRunner
-from eva.core.errors import Paused, RigFault
+from eva.core.errors import InputError, Paused, RigFault
 from eva.core.values import Ending, Floats, Image, Observation
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
@@ -24,6 +24,7 @@ from eva.store.campaign import Campaign
 
 _MENU_KEYS = "1234567890dfghijklmopsuwyz"  # what no screen with a menu uses otherwise
 SURPRISE_S = 1.5  # for this long, a screen that nobody asked for takes no press at all
+NO_LEADER = "The robot's node has no leader arm. Give it one, or use teleop.source=keyboard."
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Dialog:
     """Only the flow's thread touches the transport. Consoles see what it last observed."""
 
     def __init__(self, channel: Channel, runner: TrialRunner, job: Job) -> None:
+        if job.options.teleop.source == "leader" and not has_leader(runner):
+            raise InputError(NO_LEADER)
         self.channel = channel
         self.runner = runner
         self.options = job.options
@@ -231,6 +234,12 @@ class Dialog:
 
     def _dressed(self, view: View) -> View:
         return view if view.pictures else replace(view, pictures=self.pictures)
+
+
+def has_leader(runner: TrialRunner) -> bool:
+    """Whether the open rig has one. A transport that can only tell once it is open may say no."""
+    leader = runner.deployment.leader
+    return leader is not None and getattr(leader, "has_leader", True)
 
 
 def go(label: str, effect: Callable[[], Any] = lambda: True) -> Action:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -69,6 +69,9 @@ class Attended:
         self._schedule = schedule
         self._selection = Selection(dialog.runner.robot) if dialog.options.teleop.source else None
         self._agreed_to_home = False
+        # Read now, so that a damaged picture is refused before the first trial.
+        conditions = dialog.runner.design.protocol.tasks()
+        self._references = {name: Reference(campaign, name) for name in conditions}
 
     def run(self, plan: PlannedTrial) -> Trial:
         dialog, campaign = self._dialog, self._campaign
@@ -96,9 +99,12 @@ class Attended:
 
     def close_if_over(self) -> None:
         """Offer a last correction, which may give the campaign more to do."""
-        with suppress(Paused):  # there is nothing left to pause
+        try:
             while self._is_over() and self._correction() and self._last_call():
                 pass
+        except (Paused, KeyboardInterrupt):
+            if not self._is_over():  # or there is nothing left to pause
+                raise
 
     def _ask_the_judge(self, trial: Trial, plan: PlannedTrial, title: str) -> None:
         """A judge of recordings proposes a score, unless the operator has marked one."""
@@ -140,7 +146,7 @@ class Attended:
     def _set_up(self, plan: PlannedTrial, title: str) -> float | None:
         """Wait for the start, and return how far the scene then is from its reference."""
         dialog, task = self._dialog, plan.task
-        reference = Reference(self._campaign, task.condition)
+        reference = self._references[task.condition]
 
         def capture() -> None:
             if (picture := self._picture()) is not None:

@@ -183,9 +183,10 @@ class OperatorJudge:
         actions = {a.id: a for control in self.controls for a in control.actions()}
         view = replace(
             self._view,
-            notice=self._refusal,
+            notice=self._refusal or "".join(control.notice() for control in self.controls),
             facts=tuple(facts.items()),
             actions=(Action("End", END, _finish, "main"), *actions.values()),
+            places=tuple({key: 0 for control in self.controls for key in control.places()}),
             **self._other_driver(),
         )
         if not self._free:
@@ -215,7 +216,7 @@ class OperatorJudge:
         if settings is None or settings.source != "operator":
             return pilot
         texts = settings.texts or tuple(milestone.name for milestone in self._plan.task.milestones)
-        self.controls.append(prompter := Prompter(texts))
+        self.controls.insert(0, prompter := Prompter(texts))
         return Subgoals(pilot, lambda _: texts[prompter.index])
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
-import PIL.ImageOps
 
 from eva.campaign.resuming import reference_path
 from eva.core.values import Floats, Image
+from eva.design.pictures import read_picture
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.disk import replacing
@@ -25,8 +25,8 @@ class Reference:
         self._file = reference_path(campaign, condition)
         self._small: Floats | None = None
         if self._file.exists():
-            with PIL.Image.open(self._file) as image:  # a phone stores a photo as it was held
-                self._small = _shrunk(PIL.ImageOps.exif_transpose(image))
+            subject = f"The reference picture of {condition}, {self._file},"
+            self._small = _shrunk(read_picture(self._file, subject))
 
     @property
     def path(self) -> Path | None:

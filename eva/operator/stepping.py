@@ -6,28 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from eva.core.errors import UnsafeAction
 from eva.core.interfaces import ActionSpace, Recorder
 from eva.core.rows import TickRow
 from eva.core.values import Chunk, Floats, Observation, Target
 from eva.operator.consoles.view import NEXT, UNDO, Action
-from eva.operator.controls import Facts
-from eva.robots.description import Robot
+from eva.operator.controls import Control, Facts
+from eva.runtime.robot_guard import RobotGuard
 
 REST_S = 0.5  # the preview lingers on the last row before it plays again
 
 
-class Stepper:
+class Stepper(Control):
     """Both the strategy and its keys. The robot holds between chunks, so each starts at row 0."""
 
     guided = False
 
-    def __init__(self, robot: Robot, rate_hz: float, measured: Callable[[], Floats]) -> None:
-        self._robot = robot
+    def __init__(self, guard: RobotGuard, rate_hz: float, measured: Callable[[], Floats]) -> None:
+        self._guard, self._robot = guard, guard.robot
         self._rate_hz = rate_hz
         self._measured = measured
         self._wanted = False
         self._offered: tuple[Chunk, Floats, float] | None = None  # with its joints, and since when
         self._sending: Chunk | None = None
+        self._refusal = ""  # why the last chunk cannot be sent
 
     def start(self, space: ActionSpace, hold: Floats, delay_ticks: int) -> None:
         self._space = space
@@ -39,8 +41,14 @@ class Stepper:
         return None
 
     def merge(self, chunk: Chunk, tick: int) -> None:
-        path = self._space.to_joints(chunk.targets, self._measured())
-        self._wanted, self._offered = False, (chunk, path, time.monotonic())
+        """Every row is going to run, so a fault in any refuses them all."""
+        self._wanted, measured = False, self._measured()
+        try:
+            path = self._space.to_joints(chunk.targets, measured)
+            self._offered = chunk, path, time.monotonic()
+            self._guard.check_chunk(path, measured, measured, self._rate_hz)
+        except UnsafeAction as error:
+            self._refusal = f"Chunk {chunk.number} cannot be sent. {error}"
 
     def target(self, tick: int) -> Target | None:
         if (chunk := self._sending) and tick < chunk.end_tick:
@@ -58,7 +66,7 @@ class Stepper:
         return pose
 
     def actions(self) -> tuple[Action, ...]:
-        if self._offered:
+        if self._offered and not self._refusal:
             discard = Action("Discard", UNDO, self._discard, "main")
             return discard, Action("Send the chunk", NEXT, self._send, "main", moves=True)
         if self._wanted or self._sending:
@@ -74,8 +82,11 @@ class Stepper:
         most = f"{self._robot.names[travel.argmax()]} goes furthest, {travel.max():.2f} rad"
         return (("Chunk", f"number {chunk.number}, {len(path)} rows: {most}"),)
 
+    def notice(self) -> str:
+        return self._refusal
+
     def _fetch(self) -> None:
-        self._wanted = True
+        self._wanted, self._offered, self._refusal = True, None, ""
 
     def _send(self) -> None:
         assert self._offered

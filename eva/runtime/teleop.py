@@ -16,6 +16,7 @@ from eva.runtime.settling import ARRIVAL_S, GENTLE_LEAD_RAD
 
 GRIPPER_PACE = 2.0  # strokes a second
 KEY_LEAD_S = 0.25  # a held key gets no further ahead of the command than this
+SHIFT_S = 0.12  # one shift takes no longer, however far a singular pose would turn the joints
 _LEAST_PUSH_RAD = 1e-3
 _NUDGE = 1e-6  # for the Jacobian's finite differences
 _DAMPING = 1e-4
@@ -115,7 +116,8 @@ class Keyboard:
         places = np.hstack([poses[:, :3, 3], _LEVER * poses[:, :3, :3].reshape(-1, 9)])
         slopes = (places[1:] - places[0]) / _NUDGE
         normal = slopes @ slopes.T + _DAMPING * np.eye(len(slopes))
-        self._aim(goal + np.linalg.solve(normal, slopes[:, :3] @ metres) @ nudges / _NUDGE)
+        turns = np.linalg.solve(normal, slopes[:, :3] @ metres) @ nudges / _NUDGE
+        self._aim(goal + turns / max(1, self._arm_most(abs(turns) / self._pace) / SHIFT_S))
 
     def halt(self, columns: NDArray[np.bool_]) -> None:
         """Go no further than the last command in these columns."""

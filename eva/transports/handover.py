@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from eva.transports.inbox import Status
 
 _PATIENCE_S = 2.0
+_NO_REASON = "It gives no reason. Check the leader and the node, or use teleop.source=keyboard."
 
 
 class Handover:
@@ -44,7 +45,7 @@ class Handover:
             self._unanswered_since = now
         elif now - self._unanswered_since > _PATIENCE_S:
             self._unanswered_since = None
-            cause = status.hil_error or "It gives no reason. Check the leader and the node."
+            cause = status.hil_error or _NO_REASON
             raise RigFault(f"The node has not obeyed {self.request()['target']}. {cause}")
         return following == self.engaged
 

@@ -132,6 +132,11 @@ class ZmqTransport:
     def leader_drives(self) -> bool:
         return self._opened is None or self._status().leader_drives
 
+    @property
+    def has_leader(self) -> bool:
+        """A node that obeys its leader itself need not report it, and so may have one."""
+        return self.leader_drives or self._status().hil_supported
+
     def engage(self, mode: str) -> None:
         if mode != "collect" and not self._status().hil_supported:
             raise RigFault("This rig has no leader arm for a takeover. Use the keyboard instead.")

@@ -103,6 +103,13 @@ def click(page, *labels):
         button(page, label).click(timeout=60_000)
 
 
+def press(page, *keys):
+    """Likewise, on the keyboard."""
+    for key in keys:
+        page.wait_for_timeout(1000 * BOUNCE_S + 200)
+        page.keyboard.press(key, delay=60)
+
+
 def offers(page, label):
     expect(button(page, label)).to_be_enabled()
 

@@ -1,11 +1,18 @@
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from eva.core.errors import Paused
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, Action, View
+from eva.operator.controls import Jog, Selection
+from eva.runtime.pilot import Tick
+from eva.runtime.robot_guard import RobotGuard
+from eva.runtime.settings import GuardSettings
+from eva.runtime.teleop import Keyboard
+from tests.fakes import piper
 
 GO = Action("Go", NEXT, lambda: "go", "main", moves=True)
 NUDGE = Action("Up", ("o",), lambda: "up", "nudge")
@@ -31,11 +38,39 @@ def results(channel, presses):
     return [effect() for _ in range(presses) if (effect := channel.poll())]
 
 
-def test_a_held_pedal_counts_once_and_a_held_nudge_repeats(channel, clock):
-    for key in "bbbbbbbbbbooo":
-        channel.press(key)
-        clock[0] += 0.03
-    assert results(channel, 13) == ["go", "up", "up", "up"]
+def test_a_held_pedal_counts_once_and_a_held_nudge_once_for_each_command(channel, clock):
+    for keys, expected in (("b" * 10 + "ooo", ["go", "up"]), ("ooo", ["up"])):
+        for key in keys:
+            channel.press(key)
+            clock[0] += 0.03
+        assert results(channel, 13) == expected
+
+
+@pytest.mark.parametrize("rate_hz", [2, 15, 30, 100])
+@pytest.mark.parametrize("held_s", [1.3, 3.4])
+def test_a_key_at_a_terminal_stops_the_arm_once_it_stops_repeating(channel, clock, rate_hz, held_s):
+    keyboard = Keyboard(RobotGuard(piper(), GuardSettings()), rate_hz)
+    channel.show(View("one", "", "", Jog(keyboard, Selection(piper())).actions()))
+    repeats = [(at, True) for at in (0, *np.arange(0.5, held_s, 1 / 30))]
+    ticks = [(at, False) for at in np.arange(-1, held_s + 2, 1 / rate_hz)]
+    began, command, moved_at = clock[0] + 1, piper().home, None
+    for at, is_key in sorted(repeats + ticks):
+        clock[0] = began + at
+        if is_key:
+            channel.press("=")
+            continue
+        results(channel, 1)
+        last, command = command, keyboard.step(Tick(0, 0, 0, None, command)).action
+        moved_at = at if command[0] != last[0] else moved_at
+    assert held_s - 1 / rate_hz - 0.04 < moved_at < held_s + 0.15
+
+
+def test_no_screen_can_give_a_key_two_meanings():
+    with pytest.raises(ValueError, match="two meanings"):
+        View("one", "", "", (NUDGE, Action("Open", ("p", "o"), str)))
+    for key in ("a", "c", "enter", "space"):  # even while that pedal has nothing to do
+        with pytest.raises(ValueError, match="kept for a pedal"):
+            Action("Lock", (key,), str)
 
 
 def test_a_press_never_carries_over_to_the_next_screen(channel, clock):
@@ -44,13 +79,14 @@ def test_a_press_never_carries_over_to_the_next_screen(channel, clock):
     for delay_s in (1.0, 0.6):
         clock[0] += delay_s
         channel.press("b")
+    clock[0] += 0.2
     assert results(channel, 3) == ["go"]
     assert channel.heard == (1, "Go")
 
 
 def test_a_button_means_nothing_once_its_action_has_gone(channel):
     channel.press(GO.id)
-    channel.show(View("one", "", "", (Action("Other", NEXT, lambda: "other"),)))
+    channel.show(View("one", "", "", (Action("Other", NEXT, lambda: "other", "main"),)))
     assert results(channel, 1) == []
 
 
@@ -97,6 +133,18 @@ def test_a_pedal_held_at_a_terminal_starts_no_motion_on_the_next_screen(channel,
         clock[0] += delay_s
         channel.press("b")
     assert results(channel, 3) == []
+
+
+@pytest.mark.parametrize(("gaps_s", "marks"), [((0.6, 0.03, 0.03), 1), ((0.6,), 2)])
+def test_a_pedal_held_at_a_terminal_marks_once_and_two_taps_twice(channel, clock, gaps_s, marks):
+    channel.show(View("one", "", "", (Action("Mark", NEXT, lambda: "mark", "main"),)))
+    taken = []
+    for gap_s in (0, *gaps_s):
+        clock[0] += gap_s
+        channel.press("b")
+        taken += results(channel, 1)
+    clock[0] += 0.2
+    assert taken + results(channel, 1) == ["mark"] * marks
 
 
 def test_an_old_press_is_dropped(channel, clock):

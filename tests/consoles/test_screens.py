@@ -16,13 +16,18 @@ from tests.fakes import piper
 from tests.transports.nodes import eventually, running
 
 SIZES = [(1440, 900), (768, 1024), (1024, 600), (390, 844)]
+SET_UP = (
+    "1. Clear the table, and wipe it dry so that the towel cannot stick to it.\n"
+    "2. Lay the towel flat, with its long edge along the tape and its label facing down.\n"
+    "3. Put the empty basket on the cross to the left, with its handles towards the robot."
+)
 PROTOCOL = {
     "instruction": "fold the towel in half, and put it in the basket",
     "milestones": [
         {"name": name, "criterion": "both corners are clear of the table"}
         for name in ("reach", "grasp", "lift", "fold", "place")
     ],
-    "conditions": [{"name": "left", "setup": "1. Clear the table.\n2. Lay the towel flat.\n" * 3}],
+    "conditions": [{"name": "left", "setup": SET_UP}],
     "failure_tags": ["missed the grasp", "dropped", "collision", "froze", "wrong object", "other"],
     "time_limit_s": 120,
     "blocks": 2,
@@ -35,6 +40,8 @@ HIDDEN = """(selector) => [...document.querySelectorAll(selector)].filter((eleme
 }).map((element) => element.textContent)"""
 PLACES = """() => Object.fromEntries([...document.querySelectorAll("button:not(.gone)")].map(
   (element) => [element.textContent, JSON.stringify(element.getBoundingClientRect())]))"""
+SMALLEST_HINT = """() => Math.min(...[...document.querySelectorAll("kbd, figcaption")].map(
+  (element) => parseFloat(getComputedStyle(element).fontSize)))"""
 
 
 def protocol(folder, **changes):
@@ -66,11 +73,18 @@ def test_a_campaigns_controls_are_in_view_and_stay_in_place(start, tmp_path):
     page = start("campaign", protocol(tmp_path), "teleop.source=keyboard").page()
     click(page, "Home the robot")
     offers(page, "Start")
-    assert "table.\n2. Lay" in page.locator("#facts").inner_text()
-    all_in_view(page)
+    assert SET_UP in page.locator("#facts").inner_text()
+    assert not any(at_each_size(page, HIDDEN, "button:not(.gone), dd:nth-of-type(2)").values())
+    page.set_viewport_size({"width": 1024, "height": 768})
+    assert not page.evaluate(HIDDEN, "dd")
+    page.set_viewport_size({"width": 1024, "height": 500})
+    expect(page.locator("#task")).to_have_class("more")
+    page.locator("li").last.scroll_into_view_if_needed()
+    expect(page.locator(".more")).to_have_count(0)
     click(page, "Start", "Take over")
     offers(page, "Joint up")
     all_in_view(page)
+    assert min(at_each_size(page, SMALLEST_HINT).values()) >= 12
     click(page, "End")
     offers(page, "Void")
     all_in_view(page)

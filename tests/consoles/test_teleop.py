@@ -102,6 +102,15 @@ def test_a_key_shifts_the_tool_in_the_world_and_does_not_turn_it(name, axis):
     assert abs(after.wxyz @ before.wxyz) > np.cos(0.02 / 2)
 
 
+@pytest.mark.parametrize("shift", [*0.01 * np.eye(3), *-0.01 * np.eye(3)])
+def test_a_tap_near_a_singular_pose_is_over_as_soon_as_any(shift):
+    robot = load_robot("piper", "++robot.floor_z=-1")
+    keyboard = Keyboard(RobotGuard(robot, GuardSettings()), 30)
+    follow(keyboard, robot.home, 1)
+    keyboard.shift("left_arm", shift)
+    assert follow(keyboard, robot.home, 4) == pytest.approx(keyboard.goal)
+
+
 def test_a_held_key_does_not_run_on_after_it_is_let_go():
     keyboard = Keyboard(RobotGuard(piper(), GuardSettings()), 30)
     follow(keyboard, piper().home, 1)

@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from queue import Empty, SimpleQueue
 from typing import Any
 
 from eva.core.errors import Paused
@@ -33,6 +32,7 @@ class _Press:
     name: str  # a key, or an action's id
     screen: int  # the number of the screen that the person saw
     at: float
+    arrived_at: float
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,16 @@ class _Streak:
     key: str
     first_screen: int
     last_at: float
+    repeating: bool = False  # the last came as soon as only a held key's does
+
+
+@dataclass(frozen=True)
+class _Jog:
+    """The motion that a nudge has set off."""
+
+    let_go: Callable[[], None]
+    since: float
+    until: float  # a tap makes its whole step. A held key counts as let go when it stops repeating
 
 
 class Channel:
@@ -52,12 +62,14 @@ class Channel:
         self.shown = secrets.randbits(40), View("opening", "eva", "Getting ready")
         self.heard = (0, "")  # how many presses have been taken, and the last one's label
         self.feedback = ""  # what became of the last press
-        self._presses: SimpleQueue[_Press] = SimpleQueue()
+        self._presses: deque[_Press] = deque()
+        self._pressed = threading.Event()
+        self._jog: _Jog | None = None
         self._texts: deque[tuple[int, Action, str]] = deque()
         self._boxes: dict[tuple[int, str], Action] = {}
         self._streak = _Streak("", 0, -math.inf)
         self._armed_at = self._allowed_at = 0.0
-        self._stopped_at = self._own_stop_at = self._lost_at = -math.inf
+        self._stopped_at = self._own_stop_at = self._lost_at = self._released_at = -math.inf
         self._present_until = math.inf
         self._left = False
         self._signalled: Callable[[], bool] = bool
@@ -78,7 +90,13 @@ class Channel:
     def press(self, name: str, *, screen: int | None = None, at: float = math.inf) -> None:
         """Take a key or an action's id. By default it was pressed now, on the present screen."""
         seen = self.shown[0] if screen is None else screen
-        self._presses.put(_Press(name, seen, min(time.monotonic(), at)))
+        now = time.monotonic()
+        self._presses.append(_Press(name, seen, min(now, at), now))
+        self._pressed.set()
+
+    def release(self) -> None:
+        """A nudge that was held has been let go. A terminal cannot tell."""
+        self._released_at = time.monotonic()
 
     def is_recent(self, at: float) -> bool:
         return time.monotonic() - at <= STALE_S
@@ -169,9 +187,10 @@ class Channel:
         """
         if self._texts and self._texts[0][0] == self.shown[0] and self.view.tone != "moving":
             return self._save_text
-        press = None if self._presses.empty() else self._next(0)
-        action = self._accept(press) if press else None
-        return action.effect if action else None
+        self._end_jog()
+        effect = self._next_effect()
+        self._end_jog()  # a repeat that has waited may be over already
+        return effect
 
     def halt(self) -> Ending | None:
         """Why the robot must hold now, if it must."""
@@ -190,10 +209,39 @@ class Channel:
             yield
 
     def _next(self, timeout_s: float) -> _Press | None:
-        try:
-            return self._presses.get(timeout=timeout_s)
-        except Empty:
-            return None
+        self._pressed.clear()
+        if not self._is_due():
+            self._pressed.wait(timeout_s)
+        return self._presses.popleft() if self._is_due() else None
+
+    def _is_due(self) -> bool:
+        """Whether a press can be judged. What may be a held key's first repeat awaits a second."""
+        if len(self._presses) != 1:
+            return bool(self._presses)
+        press = self._presses[0]
+        action = self.find(press.name)
+        doubtful = action and action.role != "nudge" and self._maybe_held(press, action)
+        return not doubtful or time.monotonic() > press.arrived_at + REPEAT_S
+
+    def _next_effect(self) -> Callable[[], Any] | None:
+        """Of a held key's repeats only the newest counts, and only while the key is still down."""
+        while self._is_due():
+            if not (action := self._accept(press := self._presses.popleft())):
+                continue
+            if action.role != "nudge":
+                return action.effect
+            until = press.arrived_at + REPEAT_S if self._streak.repeating else math.inf
+            if action.let_go:
+                self._jog = _Jog(action.let_go, press.arrived_at, until)
+            down = self._released_at < press.arrived_at and time.monotonic() <= until
+            if down and not self._comes_again(press):
+                return action.effect
+        return None
+
+    def _end_jog(self) -> None:
+        if (jog := self._jog) and (self._released_at >= jog.since or time.monotonic() > jog.until):
+            self._jog = None
+            jog.let_go()
 
     def _accept(self, press: _Press) -> Action | None:
         action = self.find(press.name)
@@ -210,26 +258,30 @@ class Channel:
 
     def _objection(self, press: _Press, action: Action) -> str:
         """Why this press cannot be what the person meant, if it cannot."""
-        key, streak = (*action.keys, action.id)[0], self._streak
-        gap_s = press.at - streak.last_at if key == streak.key else math.inf
-        # A page sends ids, and knows when a key is let go. A terminal sends keys, and does not.
-        maybe_held = press.name != action.id and gap_s < FIRST_REPEAT_S
-        self._streak = _Streak(key, streak.first_screen if maybe_held else press.screen, press.at)
+        gap_s, maybe_held = self._gap_s(press, action), self._maybe_held(press, action)
+        first_screen = self._streak.first_screen if maybe_held else press.screen
+        self._streak = _Streak(_key(action), first_screen, press.at, gap_s < REPEAT_S)
         if not self.is_recent(press.at):
             return "the press came too late"
         if press.screen != self.shown[0] or press.at < self._armed_at:
             return "the screen had just changed"
         if action.role == "nudge":
             return "" if self._streak.first_screen == press.screen else "let go of the key first"
-        if gap_s < BOUNCE_S or (action.moves and maybe_held and self._repeats()):
+        if gap_s < BOUNCE_S or (maybe_held and self._comes_again(press)):
             return "a second press, too soon"
         if action.moves and press.at <= max(self._stopped_at, self._lost_at):
             return "a stop came after it"
         return ""
 
-    def _repeats(self) -> bool:
-        time.sleep(REPEAT_S)
-        return not self._presses.empty()
+    def _gap_s(self, press: _Press, action: Action) -> float:
+        return press.at - self._streak.last_at if _key(action) == self._streak.key else math.inf
+
+    def _maybe_held(self, press: _Press, action: Action) -> bool:
+        """A page sends ids, and knows when a key is let go. A terminal sends keys, and does not."""
+        return press.name != action.id and self._gap_s(press, action) < FIRST_REPEAT_S
+
+    def _comes_again(self, press: _Press) -> bool:
+        return bool(self._presses) and self._presses[0].name == press.name
 
     def _is_sure(self, action: Action, draw: Callable[[], View]) -> bool:
         back = Action("Back", (*UNDO, "n"), lambda: False, "main")
@@ -250,3 +302,8 @@ class Channel:
 
     def _confirm(self, label: str) -> None:
         self.heard, self.feedback = (self.heard[0] + 1, label), f"Heard: {label}"
+
+
+def _key(action: Action) -> str:
+    """What a pedal keeps when its label changes."""
+    return (*action.keys, action.id)[0]

@@ -11,6 +11,7 @@ from eva.core.values import Image
 UNDO = ("backspace", "a")
 NEXT = ("enter", "b")
 END = ("e", "c")
+PEDALS = frozenset({*UNDO, *NEXT, *END})
 STOP = "space"
 ENDED = "ended"  # the last screen, which a page keeps showing after eva has gone
 
@@ -29,6 +30,12 @@ class Action:
     text: str | None = None  # if set, the console lets the operator edit it, and passes it on
     moves: bool = False  # it sets a robot that holds in motion
     question: str = ""  # if set, the operator must answer this with yes first
+    # For a nudge that moves the robot: ends the motion, once its key has been held and let go.
+    let_go: Callable[[], None] | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if STOP in self.keys or (self.role != "main" and PEDALS.intersection(self.keys)):
+            raise ValueError(f"{self.label} takes a key that is kept for a pedal or the stop.")
 
     @property
     def id(self) -> str:
@@ -56,7 +63,7 @@ class Plot:
 
 @dataclass(frozen=True)
 class View:
-    """One moment of one screen."""
+    """One moment of one screen. It cannot be made with a key that has two meanings."""
 
     screen: str  # a press never carries over from one screen to another
     title: str
@@ -71,6 +78,13 @@ class View:
     frozen: bool = False  # the pictures are the last that came, and no longer live
     # For this long the screen takes no press, since one would have been meant for the last.
     settle_s: float = 0.4
+    # The keys of buttons that come and go on this screen, in the order of their fixed places.
+    places: tuple[str, ...] = ()
     # Consoles call these on their own threads, as often as they can afford to.
     pictures: Callable[[], Mapping[str, Image]] | None = field(default=None, compare=False)
     plots: Callable[[], Sequence[Plot]] | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        for keys in (self.places, [key for action in self.actions for key in action.keys]):
+            if len(set(keys)) < len(keys):
+                raise ValueError(f"A key has two meanings on the {self.screen} screen: {keys}.")

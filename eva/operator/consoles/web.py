@@ -113,6 +113,8 @@ class Web:
             case {"here": float(at) | int(at)}:
                 pages.hear(page, at)
                 return {}
+            case "release" if pages.role(page) == "controls":
+                channel.release()
             case "hidden":
                 pages.hide(page)
         return None
@@ -140,12 +142,15 @@ def _live(view: View) -> str:
 
 def _describe(shown: tuple[int, View], heard: int, feedback: str, role: Role) -> dict[str, Any]:
     number, view = shown
-    keys = "screen title headline tone notice facts clock_s frozen settle_s"
+    keys = "screen title headline tone notice facts clock_s frozen settle_s places"
     return {
         **{key: getattr(view, key) for key in keys.split()},
         "number": number,
         "steps": [asdict(step) for step in view.steps],
-        "actions": [{**vars(action), "effect": None, "id": action.id} for action in view.actions],
+        "actions": [
+            {key: getattr(action, key) for key in ("id", "label", "keys", "role", "text")}
+            for action in view.actions
+        ],
         "heard": heard,
         "feedback": feedback,
         "role": role,

@@ -1,6 +1,6 @@
 // Draws the view that eva sends, and sends back presses, each for the screen that was on show.
 
-import { clearButtons, drawButtons } from "./buttons.js";
+import { clearButtons, drawButtons, holdDown } from "./buttons.js";
 import { Control } from "./control.js";
 import { $, make } from "./dom.js";
 import { pictures } from "./live.js";
@@ -9,10 +9,10 @@ const SETTLE_MS = 400;
 const WATCHING = { watches: "Another page is in control.", free: "No page is in control." };
 
 const control = new Control({ draw, lost });
+const hand = { choose, release: () => control.release() };
 let view = null;
 let settling = null; // a timer. Until it ends, a press would have been meant for what came before.
 let typing = null; // the action whose text box is open, and its screen
-let heldKey = null; // the key that went down on this screen, and so may repeat
 let audio;
 
 // Presses
@@ -54,7 +54,6 @@ function stop() {
 }
 
 function settle(ms) {
-  heldKey = null;
   clearTimeout(settling);
   settling = setTimeout(() => {
     settling = null;
@@ -89,8 +88,9 @@ addEventListener("keydown", (event) => {
   const action = view?.actions.find(({ keys }) => keys.includes(key));
   // Space and Enter must never click whichever button was last touched.
   if (action || key === "space" || key === "enter") event.preventDefault();
-  if (!event.repeat) heldKey = ready() ? key : null;
-  if (action && (!event.repeat || (action.role === "nudge" && key === heldKey))) choose(action, event);
+  if (!action || event.repeat) return;
+  if (action.role === "nudge" && ready()) holdDown(action, hand, { code: event.code });
+  choose(action, event);
 });
 
 // The view
@@ -109,8 +109,24 @@ function step({ name, criterion, reached, time_s }) {
   return make("li", { className: reached ? "reached" : "" }, ...parts);
 }
 
+// A tablet shows no scroll bar, so whatever hides some of its text says so.
+const scrollers = ["main", "#task", "#facts", "#steps"].map((name) => $(name));
+function cueScrolling() {
+  for (const box of scrollers) box.classList.remove("more");
+  const hiding = scrollers.filter((box) => {
+    const below = box.scrollHeight - box.clientHeight - box.scrollTop;
+    return below > 8 && getComputedStyle(box).overflowY === "auto";
+  });
+  for (const box of hiding) box.classList.add("more");
+}
+const resizing = new ResizeObserver(cueScrolling);
+for (const box of scrollers) {
+  resizing.observe(box);
+  box.onscroll = cueScrolling;
+}
+
 function drawControls() {
-  drawButtons(view?.actions ?? [], choose, ready() && inControl());
+  drawButtons(view?.actions ?? [], hand, ready() && inControl());
   const watching = view !== null && !inControl() && view.screen !== "ended";
   $("#watching").hidden = !watching;
   $("#pedals").hidden = watching;
@@ -134,10 +150,12 @@ function draw(next) {
   if (changed("steps")) $("#steps").replaceChildren(...next.steps.map(step));
   // This is timed from when the person could first see the screen, however late it came.
   if (changed("number") || inControl() !== (before?.role === "controls")) {
-    clearButtons();
+    clearButtons(next.places);
     settle(1000 * next.settle_s);
   }
   drawControls();
+  if (changed("number")) for (const box of scrollers) box.scrollTop = 0;
+  if (["number", "facts", "steps"].some(changed)) cueScrolling();
   if (before?.tone === "moving" && changed("tone")) beep(330, 0.35);
   else if (before && changed("heard")) beep(880, 0.08);
 }

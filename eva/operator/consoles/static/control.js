@@ -44,6 +44,10 @@ export class Control {
     this.#link.send({ press: action.id, screen, at: this.#evaTime(event?.timeStamp) });
   }
 
+  release() {
+    this.#link.send("release");
+  }
+
   takeControl() {
     this.#link.send({ take: this.#evaTime() });
   }
