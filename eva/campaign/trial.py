@@ -268,7 +268,8 @@ class TrialRunner:
     def _evidence(self, name: str, probe: Probe | None, before: Evidence | None) -> Evidence:
         client, config = self.clients[name], self.design.candidates[name].policy
         identity = steady(client.info.identity) or named_files(config)
-        replies = probe.ask(client, self.guard, before and before.replies) if probe else None
+        earlier = before.replies if before else None
+        replies = probe.ask(client, self.guard, earlier) if probe else None
         return Evidence.of(config, identity, replies)
 
     def _worded(self, task: Task) -> Task:

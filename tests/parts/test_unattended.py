@@ -73,7 +73,7 @@ def test_the_robot_runs_on_and_the_verdict_waits_for_its_audits(tmp_path):
     trials = list(campaign.ledger.trials.values())
     assert end.paused is None and len(trials) == 48 and before.state == "waiting for scores"
     assert all(t.judged.reached == truth(t) and t.reached is None and not t.marks_s for t in trials)
-    assert {"option", "function", "sha256"} == trials[0].judged.judge.keys()
+    assert {"option", "function", "code"} == trials[0].judged.judge.keys()
     assert before.pairs[0]["winner"] is None and before.blind and not usable(campaign)
     report = " ".join(command(tmp_path, "report").output.split())
     assert "No verdict yet" in report and "no verdict: strong 24 of 24 and weak 0 of 24" in report
