@@ -140,7 +140,7 @@ class Assist(Control):
             return ()
         return (
             Action("Hand back", ("t",), takeover.resume, "chosen"),
-            Action("Abandon, and drive back", ("x",), partial(takeover.abandon, self._guard)),
+            Action("Abandon: drive back", ("x",), partial(takeover.abandon, self._guard)),
             *self._lock(),
             *(action for keys in self._keys for action in keys.actions()),
         )

@@ -1,11 +1,17 @@
 """Recordings from before frames said who drove."""
 
-import pyarrow as pa
+import shutil
+from pathlib import Path
 
+import pyarrow as pa
+import pytest
+
+from eva.cli.export import export
+from eva.core.errors import InputError
 from eva.store import index
 from eva.store.store import Store
 from eva.store.tables import read_table, seal, write_table
-from tests.publish.recordings import FRAMES, SUCCESS, recorded
+from tests.publish.recordings import FRAMES, SUCCESS, episodes, recorded
 
 
 def test_they_are_queried_beside_newer_ones(tmp_path):
@@ -23,3 +29,11 @@ def test_the_journal_of_one_that_was_cut_short_is_sealed(tmp_path):
         journal.write_table(older)
     (folder / "frames.parquet").unlink()
     assert seal(folder)["frames"] == older
+
+
+def test_those_of_format_1_export(tmp_path):
+    store = shutil.copytree(Path(__file__).parents[1] / "format_1", tmp_path / "store")
+    export(out := tmp_path / "out", trim=True, store=store)
+    assert len(episodes(out)) == 3
+    with pytest.raises(InputError, match="No trial"):  # nobody took over
+        export(tmp_path / "corrections", corrections=True, store=store)
