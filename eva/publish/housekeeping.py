@@ -160,7 +160,7 @@ def _listing(campaign: Campaign) -> Listing:
     try:
         name, results = campaign.name, Results(campaign)
         damage = campaign.damage()
-        state = "damaged" if damage and not campaign.running else results.state
+        state: str = "damaged" if damage and not campaign.running else results.state
         return Listing(
             campaign.id,
             "discarded" if campaign.discarded else state,

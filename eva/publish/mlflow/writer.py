@@ -80,7 +80,10 @@ ACTIONS = {"write": write, "withdraw": withdraw, "ping": ping}
 @cache
 def _client(uri: str) -> Any:
     from mlflow import MlflowClient
+    from sqlalchemy import NullPool, create_engine
 
+    if not uri.startswith(("http", "sqlite")):  # MLflow would try a refused login for minutes
+        create_engine(uri, poolclass=NullPool).connect().close()
     return MlflowClient(uri)
 
 
