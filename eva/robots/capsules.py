@@ -1,7 +1,9 @@
 """The room that a robot takes up: its links' capsules, each on the joints that move it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -29,18 +31,19 @@ class PlacedCapsule:
     def name(self) -> str:
         return f"{self.arms[0]}'s {self.link}" if len(self.arms) == 1 else self.link
 
-    @property
-    def carriers(self) -> list[tuple[Mount, str, int]]:
-        """What tells each step from the same joint of another arm."""
-        return [(self.mount, step.joint.name, step.column) for step in self.steps]
+    @cached_property
+    def carriers(self) -> tuple[str, ...]:
+        """A name for each step, which tells it from the same joint of another arm."""
+        mount = self.mount.xyz + self.mount.wxyz
+        return tuple(f"{step.joint.name} {step.column} {mount}" for step in self.steps)
 
     def levers(self, robot: Robot, skipped: int) -> Floats:
         """The most metres that it moves for one unit of each column, its first steps aside."""
-        levers, reach = np.zeros(robot.width), np.linalg.norm(self.ends, axis=1).max()
+        levers, reach = np.zeros(robot.width), max(math.hypot(*end) for end in self.ends.tolist())
         for step in reversed(self.steps[skipped:]):
             slides, column = step.joint.type == "prismatic", step.column
             levers[column] += abs(step.gain) * (1 if slides else reach)
-            reach += np.linalg.norm(step.origin[:3, 3])
+            reach += math.hypot(*step.origin[:3, 3].tolist())
             if slides:
                 reach += abs(step.gain) * max(-robot.lower[column], robot.upper[column])
         return levers
@@ -54,9 +57,10 @@ def place_capsules(robot: Robot) -> list[PlacedCapsule]:
         chain, group, owners = robot.chain, robot.groups[arm], _owners(robot, arm)
         columns, held = robot.drives(arm)
         held = {name: 0.0 for name, joint in chain.moving.items() if not joint.mimic} | held
+        fold = cache(partial(chain.fold, columns=columns, held=held))
         for link, capsule in _capsules(robot, group):
             if owners[link][0] == arm:  # a shared link is placed once
-                path = chain.fold(link, columns, held)
+                path = fold(link)
                 ends = np.array([capsule.start, capsule.end]) @ path.tip[:3, :3].T + path.tip[:3, 3]
                 placed.append(
                     PlacedCapsule(link, owners[link], group.mount, path.steps, ends, capsule.radius)

@@ -4,13 +4,14 @@ import logging
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import combinations, takewhile
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from eva.core.values import Floats
 from eva.robots.capsules import PlacedCapsule, place_capsules
+from eva.robots.chain import Mount
 from eva.robots.description import Robot
 
 RESOLUTION_M = 0.001  # of the least clearance along a path
@@ -103,8 +104,7 @@ class Clearances:
 
 
 def _shared_steps(one: PlacedCapsule, other: PlacedCapsule) -> int:
-    both = zip(one.carriers, other.carriers, strict=False)
-    return len(list(takewhile(lambda steps: steps[0] == steps[1], both)))
+    return len({*one.carriers} & {*other.carriers})
 
 
 def _joints_between(one: PlacedCapsule, other: PlacedCapsule) -> int:
@@ -150,7 +150,7 @@ class _GapModel:
         self._mujoco, spec = mujoco, mujoco.MjSpec()
         spec.memory = 2**20
         spec.worldbody.add_geom(name="ground", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
-        self._bodies: dict[tuple[Any, ...], Any] = {}
+        self._bodies: dict[str | Mount, Any] = {}
         names: dict[PlacedCapsule | None, str] = {None: "ground"}
         for index, capsule in enumerate(capsules):
             names[capsule] = str(index)
@@ -173,7 +173,7 @@ class _GapModel:
             )
         self._model = spec.compile()
         self._data, self._lock = mujoco.MjData(self._model), threading.Lock()
-        steps = {key: step for each in capsules for key, step in _keyed_steps(each)}
+        steps = {key: step for c in capsules for key, step in zip(c.carriers, c.steps, strict=True)}
         order = sorted(steps, key=lambda key: self._bodies[key].id)
         self._columns = np.array([steps[key].column for key in order])
         self._gains = np.array([steps[key].gain for key in order])
@@ -188,15 +188,15 @@ class _GapModel:
 
     def _body(self, spec: Any, capsule: PlacedCapsule) -> Any:
         """Add what is missing of the way to a capsule, and return the body that holds it."""
-        if (key := (capsule.mount,)) not in self._bodies:
-            self._bodies[key] = self._add_body(spec.worldbody, capsule.mount.matrix)
-        body, kinds = self._bodies[key], self._mujoco.mjtJoint
-        for carriers, step in _keyed_steps(capsule):
-            if carriers not in self._bodies:
-                self._bodies[carriers] = self._add_body(body, step.origin)
+        if (mount := capsule.mount) not in self._bodies:
+            self._bodies[mount] = self._add_body(spec.worldbody, mount.matrix)
+        body, kinds = self._bodies[mount], self._mujoco.mjtJoint
+        for name, step in zip(capsule.carriers, capsule.steps, strict=True):
+            if name not in self._bodies:
+                self._bodies[name] = self._add_body(body, step.origin)
                 kind = kinds.mjJNT_SLIDE if step.joint.type == "prismatic" else kinds.mjJNT_HINGE
-                self._bodies[carriers].add_joint(type=kind, axis=step.joint.axis)
-            body = self._bodies[carriers]
+                self._bodies[name].add_joint(type=kind, axis=step.joint.axis)
+            body = self._bodies[name]
         return body
 
     def _add_body(self, parent: Any, pose: Floats) -> Any:
@@ -210,8 +210,3 @@ class _GapModel:
             inertia=(1, 1, 1),
             ipos=(0, 0, 0),
         )
-
-
-def _keyed_steps(capsule: PlacedCapsule) -> list[tuple[tuple[Any, ...], Any]]:
-    carriers = capsule.carriers
-    return [(tuple(carriers[: index + 1]), step) for index, step in enumerate(capsule.steps)]
