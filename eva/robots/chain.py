@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, model_validator
 
 from eva.core.settings import Settings, choices
 from eva.core.values import Floats
-from eva.robots.urdf import read_joints
+from eva.robots.urdf import read_urdf
 
 
 def _of_length_one(vector: tuple[float, ...]) -> tuple[float, ...]:
@@ -164,7 +164,10 @@ class Chain(Settings):
         if "joints" in values:
             raise ValueError("give urdf or joints, not both.")
         rest = {key: value for key, value in values.items() if key != "urdf"}
-        return {**rest, "joints": read_joints(Path(str(values["urdf"])).expanduser())}
+        joints, capsules = read_urdf(Path(str(values["urdf"])).expanduser())
+        if isinstance(given := rest.get("capsules", {}), Mapping):
+            rest["capsules"] = {**capsules, **given}
+        return {**rest, "joints": joints}
 
     @model_validator(mode="after")
     def _is_a_tree(self) -> Self:

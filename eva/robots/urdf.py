@@ -1,8 +1,10 @@
-"""Reading a URDF's joints. Meshes and inertia tensors are left out."""
+"""Reading a URDF's joints and the shapes of its links. Inertia tensors are left out."""
 
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
+
+from eva.robots.urdf_shapes import link_capsules
 
 MAX_URDF_BYTES = 16 * 2**20
 
@@ -10,8 +12,8 @@ MAX_URDF_BYTES = 16 * 2**20
 _TYPES = {"continuous": "revolute", "floating": "fixed", "planar": "fixed"}
 
 
-def read_joints(path: Path) -> list[dict[str, Any]]:
-    """The rows of a `Chain`, parents first, with numbers still as text."""
+def read_urdf(path: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """A `Chain`'s joints, parents first and with numbers still as text, and its capsules."""
     try:
         if path.stat().st_size > MAX_URDF_BYTES:
             raise ValueError(f"urdf {path} is over {MAX_URDF_BYTES // 2**20} MiB. Is it a URDF?")
@@ -27,7 +29,23 @@ def read_joints(path: Path) -> list[dict[str, Any]]:
     rows = [_row(joint, masses) for joint in robot.findall("joint")]
     if not rows:
         raise ValueError(f"urdf {path} has no <joint>. Name a URDF file.")
-    return _parents_first(rows)
+    jointed = {row[key] for row in rows for key in ("parent", "child")}
+    return _parents_first(rows), _capsules(robot, jointed, path)
+
+
+def _capsules(robot: ElementTree.Element, links: set[str], path: Path) -> dict[str, Any]:
+    found = {}
+    for link in robot.findall("link"):
+        try:
+            if (name := link.get("name")) in links and (
+                capsules := link_capsules(link, path.absolute().parent)
+            ):
+                found[name] = capsules
+        except (OSError, ValueError) as error:
+            raise ValueError(
+                f"urdf {path}: the shape of {name} cannot be read ({error}). Correct or remove it."
+            ) from None
+    return found
 
 
 def _row(joint: ElementTree.Element, masses: dict[str | None, Any]) -> dict[str, Any]:
