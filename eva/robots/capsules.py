@@ -92,7 +92,8 @@ def _capsules(robot: Robot, arm: Group) -> Iterator[tuple[str, Capsule]]:
     covered = set(chain.capsules)
     for link, capsules in chain.capsules.items():
         yield from ((link, capsule) for capsule in capsules)
-    real = {joint.parent for joint in chain.joints} | {g.tool for g in robot.groups.values()}
+    tools = (group.tool for group in robot.groups.values())
+    real = {*(joint.parent for joint in chain.joints), *tools, *chain.capsules}
     for joint in chain.joints:
         fixed = joint.type == "fixed"
         if joint.parent in covered:

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any
 
@@ -12,12 +12,14 @@ import numpy as np
 from eva.core.values import Floats
 from eva.robots.capsules import PlacedCapsule, place_capsules
 from eva.robots.chain import Mount
-from eva.robots.description import Robot
+from eva.robots.description import TURN, Robot
 
 RESOLUTION_M = 0.001  # of the least clearance along a path
 _FAR_M = 100.0
 _ROUNDING_M = 1e-6
 _SAMPLES = 200  # poses, from which to tell the links that only pass each other
+_NO_ROOM_M = 0.003
+_SWEEP = 25  # poses through one joint's range
 
 type Pair = tuple[PlacedCapsule, PlacedCapsule | None]  # None is the ground, z = 0
 
@@ -48,9 +50,7 @@ class Clearances:
         self.robot = robot
         pairs: list[Pair] = [pair for pair in combinations(capsules, 2) if _can_meet(robot, *pair)]
         pairs += [(capsule, None) for capsule in capsules if capsule.steps]
-        low, high = (bound.clip(-np.pi, np.pi) for bound in (robot.lower, robot.upper))
-        poses = low + (high - low) * np.random.default_rng(0).random((_SAMPLES, robot.width))
-        sampled = np.array(list(map(_GapModel(capsules, pairs).gaps, poses)))
+        sampled = np.array(list(map(_GapModel(capsules, pairs).gaps, _poses(robot, _SAMPLES))))
         self.pairs = [
             pair for pair, gaps in zip(pairs, sampled.T, strict=True) if not _only_pass(*pair, gaps)
         ]
@@ -64,7 +64,28 @@ class Clearances:
         reaching = [_reaches_out(robot, a) or _reaches_out(robot, b) for a, b in self.pairs]
         self.reported = self.apart & reaching
 
-    def describe(self, pair: int, gap_m: float) -> str:
+    @cached_property
+    def narrows(self) -> Floats:
+        """(pairs,): for near links that bar a joint's way in every pose, the gap in a roomy one.
+
+        A wrist is built to turn through its range, so it is only the capsules that leave no room.
+        """
+        robot, found = self.robot, np.full(len(self.pairs), np.inf)
+        low, high = _ranges(robot)
+        near = [bool(b and a.arms == b.arms and _joints_between(a, b) <= 3) for a, b in self.pairs]
+        for column in np.flatnonzero(self.levers[near].any(axis=0)):
+            poses = np.repeat(np.vstack([robot.home, _poses(robot, 5)])[:, None], _SWEEP, axis=1)
+            poses[..., column] = np.linspace(low[column], high[column], _SWEEP)
+            gaps = np.array([list(map(self.gaps, sweep)) for sweep in poses])
+            before = np.maximum.accumulate(gaps, axis=1)
+            after = np.maximum.accumulate(gaps[:, ::-1], axis=1)[:, ::-1]
+            dips = np.where(gaps < np.minimum(before, after) - RESOLUTION_M, gaps, np.inf)
+            deepest = dips.min(axis=1)
+            barred = (deepest < _NO_ROOM_M).all(axis=0)
+            found = np.minimum(found, np.where(barred, np.sort(deepest, axis=0)[-2], np.inf))
+        return np.where(near, np.maximum(found, -self.radii / 3), np.inf)
+
+    def describe(self, pair: int | np.intp, gap_m: float) -> str:
         """Words that may follow `would bring`."""
         one, other = self.pairs[pair]
         if other and len(other.steps) > len(one.steps):
@@ -101,6 +122,15 @@ class Clearances:
             f"The target would bring {self.describe(pair, gaps[row, pair])} "
             f"(robot.min_clearance_m={limit:g})."
         )
+
+
+def _ranges(robot: Robot) -> tuple[Floats, Floats]:
+    return robot.lower.clip(min=-TURN), robot.upper.clip(max=TURN)
+
+
+def _poses(robot: Robot, count: int) -> Floats:
+    low, high = _ranges(robot)
+    return low + (high - low) * np.random.default_rng(0).random((count, robot.width))
 
 
 def _shared_steps(one: PlacedCapsule, other: PlacedCapsule) -> int:

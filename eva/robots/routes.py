@@ -108,9 +108,8 @@ class _Legs:
         self._gauge, self._ends = gauge, (start, goal)
         self._offsets = np.where(gauge.ground, _floor_z(gauge, start, goal), 0.0)
         between_arms = robot.route_margin_m + (robot.min_clearance_m or 0)
-        self._wanted = np.minimum(
-            np.where(gauge.apart, between_arms, OWN_MARGIN_M), self.gaps(goal)
-        )
+        own = np.minimum(OWN_MARGIN_M, gauge.narrows - OWN_MARGIN_M)
+        self._wanted = np.minimum(np.where(gauge.apart, between_arms, own), self.gaps(goal))
         self._least = np.minimum(self._wanted, self.gaps(start))
         self.of_arms = np.zeros(robot.width, bool)  # the columns that a detour may move freely
         for arm in robot.arms:
@@ -206,7 +205,7 @@ def _simple_detour(legs: _Legs, start: Floats, goal: Floats) -> list[Floats] | N
 
 
 def _with(pose: Floats, other: Floats, span: slice) -> Floats:
-    return np.r_[pose[: span.start], other[span], pose[span.stop :]]
+    return np.concatenate([pose[: span.start], other[span], pose[span.stop :]])
 
 
 def _ways_out(legs: _Legs, start: Floats, goal: Floats) -> Iterator[tuple[Floats, Floats]]:

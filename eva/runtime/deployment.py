@@ -10,7 +10,6 @@ from eva.core.clock import Clock
 from eva.core.errors import InputError, UnsafeAction
 from eva.core.interfaces import Teleoperable, Transport
 from eva.core.values import Ending, Floats, Observation
-from eva.robots.clearance import clearances
 from eva.robots.description import Robot
 from eva.robots.routes import check_goal, find_route
 from eva.runtime.guard import Guard
@@ -44,8 +43,8 @@ class Deployment:
         self.clock = clock
         self.state: State = "idle"
         self._command: Floats | None = None
-        if isinstance(guard.body, Robot):
-            clearances(guard.body)  # made now, since the loop cannot wait for it
+        if isinstance(robot := guard.body, Robot) and not clock.virtual:
+            find_route(robot, robot.home, robot.home)  # the first is slow, and no loop may wait
 
     def observe(self) -> Observation:
         """A fresh observation of a possible pose, or RigFault."""

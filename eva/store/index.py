@@ -35,6 +35,7 @@ COUNTS = (
 MEASURES = (
     *("seam_step_rad", "inner_step_rad", "latency_ms", "max_latency_ms"),
     *("command_hz", "period_p99_ms", "max_skew_s", "sparc", "ldlj", "total_reward"),
+    "least_clearance_m",
 )
 NOT_IMPORTED = ("duration_s", "success_s", "seed")  # another tool's trial has none of these
 _TEXT, _INT, _REAL, _BOOL = pa.string(), pa.int64(), pa.float64(), pa.bool_()

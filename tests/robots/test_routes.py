@@ -1,9 +1,11 @@
 """eva's own motion, against the benchmark's separate check of it."""
 
+import struct
+
 import numpy as np
 import pytest
 
-from benchmarks.routes import ROBOTS, collides, gaps, measure, random_poses
+from benchmarks.routes import ROBOTS, collides, commands, gaps, measure, random_poses
 from eva.campaign.metrics import summarise
 from eva.core.errors import InputError, UnsafeAction
 from eva.robots.clearance import clearances
@@ -13,7 +15,7 @@ from eva.runtime.pilot import Move, Ramp, Tick
 from eva.runtime.takeover import Takeover
 from eva.store.recorder import TrialRecorder
 from tests.fakes import Bench, LaggingRobot, Scripted, make_strategy, piper
-from tests.robots.examples import crane, shipped
+from tests.robots.examples import CRANE_URDF, crane, shipped
 
 # Two Pipers whose arms would cross on the straight line home.
 CROSSING = np.array(
@@ -79,6 +81,13 @@ def test_from_work_the_way_home_is_the_plain_ramp(name):
         assert each == pytest.approx(command, abs=1e-4)  # a home is rounded, and may pass a limit
 
 
+def test_a_wrist_may_turn_where_only_its_capsules_bar_the_way():
+    fat = {"start": [-0.39, 0, 0], "end": [0, 0, 0], "radius": 0.075}
+    robot = shipped("ur5e", {"chain.capsules.forearm_link": [fat]})
+    route = find_route(robot, np.array([-1.4, -2.2, -0.1, 2.9, 3.8, -1, 0.3]), robot.home)
+    assert -0.05 < gaps(robot, commands(robot, route)).min() < 0
+
+
 def test_a_urdfs_links_get_rods_unless_the_file_gives_capsules(tmp_path):
     facing = booms(-np.pi / 2, np.pi / 2, left_lift=0.3)
     assert clearances(cranes(tmp_path)).least(facing[None]) == pytest.approx(0.1 - 2 * 0.03)
@@ -86,6 +95,47 @@ def test_a_urdfs_links_get_rods_unless_the_file_gives_capsules(tmp_path):
     assert clearances(balls).least(facing[None]) == pytest.approx(
         np.hypot(0.2, 0.1) - 0.1, abs=1e-3
     )
+
+
+def shaped(geometry, origin='<origin xyz="0.25 0 0" rpy="0 1.5707963 0"/>'):
+    collision = f"<collision>{origin}<geometry>{geometry}</geometry></collision>"
+    return CRANE_URDF.replace("</inertial>", f"</inertial>{collision}")
+
+
+@pytest.mark.parametrize(
+    ("geometry", "length", "radius"),
+    [
+        ('<cylinder radius="0.04" length="0.5"/>', 0.5, 0.04),
+        ('<sphere radius="0.04"/>', 0, 0.04),
+        ('<box size="0.06 0.08 0.5"/>', 0.5, 0.05),
+        ('<mesh filename="meshes/box.obj" scale="0.001 0.001 0.001"/>', 0.5, 0.05),
+        ('<mesh filename="package://crane/meshes/box.STL" scale="0.001 0.001 0.001"/>', 0.5, 0.05),
+        ('<mesh filename="meshes/box.obj"/>', None, None),  # in millimetres
+        ('<mesh filename="meshes/absent.stl"/>', None, None),
+        ('<box size="1 1 0.02"/>', None, None),
+    ],
+)
+def test_a_urdfs_collision_shapes_become_capsules(tmp_path, geometry, length, radius):
+    corners = [(x, y, z) for x in (-30, 30) for y in (-40, 40) for z in (-250, 250)]
+    (meshes := tmp_path / "meshes").mkdir()
+    (meshes / "box.obj").write_text("".join(f"v {x} {y} {z}\nvn 0 0 900\n" for x, y, z in corners))
+    faces = b"".join(struct.pack("<12fH", 0, 0, 0, *corner * 3, 0) for corner in corners)
+    (meshes / "box.STL").write_bytes(b"solid".ljust(80) + struct.pack("<I", 8) + faces)
+    capsules = crane(tmp_path, urdf=shaped(geometry)).chain.capsules
+    if radius is None:
+        assert capsules == {}
+        return
+    (capsule,) = capsules["boom"]
+    ends = np.array(sorted([capsule.start, capsule.end]))
+    assert ends == pytest.approx(np.outer([0.25 - length / 2, 0.25 + length / 2], [1, 0, 0]))
+    assert capsule.radius == radius
+
+
+def test_the_files_capsules_replace_the_urdfs_and_a_broken_shape_is_named(tmp_path):
+    robot = crane(tmp_path, {"chain.capsules": {"boom": []}}, shaped('<sphere radius="0.04"/>'))
+    assert robot.chain.capsules == {"boom": ()}
+    with pytest.raises(InputError, match=r"shape of boom .*<box> needs 3 numbers as size"):
+        crane(tmp_path, urdf=shaped('<box size="1 2"/>'))
 
 
 def test_a_disabled_arm_is_still_in_the_way(tmp_path):

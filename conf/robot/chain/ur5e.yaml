@@ -30,9 +30,13 @@ capsules:  # fitted around the maker's meshes, with the fingers anywhere in thei
   shoulder_link:
     - {start: [0, -0.003, -0.007], end: [0, -0.015, 0], radius: 0.084}
   upper_arm_link:
-    - {start: [-0.013, 0, 0.129], end: [-0.424, 0, 0.129], radius: 0.091}
+    - {start: [-0.01, 0, 0.13], end: [-0.332, 0, 0.131], radius: 0.089}
+    - {start: [-0.427, 0, 0.16], end: [-0.376, -0.001, 0.161], radius: 0.068}
+    - {start: [-0.42, -0.001, 0.09], end: [-0.372, -0.001, 0.097], radius: 0.07}
   forearm_link:
-    - {start: [0.001, 0, 0.028], end: [-0.387, 0, 0.009], radius: 0.067}
+    - {start: [-0.38, -0.001, -0.015], end: [-0.381, 0.003, 0.037], radius: 0.055}
+    - {start: [-0.331, -0.001, 0.009], end: [-0.072, 0.001, 0.023], radius: 0.066}
+    - {start: [-0.005, 0.001, 0.043], end: [-0.057, -0.001, 0.022], radius: 0.066}
   wrist_1_link:
     - {start: [0.001, -0.014, -0.005], end: [0, 0, -0.031], radius: 0.058}
     - {start: [0, 0.034, 0.007], end: [0, 0.04, -0.004], radius: 0.039}
