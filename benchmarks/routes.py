@@ -1,6 +1,6 @@
 """eva's own routes from random poses: how many collide by a second check, and how many it refuses.
 
-python -m benchmarks.routes [--poses 1000] [ROBOT ...]
+python -m benchmarks.routes [--poses 1000] [--back] [ROBOT ...]
 
 The second check shares only the robot's file with eva. It has its own kinematics and distances,
 and looks at every command that a route's pilot gives at 30 Hz.
@@ -21,7 +21,7 @@ from eva.runtime.route import Route
 from eva.runtime.settings import GuardSettings
 from tests.configs import load_robot
 
-ROBOTS = ["piper", "arx_r5", "franka", "so101_dual", "r1_lite", "agibot_g2"]
+ROBOTS = ["piper", "arx_r5", "franka", "fr3", "panda", "so101_dual", "r1_lite", "agibot_g2"]
 GRAZE_M = 0.004  # a gap that is under this at a route's end may shrink by as much
 NEIGHBOURS = 2  # joints. The capsules of links this near overlap at a wrist or a shoulder
 

@@ -13,6 +13,7 @@ from eva.core.settings import choices
 from eva.core.values import Floats
 from eva.robots.description import Robot
 from eva.robots.mixing import mix_columns
+from eva.robots.routes import self_collision
 from eva.robots.spaces import make_space
 
 type Body = Robot | Signals
@@ -61,6 +62,8 @@ def start_pose(robot: Robot, groups: Mapping[str, tuple[float, ...]]) -> Floats:
             f"The start pose puts {robot.names[joint]} past its limit: {native[joint]:g} against "
             f"{nearest[joint]:g}. Start it at {nearest[joint]:g}."
         )
+    if groups and (problem := self_collision(robot, pose)):
+        raise InputError(f"The start pose {problem}")
     return pose
 
 

@@ -63,18 +63,16 @@ def find_route(robot: Robot, start: Floats, goal: Floats, effort: int = THOROUGH
     return [start, *(np.where(robot.posed, pose, goal) for pose in route[1:])]
 
 
-def check_goal(robot: Robot, goal: Floats) -> None:
-    """Refuse a pose that puts one part into another. Parts may touch, as a folded arm's do."""
+def self_collision(robot: Robot, pose: Floats) -> str | None:
+    """How a pose puts one part well into another, if it does. Parts may touch."""
     if (gauge := clearances(robot)) is None:
-        return
-    gaps = gauge.gaps(goal)
+        return None
+    gaps = gauge.gaps(pose)
     deep = gaps < gauge.gaps(robot.home).clip(max=0) - gauge.radii / 2
     sure = gauge.apart if robot.pose_doubts else ~gauge.ground
     for pair in np.flatnonzero(deep & sure):
-        raise UnsafeAction(
-            f"The pose to move to would put {gauge.describe(pair, gaps[pair])}. "
-            "Check that pose, and robot.groups.*.mount."
-        )
+        return f"puts {gauge.describe(pair, gaps[pair])}. Check it, and robot.groups.*.mount."
+    return None
 
 
 def _short_way(robot: Robot, start: Floats, goal: Floats) -> Floats:
@@ -211,7 +209,7 @@ def _with(pose: Floats, other: Floats, span: slice) -> Floats:
 def _ways_out(legs: _Legs, start: Floats, goal: Floats) -> Iterator[tuple[Floats, Floats]]:
     yield start, goal
     firsts = legs.backing_away(start)
-    yield from ((first, goal) for first in firsts[1::2] + firsts[2:3])
+    yield from ((first, goal) for first in firsts[1:])
     if len(lasts := legs.backing_away(goal)) > 1:
         yield firsts[-1], lasts[-1]
 

@@ -11,7 +11,7 @@ from eva.core.errors import InputError, UnsafeAction
 from eva.core.interfaces import Teleoperable, Transport
 from eva.core.values import Ending, Floats, Observation
 from eva.robots.description import Robot
-from eva.robots.routes import check_goal, find_route
+from eva.robots.routes import find_route, self_collision
 from eva.runtime.guard import Guard
 from eva.runtime.loop import Loop, Motion, Outcome
 from eva.runtime.pilot import Playback
@@ -72,7 +72,8 @@ class Deployment:
         pose = self.guard.holding(pose)
         self.guard.check_path(pose[None])
         try:
-            check_goal(robot, pose)
+            if problem := self_collision(robot, pose):
+                raise UnsafeAction(f"The pose to move to {problem}")
             route = Route(robot, settings, find_route(robot, self._hold(), pose), rate_hz)
         except UnsafeAction as error:
             self.state = "idle"
