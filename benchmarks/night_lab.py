@@ -19,8 +19,8 @@ from eva.policies.demo import DemoPolicy
 from eva.policies.server import serve_policy
 from eva.robots.spaces import make_space
 from eva.sim.scenes import CUBE_SIDE, READY, Environment
-from eva.sim.tasks import Referee
 from eva.sim.workcell import set_up
+from eva.sim.world import Referee
 from eva.transports.sim import SimTransport
 
 RATE_HZ = 30
@@ -48,7 +48,7 @@ class Table(Driver):
     def state(self):
         world = self._sim.world
         if self.starting is not None:
-            world.referee = Referee(world.referee.task, world.model, world.data, self.cell.arm)
+            world.referee = Referee(world.referee.task, world.referee.physics)
             self._marks, self._began = [], time.monotonic()
             self.truth[self.starting], self.starting = self._marks, None
         self._seen = self._sim.observe()

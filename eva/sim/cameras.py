@@ -8,6 +8,7 @@ import numpy as np
 
 from eva.core.errors import InputError
 from eva.core.values import Image
+from eva.sim.scenes import Point
 from eva.sim.settings import View
 
 _OUTSIDE = View(
@@ -16,7 +17,9 @@ _OUTSIDE = View(
 _ON_HAND = View(position=(-0.06, 0, -0.06), look_at=(0, 0, 0.035), fov_deg=70, size=(128, 96))
 
 
-def add_camera(world: Any, hands: Mapping[str, Any], name: str, view: View | None) -> None:
+def add_camera(
+    world: Any, hands: Mapping[str, Any], name: str, view: View | None, framing: tuple[float, Point]
+) -> None:
     """`hands` are the hands' bodies, by arm. With no view, the camera's name decides."""
     view = view or View(arm=_arm_named_in(name, list(hands)))
     if view.arm is not None and view.arm not in hands:  # that arm is switched off
@@ -29,9 +32,10 @@ def add_camera(world: Any, hands: Mapping[str, Any], name: str, view: View | Non
     if not back.any():
         raise InputError(f"robot.sim.cameras.{name}.look_at is its position. Move one of them.")
     right = np.cross(up, back) if back[:2].any() else np.array([0, -1, 0])
+    scale, shift = (1, (0, 0, 0)) if view.arm else framing
     body.add_camera(
         name=name,
-        pos=values["position"],
+        pos=np.multiply(values["position"], scale) + shift,
         xyaxes=[*right, *np.cross(back, right)],
         fovy=values["fov_deg"],
         resolution=values["size"],

@@ -4,38 +4,28 @@ Positions are in the work frame, in metres: its origin lies on the table at the 
 area, x points away from the robot and z points up.
 """
 
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from pydantic import Field
+from eva.core.settings import Settings
 
-from eva.core.settings import Settings, parse
+type Point = tuple[float, float, float]
 
 CUBE_SIDE = 0.03
 GRIPPER_SPAN = 0.07  # between the open fingers
-BELT_TOP = 0.012
-TRAY_TOP = 0.004
-TRAY_HALF_WIDTH = 0.045
-POST_RADIUS = 0.02
 # The fingers reach everywhere in this box while pointing down, on any robot that can do the tasks.
 REACH = ((-0.085, -0.14, 0.015), (0.085, 0.14, 0.085))
 READY = (0.0, -0.08, 0.08)  # where they wait
 
 
 class Scene(Settings):
-    """A protocol's `scene`."""
+    """A protocol's `scene`. A task adds its own keys."""
 
-    task: Literal["conveyor", "pick_place"] | None = None  # None is a bare table
-    belt_speed: float = Field(0.2, gt=0, le=0.5)  # m/s; each draw lies within 10% of it
-    start: Literal["ready", "home"] = "ready"  # the working arm: over the table, or at robot.home
-
-
-def parse_scene(values: Mapping[str, Any]) -> Scene:
-    return parse(Scene, dict(values), "scene.")
+    task: str | None = None  # None is a bare table
+    start: Literal["ready", "home"] = "ready"  # the working arms: over the table, or at robot.home
 
 
 class Environment(NamedTuple):
-    """The columns of `Observation.environment`. What a scene lacks is 0."""
+    """`Observation.environment` at a bare table or with a cube. What a scene lacks is 0."""
 
     conveyor: float = 0.0  # 1 in that task
     pick_place: float = 0.0

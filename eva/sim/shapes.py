@@ -23,7 +23,7 @@ CORNERS = np.array(list(product((-1, 1), repeat=3)))
 # Contact masks: each kind touches the two others, and never its own.
 FIXTURE: dict[str, Any] = {"contype": 1, "conaffinity": 6}
 HAND: dict[str, Any] = {"contype": 2, "conaffinity": 5}
-CUBE: dict[str, Any] = {"contype": 4, "conaffinity": 3}
+PROP: dict[str, Any] = {"contype": 4, "conaffinity": 3}
 
 
 class Layer(IntEnum):

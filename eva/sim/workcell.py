@@ -10,7 +10,7 @@ from eva.core.errors import InputError
 from eva.core.values import Floats
 from eva.robots.chain import Mount
 from eva.robots.description import Grasp, Robot
-from eva.sim.scenes import REACH, READY
+from eva.sim.scenes import REACH, READY, Point
 from eva.sim.settings import WorkArea, sim_settings
 
 _CLOSE = 5e-4  # metres; a turn counts at the end of `_LEVER`
@@ -49,6 +49,8 @@ class Workcell:
     arm: str
     from_world: Floats  # (4, 4)
     ready: Floats  # the joints at which the hand waits over the work area
+    wait: Point = READY  # where it then is
+    reach: tuple[Point, Point] = REACH  # two corners of the box in which it works
 
     @cached_property
     def columns(self) -> slice:
@@ -104,10 +106,10 @@ class Workcell:
         # Pointing down, with the fingers closing along x, either way round.
         downs = np.array([[[0, s, 0], [s, 0, 0], [0, 0, -1]] for s in (1, -1)], float)
         turns = np.repeat(downs, len(guesses), axis=0)
-        points = np.tile(READY, (len(turns), 1))
+        points = np.tile(self.wait, (len(turns), 1))
         poses, errors = self.solve(points, turns, np.tile(guesses, (2, 1)), iterations=40)
         travel = np.linalg.norm(poses - self.robot.home[self.columns], axis=1)
-        corners = np.array(list(product(*zip(*REACH, strict=True))))
+        corners = np.array(list(product(*zip(*self.reach, strict=True))))
         for row in np.argsort(travel):
             if errors[row] <= _CLOSE:
                 _, misses = self.solve(corners, turns[row], poses[row], iterations=8)

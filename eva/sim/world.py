@@ -6,36 +6,75 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from eva.core.values import Floats
+from eva.core.errors import InputError
+from eva.core.values import Floats, Progress
 from eva.robots.description import Robot
 from eva.sim.body import FINGER_TRAVEL, RobotBody
 from eva.sim.cameras import add_camera
+from eva.sim.scenario import Physics, Scenario, Stage
 from eva.sim.scenes import Environment, Scene
 from eva.sim.settings import SimSettings
 from eva.sim.shapes import BOX, FIXTURE, SKY, TO_LIGHT, Layer, add_shape
-from eva.sim.tasks import TASKS, Referee
+from eva.sim.tasks import tag_of
 from eva.sim.workcell import Workcell
 
-STEPS_PER_S = 300
-_STEPS_PER_JUDGEMENT = 10  # so that the score does not depend on how often anyone looks
+STEPS_PER_S = Scenario.steps_per_s  # unless a task sets its own
+
+
+class Referee:
+    """Follows one trial of a task."""
+
+    def __init__(self, task: Scenario, physics: Physics) -> None:
+        self.task, self.physics = task, physics
+        self.progress = Progress(0, over=False)
+        self._tag = tag_of(type(task))
+        for method, names in (("met", "milestones"), ("state", "columns")):
+            given, wanted = np.shape(getattr(task, method)(physics)), len(getattr(task, names))
+            if given != (wanted,):
+                raise InputError(
+                    f"{type(task).__name__}.{method} must give one value for each of its "
+                    f"{wanted} {names}, and gave the shape {given}."
+                )
+        self.look()
+
+    def look(self) -> None:
+        task, physics = self.task, self.physics
+        task.drive(physics)
+        if not self.progress.over:
+            reached, lost = self.progress.milestones, bool(task.lost(physics))
+            reached += not lost and bool(task.met(physics)[reached])
+            self.progress = Progress(reached, lost or reached == len(task.milestones))
+
+    def environment(self) -> tuple[float, ...]:
+        return *self._tag, *self.task.state(self.physics)
 
 
 class World:
-    """Only a bare table can do without a workcell."""
+    """Only a bare table, whose `kind` is None, can do without a workcell."""
 
     def __init__(
-        self, robot: Robot, settings: SimSettings, cell: Workcell | None, scene: Scene, seed: int
+        self,
+        robot: Robot,
+        settings: SimSettings,
+        cells: tuple[Workcell, ...],
+        kind: type[Scenario] | None,
+        scene: Scene,
+        seed: int,
     ) -> None:
-        spec, start = _empty_spec(), robot.home.copy()
-        from_world = cell.from_world if cell else np.eye(4)
+        self._kind = declared = kind or Scenario
+        spec, start = _empty_spec(declared.steps_per_s), robot.home.copy()
+        from_world = cells[0].from_world if cells else np.eye(4)
         body = RobotBody(spec, robot, settings, from_world)
         hands, self._mimics = body.hands, body.mimics
-        _add_table(spec.worldbody, [from_world @ robot.groups[a].mount.matrix for a in robot.arms])
+        if declared.has_table:
+            mounts = [from_world @ robot.groups[arm].mount.matrix for arm in robot.arms]
+            _add_table(spec.worldbody, mounts)
         for name in robot.camera_names:
-            add_camera(spec.worldbody, hands, name, settings.cameras.get(name))
-        rng = np.random.default_rng(seed)
-        task = TASKS[scene.task](spec.worldbody, scene, rng) if scene.task else None
-        if cell and task and scene.start == "ready":
+            add_camera(spec.worldbody, hands, name, settings.cameras.get(name), declared.framing)
+        working = tuple(hands[cell.arm] for cell in cells)
+        stage = Stage(spec, cells, working, np.random.default_rng(seed))
+        task = kind(stage, scene) if kind else None
+        for cell in cells if task and scene.start == "ready" else ():
             start[robot.spans[cell.arm]] = *cell.ready, 1
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
@@ -45,11 +84,14 @@ class World:
         self._scale = np.where(robot.grippers, FINGER_TRAVEL, 1.0)
         self._hands = tuple(hands)
         self.place(start)
-        self.referee = Referee(task, self.model, self.data, cell.arm) if cell and task else None
+        self.referee: Referee | None = None
+        if task:
+            task.begin(physics := Physics(self.model, self.data, cells))
+            self.referee = Referee(task, physics)
 
     @property
     def time_s(self) -> float:
-        return self._steps / STEPS_PER_S
+        return self._steps / self._kind.steps_per_s
 
     def place(self, joints: Floats) -> None:
         """Put the robot there, with no time passing."""
@@ -65,9 +107,10 @@ class World:
         self.data.ctrl = joints * self._scale
 
     def advance_to(self, time_s: float) -> None:
-        steps = math.floor(time_s * STEPS_PER_S + 1e-3)
+        steps = math.floor(time_s * self._kind.steps_per_s + 1e-3)
+        per_look = self._kind.steps_per_look  # so that no score depends on how often anyone asks
         while self._steps < steps:
-            until_judged = _STEPS_PER_JUDGEMENT - self._steps % _STEPS_PER_JUDGEMENT
+            until_judged = per_look - self._steps % per_look
             count = min(steps - self._steps, until_judged)
             mujoco.mj_step(self.model, self.data, count)
             self._steps += count
@@ -83,11 +126,11 @@ class World:
         return np.array(self.referee.environment() if self.referee else Environment(), np.float64)
 
 
-def _empty_spec() -> Any:
+def _empty_spec(steps_per_s: int) -> Any:
     spec = mujoco.MjSpec()
     spec.memory = 2**21
     spec.compiler.degree = False
-    spec.option.timestep = 1 / STEPS_PER_S
+    spec.option.timestep = 1 / steps_per_s
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     # With the default cone, a held cube creeps out of the fingers.
     spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10

@@ -1,7 +1,8 @@
 """The simulator as a transport."""
 
 from collections.abc import Mapping
-from functools import cached_property, partial
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 import numpy as np
@@ -13,9 +14,10 @@ from eva.core.rig import Declaration
 from eva.core.values import STATE, Floats, Image, Observation, Progress
 from eva.robots.description import Robot
 from eva.sim.cameras import Pictures
-from eva.sim.scenes import parse_scene
+from eva.sim.scenario import Scenario
 from eva.sim.settings import sim_settings
-from eva.sim.workcell import Workcell, set_up
+from eva.sim.tasks import parse_scene
+from eva.sim.workcell import Workcell
 
 if TYPE_CHECKING:
     from eva.sim.world import World
@@ -41,6 +43,7 @@ class SimTransport:
         self._settings = sim_settings(robot)
         self._gl = renderer == "gl"
         self._staged: World | None = None
+        self._cells: dict[type[Scenario], tuple[Workcell, ...]] = {}
 
     @classmethod
     def declare(cls, settings: Mapping[str, Any]) -> Declaration:
@@ -54,14 +57,12 @@ class SimTransport:
     def stage(self, scene: Mapping[str, Any], seed: int) -> None:
         from eva.sim.world import World
 
-        wanted = parse_scene(scene)
-        try:
-            cell = self._workcell
-        except InputError:
-            if wanted.task:
-                raise
-            cell = None  # a robot that cannot do the tasks can still stand at a bare table
-        self._staged = World(self._robot, self._settings, cell, wanted, seed)
+        task, wanted = parse_scene(scene)
+        cells = self._workcells(task) if task else ()
+        if not task:
+            with suppress(InputError):  # a robot that can do no task can stand at a bare table
+                cells = self._workcells(Scenario)  # type: ignore[type-abstract]
+        self._staged = World(self._robot, self._settings, cells, task, wanted, seed)
         self._renderer = self._make_renderer(self._staged)
         self._seed, self._staged_at = seed, self._clock.now()
         self._started_at: float | None = None
@@ -71,12 +72,11 @@ class SimTransport:
         self._renderer = self._make_renderer(self.world)
 
     def milestones(self, scene: Mapping[str, Any]) -> tuple[str, ...]:
-        from eva.sim.tasks import TASKS
-
-        if (task := parse_scene(scene).task) is None:
+        task, _ = parse_scene(scene)
+        if task is None:
             return ()
-        _ = self._workcell  # refuses a robot that cannot do the tasks
-        return TASKS[task].milestones
+        self._workcells(task)  # refuses a robot that cannot do it
+        return tuple(task.milestones)
 
     def progress(self) -> Progress:
         return referee.progress if (referee := self.world.referee) else Progress(0, over=False)
@@ -109,9 +109,10 @@ class SimTransport:
             raise RigFault("The simulator is closed. Open it first.")
         return self._staged
 
-    @cached_property
-    def _workcell(self) -> Workcell:
-        return set_up(self._robot)
+    def _workcells(self, task: type[Scenario]) -> tuple[Workcell, ...]:
+        if task not in self._cells:
+            self._cells[task] = task.workcells(self._robot)
+        return self._cells[task]
 
     def _catch_up(self) -> float:
         world, now = self.world, self._clock.now()

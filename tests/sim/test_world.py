@@ -12,8 +12,9 @@ from eva.core.errors import InputError, RigFault
 from eva.core.settings import parse
 from eva.robots.description import Robot
 from eva.sim import ENVIRONMENT_NAMES
-from eva.sim.scenes import BELT_TOP, Environment
+from eva.sim.scenes import Environment
 from eva.sim.shapes import pose
+from eva.sim.tasks.conveyor import BELT_TOP
 from eva.sim.workcell import hand_frame, set_up
 from eva.transports.sim import SimTransport
 from tests.configs import ROOT
@@ -174,7 +175,7 @@ def test_wild_commands_leave_the_physics_stable():
 @pytest.mark.parametrize(
     ("scene", "message"),
     [
-        ({"task": "fold"}, "scene.task.*'conveyor' or 'pick_place'"),
+        ({"task": "fold"}, "scene.task.*Choose from: conveyor, "),
         ({"tsak": "conveyor"}, "scene.tsak.*Did you mean task"),
         ({**CONVEYOR, "belt_speed": 9}, "scene.belt_speed"),
     ],

@@ -1,6 +1,5 @@
 """A stochastic flow policy around the scripted expert."""
 
-from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -13,6 +12,7 @@ from eva.policies.demo.motion import IdleMotion, TaskMotion
 from eva.policies.demo.sampler import FlowSampler, Guide, Mask, Mixture, prefix_weights
 from eva.robots.description import Robot
 from eva.sim.scenes import Environment
+from eva.sim.tasks import NO_TASK, Tag, find_task, task_tagged
 
 CAVEAT = (
     "The demo policy is a scripted expert that sees the true scene: "
@@ -37,7 +37,11 @@ class DemoPolicy:
         spread: Annotated[float, Field(ge=0, le=1)] = 0.03,
         mask: Mask = "exp",
         max_guidance: PositiveFloat = 5,
+        task: str | None = None,
     ) -> None:
+        """`task` names a user's task, for a process in which no simulator has loaded it."""
+        if task is not None:
+            find_task(task, "policy.task")
         probe = robot.home + np.linspace(0.01, 0.1, robot.width)
         state = space.state(probe)
         if state.shape != probe.shape or not np.allclose(state, robot.to_native(probe)):
@@ -51,6 +55,7 @@ class DemoPolicy:
         self._max_guidance = max_guidance
         self._sampler = FlowSampler(horizon, spread, _SMOOTH_S * rate_hz, _FLOW_STEPS)
         self._idle = IdleMotion(robot, horizon, rate_hz)
+        self._working: dict[Tag, TaskMotion] = {}
         self._rng = np.random.default_rng(0)
 
     def connect(self, timeout_s: float) -> PolicyInfo:
@@ -60,9 +65,8 @@ class DemoPolicy:
         self._rng = np.random.default_rng(seed)
 
     def infer(self, request: Request) -> Reply:
-        joints, scene = self._read(request.frame)
-        motion = self._working if scene.conveyor or scene.pick_place else self._idle
-        plans, log_weights = motion.plans(joints, scene)
+        joints, motion, state = self._read(request.frame)
+        plans, log_weights = motion.plans(joints, state, self._rng)
         span, scale, origin = motion.span, motion.scale, joints[motion.span]
         guide = None
         if request.prefix is not None and len(request.prefix):
@@ -82,16 +86,25 @@ class DemoPolicy:
     def close(self) -> None:
         pass
 
-    @cached_property
-    def _working(self) -> TaskMotion:
-        return TaskMotion(self._robot, self._sides, self._horizon, self._rate_hz)
-
-    def _read(self, frame: Frame) -> tuple[Floats, Environment]:
-        values = Environment() if frame.environment is None else frame.environment
-        if len(frame.state) != self._robot.width or len(values) != len(Environment._fields):
+    def _read(self, frame: Frame) -> tuple[Floats, TaskMotion | IdleMotion, list[float]]:
+        """The joints, the motion for the frame's task, and that task's state."""
+        values = list(map(float, Environment() if frame.environment is None else frame.environment))
+        tag = (values[0], values[1]) if len(values) > 1 else NO_TASK
+        task = task_tagged(tag)
+        if task is None and tag != NO_TASK:
+            raise PolicyError(
+                "The demo policy does not know this scene's task. It works in eva's simulator; "
+                "if it is served apart from a task of your own, name that in policy.task."
+            )
+        width = len(tag) + len(task.columns) if task else len(Environment._fields)
+        if len(frame.state) != self._robot.width or len(values) != width:
             raise PolicyError(
                 f"The demo policy reads {self._robot.name}'s {self._robot.width} joints and the "
-                f"simulator's {len(Environment._fields)} scene values, but got {len(frame.state)} "
+                f"simulator's {width} scene values, but got {len(frame.state)} "
                 f"and {len(values)}. Use the same robot on both sides."
             )
-        return self._robot.from_native(frame.state), Environment(*map(float, values))
+        if task and tag not in self._working:
+            motion = TaskMotion(self._robot, task, self._sides, self._horizon, self._rate_hz)
+            self._working[tag] = motion
+        joints = self._robot.from_native(frame.state)
+        return joints, self._working.get(tag, self._idle), values[len(tag) :]
