@@ -17,11 +17,13 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 
-from eva.campaign import resuming
+from eva.campaign import locking
 from eva.campaign.schedule import Schedule
 from eva.publish.dataset.videos import ENCODERS
+from eva.rollout.log import start_trial
 from eva.store import events
 from eva.store.campaign import Campaign
+from eva.store.kinds import Kind
 from eva.store.store import Store
 
 BIN = Path(sys.executable).parent
@@ -31,12 +33,12 @@ FACTS = ("ending", "duration_s", "reached", "marks_s", "metrics")
 
 def repeated(sample: Campaign, store: Store, episodes: int) -> Campaign:
     design = Schedule(sample).analysis.design.with_protocol(blocks=episodes, stop_early=False)
-    campaign = resuming.create(store, design, "repeated", "", "campaign")
+    campaign = locking.create(store, design, "repeated", "", Kind.CAMPAIGN)
     schedule = Schedule(campaign)
     for trial in islice(cycle(sample.ledger.trials.values()), episodes):
         plan = schedule.next()
         assert plan
-        number = resuming.start_trial(campaign, design, plan)
+        number = start_trial(campaign, design, plan)
         shutil.copytree(sample.trial_path(trial.number), campaign.trial_path(number))
         campaign.log(events.TrialEnded(trial=number, **{key: getattr(trial, key) for key in FACTS}))
     return campaign

@@ -17,10 +17,11 @@ from rich.console import Console
 
 from benchmarks.processes import program
 from eva.campaign.run import run_campaign
-from eva.campaign.trial import TrialRunner
 from eva.core.display import Display
 from eva.design.sweep import plan_jobs
-from eva.runtime.loop import Outcome
+from eva.rollout.rollout import Rollout
+from eva.runtime.loop import MotionEnd
+from eva.store.events import TrialRecord
 from eva.store.index import COUNTS, MEASURES, write_trials
 
 QUERY = "select candidate, count(*), avg(success::int) from trials group by all"
@@ -34,11 +35,12 @@ def run_without_trials(store, trials):
         began.append(time.perf_counter())
         megabytes.append(process.memory_info().rss / 1e6)
         metrics = {key: random.random() for key in MEASURES} | dict.fromkeys(COUNTS, 1)
-        return {"ending": "finished", "reached": random.randrange(4), "metrics": metrics}
+        return TrialRecord(ending="finished", reached=random.randrange(4), metrics=metrics)
 
     overrides = ["strategy=sync,rtc", f"blocks={trials // 2}", "stop_early=false", "workers=1"]
     (job,) = plan_jobs([*overrides, f"store={store}"], multirun=True)
-    with patch.multiple(TrialRunner, run=trial, prepare=lambda *_: Outcome("finished", 0)):
+    ready = patch.object(Rollout, "prepare", lambda *_: MotionEnd("finished", 0))
+    with ready, patch("eva.rollout.trial.record_trial", trial):
         campaign = run_campaign(job, Display(Console(quiet=True))).campaign
     return campaign, began, megabytes
 

@@ -134,7 +134,7 @@ def main(folder, scored, blocks):
     truth, trials, attended_presses = attended(table, results)
     print(f"\n{results.verdict}\n{' '.join(results.caveats)}")
     print(f"The night: {results.pairs}. The truth: {truth.winner}, at block {truth.block}.")
-    print(f"Pauses: {len(results.ledger.of_kind(events.Paused))}.")
+    print(f"Pauses: {len(results.ledger.of_kind(events.PausedRun))}.")
     print(f"Resets that failed: {len(results.ledger.of_kind(events.ResetFailed))}.")
     print(f"Auditing {audited} trials took {presses} presses.")
     print(f"Attending {trials} trials would take {attended_presses}, and as many resets by hand.")

@@ -16,9 +16,10 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from eva.campaign.schedule import PlannedTrial
-from eva.campaign.trial import TrialRunner
 from eva.design.sweep import plan_jobs
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.rollout import Rollout
+from eva.rollout.trial import record_trial
 from eva.scoring.judging import Nobody
 from eva.sim.raycast import pixel_rays
 from eva.sim.shapes import Layer, pose
@@ -55,9 +56,9 @@ def trials(name, *overrides):
     sweep = ["strategy=sync,async_blend,ensemble,rtc", *overrides, *sys.argv[1:]]
     design = plan_jobs(sweep, multirun=True)[0].design
     tasks = list(design.protocol.tasks().values())
-    with TrialRunner(design, real_time=False, judged=True) as runner:
-        for link in set(runner.clients.values()):
-            runner.warm_up(link, tasks[0])
+    with Rollout(design, real_time=False, judged=True) as runner:
+        for link in set(runner.candidates.clients.values()):
+            runner.warm_up(link)
         for block in range(BLOCKS):
             for candidate in design.candidates:
                 plan = PlannedTrial(block, candidate, tasks[block % len(tasks)], block, block)
@@ -65,7 +66,7 @@ def trials(name, *overrides):
                     with timed(name):
                         runner.prepare(plan, stop=lambda: None)
                         witness = Witness(runner.transport)
-                        facts = runner.run(plan, Path(folder), witness)
+                        facts = record_trial(runner, plan, Path(folder), witness).model_dump()
                     spent[f"{name}: simulated"] += facts["duration_s"]
                     yield runner, plan, witness, Path(folder)
 
@@ -81,7 +82,7 @@ def floor(runner, plan, witness, folder):
         pose(model, seen, data.qpos)
         for camera in range(model.ncam):
             cast(model, seen, camera)
-    for camera in runner.robot.camera_names:
+    for camera in runner.design.robot.camera_names:
         frames = [pictures[camera] for pictures in witness.pictures[:-1]]
         with timed("encoding"):
             writer = VideoWriter(folder / "floor.mp4", frames[0], fps, "ultrafast")

@@ -13,10 +13,12 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from eva.store.kinds import Kind
 from tests.transports.lerobot.bench import Arm, camera, flow, load_emulator
 
 SETTLE_S = 2  # of a recording's start, left out
@@ -47,7 +49,7 @@ def record_with_eva(overrides):
         print(person.view.headline, person.view.notice, flush=True)
         person.does("Quit")
 
-    person.attend(lambda: collect(job, person, quiet()), script)
+    person.attend(lambda: collect(replace(job, kind=Kind.COLLECT), person, quiet()), script)
 
 
 def eva_command(arm, leader, cameras, seconds):

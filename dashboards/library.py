@@ -20,7 +20,7 @@ from eva.store.campaign import HEADER, Campaign
 from eva.store.store import Store
 
 # Shared by all viewers. Nothing in it is ever refreshed, so their threads need no lock.
-_READ: dict[Path, tuple[tuple[int, int], Results]] = {}
+_READ: dict[tuple[Path, bool], tuple[tuple[int, int], Results]] = {}
 
 
 class _Catalogue(NamedTuple):
@@ -58,12 +58,15 @@ class Library:
             raise StoreError(f"This store holds no campaign {json.dumps(key)}.")
         self._shown.setdefault(key, self._pulse(key))
         path, version = self._campaigns[key].path, self._version(key)
-        if path not in _READ or _READ[path][0] != version:
+        # Asking lasts for this visit only, so a link never unblinds the person who gets it.
+        revealed = key in st.session_state.get("revealed", ())
+        if (path, revealed) not in _READ or _READ[path, revealed][0] != version:
             try:
-                _READ[path] = version, Results(Campaign(path))
+                read = Results.revealed if revealed else Results
+                _READ[path, revealed] = version, read(Campaign(path))
             except (EvaError, LookupError, TypeError, ValueError) as error:
                 raise StoreError(f"Campaign {key} is damaged. {error}") from error
-        return _READ[path][1]
+        return _READ[path, revealed][1]
 
     def survey(self) -> tuple[list[Results], list[str]]:
         """Every campaign that can be read, and what is wrong with each of the others."""

@@ -115,11 +115,6 @@ def read(library: Library, key: str | None) -> Results:
         give_up(str(error))
 
 
-def hidden(results: Results) -> bool:
-    """Asking lasts for this visit only, so a link never unblinds the person who gets it."""
-    return results.blind and results.campaign.id not in st.session_state.get("revealed", ())
-
-
 def stop_if_hidden(results: Results) -> None:
     def reveal() -> None:
         try:
@@ -129,14 +124,14 @@ def stop_if_hidden(results: Results) -> None:
         else:
             st.session_state.setdefault("revealed", set()).add(results.campaign.id)
 
-    if hidden(results):
+    if results.hidden:
         show("blind", results=results)
         st.button("Show names and standings", on_click=reveal)
         st.stop()
 
 
 def stop_if_imported(results: Results) -> None:
-    if results.imported:
+    if not results.kind.recorded:
         give_up("These trials were imported, so they have no videos or recordings.")
 
 

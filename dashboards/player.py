@@ -9,7 +9,7 @@ import streamlit as st
 from dashboards.links import choose, link
 from dashboards.names import abridged
 from dashboards.parts import ASSETS
-from dashboards.recording import Recording
+from dashboards.recording import TrialStreams
 from eva.core.errors import StoreError
 from eva.publish.report.formats import outcome
 from eva.results.results import Results
@@ -25,10 +25,10 @@ class Take:
     def __init__(self, results: Results, trial: Trial, colour: str, origin: str = "") -> None:
         self._campaign, self._trial = results.campaign, trial
         self.cameras = results.design.body.camera_names
-        self.recording: Recording | None = None
+        self.recording: TrialStreams | None = None
         self._problem = ""
         try:
-            self.recording = Recording(results, trial)
+            self.recording = TrialStreams(results, trial)
         except StoreError as error:
             self._problem = str(error)
         self._common: dict[str, Any] = {

@@ -18,7 +18,7 @@ MOST_POINTS = 20_000  # of one stream in one plot
 type Line = tuple[Floats, Floats]  # times, and a row of values for each
 
 
-class Recording:
+class TrialStreams:
     """Raises StoreError if the trial's files cannot be read.
 
     A channel is a joint, in the robot's own units. For a policy that commands tool poses it may

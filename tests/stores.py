@@ -5,15 +5,19 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from unittest.mock import DEFAULT, patch
 
 from rich.console import Console
 
-from eva.campaign import resuming
-from eva.campaign.run import drive, run_campaign
+import eva
+from eva.campaign import locking
+from eva.campaign.run import drive
 from eva.campaign.schedule import Schedule
 from eva.core.display import Display
 from eva.design.sweep import plan_jobs
+from eva.rollout.log import start_trial
 from eva.store import events
+from eva.store.kinds import Kind
 from eva.store.store import Store
 
 
@@ -28,8 +32,9 @@ def make_job(store, *overrides):
 
 
 def simulate(store, *overrides):
-    """Run a real campaign in this process, without publishing it."""
-    return run_campaign(make_job(store, *overrides), quiet()).campaign
+    """Run a real campaign through the public call, but make none of its views."""
+    with patch.multiple("eva.publish.sync", publish=DEFAULT, prepare_views=DEFAULT):
+        return eva.evaluate(overrides=[f"store={store}", "workers=1", *overrides]).campaign
 
 
 def cli(program, *arguments, **options):
@@ -51,7 +56,7 @@ class StandIn:
     def run(self, plan):
         facts = self.outcome(plan)
         facts = facts if isinstance(facts, dict) else {"reached": facts}
-        number = resuming.start_trial(self.campaign, self.design, plan)
+        number = start_trial(self.campaign, self.design, plan)
         defaults = {"ending": "finished", "duration_s": 2.0}
         self.campaign.log(events.TrialEnded(trial=number, **defaults | facts))
         return self.campaign.ledger.trials[number]
@@ -65,12 +70,12 @@ def make_design(*overrides):
 def stand_in(store, outcome, *overrides, **protocol):
     """A finished campaign with no trial files. The default protocol has three milestones."""
     design = make_design(*overrides).with_protocol(**protocol)
-    campaign = resuming.create(Store(store), design, "stand-in", "eva-campaign", "campaign")
+    campaign = locking.create(Store(store), design, "stand-in", "eva-campaign", Kind.CAMPAIGN)
     go_on(campaign, design, outcome)
     return campaign
 
 
 def go_on(campaign, design, outcome):
     """Amend a campaign to `design`, and run what is left of it."""
-    resuming.amend(campaign, design)
+    locking.amend(campaign, design)
     drive(campaign, Schedule(campaign), StandIn(campaign, design, outcome), lambda trial: None)

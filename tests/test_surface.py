@@ -3,6 +3,7 @@
 import importlib
 import re
 import shutil
+from collections import Counter
 from dataclasses import fields
 from pathlib import Path
 
@@ -11,8 +12,7 @@ import pytest
 from pydantic import create_model
 from typer.testing import CliRunner
 
-from eva.campaign.finding import find_newest, has_work
-from eva.campaign.trial import TrialRunner
+from eva.campaign.resuming import find_newest, has_work
 from eva.cli.main import app
 from eva.core import values
 from eva.design.compose import GROUPS
@@ -20,6 +20,7 @@ from eva.design.job import Options
 from eva.design.locked import RecordSettings
 from eva.design.sweep import KEYS
 from eva.results.results import Results
+from eva.rollout.rollout import Rollout
 from eva.runtime.settings import ControlSettings, GuardSettings, PolicySettings
 from eva.store import index
 from eva.store.store import Store
@@ -82,6 +83,14 @@ def test_the_reference_has_no_blank_cell():
     assert not re.findall(r"(?m)^\|.*\| +\|.*", keys)
 
 
+def test_a_class_name_means_one_thing():
+    sources = [*(ROOT / "eva").rglob("*.py"), *(ROOT / "dashboards").rglob("*.py")]
+    names = [
+        n for path in sources for n in re.findall(r"(?m)^class ([A-Z]\w*)", path.read_text("utf-8"))
+    ]
+    assert [name for name, count in Counter(names).items() if count > 1] == []
+
+
 def test_python_names():
     for (module,), names in rows("reference.md", "Python"):
         assert set(names) <= set(dir(importlib.import_module(module)))
@@ -132,6 +141,6 @@ def test_a_campaign_of_format_1_opens_whole(tmp_path):
             assert len(list(video.decode(video=0))) == trial.metrics["frames"]
     again = make_job(store.root, f"campaign={campaign.path / 'protocol.yaml'}", "blocks=3")
     assert find_newest(again).id == campaign.id and has_work(campaign, again.design)
-    assert list(TrialRunner(again.design, real_time=False).clients) == ["sync", "rtc"]
+    assert list(Rollout(again.design, real_time=False).candidates.clients) == ["sync", "rtc"]
     export = CliRunner().invoke(app, ["export", str(tmp_path / "out"), f"--store={store.root}"])
     assert export.exit_code == 0 and len(list(tmp_path.glob("out/data/*/*.parquet"))) == 3

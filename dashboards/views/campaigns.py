@@ -6,7 +6,7 @@ import streamlit as st
 
 from dashboards.library import Library
 from dashboards.links import bound, choose, go, link
-from dashboards.parts import hidden, show, show_table
+from dashboards.parts import show, show_table
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable
 from eva.results import wording
@@ -23,8 +23,10 @@ def common_tags(results: Results) -> str:
 
 
 def describe(results: Results) -> dict[str, str]:
-    gaps = " ".join(wording.gaps(results.contests, results.plan))  # speed can win too
-    campaign, verdict = results.campaign, f"{results.headline}\n{gaps}".strip()
+    campaign, verdict = results.campaign, "Hidden while it is blind."
+    if not results.hidden:
+        gaps = " ".join(wording.gaps(results.contests, results.plan))  # speed can win too
+        verdict = f"{results.headline}\n{gaps}".strip()
     return {
         "Name": library.label(campaign),
         "Started": when(campaign.header["created"]),
@@ -33,12 +35,12 @@ def describe(results: Results) -> dict[str, str]:
         "Task": f"{results.task}\n{common_tags(results)}".strip(),
         "State": results.state,
         "Progress": results.progress,
-        "Verdict": "Hidden while it is blind." if hidden(results) else verdict,
+        "Verdict": verdict,
     }
 
 
 def matches(results: Results, row: dict[str, str], query: str) -> bool:
-    names = [] if hidden(results) else results.names
+    names = [] if results.hidden else results.names
     text = " ".join([results.campaign.id, *row.values(), *results.instructions, *names])
     return all(word in text.casefold() for word in query.casefold().split())
 
@@ -54,9 +56,9 @@ def numbers(results: Results, row: dict[str, str]) -> dict[str, object]:
         "rig": results.rig,
         "task": results.task,
         "state": row["State"],
-        "trials": len(results.ended),
-        "blocks": len(results.ledger.blocks),
-        "budget": results.plan.budget if results.scheduled else None,
+        "trials": results.trial_count,
+        "blocks": results.block_count,
+        "budget": results.plan.budget if results.kind.compared else None,
         "verdict": row["Verdict"],
     }
 
@@ -81,7 +83,7 @@ found = [
     and all(value in ("", row[column]) for column, value in wanted.items())
 ]
 notes = [f"{len(found)} of {len(rows)} match."] if len(found) < len(rows) else []
-notes += dict.fromkeys(text for r in found if not hidden(r) for text in r.policy_caveats)
+notes += dict.fromkeys(text for r in found if not r.hidden for text in r.policy_caveats)
 data = [numbers(results, rows[results]) for results in found]
 table = TextTable(
     "Campaigns", [rows[results] for results in found], " ".join(notes), words=8, data=data

@@ -109,13 +109,13 @@ def describe(results: Results, figures: Figures) -> dict[str, Any]:
 
 
 library = Library.current()
-scheduled = [results for results in library.survey()[0] if results.scheduled]
+scheduled = [results for results in library.survey()[0] if results.kind.compared]
 by_task = defaultdict(list)
 for results in scheduled:
-    if not parts.hidden(results):
+    if not results.hidden:
         for instruction in {t.task: 1 for f in results.candidates for t in f.trials}:
             by_task[instruction].append(results)
-if blind := sum(map(parts.hidden, scheduled)):
+if blind := sum(results.hidden for results in scheduled):
     parts.show("note", text=f"Left out while blind: {counted(blind, 'campaign')}.")
 if not by_task:
     parts.give_up("No campaign has a result to show yet.")

@@ -50,7 +50,7 @@ def numbers(results: Results) -> Rows:
             "reached": trial.credited,
             "milestones": len(trial.milestones),
             "reward": trial.metrics.get("total_reward"),
-            "duration_s": None if results.imported else trial.duration_s,
+            "duration_s": None if not results.kind.recorded else trial.duration_s,
             "flags": " ".join(trial.flags),
         }
         for trial in results.ended

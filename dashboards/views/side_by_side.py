@@ -59,6 +59,7 @@ def find(library: Library, key: str) -> tuple[Results, Trial] | None:
     campaign, _, number = key.rpartition(":")
     try:
         results = library.results(campaign)
+        parts.stop_if_hidden(results)
         return results, results.ledger.trials[int(number)]
     except (StoreError, LookupError, ValueError):
         return None
@@ -74,7 +75,6 @@ def choose_trials(library: Library, results: Results) -> list[tuple[Results, Tri
     if len(chosen) < len(keys):
         parts.show("notice", text="This link names a trial that cannot be found in this store.")
     for owner, _ in chosen.values():
-        parts.stop_if_hidden(owner)
         parts.stop_if_imported(owner)
     offered = chosen | here
     short = abridged(trial.candidate for _, trial in offered.values())

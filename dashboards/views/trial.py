@@ -12,7 +12,7 @@ from dashboards.links import choose, steps
 from dashboards.names import abridged
 from dashboards.parts import show, titled_table
 from dashboards.player import Take, choose_channel, play
-from dashboards.recording import Recording
+from dashboards.recording import TrialStreams
 from eva.design.locked import flatten
 from eva.design.protocol_file import dump_protocol
 from eva.publish.pointers import pointers
@@ -41,7 +41,7 @@ def facts(title: str, values: dict[str, object]) -> TextTable:
     return TextTable(title, rows, words=2)
 
 
-def timing_charts(recording: Recording, seconds: float, colour: str) -> list[Spec]:
+def timing_charts(recording: TrialStreams, seconds: float, colour: str) -> list[Spec]:
     sent = recording.commands["time_s"].to_numpy()
     series = {
         "Chunk latency (ms)": [recording.chunks[c] for c in ("arrived_s", "latency_ms")],
@@ -69,7 +69,7 @@ def timing_charts(recording: Recording, seconds: float, colour: str) -> list[Spe
     return specs
 
 
-def quality(trial: Trial, recording: Recording | None) -> TextTable:
+def quality(trial: Trial, recording: TrialStreams | None) -> TextTable:
     commands = recording.commands["clipped"].to_pylist() if recording else []
     limits = Counter(limit for clipped in commands for limit in clipped)
     values: dict[str, object] = {

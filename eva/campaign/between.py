@@ -4,10 +4,11 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from eva.campaign.environment import BROKE
 from eva.core.display import Display
 from eva.core.errors import Paused, StoreError
 from eva.design.job import Job
+from eva.results.results import Results
+from eva.rollout.environment import BROKE
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.ledger import Trial
@@ -45,9 +46,13 @@ class BetweenTrials:
         self._voids = self._voids + 1 if void else 0
         self._errors[name] = self._errors[name] + 1 if erred else 0
         if trial.error:
-            audited = trial.block and self._campaign.ledger.blocks[trial.block - 1].audited
-            whose = "" if audited else f" ({name})"  # its auditor may read this
-            display.warn(f"Trial {trial.number}{whose} ended as {trial.ending}: {trial.error}")
+            if any(Results.blind_among([self._campaign])):  # whoever scores may read this
+                name, cause = "A candidate", trial.rig_error or self._confided(trial)
+                display.warn(f"Trial {trial.number} ended as {trial.ending}: {cause}")
+            else:
+                display.warn(
+                    f"Trial {trial.number} ({name}) ended as {trial.ending}: {trial.error}"
+                )
         if trial.ending == "motor_fault":
             raise Paused(f"Trial {trial.number} counts as a failure. {trial.error}")
         if void and not simulated:
@@ -64,8 +69,14 @@ class BetweenTrials:
                 )
         if self._voids >= PATIENCE:
             raise Paused(f"{PATIENCE} trials in a row were void.")
-        if self._errors[name] >= PATIENCE and more:
+        if self._errors[trial.candidate] >= PATIENCE and more:
             raise Paused(f"{name} had {PATIENCE} errors in a row.")
+
+    def _confided(self, trial: Trial) -> str:
+        path = self._job.store.confide(
+            f"Trial {trial.number} of {self._campaign.id}: {trial.error}"
+        )
+        return f"The cause, which may name its candidate, is in {path}."
 
     def _refresh_index(self) -> None:
         if (began := time.monotonic()) < self._index_due:

@@ -2,16 +2,14 @@
 
 import math
 
-from eva.campaign.execution import Executor
-from eva.campaign.schedule import PlannedTrial
-from eva.campaign.starting import Starter
-from eva.campaign.trial import TrialRunner
+from eva.campaign.executors import Executor
 from eva.core.clock import Clock
 from eva.core.display import Display
-from eva.core.errors import InputError, MotorFault, Paused, RigFault
+from eva.core.errors import MotorFault, Paused, RigFault
 from eva.core.task import Task
-from eva.design.job import Job
 from eva.design.night import NightSettings, NotifySettings
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.rollout import Rollout
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
@@ -27,22 +25,22 @@ class Night:
     def __init__(
         self,
         executor: Executor,
-        runner: TrialRunner,
+        rollout: Rollout,
         campaign: Campaign,
         settings: NightSettings,
         display: Display,
         clock: Clock,
     ) -> None:
-        self._executor, self._runner, self._campaign = executor, runner, campaign
+        self._executor, self._rollout, self._campaign = executor, rollout, campaign
         self._settings, self._display, self._clock = settings, display, clock
-        self._real_time = not runner.clock.virtual
+        self._real_time = not rollout.clock.virtual
         self._hours = settings.hours or (HOURS if self._real_time else math.inf)
         self._began = self._rested = clock.now()
         self._last: PlannedTrial | None = None
 
     def finish(self) -> None:
         """A robot that was left to itself does not stay where its last trial ended."""
-        if self._last and self._runner.judge.automatic:
+        if self._last and self._rollout.judge.automatic:
             self._park(self._last.task)
 
     def run(self, plan: PlannedTrial) -> Trial:
@@ -73,34 +71,15 @@ class Night:
     def _check_motors(self) -> None:
         """Any other fault may pass, and the next reset finds one that has not."""
         try:
-            self._runner.deployment.observe()
+            self._rollout.deployment.observe()
         except MotorFault as fault:
             raise Paused(str(fault)) from None
         except RigFault:
             pass
 
     def _park(self, task: Task) -> None:
-        if self._real_time and (problem := self._runner.park(task)):
+        if self._real_time and (problem := self._rollout.park(task)):
             raise Paused(problem)
-
-
-def check_night(job: Job, runner: TrialRunner, display: Display) -> None:
-    """Refuse what would waste the night, before the rig opens."""
-    rig, starter = job.design.rig, Starter(runner, job.options.start)
-    if job.options.executor == "slurm" and (starter.checks or runner.reset_policies):
-        raise InputError(
-            "Slurm jobs cannot check each start, or run a reset's policy. "
-            "Use executor=local, or start.judge=false."
-        )
-    if (
-        runner.judge.final
-        or not runner.judge.automatic
-        or (rig.record.video and runner.body.camera_names)
-    ):
-        return
-    if runner.body.camera_names and not rig.simulated:
-        raise InputError("This judge's audits are scored from video. Set record.video=true.")
-    display.warn("This judge is audited, but no video is recorded for a person to score from.")
 
 
 def notify(settings: NotifySettings, message: str, display: Display) -> None:

@@ -19,18 +19,20 @@ from typing import Any, Self, cast
 from pydantic import TypeAdapter
 
 from eva.campaign.batching import Batcher, batched_design
-from eva.campaign.execution import prepare
-from eva.campaign.resuming import start_trial
-from eva.campaign.schedule import PlannedTrial, Schedule
-from eva.campaign.trial import TrialRunner
-from eva.campaign.weights import stored_evidence, stored_probe
+from eva.campaign.schedule import Schedule
 from eva.core.errors import Paused, PolicyLost
-from eva.core.hosting import Hosted, HostedError, HostLost
+from eva.core.hosted_part import HostedPart
+from eva.core.hosting import HostedError
 from eva.core.identity import Evidence
 from eva.core.interfaces import BatchPolicy
 from eva.core.values import Ending
 from eva.design.job import Job
 from eva.design.locked import Design
+from eva.rollout.log import start_trial
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.rollout import Rollout
+from eva.rollout.trial import record_trial
+from eva.rollout.weights import stored_evidence, stored_probe
 from eva.runtime.interrupts import deferred
 from eva.runtime.resetting import StopCheck
 from eva.scoring.judging import Nobody
@@ -51,30 +53,32 @@ class RigCopy:
     def set_up(
         self, design: str, judged: bool, probe: bytes | None, evidence: bytes, left_out: str
     ) -> None:
-        runner = TrialRunner(Design.unsealed(design, left_out), real_time=False, judged=judged)
-        self._runner = _warmed(runner.__enter__())  # for the process's life
-        runner.expect(probe, _EVIDENCE.validate_json(evidence))
-        for name in {client: name for name, client in runner.clients.items()}.values():
+        rollout = Rollout(Design.unsealed(design, left_out), real_time=False, judged=judged)
+        self._rollout = _warmed(rollout.__enter__())  # for the process's life
+        rollout.candidates.expect(probe, _EVIDENCE.validate_json(evidence))
+        for name, *_ in rollout.candidates.by_client().values():
             try:
-                runner.check_weights(name)
+                rollout.candidates.check_weights(name)
             except PolicyLost as error:
                 raise Paused(f"{name}: {error}") from None
 
     def run(self, plan: bytes, folder: str) -> dict[str, Any]:
-        return _run_ahead(self._runner, _PLAN.validate_json(plan), Path(folder), lambda: None)
+        return _run_ahead(self._rollout, _PLAN.validate_json(plan), Path(folder), lambda: None)
 
 
-def _warmed(runner: TrialRunner) -> TrialRunner:
-    for client in runner.policies:
-        runner.warm_up(client, next(iter(runner.design.protocol.tasks().values())))
-    return runner
+def _warmed(rollout: Rollout) -> Rollout:
+    for client in rollout.candidates.policies:
+        rollout.warm_up(client)
+    return rollout
 
 
 def _run_ahead(
-    runner: TrialRunner, plan: PlannedTrial, folder: Path, stop: StopCheck
+    rollout: Rollout, plan: PlannedTrial, folder: Path, stop: StopCheck
 ) -> dict[str, Any]:
-    prepare(runner, plan, stop)
-    return runner.run(plan, folder, Nobody(stop))
+    """The trial's record, as plain values."""
+    if (reset := rollout.prepare(plan, stop)).ending != "finished":
+        raise Paused(reset.error or "The reset was stopped.")
+    return record_trial(rollout, plan, folder, Nobody(stop)).model_dump(exclude_unset=True)
 
 
 def copy_settings(job: Job, campaign: Campaign) -> tuple[str, bool, bytes | None, bytes, str]:
@@ -170,74 +174,78 @@ class _Ahead[W](ABC):
     def _run_on(self, worker: W, plan: PlannedTrial, folder: Path) -> dict[str, Any]: ...
 
 
-class Pool(_Ahead[Hosted]):
+class Pool(_Ahead[HostedPart]):
     """This machine's cores. Unlike multiprocessing's, a worker never runs the caller's script."""
 
-    def _start_worker(self, closing: ExitStack, stopping: ExitStack) -> Hosted:
+    def _start_worker(self, closing: ExitStack, stopping: ExitStack) -> HostedPart:
         self._settings = copy_settings(self._job, self._campaign)
         environment = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}  # a core each
-        worker = Hosted(f"{__name__}:{RigCopy.__name__}", environment=environment)
+        worker = HostedPart(
+            f"{__name__}:{RigCopy.__name__}",
+            "A worker",
+            environment=environment,
+            raised=Paused,
+            lost=Paused,
+            explain=_paused,
+        )
+        worker.start()
         closing.callback(worker.close)
         stopping.callback(worker.kill)
         return worker
 
-    def _set_up(self, worker: Hosted) -> None:
-        self._call(worker, "set_up", *self._settings)
+    def _set_up(self, worker: HostedPart) -> None:
+        worker.call("set_up", *self._settings, timeout_s=None)
 
-    def _run_on(self, worker: Hosted, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
-        facts: dict[str, Any] = self._call(worker, "run", packed(plan), str(folder))
+    def _run_on(self, worker: HostedPart, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
+        facts: dict[str, Any] = worker.call("run", packed(plan), str(folder), timeout_s=None)
         return facts
 
-    def _call(self, worker: Hosted, method: str, *arguments: Any) -> Any:
-        try:
-            return worker.call(method, *arguments, timeout_s=None)
-        except HostLost as error:
-            raise Paused(f"A worker {error} Try fewer workers.") from None
-        except HostedError as error:
-            raise Paused(
-                error.text if error.kind == "Paused" else f"A worker raised {error}"
-            ) from None
+
+def _paused(error: HostedError) -> Paused | None:
+    return Paused(error.text) if error.kind == Paused.__name__ else None
 
 
-class BatchPool(_Ahead[TrialRunner]):
-    """Threads that share the models that `runner` has loaded.
+class BatchPool(_Ahead[Rollout]):
+    """Threads that share the models that `rollout` has loaded.
 
     An environment has a process of its own, so threads are enough to fill every core.
     """
 
     def __init__(
-        self, job: Job, campaign: Campaign, schedule: Schedule, workers: int, runner: TrialRunner
+        self, job: Job, campaign: Campaign, schedule: Schedule, workers: int, rollout: Rollout
     ) -> None:
         super().__init__(job, campaign, schedule, workers)
         batchers = {
             client: Batcher(cast(BatchPolicy, policy), client.info)
-            for client, policy in runner.policies.items()
+            for client, policy in rollout.candidates.policies.items()
         }
-        self._batchers = {name: batchers[client] for name, client in runner.clients.items()}
+        self._batchers = {
+            name: batchers[client] for name, client in rollout.candidates.clients.items()
+        }
         self._design = batched_design(job.design, workers)
         self._expected = stored_probe(campaign), stored_evidence(campaign)
         self._stop: Ending | None = None
-        runner.transport.close()  # it has served pre-flight, and would only take memory
+        rollout.transport.close()  # it has served pre-flight, and would only take memory
 
-    def _start_worker(self, closing: ExitStack, stopping: ExitStack) -> TrialRunner:
-        runner = TrialRunner(
+    def _start_worker(self, closing: ExitStack, stopping: ExitStack) -> Rollout:
+        rollout = Rollout(
             self._design, real_time=False, judged=self._job.judged, objects=self._batchers
         )
-        stopping.callback(runner.transport.close)  # a step may be hanging
+        stopping.callback(rollout.transport.close)  # a step may be hanging
         stopping.callback(setattr, self, "_stop", "interrupted")
-        return closing.enter_context(runner)
+        return closing.enter_context(rollout)
 
-    def _set_up(self, worker: TrialRunner) -> None:
-        _warmed(worker).expect(*self._expected)
+    def _set_up(self, worker: Rollout) -> None:
+        _warmed(worker).candidates.expect(*self._expected)
 
-    def _run_on(self, worker: TrialRunner, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
+    def _run_on(self, worker: Rollout, plan: PlannedTrial, folder: Path) -> dict[str, Any]:
         with self._batchers[plan.candidate].serving():
             return _run_ahead(worker, plan, folder, lambda: self._stop)
 
 
-def can_batch(job: Job, runner: TrialRunner) -> bool:
+def can_batch(job: Job, rollout: Rollout) -> bool:
     """Not where latency is measured: a batch's time is no one request's."""
-    clients = runner.clients.values()
+    clients = rollout.candidates.clients.values()
     return (
         bool(job.parallel and job.design.rig.environment)
         and job.options.executor == "local"

@@ -1,102 +1,129 @@
-"""Starting and amending a campaign, and entering trials in its log."""
+"""Which stored campaign a command continues, if any."""
 
-import secrets
-import shutil
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from eva.campaign.metrics import summarise
-from eva.campaign.schedule import PlannedTrial
-from eva.core.draws import draw
+from eva.campaign.schedule import Schedule
+from eva.core.errors import InputError, StoreError
+from eva.design.job import Job
 from eva.design.locked import Design
-from eva.design.protocol_file import dump_protocol
-from eva.results.analysis import plan_of
-from eva.store import events
-from eva.store.campaign import Campaign, Kind
-from eva.store.disk import move, read_json, replacing, sync, writing
-from eva.store.store import Store
-from eva.store.tables import seal
+from eva.design.matching import match, named_for
+from eva.scoring.reviews import is_unsettled
+from eva.store.campaign import Campaign
+
+MOST_KEYS = 4  # that a message names
+_NEARLY = 3  # keys that differ
+_RECENT = 20  # campaigns that are looked at for a near match
 
 
-def create(store: Store, design: Design, name: str, command: str, kind: Kind) -> Campaign:
-    if design.protocol.seed is None:
-        design = design.with_protocol(seed=secrets.randbits(31))
-    design = design.model_copy(update={"stakes": plan_of(design).best_stakes})
-    campaign = store.create(name, kind, design.dump(), command)
-    for condition in design.protocol.conditions:
-        if condition.picture:
-            with replacing(reference_path(campaign, condition.name)) as scratch:
-                shutil.copyfile(condition.picture, scratch)
+def find_resumable(job: Job, unfinished: Callable[[Campaign], bool]) -> Campaign | None:
+    """What `resume=` asks for: by default the newest of this design, if it is unfinished."""
+    if job.options.resume == "never":
+        return None
+    if job.options.resume != "auto":
+        return _named(job)
+    campaign = find_newest(job)
+    return campaign if campaign and unfinished(campaign) else None
+
+
+def find_newest(job: Job) -> Campaign | None:
+    """The newest campaign of this design, or of the same with a smaller budget."""
+    for campaign, first in _of_this_task(job):
+        with suppress(StoreError):
+            if (
+                (not job.kind.scheduled or first.protocol.blocks <= job.design.protocol.blocks)
+                and not match(job, campaign, first).changed  # this much needs no log
+                and (stored := Design.of(campaign)).candidates.keys()
+                == named_for(job, campaign).design.candidates.keys()
+                and not match(job, campaign, stored).changed
+            ):
+                return campaign
+    return None
+
+
+def has_work(campaign: Campaign, design: Design) -> bool:
+    budget = max(design.protocol.blocks, Design.of(campaign).protocol.blocks)
+    return is_unsettled(campaign) or any(Schedule(campaign).upcoming(budget))
+
+
+def as_locked(job: Job, campaign: Campaign) -> tuple[Job, list[str]]:
+    """The job under the campaign's own settings, and the keys whose defaults have since changed."""
+    found = match(job, campaign, Design.of(campaign))
+    keys = [".".join(place[1:]) for place in found.kept]
+    if (named := named_for(job, campaign)) is not job:
+        keys.append("the candidates' names")
+    return replace(named, design=found.locked(named.design)), keys
+
+
+def near_match(job: Job) -> str | None:
+    """A sentence on the newest unfinished campaign that this command misses by a few keys."""
+    for _, (campaign, first) in zip(range(_RECENT), _of_this_task(job), strict=False):
+        with suppress(StoreError):
+            keys = match(job, campaign, first).changed
+            if 0 < len(keys) <= _NEARLY and has_work(campaign, first):
+                command = campaign.header["command"]
+                # The same command differs only through a file, a version or a calibration.
+                way = "restore what has changed." if command == job.command else f"run: {command}"
+                named = job.options.model_copy(update={"resume": campaign.id})
+                if not match(replace(job, options=named), campaign, first).changed:
+                    way = f"add resume={campaign.id}, if its code is unchanged."
+                return (
+                    f"{campaign.name} ({campaign.id}) is unfinished, but differs in "
+                    f"{', '.join(keys)}. To resume it, {way}"
+                )
+    return None
+
+
+def aim_resume(jobs: Sequence[Job]) -> list[Job]:
+    """In a sweep, `resume=ID` is for the job that it fits. The others resume by themselves."""
+    if (resume := jobs[0].options.resume) in ("auto", "never"):
+        return list(jobs)
+    campaign = jobs[0].store.find(resume)
+    fits = [not match(job, campaign, Design.of(campaign)).changed for job in jobs]
+    return [
+        job
+        if fit or not any(fits)
+        else replace(job, options=job.options.model_copy(update={"resume": "auto"}))
+        for job, fit in zip(jobs, fits, strict=True)
+    ]
+
+
+def already_over(jobs: Sequence[Job]) -> list[Campaign]:
+    """A sweep's campaigns that ended before it was stopped. A whole sweep starts anew."""
+    over: list[Campaign] = []
+    for job in jobs:
+        found = find_newest(job)
+        if job.options.resume != "auto" or not found or has_work(found, job.design):
+            return over
+        over.append(found)
+    return []
+
+
+def _named(job: Job) -> Campaign:
+    """The design may add blocks and candidates, and no more."""
+    campaign = job.store.find(job.options.resume)
+    if campaign.kind != job.kind:
+        raise InputError(f"{campaign.id} was made by eva-{campaign.kind}. Use resume=never.")
+    if keys := match(job, campaign, Design.of(campaign)).changed:
+        remedy = f"campaign={campaign.path / 'protocol.yaml'}, or " if job.kind.scheduled else ""
+        raise InputError(
+            f"Campaign {campaign.id} is locked, and this command changes "
+            f"{', '.join(keys[:MOST_KEYS])}. Use {remedy}resume=never for a new campaign."
+        )
     return campaign
 
 
-def reference_path(campaign: Campaign, condition: str) -> Path:
-    """A condition's reference picture, in whatever format it came. Its name is never a path."""
-    return campaign.path / "references" / f"{draw(condition):08x}.picture"
-
-
-def amend(campaign: Campaign, design: Design) -> list[str]:
-    """Log what `design` adds, save the campaign as a protocol, and say what changed."""
-    stored, news = Design.of(campaign), []
-    if design.protocol.blocks > stored.protocol.blocks:
-        campaign.log(events.Extended(blocks=design.protocol.blocks, block=_next_block(campaign)))
-        news.append(f"The budget grows from {stored.protocol.blocks} to {design.protocol.blocks}.")
-    for name, config in design.dump()["candidates"].items():
-        if name not in stored.candidates:
-            campaign.log(events.Joined(candidate=name, config=config, block=_next_block(campaign)))
-            news.append(f"A candidate joins from block {_next_block(campaign)}.")
-    contents = Design.of(campaign).as_protocol()
-    for condition in contents.get("conditions", ()):
-        if "picture" in condition:
-            path = reference_path(campaign, condition["name"])
-            condition["picture"] = str(path.relative_to(campaign.path))
-    with replacing(campaign.path / "protocol.yaml") as scratch:
-        scratch.write_text(dump_protocol(contents), encoding="utf-8")
-    return news
-
-
-def start_trial(campaign: Campaign, design: Design, plan: PlannedTrial) -> int:
-    """Give a trial its number. From here on, a crash leaves a void and not a gap."""
-    number, task = len(campaign.ledger.trials) + 1, plan.task
-    if (folder := campaign.trial_path(number)).exists():  # the log has lost its end
-        with writing(folder):
-            (campaign.path / "set-aside").mkdir(exist_ok=True)
-            move(folder, campaign.path / "set-aside" / f"{folder.name}-{secrets.token_hex(4)}")
-    campaign.log(
-        events.TrialStarted(
-            trial=number,
-            block=plan.block,
-            candidate=plan.candidate,
-            options=design.rig.options | design.candidates[plan.candidate].options,
-            condition=task.condition,
-            instruction=task.instruction,
-            milestones=[milestone.name for milestone in task.milestones],
-            time_limit_s=task.time_limit_s,
-            seed=plan.seed,
-            scene_seed=plan.scene_seed,
-            practice=plan.block is None and campaign.kind == "campaign",
-        )
-    )
-    return number
-
-
-def recover(campaign: Campaign) -> int | None:
-    """Keep what a trial that was cut short had written, void it, and return its number."""
-    trial = campaign.ledger.last
-    if trial is None or trial.ending:
-        return None
-    folder = campaign.trial_path(trial.number)
-    facts: dict[str, object] = {"flags": ["recovered"]}
-    if (folder / "trial.json").exists():
-        tables, nominal_hz = seal(folder), read_json(folder / "trial.json")["command_hz"]
-        with writing(folder):
-            for video in folder.glob("*.mp4"):
-                sync(video)
-        facts = summarise(tables, nominal_hz, Design.of(campaign).body)
-        times = tables["commands"]["time_s"].to_pylist()
-        facts |= {"flags": ["recovered"], "duration_s": max(times, default=0.0)}
-    campaign.log(events.TrialEnded(trial=trial.number, ending="interrupted", **facts))
-    return trial.number
-
-
-def _next_block(campaign: Campaign) -> int:
-    return len(campaign.ledger.blocks) + 1
+def _of_this_task(job: Job) -> Iterator[tuple[Campaign, Design]]:
+    """Newest first, each with its design before any amendment."""
+    for campaign in job.store.campaigns():
+        try:
+            if (
+                campaign.kind == job.kind
+                and job.given_name in (None, campaign.name)
+                and (first := Design.first_of(campaign)).protocol.instruction
+                == job.design.protocol.instruction
+            ):
+                yield campaign, first
+        except (StoreError, InputError):
+            continue  # another campaign's damage is no reason not to start this one

@@ -1,47 +1,39 @@
 """Runs a campaign from pre-flight until it is over or pauses."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
-from eva.campaign import resuming
+from eva.campaign import locking
 from eva.campaign.between import BetweenTrials
-from eva.campaign.execution import Executor, Operator
-from eva.campaign.executors import open_executor, spares_a_core
-from eva.campaign.exported import exported_conditions
-from eva.campaign.finding import (
+from eva.campaign.executors import Executor, Operator, open_unattended, spares_a_core
+from eva.campaign.night import Night, notify
+from eva.campaign.resuming import (
     as_locked,
     find_newest,
     find_resumable,
     has_work,
     near_match,
 )
-from eva.campaign.night import check_night, notify
-from eva.campaign.preflight import (
-    Finding,
-    check_candidates,
-    check_judge_and_reset,
-    check_ranges,
-    check_rig,
-    show_findings,
-)
 from eva.campaign.schedule import Schedule
-from eva.campaign.slurm import check_slurm
-from eva.campaign.trial import TrialRunner
-from eva.campaign.weights import Examination, examine, may_resume, note_policies, twins
+from eva.core.clock import MonotonicClock
 from eva.core.display import Display
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.text import redact
+from eva.design.exported_starts import exported_conditions
 from eva.design.job import Job
 from eva.results import wording
+from eva.rollout.log import recover
+from eva.rollout.preflight import Check, CheckResult, Preflight, show_checks
+from eva.rollout.rollout import Rollout
+from eva.rollout.weights import Examination, may_resume, note_policies
 from eva.scoring.reviews import Reviews
 from eva.scoring.scores import waiting
 from eva.store import events, locks
 from eva.store.campaign import Campaign
 from eva.store.disk import writing
 from eva.store.ledger import Trial
-from eva.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -65,33 +57,27 @@ def run_campaign(
     """
 
     def conduct(job: Job, campaign: Campaign) -> RunEnd:
-        if spares_a_core(job, runner):
+        if spares_a_core(job, rollout):
             on_spare_core(campaign)
         news = "has stopped on an error."
         try:
-            end = _run_trials(job, runner, campaign, weights, display, operator)
+            end = _run_trials(job, rollout, campaign, weights, display, operator)
             news = _news(job, end)
             return end
         finally:
             notify(job.options.notify, f"eva: {campaign.name} {news}", display)
 
-    if job.options.executor == "slurm":
-        check_slurm(job)
     known = {campaign.id for campaign in job.store.campaigns()}
     campaign = _resumable(job, operator)
     locked, kept = as_locked(job, campaign) if campaign else (job, [])
-    runner = TrialRunner(
-        locked.design, real_time=job.real_time, judged=job.judged, objects=job.objects
-    )
-    if operator is None:
-        check_night(locked, runner, display)
-    job.store.check_room()
-    with campaign.claim() if campaign else nullcontext(), runner:
-        weights = _preflight(job, runner, campaign, display, operator)
+    preflight = Preflight(locked, campaign, masked=operator is not None)
+    with campaign.claim() if campaign else nullcontext(), preflight.opened() as rollout:
+        show_checks(preflight.results, display)
+        weights = preflight.weights
         if campaign is None:
             if job.options.resume == "auto" and (words := near_match(job)):
                 display.say(words)
-        elif may_resume(job, campaign, weights, display, operator):
+        elif may_resume(job, campaign, weights, display, operator.confirm if operator else None):
             done = wording.counted(len(campaign.ledger.trials), "trial")
             display.say(f"Resuming {campaign.name} ({campaign.id}) after {done}.")
             if kept:
@@ -106,15 +92,6 @@ def run_campaign(
     return run_campaign(replace(job, options=anew), display, operator, on_spare_core)
 
 
-def already_over(jobs: Sequence[Job]) -> int:
-    """How many of a sweep's campaigns ended before it was stopped. A whole sweep starts anew."""
-    for index, job in enumerate(jobs):
-        found = find_newest(job)
-        if job.options.resume != "auto" or not found or has_work(found, job.design):
-            return index
-    return 0
-
-
 def drive(
     campaign: Campaign,
     schedule: Schedule,
@@ -127,22 +104,43 @@ def drive(
     campaign.log(events.Finished())
 
 
-def _preflight(
+def examine_campaign(
+    job: Job, display: Display, further: Iterable[Check] = ()
+) -> list[CheckResult]:
+    """All that `run_campaign` does before its first trial, going on past a fault."""
+    campaign = _resumable(job, None)
+    preflight = Preflight(as_locked(job, campaign)[0] if campaign else job, campaign, doctor=True)
+
+    def resuming() -> Iterator[CheckResult]:
+        if campaign and campaign.running:
+            raise EvaError(f"Campaign {campaign.id} is being run by another process.")
+        confirm = (lambda question: True) if job.attended else None  # its operator will be asked
+        weights = preflight.weights
+        if campaign and weights.evidence and may_resume(job, campaign, weights, display, confirm):
+            yield CheckResult("resume", f"{campaign.name} ({campaign.id}) is unfinished")
+
+    with preflight.opened():
+        preflight.run([("resume", resuming), *further])
+    return preflight.results
+
+
+@contextmanager
+def _open_executor(
     job: Job,
-    runner: TrialRunner,
-    campaign: Campaign | None,
+    rollout: Rollout,
+    campaign: Campaign,
+    schedule: Schedule,
     display: Display,
     operator: Operator | None,
-) -> Examination:
-    findings = check_rig(runner) + check_judge_and_reset(runner)
-    if campaign:
-        campaign.refresh()
-    with _blinded(job.store, operator):
-        findings += _masked(check_candidates(runner), job.store, operator)
-        weights = examine(runner, campaign)
-        findings += check_ranges(runner) + twins(runner, weights, named=operator is None)
-    show_findings(findings, display)
-    return weights
+) -> Iterator[Executor]:
+    if operator:
+        with operator.attend(rollout, campaign, schedule) as attended:
+            yield attended
+        return
+    with open_unattended(job, rollout, campaign, schedule, display) as executor:
+        night = Night(executor, rollout, campaign, job.options.night, display, MonotonicClock())
+        yield night
+        night.finish()
 
 
 def _news(job: Job, end: RunEnd) -> str:
@@ -154,18 +152,18 @@ def _news(job: Job, end: RunEnd) -> str:
 
 def _run_trials(
     job: Job,
-    runner: TrialRunner,
+    rollout: Rollout,
     campaign: Campaign,
     weights: Examination,
     display: Display,
     operator: Operator | None,
 ) -> RunEnd:
     try:
-        schedule = _open(job, runner, campaign, weights, display, operator)
-        reviews = Reviews(runner.judge, campaign, runner.clock, display)
+        schedule = _open(job, rollout, campaign, weights, display, operator)
+        reviews = Reviews(rollout.judge, campaign, rollout.clock, display)
         with (
             reviews.running(),
-            open_executor(job, runner, campaign, schedule, display, operator) as executor,
+            _open_executor(job, rollout, campaign, schedule, display, operator) as executor,
             display.progress(shown=operator is None) as advance,
         ):
             between = BetweenTrials(job, campaign, display if operator is None else None)
@@ -185,29 +183,29 @@ def _run_trials(
     except (EvaError, KeyboardInterrupt) as error:
         reason = redact(str(error)) or "Interrupted."
         with suppress(StoreError):  # on a full disk, the next start does this
-            resuming.recover(campaign)
-            campaign.log(events.Paused(reason=reason))
+            recover(campaign)
+            campaign.log(events.PausedRun(reason=reason))
         return RunEnd(campaign, reason, isinstance(error, KeyboardInterrupt))
 
 
 def _open(
     job: Job,
-    runner: TrialRunner,
+    rollout: Rollout,
     campaign: Campaign,
     weights: Examination,
     display: Display,
     operator: Operator | None,
 ) -> Schedule:
     campaign.refresh()
-    if number := resuming.recover(campaign):
+    if number := recover(campaign):
         display.warn(f"Trial {number} was cut short. It is kept as a void, and will run again.")
-    campaign.log(
-        events.Opened(operator=job.operator, blind=bool(operator), eva_version=version("eva"))
-    )
-    for news in resuming.amend(campaign, job.design):
+    scorable = any(task.milestones for task in job.design.protocol.tasks().values())
+    by_person = bool(operator) or (scorable and not rollout.judge.final)
+    campaign.log(events.Opened(operator=job.operator, blind=by_person, eva_version=version("eva")))
+    for news in locking.amend(campaign, job.design):
         display.say(f"Amended: {news}")
-    note_policies(campaign, runner, weights)
-    audited = not operator and runner.judge.audited
+    note_policies(campaign, rollout, weights)
+    audited = not operator and rollout.judge.audited
     schedule = Schedule(campaign, audited=audited)
     design = schedule.analysis.design
     if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):
@@ -226,7 +224,7 @@ def _open(
 
 
 def _resumable(job: Job, operator: Operator | None) -> Campaign | None:
-    campaign = find_resumable(job, "campaign", lambda found: has_work(found, job.design))
+    campaign = find_resumable(job, lambda found: has_work(found, job.design))
     if campaign and operator and job.options.resume == "auto" and not campaign.running:
         trials = wording.counted(len(campaign.ledger.trials), "trial")
         question = f"Resume {campaign.name} after {trials}? No starts a new campaign."
@@ -238,36 +236,13 @@ def _resumable(job: Job, operator: Operator | None) -> Campaign | None:
 def _claim_new(job: Job, known: set[str]) -> Iterator[Campaign]:
     """Refused if the same command has started one since `known` was listed, and still runs it."""
     with ExitStack() as stack:
+        job.store.check_room()
         with writing(job.store.root), locks.locked(job.store.root / "start.lock", create=True):
             newer = any(campaign.id not in known for campaign in job.store.campaigns())
             twin = find_newest(job) if newer and job.options.resume == "auto" else None
             if twin and twin.id not in known:
                 with twin.claim():
                     pass
-            campaign = resuming.create(job.store, job.design, job.name, job.command, "campaign")
+            campaign = locking.create(job.store, job.design, job.name, job.command, job.kind)
             stack.enter_context(campaign.claim())
         yield campaign
-
-
-@contextmanager
-def _blinded(store: Store, operator: Operator | None) -> Iterator[None]:
-    try:
-        yield
-    except EvaError as error:
-        if operator is None:
-            raise
-        path = store.confide(redact(str(error)))
-        kind = InputError if isinstance(error, InputError) else EvaError
-        raise kind(
-            f"A candidate failed pre-flight. The cause, which names it, is in {path}."
-        ) from None
-
-
-def _masked(findings: list[Finding], store: Store, operator: Operator | None) -> list[Finding]:
-    if operator is None:
-        return findings
-    masked = [Finding("candidates", f"all {len(findings)} answered")]
-    if warnings := [f"{item.subject}: {item.text}" for item in findings if item.warning]:
-        path = store.confide("; ".join(warnings))
-        masked.append(Finding("latency", f"too long for a chunk; see {path}", warning=True))
-    return masked

@@ -1,26 +1,15 @@
 """What runs next. Each draw depends only on the seed and the block, so a restart repeats it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from eva.core.draws import draw
 from eva.core.task import Task
 from eva.results.analysis import Analysis
+from eva.rollout.plan import PlannedTrial
 from eva.stats.audits import M
 from eva.store import events
 from eva.store.campaign import Campaign
-
-
-@dataclass(frozen=True)
-class PlannedTrial:
-    """One trial, before it runs."""
-
-    block: int | None  # None for practice
-    candidate: str
-    task: Task
-    scene_seed: int  # shared by the block
-    seed: int  # the policy's
 
 
 class Schedule:

@@ -2,24 +2,20 @@
 
 import os
 import secrets
-import shutil
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from itertools import batched, groupby, islice
 from pathlib import Path
 from typing import Any
 
-from pydantic import PositiveInt
-
 from eva.campaign.parallel import Key, RigCopy, adopt, copy_settings, key_of, packed, pending
-from eva.campaign.schedule import PlannedTrial, Schedule
-from eva.core.errors import EvaError, InputError, MissingExtra, Paused
-from eva.core.settings import Settings, parse
+from eva.campaign.schedule import Schedule
+from eva.core.errors import EvaError, Paused
 from eva.core.text import redact
 from eva.design.job import Job
+from eva.rollout.plan import PlannedTrial
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json, write_json
 from eva.store.ledger import Trial
@@ -33,15 +29,6 @@ _CHOSEN = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_")
 _LEFT_OUT = "EVA_SECRET_SETTINGS"
 
 
-class SlurmSettings(Settings):
-    """`slurm.*`."""
-
-    blocks_per_job: PositiveInt = 10
-    time_min: PositiveInt = 60
-    partition: str | None = None
-    sbatch: dict[str, Any] = {}  # further options, such as {account: lab, mem: 2G}
-
-
 class Slurm:
     """`workers` is the most jobs that run at once."""
 
@@ -49,7 +36,7 @@ class Slurm:
         self._job = job
         self._campaign = campaign
         self._schedule = schedule
-        self._settings = check_slurm(job)
+        self._settings = job.options.slurm
         self._sent: dict[Key, tuple[str, Path]] = {}  # the Slurm job, and the file it will write
         self._arrays: list[str] = []
 
@@ -110,14 +97,6 @@ class Slurm:
         self._arrays.append(jobs[0].job_id.split("_")[0])
         for sent, batch in zip(jobs, batches, strict=True):
             self._sent |= {key_of(plan): (sent.job_id, path) for plan, path in batch}
-
-
-def check_slurm(job: Job) -> SlurmSettings:
-    if not find_spec("submitit"):
-        raise MissingExtra("executor=slurm", "slurm")
-    if not shutil.which("sbatch"):
-        raise InputError("executor=slurm needs sbatch on PATH. Run it on a login node.")
-    return parse(SlurmSettings, job.options.slurm, "slurm.")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import eva
 from eva.cli.options import StoreOption, UnblindOption
 
 
@@ -22,13 +23,11 @@ def advise(
     """Replay a policy's recorded chunks through each strategy, and say which to try."""
     from rich.console import Console
 
-    from eva.campaign import advice
     from eva.core.display import plain
     from eva.publish.report.tables import Cell, formatted
     from eva.publish.report.terminal import print_table
-    from eva.store.store import Store
 
-    found = advice.advise(Store(store), campaign, candidate, unblind=unblind)
+    found = eva.advise(campaign, candidate=candidate, unblind=unblind, store=store)
     if as_json:
         print(json.dumps(found, indent=2, allow_nan=False))
         return

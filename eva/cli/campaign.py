@@ -18,7 +18,7 @@ from eva.core.shipped import shipped
 
 if TYPE_CHECKING:
     from eva.design.job import Job
-    from eva.store.campaign import Campaign
+    from eva.results.results import Results
 
 KEYS = """\
 keys (docs/reference.md has them all):
@@ -86,18 +86,7 @@ def main() -> None:
             shown = (_part(job.design.as_protocol(), arguments.package) for job in jobs)
             print("---\n".join(map(dump_protocol, shown)), end="")
             return
-        for job in jobs:
-            job.design.check()
-        if len(jobs) > 1:
-            from eva.campaign.finding import aim_resume
-            from eva.campaign.run import already_over
-
-            jobs = aim_resume(jobs)
-            for job in jobs[: (over := already_over(jobs))]:
-                print(f"{job.name} is over already. resume=never runs the whole sweep again.")
-            del jobs[:over]
-        for job in jobs:  # a pause ends the whole sweep: after a fault, nothing else may move
-            _run(job)
+        _run(jobs)
 
 
 def planned(arguments: argparse.Namespace, overrides: Sequence[str]) -> "list[Job]":
@@ -137,23 +126,19 @@ def _part(protocol: dict[str, Any], key: str | None) -> dict[str, Any]:
     return found
 
 
-def _run(job: "Job") -> None:
-    from eva.api import run_job
+def _run(jobs: "list[Job]") -> None:
+    for job in jobs:
+        job.design.check()  # a wrong key is answered before the heavy imports
+
+    from eva.api.running import run_jobs
     from eva.core.display import Display
 
-    display = Display()
-    if job.design.rig.recorded:
-        from eva.campaign.open_loop import check_open_loop
-
-        check_open_loop(job, display)
-        return
-
-    def summarise(campaign: "Campaign") -> None:
+    def summarise(results: "Results") -> None:
         from eva.publish.report.terminal import print_results
 
-        print_results(campaign, display.console)
+        print_results(results, display.console)
 
-    run_job(job, display, summarise)
+    run_jobs(jobs, display := Display(), summarise)
 
 
 def _names(folder: str) -> list[str]:

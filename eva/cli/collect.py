@@ -1,7 +1,6 @@
 """`eva-collect`."""
 
-from eva.cli.campaign import OverrideParser
-from eva.cli.debug import one_job, run_flow
+from eva.cli.campaign import OverrideParser, planned
 from eva.cli.process import command
 
 KEYS = """\
@@ -11,16 +10,17 @@ keys (docs/debug-and-collect.md has them all):
 
 example:
   eva-collect transport=zmq campaign=fold_cloth episodes=50"""
-# A protocol's time limit is meant for a policy. A person ends a demonstration by hand.
-DEFAULTS = ("campaign=pick_place", "time_limit_s=300")
 
 
 def main() -> None:
     """Record demonstrations with a leader arm or the keyboard. No policy is used."""
     with command():
         arguments = OverrideParser(str(main.__doc__), KEYS).read()
-        job = one_job(arguments, [*DEFAULTS, *arguments.overrides])
 
-        from eva.operator.collect import collect
+        from eva.api.jobs import SESSION_DEFAULTS
+        from eva.api.running import run_collecting
+        from eva.core.display import Display
+        from eva.store.kinds import Kind
 
-        run_flow(job, collect)
+        jobs = planned(arguments, [*SESSION_DEFAULTS[Kind.COLLECT], *arguments.overrides])
+        run_collecting(jobs, Display())

@@ -1,6 +1,5 @@
 """`eva doctor`."""
 
-from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -18,20 +17,17 @@ def doctor(
     config_name: Annotated[str, typer.Option(help="A file there to start from.")] = "eva",
 ) -> None:
     """Check a campaign's rig, servers and store. Nothing moves, and nothing is stored."""
-    from eva.campaign.doctor import examine
-    from eva.campaign.preflight import show_findings
+    from eva.api.jobs import make_jobs
+    from eva.api.running import examine_job
     from eva.core.display import Display
-    from eva.design.compose import Composer
-    from eva.design.sweep import plan_jobs
-    from eva.publish.preflight import examine_destinations
+    from eva.rollout.preflight import show_checks
 
     display, failed = Display(), 0
-    composer = Composer(config_dir, config_name)
-    for job in plan_jobs(overrides or [], multirun=multirun, composer=composer):
+    keys = {"config_dir": config_dir, "config_name": config_name}
+    for job in make_jobs(None, overrides or [], keys, multirun=multirun):
         display.say(f"Checking {job.name}.")
-        findings = list(chain(examine(job), examine_destinations(job)))
-        show_findings(findings, display)
-        failed += sum(finding.failed for finding in findings)
+        show_checks(results := examine_job(job, display), display)
+        failed += sum(result.failed for result in results)
     if failed:
         raise EvaError(f"Checks that failed: {failed}. The table gives the cause of each.")
     display.say("Every check passed. Nothing was moved.")

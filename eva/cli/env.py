@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import eva
 from eva.core.errors import InputError
 
 
@@ -18,15 +19,11 @@ def env(
     `install` prints the path of its python.
     """
     from eva.core.settings import choices
-    from eva.transports.gym_installs import folder_of, install, installable, is_installed
 
-    known = installable()
     if action == "list":
-        for each in known:
-            print(f"{each:<20}{folder_of(each) if is_installed(each) else 'not installed'}")
-    elif action != "install":
-        raise InputError(f"eva env cannot {action}. {choices(action, ['install', 'list'])}")
-    elif name not in known:
-        raise InputError(f"eva env install needs a benchmark's name. {choices(name or '', known)}")
+        for each, folder in eva.list_envs().items():
+            print(f"{each:<20}{folder or 'not installed'}")
+    elif action == "install":
+        print(eva.install_env(name or ""))
     else:
-        print(install(name))
+        raise InputError(f"eva env cannot {action}. {choices(action, ['install', 'list'])}")

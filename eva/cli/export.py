@@ -1,17 +1,14 @@
 """`eva export`, and the choices that `eva push` shares with it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from eva.cli.options import StoreOption, tell
+import eva
+from eva.cli.options import StoreOption
 from eva.core.errors import InputError
 from eva.core.text import printable
-
-if TYPE_CHECKING:
-    from eva.publish.dataset.matching import Target
-    from eva.publish.dataset.selection import Choices
 
 CampaignsArgument = Annotated[
     list[str] | None, typer.Argument(help="Campaigns' ids or names. Default: the newest.")
@@ -82,94 +79,48 @@ def export(
     same_units: Annotated[
         bool, typer.Option("--same-units", help="Its units agree, whatever its ranges suggest.")
     ] = False,
-    copy: Annotated[bool, typer.Option("--copy", help="Videos are always copied.")] = False,
     store: StoreOption = None,
 ) -> None:
     """Write scored trials as a LeRobot dataset. Voids and practice trials stay out."""
     from rich.console import Console
     from rich.progress import Progress
 
-    from eva.publish.dataset.earlier import StoredTrials
-    from eva.publish.dataset.export import write_dataset
-    from eva.publish.dataset.selection import choose, find_campaigns, waiting_note
-    from eva.store.store import Store
-
-    target = _target(like, with_, match or [], same_order, same_units)
-    choices = choices_of(
-        where,
-        successes,
-        unscored,
-        unassisted,
-        candidate,
-        task,
-        corrections,
-        trim,
-        cameras,
-        environment_state,
-    )
-    source, console = Store(store), Console(stderr=True)
-    found = find_campaigns(source, campaigns or (), tell, every=every)
-    chosen = choose(source, found, choices)
+    console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         line = bar.add_task("Exporting", total=None)
-        exported = write_dataset(
-            chosen,
+        exported = eva.export(
             out,
-            choices.recipe,
-            tell,
-            version=version,
-            target=target,
-            stored=StoredTrials(source),
+            campaigns,
+            all=every,
+            format=version,
+            like=like,
+            with_=with_,
+            match=_pairs(match or []),
+            same_order=same_order,
+            same_units=same_units,
+            store=store,
             progress=lambda done, total: bar.update(line, completed=done, total=total),
+            where=where,
+            successes=successes,
+            unscored=unscored,
+            unassisted=unassisted,
+            candidate=candidate,
+            task=task,
+            corrections=corrections,
+            trim=trim,
+            cameras=cameras,
+            environment_state=environment_state,
         )
     print(f"Wrote {out} (LeRobot {exported.version}): {exported}.")
-    for note in filter(None, [*exported.notes, waiting_note(found, choices.filter)]):
+    for note in exported.notes:
         print(printable(note))
 
 
-def choices_of(
-    where: str | None,
-    successes: bool,
-    unscored: bool,
-    unassisted: bool,
-    candidates: list[str] | None,
-    tasks: list[str] | None,
-    corrections: bool,
-    trim: bool,
-    cameras: bool,
-    environment: bool,
-) -> "Choices":
-    from eva.publish.dataset.cuts import Recipe
-    from eva.publish.dataset.selection import Choices, Filter
-
-    wanted = Filter(
-        where=where,
-        successes=successes,
-        unscored=unscored,
-        unassisted=unassisted,
-        candidates=tuple(sorted(candidates or ())),
-        tasks=tuple(sorted(tasks or ())),
-    )
-    recipe = Recipe(cameras=cameras, environment=environment, corrections=corrections, trim=trim)
-    return Choices(filter=wanted, recipe=recipe)
-
-
-def _target(
-    like: str | None, with_: str | None, matches: list[str], same_order: bool, same_units: bool
-) -> "Target | None":
-    from eva.publish.dataset.matching import Target
-
-    if like is not None and with_ is not None:
-        raise InputError("--with takes that dataset's form too. Pass --with or --like, not both.")
-    if not (path := like or with_):
-        if matches or same_order or same_units or path == "" or like == "":
-            raise InputError("Name a dataset with --like or --with: a folder, or USER/NAME.")
-        return None
+def _pairs(matches: list[str]) -> dict[str, str]:
     pairs = [text.partition("=") for given in matches for text in given.split(",")]
     for left, _, right in pairs:
         if not (left and right):
             raise InputError(
                 f"--match needs THEIRS=OURS, as in top=cam_high, not {left or right!r}."
             )
-    named = {left.strip(): right.strip() for left, _, right in pairs}
-    return Target(path, with_ is not None, named, same_order, same_units)
+    return {left.strip(): right.strip() for left, _, right in pairs}

@@ -2,7 +2,8 @@
 
 import typer
 
-from eva.cli.options import CampaignArgument, StoreOption, tell
+import eva
+from eva.cli.options import CampaignArgument, StoreOption
 from eva.core.errors import InputError
 
 EXIT_CODES = {"pass": 0, "fail": 3, "undecided": 4}
@@ -13,14 +14,12 @@ def gate(campaign: CampaignArgument = None, store: StoreOption = None) -> None:
     from rich.console import Console
 
     from eva.publish.report.terminal import print_results
-    from eva.results.results import Results
-    from eva.store.store import Store
 
-    results = Results(Store(store).find(campaign, tell))
+    results = eva.load(campaign, store)
     if results.gate is None:
         raise InputError(
             f"{results.campaign.name} ({results.campaign.id}) has no gate. "
             "Run a campaign with baseline=NAME margin=0.05."
         )
-    print_results(results.campaign, Console())
-    raise typer.Exit(EXIT_CODES["undecided" if results.blind else results.gate])
+    print_results(results, Console())
+    raise typer.Exit(EXIT_CODES[results.gate])

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+import eva
 from eva.cli.options import StoreOption
 
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="If its name is unusual.")]
@@ -36,32 +37,27 @@ def import_files(
     store: StoreOption = None,
 ) -> None:
     """Compare results from elsewhere, and keep them as a campaign."""
-    from eva.campaign.importing import keep_imported
     from eva.core.display import Display
-    from eva.core.settings import parse
-    from eva.core.text import redact_command
     from eva.publish.report.terminal import print_results
-    from eva.publish.sync import follow
-    from eva.results.imported import Question, arrange, read_files
-    from eva.store.store import Store
 
-    columns = {
-        "candidate": candidate,
-        "success": success or None,
-        "successes": successes,
-        "trials": trials,
-    }
-    columns |= {"block": "" if unpaired else block, "task": task, "condition": condition}
-    question = parse(Question, {"baseline": baseline, "margin": margin, "alpha": alpha}, "--")
-    given = {role: column for role, column in columns.items() if column is not None}
-    display = Display()
-    outcomes, plan = arrange(read_files(files, label or (), given, sheet, display.say), question)
-    command = redact_command(shlex.join(["eva", *sys.argv[1:]]))
-    campaign, new = keep_imported(Store(store), outcomes, plan, name or files[0].stem, command)
-    if new:
-        display.say(f"Imported {len(outcomes):,} trials as {campaign.name} ({campaign.id}).")
-    else:
-        display.say(f"These trials were imported already, as {campaign.name} ({campaign.id}).")
-    print_results(campaign, display.console)
-    if new:
-        follow(campaign, display)
+    results = eva.import_files(
+        files,
+        name=name,
+        label=label,
+        baseline=baseline,
+        margin=margin,
+        alpha=alpha,
+        unpaired=unpaired,
+        sheet=sheet,
+        store=store,
+        display=(display := Display()),
+        command=shlex.join(["eva", *sys.argv[1:]]),
+        candidate=candidate,
+        success=success or None,
+        successes=successes,
+        trials=trials,
+        block=block,
+        task=task,
+        condition=condition,
+    )
+    print_results(results, display.console)

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+import eva
+
 
 def plan(
     rates: Annotated[
@@ -29,28 +31,10 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
 ) -> None:
     """Work out a campaign's budget and robot hours, or the smallest gap that a budget can find."""
-    from eva.core.settings import parse
-    from eva.stats.planning import Question, answer
-
     every_rate = [*(rates or []), *(more_rates or [])]
-    asked = {"rates": every_rate, "budget": budget, "power": power, "alpha": alpha}
-    forecast = answer(parse(Question, asked | {"minutes": minutes, "margin": margin}, "--"))
-    figures: dict[str, Any] = {
-        "rates": forecast.rates,
-        "alpha": alpha,
-        "budget": forecast.budget,
-        "power": round(forecast.power, 3),
-        "expected_blocks": round(forecast.expected_blocks, 1),
-        "expected_trials": round(forecast.expected_trials, 1),
-        "most_trials": forecast.budget * len(forecast.rates),
-        "minutes": minutes,
-    }
-    for kind in ("expected", "most"):
-        figures[f"{kind}_hours"] = round(figures[f"{kind}_trials"] * minutes / 60, 2)
-    if margin is not None:
-        figures["margin"] = margin
-    if not every_rate:
-        figures["smallest_gap"] = round(max(forecast.rates) - min(forecast.rates), 4)
+    figures = eva.plan(
+        every_rate, budget=budget, margin=margin, minutes=minutes, power=power, alpha=alpha
+    )
     print(json.dumps(figures) if as_json else _table(figures))
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import eva
 from eva.cli.export import (
     AllOption,
     Cameras,
@@ -17,10 +18,8 @@ from eva.cli.export import (
     Unassisted,
     Unscored,
     Where,
-    choices_of,
 )
-from eva.cli.options import StoreOption, tell
-from eva.core.errors import EvaError, InputError
+from eva.cli.options import StoreOption
 
 
 def push(
@@ -53,44 +52,23 @@ def push(
     The repository remembers which trials and frames were chosen, for every later push.
     """
     from eva.core.display import Display
-    from eva.design.job import HubSettings
-    from eva.publish import destinations
-    from eva.publish.dataset.selection import find_campaigns
-    from eva.publish.hub import upload
-    from eva.publish.sync import Views
-    from eva.store.store import Store
 
-    display, plans = Display(), []
-    found = find_campaigns(Store(store), campaigns or (), tell, every=every)
-    choices = choices_of(
-        where,
-        successes,
-        unscored,
-        unassisted,
-        candidate,
-        task,
-        corrections,
-        trim,
-        cameras,
-        environment_state,
+    eva.push(
+        campaigns,
+        all=every,
+        repo_id=repo_id,
+        public=public,
+        reset_choices=reset_choices,
+        store=store,
+        display=Display(),
+        where=where,
+        successes=successes,
+        unscored=unscored,
+        unassisted=unassisted,
+        candidate=candidate,
+        task=task,
+        corrections=corrections,
+        trim=trim,
+        cameras=cameras,
+        environment_state=environment_state,
     )
-    choices.check(found)
-    given = choices if str(choices) or reset_choices else None
-    for campaign in found:
-        known = destinations.hub_settings(campaign)
-        if repo_id not in (None, known.repo_id):
-            known = HubSettings(repo_id=repo_id)
-        if known.repo_id is None:
-            raise InputError(
-                f"You have named no repository for {campaign.id}. Pass --repo-id USER/NAME."
-            )
-        plans.append((campaign, known.model_copy(update={"private": False} if public else {})))
-    for campaign, settings in plans:
-        together = [each.id for each, its in plans if its.repo_id == settings.repo_id]
-        try:
-            upload.push(campaign, settings, display, given, together)
-        except InputError:
-            raise
-        except EvaError as error:
-            raise EvaError(f"{error} No trial is lost. Run this command again.") from error
-        Views(campaign, display).refresh_mlflow()

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from eva.cli.options import StoreOption, tell
+from eva.cli.options import StoreOption
 
 SHOWN_ROWS = 200
 
@@ -19,10 +19,10 @@ def sql(
     store: StoreOption = None,
 ) -> None:
     """Query every campaign. The views are trials, ticks, chunks, commands and frames."""
+    from eva.api.reading import sql_table
     from eva.store import index
-    from eva.store.store import Store
 
-    table = index.query(Store(store), query, warn=tell)
+    table = sql_table(query, store)
     if output == "json":
         print(json.dumps(_plain(table.to_pylist()), default=str))
     elif output == "csv":

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from eva.core.task import Task
 from eva.core.values import (
     Chunk,
-    Episode,
+    EpisodeReport,
     Floats,
     Observation,
     PolicyInfo,
@@ -83,7 +83,7 @@ class Environment(Simulator, Protocol):
     def broken_by_policy(self) -> bool:
         """After a rig fault: whether the episode's actions repeat it, and idling does not."""
 
-    def outcome(self) -> Episode:
+    def outcome(self) -> EpisodeReport:
         """Of the episode so far."""
 
 

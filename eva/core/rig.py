@@ -110,6 +110,15 @@ class Terms(Settings):
     success_hint: str | None = None  # where it may report a success that eva does not read
 
 
+class ResetEffect(Settings):
+    """What a reset's attribute `effect` declares. One with none may move the rig in any way."""
+
+    moves: bool = True
+    homes: bool = False  # it leaves a robot at the start pose, so eva may park it there too
+    only_homes: bool = False  # it moves nothing but the robot, and that only to the start pose
+    draws: bool = False  # a simulator makes the scene anew, and the seed fixes it
+
+
 class Declaration(Settings):
     """What a transport's class method `declare` returns. It is locked into the design."""
 

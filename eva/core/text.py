@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shlex
+import sys
 from typing import Any
 
 from eva.core.credentials import HIDDEN, is_secret, scrub
@@ -136,3 +137,8 @@ def _split(body: str) -> tuple[str, str]:
         body = body.rpartition("@")[2]
     host = re.match(_HOST, body, re.I)
     return (host[0], body[host.end() :]) if host else ("***", body)
+
+
+def tell(text: str) -> None:
+    """A remark for the person, which stays out of what a program reads."""
+    print(printable(text), file=sys.stderr)

@@ -154,7 +154,7 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Episode:
+class EpisodeReport:
     """What only an environment knows of a trial."""
 
     total_reward: float

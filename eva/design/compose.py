@@ -1,18 +1,13 @@
 """One resolved config, from Hydra's groups, a protocol's own settings and the command line."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
-from hydra.plugins.config_source import ConfigResult
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -20,8 +15,8 @@ from omegaconf.errors import OmegaConfBaseException
 from eva.core.errors import InputError
 from eva.core.settings import choices
 from eva.core.shipped import shipped
+from eva.design.hydra_loader import make_loader
 from eva.design.overrides import Choice
-from eva.design.protocol_file import read_yaml
 
 GROUPS = ("robot", "policy", "strategy", "transport", "judge", "reset")
 # eva's own options of these change no other group, so a grid of them is composed only once.
@@ -54,16 +49,7 @@ class Composer:
         users = [path for path in users if path != shipped("conf")]
         self._users, self._sought = users, set[str]()
         self._loaded: dict[tuple[str | None, tuple[str, ...]], Composed] = {}
-        search = ConfigSearchPathImpl()
-        search.append("hydra", "pkg://hydra.conf")
-        for path in (*users, shipped("conf")):
-            search.append("main", f"file://{path}")
-        search.append("schema", "structured://")
-        Plugins.instance()  # registers the kinds of source
-        self.loader = ConfigLoaderImpl(search)
-        self.loader.repository.sources[1 : 1 + len(users)] = [
-            _UsersFiles(path, self.files.add, self._sought.add) for path in users
-        ]
+        self.loader = make_loader(users, self.files.add, self._sought.add)
 
     def options(self, group: str) -> list[str]:
         names = self.loader.repository.get_group_options(group)  # the loader would copy itself
@@ -157,27 +143,6 @@ class Composer:
     def _refuse_unknown(self, group: str, option: str) -> None:
         if option not in (valid := self.options(group)):
             raise InputError(f"{group}={option} is no option. {choices(option, valid)}")
-
-
-class _UsersFiles(FileConfigSource):
-    """Holds each file to a protocol's limits before OmegaConf, which has none, reads it."""
-
-    def __init__(
-        self, folder: Path, on_read: Callable[[Path], None], on_sought: Callable[[str], None]
-    ) -> None:
-        super().__init__("main", str(folder))
-        self._on_read, self._on_sought = on_read, on_sought
-
-    def is_config(self, config_path: str) -> bool:
-        self._on_sought(self._normalize_file_name(config_path))
-        return super().is_config(config_path)
-
-    def load_config(self, config_path: str) -> ConfigResult:
-        path = Path(self.path, self._normalize_file_name(config_path))
-        if not isinstance(read_yaml(path), dict | None):
-            raise InputError(f"{path} must hold keys with their values, such as `rate_hz: 30`.")
-        self._on_read(path)
-        return super().load_config(config_path)
 
 
 def assign(config: dict[str, Any], key: str, value: Any) -> None:

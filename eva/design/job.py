@@ -11,6 +11,7 @@ from eva.core.errors import InputError
 from eva.core.settings import Settings
 from eva.design.locked import Design
 from eva.design.night import NightSettings, NotifySettings, StartSettings
+from eva.store.kinds import Kind
 from eva.store.store import Store
 
 OperatorKind = Literal["sim", "terminal", "web", "none"]
@@ -43,6 +44,15 @@ class TeleopSettings(Settings):
     mode: Literal["absolute", "relative"] = "relative"  # of a leader arm's takeover
 
 
+class SlurmSettings(Settings):
+    """`slurm.*`."""
+
+    blocks_per_job: PositiveInt = 10
+    time_min: PositiveInt = 60
+    partition: str | None = None
+    sbatch: dict[str, Any] = {}  # further options, such as {account: lab, mem: 2G}
+
+
 class Options(Settings):
     """The top-level keys that are no part of a design."""
 
@@ -52,7 +62,7 @@ class Options(Settings):
     operator: OperatorKind | None = None
     workers: PositiveInt | None = None
     executor: Literal["local", "slurm"] = "local"
-    slurm: dict[str, Any] = {}
+    slurm: SlurmSettings = SlurmSettings()
     hub: HubSettings = HubSettings()
     mlflow: MlflowSettings = MlflowSettings()
     web: WebSettings = WebSettings()
@@ -76,6 +86,7 @@ class Job:
     objects: Mapping[str, object] = field(default_factory=dict)  # policies given in Python
     unlabelled: Mapping[str, str] = field(default_factory=dict)  # names without `policy.label`
     unnamed: tuple[str, ...] = ()  # `policy` and `campaign`, where they are only the demo's
+    kind: Kind = Kind.CAMPAIGN
 
     def __post_init__(self) -> None:
         rig = self.design.rig
@@ -97,8 +108,10 @@ class Job:
 
     def check_named(self) -> None:
         """The demo's policy and task are defaults for the simulator, never for a real rig."""
-        if self.unnamed and not (self.design.rig.simulated or self.design.rig.recorded):
-            keys = " ".join(f"{key}=NAME" for key in self.unnamed)
+        needed = ("policy",) if self.kind.exploratory else ("policy", "campaign")
+        unnamed = [key for key in self.unnamed if key in needed and not self.kind.demonstrated]
+        if unnamed and not (self.design.rig.simulated or self.design.rig.recorded):
+            keys = " ".join(f"{key}=NAME" for key in unnamed)
             raise InputError(
                 f"A real robot needs its policy and its task named. Add {keys}. "
                 "`eva init` writes a file for each."
@@ -141,8 +154,8 @@ class Job:
     def judged(self) -> bool:
         """Whether the design's judge scores. A simulator's own does so only with operator=sim."""
         rig = self.design.rig
-        own = rig.simulated and rig.options["judge"] == rig.brings_judge
-        return self.operator == "sim" or not own
+        own = rig.simulated and rig.judges_itself
+        return self.kind.scheduled and (self.operator == "sim" or not own)
 
     @property
     def real_time(self) -> bool:

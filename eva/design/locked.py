@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property, reduce
 from operator import getitem
 from typing import Any, Literal, Self
+from weakref import WeakKeyDictionary
 
 import yaml
 from pydantic import Field
@@ -27,7 +28,9 @@ from eva.store.campaign import Campaign
 TRANSPORT_CONTEXT = ("robot", "body", "clock")  # what a transport's class may name
 PART_CONTEXT = (*TRANSPORT_CONTEXT, "transport", "simulator")  # and a judge's or a reset's
 _PARTS = ("transport", "judge", "reset", "policy", "strategy", "control")  # may hold secrets
+_TRUE_STATE = ("eva.judges.sim.SimJudge", "eva.judges.environment.EnvironmentJudge")
 PERSON = {"_target_": "eva.judges.person.Person"}
+_FIRST: WeakKeyDictionary[Campaign, "Design"] = WeakKeyDictionary()  # a header is read once
 
 
 class RecordSettings(Settings):
@@ -48,6 +51,13 @@ class Rig(Declaration):
     reset: dict[str, Any]
     guard: GuardSettings
     record: RecordSettings
+
+    @property
+    def judges_itself(self) -> bool:
+        """Whether its judge is the one that it brings, or reads its true state under any name."""
+        return (
+            self.judge.get("_target_") in _TRUE_STATE or self.options["judge"] == self.brings_judge
+        )
 
 
 class Candidate(Settings):
@@ -73,9 +83,11 @@ class Design(Settings):
     stakes: Stakes | None = None  # chosen as the campaign begins
 
     @classmethod
-    def of(cls, campaign: Campaign) -> Self:
+    def of(cls, campaign: Campaign) -> "Design":
         """A stored campaign's design, with its amendments."""
-        stored = _stored(campaign)
+        if not any(isinstance(e, events.Extended | events.Joined) for e in campaign.ledger.events):
+            return cls.first_of(campaign)
+        stored = campaign.locked_design
         protocol, candidates = dict(stored["protocol"]), dict(stored["candidates"])
         for event in campaign.ledger.of_kind(events.Extended):
             protocol["blocks"] = event.blocks
@@ -85,9 +97,11 @@ class Design(Settings):
         return parse(cls, values, f"{campaign.id}: ")
 
     @classmethod
-    def first_of(cls, campaign: Campaign) -> Self:
+    def first_of(cls, campaign: Campaign) -> "Design":
         """As it was when the campaign began."""
-        return parse(cls, _stored(campaign), f"{campaign.id}: ")
+        if campaign not in _FIRST:
+            _FIRST[campaign] = parse(Design, campaign.locked_design, f"{campaign.id}: ")
+        return _FIRST[campaign]
 
     @cached_property
     def body(self) -> Body:
@@ -194,34 +208,3 @@ def _left_out(ours: Any, theirs: Any, *place: str) -> Iterator[tuple[tuple[str, 
             yield from _left_out(ours[key], theirs[key], *place, key)
     elif ours != theirs:
         yield place, theirs
-
-
-def _stored(campaign: Campaign) -> dict[str, Any]:
-    design: dict[str, Any] = campaign.header["design"]
-    return design if "judge" in design["rig"] else _from_format_1(design)
-
-
-def _from_format_1(design: dict[str, Any]) -> dict[str, Any]:
-    """It knew one simulator and real robots, and recorded at 30 fps unless commands were slower."""
-    rig = design["rig"]
-    if rig["simulated"]:
-        declared = {
-            "clock": "virtual",
-            "copyable": True,
-            "brings_judge": "sim",
-            "brings_reset": "scene",
-        }
-        names = {"judge": "sim", "reset": "scene"}
-        judge, reset = {"_target_": "eva.judges.sim.SimJudge"}, "eva.resets.scene.FreshScene"
-    else:
-        declared, names = {}, {"judge": "operator", "reset": "home"}
-        judge, reset = PERSON, "eva.resets.home.Home"
-    candidates = design["candidates"].values()
-    rates = [c["control"]["rate_hz"] or float(c["policy"]["rate_hz"]) for c in candidates]
-    parts = {
-        "options": rig["options"] | names,
-        "judge": judge,
-        "reset": {"_target_": reset},
-        "record": rig["record"] | {"fps": rig["record"]["fps"] or int(min(30, *rates))},
-    }
-    return design | {"rig": rig | declared | parts}

@@ -28,11 +28,6 @@ _FREE = {("protocol", "blocks"), ("stakes",), ("rig", "robot", "confirmed")} | {
 _FREE |= {
     ("rig", "environment", key) for key in ("has_rate", "rate_doubt", "hold_doubt", "success_hint")
 }
-# Format 1 locked none of these limits, so its campaigns run under whatever is set now.
-_FREE_IN_FORMAT_1 = _FREE | {
-    ("rig", "robot", "max_lead_rad"),
-    *(("rig", "guard", key) for key in ("max_clipped_s", "max_stall_s")),
-}
 # An earlier digest of an environment's modules took in a file of eva's. `resume=ID` stands for it.
 _UNMATCHABLE = {("rig", "identity", key) for key in ("own_modules", "modules")}
 
@@ -63,8 +58,8 @@ class Match:
 
 
 def named_for(job: Job, campaign: Campaign) -> Job:
-    """The job with its candidates named as in that campaign. Format 1 named none by its label."""
-    if campaign.header["format"] > 1 or not job.unlabelled:
+    """The job with its candidates named as in that campaign."""
+    if not (campaign.omissions.labels and job.unlabelled):
         return job
     candidates = {job.unlabelled.get(name, name): c for name, c in job.design.candidates.items()}
     design = job.design.model_copy(update={"candidates": candidates})
@@ -80,13 +75,13 @@ def match(job: Job, campaign: Campaign, stored: Design) -> Match:
         wanted["protocol"]["seed"] = locked["protocol"]["seed"]
     for dump in (wanted, locked):
         _drop_what_may_move(dump)
-    free = _FREE_IN_FORMAT_1 if campaign.header["format"] == 1 else _FREE
+    free = _FREE | campaign.omissions.limits
     if "own_modules" in stored.rig.identity and job.options.resume not in ("auto", "never"):
         free = free | _UNMATCHABLE
     found = [item for item in _differences(wanted, locked) if item[0] not in free]
     users = _UsersPart(job, campaign)
     kept = {place: value for place, value in found if not users.includes(place, value is _ABSENT)}
-    if campaign.header["design"]["rig"]["record"]["fps"] is None and not job.design.rig.record.fps:
+    if campaign.omissions.fps and not job.design.rig.record.fps:
         kept |= {place: value for place, value in found if place == ("rig", "record", "fps")}
     return Match([".".join(place) for place, _ in found if place not in kept], kept)
 
@@ -114,7 +109,7 @@ class _UsersPart:
 
     def __init__(self, job: Job, campaign: Campaign) -> None:
         self._keys = _keys(job.command) | _keys(campaign.header["command"])
-        self._files = job.files
+        self._files, self._real = job.files, not job.design.rig.simulated
         self._created = datetime.fromisoformat(campaign.header["created"]).timestamp()
 
     def includes(self, place: Place, is_new: bool) -> bool:
@@ -127,6 +122,8 @@ class _UsersPart:
             return True
         if len(setting) == 2 and setting[1] in _NEVER_DEFAULTS:
             return True
+        if self._real and setting[0] == "robot" and "limits" in setting:
+            return True  # a maker's limits have been corrected, and the old ones may be unsafe
         key = f"{'.'.join(setting)}."
         if any(key.startswith(given) or given.startswith(key) for given in self._keys):
             return True

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import PositiveFloat, ValidationError
 
 from eva.core.errors import InputError, JudgeError, MissingExtra
-from eva.core.hosting import Hosted, HostedError, HostLost
+from eva.core.hosted_part import HostedPart
 from eva.core.limits import MAX_LOAD_S
 from eva.core.settings import Settings
 from eva.core.task import Task
@@ -67,36 +67,29 @@ class Encoder:
             raise MissingExtra("judge=classifier", "classifier")
         self.source = Source(name, revision, "model", "encoder", ["*.json", "*.safetensors"])
         self.name = name if self.source.commit else str(self.source.root)
-        self._python = python
-        self._process: Hosted | None = None
-
-    def start(self) -> Hosted:
-        if self._process is None:
-            threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
-            self._process = Hosted("eva.node.hosts.encoder:EncoderHost", self._python, threads)
-            try:
-                self._process.call("load", str(self.source.root), timeout_s=MAX_LOAD_S)
-            except (HostedError, HostLost) as error:
-                self.close()
-                raise InputError(f"{self.source.name} cannot be loaded: {error}") from None
-        return self._process
+        threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
+        self._host = HostedPart(
+            "eva.node.hosts.encoder:EncoderHost",
+            "The encoder",
+            python,
+            threads,
+            raised=JudgeError,
+            lost=JudgeError,
+            restarts=True,
+        )
+        self._loaded = False
 
     def encode(self, picture: Image, timeout_s: float | None = None) -> Floats:
-        try:
-            features = self.start().call("encode", picture, timeout_s=timeout_s)
-        except HostedError as error:
-            raise JudgeError(f"The encoder raised {error}") from None
-        except HostLost as error:
-            self.close()
-            raise JudgeError(f"The encoder's process {error}") from None
+        if not self._loaded:
+            self._host.load(self.source.name, str(self.source.root), timeout_s=MAX_LOAD_S)
+            self._loaded = True
+        features = self._host.call("encode", picture, timeout_s=timeout_s)
         if not np.isfinite(features).all():  # which a head would read as a failure
             raise JudgeError(f"The encoder {self.name} gave features that are not finite.")
         return np.array(features, np.float64)
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.close()
+        self._host.close()
 
 
 class ClassifierJudge:

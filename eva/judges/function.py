@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, PositiveFloat
 
 from eva.core.errors import InputError, JudgeError
-from eva.core.hosting import Hosted, HostedError, HostLost
+from eva.core.hosted_part import HostedPart
 from eva.core.identity import named_files
 from eva.core.limits import MAX_JUDGED_FRAMES, MAX_LOAD_S
 from eva.core.task import Task
@@ -34,36 +34,28 @@ class FunctionJudge:
             raise InputError("judge.args go to judge.factory. Set that, or remove them.")
         self.live, self.final, self.frames, self.cameras = live, final, frames, cameras
         self._source = function, factory, args or {}
-        self._python, self._timeout_s = python, timeout_s
-        self._process: Hosted | None = None
+        self._timeout_s = timeout_s
+        self._host = HostedPart(
+            f"{JudgeHost.__module__}:{JudgeHost.__name__}",
+            "The function",
+            python,
+            raised=JudgeError,
+            lost=JudgeError,
+            restarts=True,
+        )
 
     def check(self, task: Task) -> None:
         pass
 
     def connect(self) -> dict[str, Any]:
-        self.close()
         function, factory, args = self._source
-        self._process = Hosted(f"{JudgeHost.__module__}:{JudgeHost.__name__}", self._python)
-        try:
-            identity = self._process.call("load", *self._source, timeout_s=MAX_LOAD_S)
-        except (HostedError, HostLost) as error:
-            self.close()
-            raise InputError(f"The judge {function or factory} cannot be loaded: {error}") from None
+        identity = self._host.load(
+            f"The judge {function or factory}", *self._source, timeout_s=MAX_LOAD_S
+        )
         return {"function": function or factory, **identity, **named_files({"args": args})}
 
     def review(self, recording: Recording) -> Any:
-        if self._process is None:
-            self.connect()
-        assert self._process
-        try:
-            return self._process.call("review", vars(recording), timeout_s=self._timeout_s)
-        except HostedError as error:
-            raise JudgeError(f"The function raised {error}") from None
-        except HostLost as error:
-            self.close()
-            raise JudgeError(f"The function's process {error}") from None
+        return self._host.call("review", vars(recording), timeout_s=self._timeout_s)
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.close()
+        self._host.close()

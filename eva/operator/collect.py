@@ -3,10 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from eva.campaign import resuming
-from eva.campaign.finding import as_locked, find_resumable
-from eva.campaign.schedule import PlannedTrial
-from eva.campaign.trial import TrialRunner
+from eva.campaign import locking
+from eva.campaign.resuming import as_locked, find_resumable
 from eva.core.display import Display
 from eva.core.draws import draw
 from eva.core.errors import InputError
@@ -17,11 +15,20 @@ from eva.design.locked import Candidate, Design
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.controls import Selection, keys_of
-from eva.operator.dialog import NO_LEADER, QUIT, SURPRISE_S, Dialog, go, has_leader
+from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, go
 from eva.operator.evaluate import confirm
-from eva.operator.judge import ENDINGS, OPERATOR_DRIVES, OperatorJudge, make_teleop, set_up, steps
 from eva.operator.scorecard import describe_last, note_action
-from eva.operator.unscheduled import show_rig, unscheduled_campaign
+from eva.operator.supervised_run import (
+    ENDINGS,
+    OPERATOR_DRIVES,
+    SupervisedRun,
+    make_teleop,
+    set_up,
+    steps,
+)
+from eva.operator.unscheduled import unscheduled_campaign
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.preflight import NO_LEADER, Preflight, show_checks
 from eva.runtime.loop import Unrecorded
 from eva.runtime.pilot import Pilot
 from eva.scoring.scores import score_trial, void_trial
@@ -34,8 +41,6 @@ DISCARDED = "discarded"  # a void cause
 
 def collect(job: Job, channel: Channel, display: Display) -> Campaign:
     """Record until the target is met or the operator quits. The same command goes on from there."""
-    _ = job.design.robot
-    job.store.check_room()
     source = job.options.teleop.source or ("leader" if job.design.rig.leader else "keyboard")
     try:
         return _collect(replace(job, design=_driven_by(job.design, source)), channel, display)
@@ -50,22 +55,23 @@ class _NoLeader(Exception):
 
 def _collect(job: Job, channel: Channel, display: Display) -> Campaign:
     target = job.options.episodes or job.design.protocol.blocks
-    campaign = find_resumable(job, "collect", lambda found: kept(found) < target)
+    campaign = find_resumable(job, lambda found: kept(found) < target)
     if campaign and job.options.resume == "auto":
         done = f"{kept(campaign)} of {target} kept"
         question = f"Go on with {campaign.name}, {done}? No starts a new collection."
         campaign = campaign if confirm(channel, question) else None
     if campaign:
         job = as_locked(job, campaign)[0]
-    with TrialRunner(job.design, real_time=True, manual=True) as runner:
-        dialog = Dialog(channel, runner, job)
-        if "leader" in job.design.candidates and not has_leader(runner):
+    preflight = Preflight(job)
+    with preflight.opened() as rollout:
+        dialog = Dialog(channel, rollout, job)
+        if "leader" in job.design.candidates and not rollout.has_leader:
             if campaign:  # its episodes are a leader arm's
                 raise InputError(NO_LEADER)
             raise _NoLeader
-        show_rig(runner, display)
-        campaign = campaign or resuming.create(
-            job.store, job.design, job.name, job.command, "collect"
+        show_checks(preflight.results, display)
+        campaign = campaign or locking.create(
+            job.store, job.design, job.name, job.command, job.kind
         )
         with unscheduled_campaign(dialog, campaign, display):
             Collector(dialog, campaign, target).work()
@@ -86,9 +92,9 @@ class Collector:
         self._campaign = campaign
         self._target = target
         self._protocol = Design.of(campaign).protocol
-        ((self._source, candidate),) = dialog.runner.design.candidates.items()
+        ((self._source, candidate),) = dialog.rollout.design.candidates.items()
         self._teleop = make_teleop(dialog, self._source, "collect", candidate.command_hz)
-        self._keys = keys_of(self._teleop, Selection(dialog.runner.robot))
+        self._keys = keys_of(self._teleop, Selection(dialog.rollout.design.robot))
 
     def work(self) -> None:
         dialog, campaign = self._dialog, self._campaign
@@ -102,9 +108,9 @@ class Collector:
             dialog.home_with_consent(plan, title, given=agreed, notice=lost or "")
             dialog.ask_to_start(plan, title, partial(self._draw_set_up, plan, title))
             view = View("run", title, "Recording: the operator drives", tone="moving")
-            judge = OperatorJudge(dialog, plan, view)
-            judge.controls += self._keys
-            last = judge.record(campaign, self._pilot)
+            run = SupervisedRun(dialog, plan, view)
+            run.controls += self._keys
+            last = run.record(campaign, self._pilot)
             agreed = last.status == "unscored" and self._review(last, may_home=True)
         campaign.log(events.Finished())
         if agreed:
@@ -136,9 +142,9 @@ class Collector:
 
     def _drive(self, plan: PlannedTrial, title: str) -> None:
         view = View("jog", title, f"{OPERATOR_DRIVES}, unrecorded", tone="moving")
-        judge = OperatorJudge(self._dialog, plan, view, free=True)
-        judge.controls += self._keys
-        judge.drive(self._teleop, Unrecorded())
+        run = SupervisedRun(self._dialog, plan, view, free=True)
+        run.controls += self._keys
+        run.drive(self._teleop, Unrecorded())
         self._dialog.note_place()
 
     def _review(self, trial: Trial, *, may_home: bool) -> bool:

@@ -4,30 +4,31 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from eva.campaign import resuming
-from eva.campaign.schedule import PlannedTrial
-from eva.campaign.trial import TrialRunner
-from eva.campaign.weights import Examination, note_policies
+from eva.campaign import locking
 from eva.core.display import Display
 from eva.core.draws import draw
 from eva.core.interfaces import Recorder
+from eva.design.compose import Composer, resolve
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import Action, View
 from eva.operator.controls import Pause, Selection, keys_of
 from eva.operator.dialog import QUIT, Dialog, go
 from eva.operator.feasibility import Candidates
-from eva.operator.judge import (
+from eva.operator.monitor import Monitor
+from eva.operator.stepping import NeverStarved, Stepper
+from eva.operator.supervised_run import (
     ENDINGS,
     OPERATOR_DRIVES,
     POLICY_DRIVES,
-    OperatorJudge,
+    SupervisedRun,
     make_teleop,
 )
-from eva.operator.monitor import Monitor
-from eva.operator.stepping import NeverStarved, Stepper
 from eva.operator.twin import Muted
-from eva.operator.unscheduled import show_rig, unscheduled_campaign
+from eva.operator.unscheduled import unscheduled_campaign
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.preflight import Preflight, show_checks
+from eva.rollout.weights import note_policies
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
 from eva.runtime.loop import Unrecorded
@@ -42,18 +43,33 @@ _FIGURES = ("starved_ticks", "clipped_commands")
 
 def debug(job: Job, channel: Channel, display: Display, *, preview: bool) -> Campaign:
     """With `preview`, the console has no way to reach the robot."""
-    _ = job.design.robot
-    job.store.check_room()
-    with TrialRunner(job.design, real_time=True) as runner:
-        show_rig(runner, display)
-        dialog = Dialog(channel, runner, job)
-        candidates = Candidates(runner)
-        campaign = resuming.create(job.store, job.design, job.name, job.command, "debug")
-        note_policies(campaign, runner, Examination(None, runner.evidence(None, {})))
+    preflight = Preflight(job)
+    with preflight.opened() as rollout:
+        show_checks(preflight.results, display)
+        dialog = Dialog(channel, rollout, job)
+        candidates = Candidates(rollout)
+        campaign = locking.create(job.store, job.design, job.name, job.command, job.kind)
+        note_policies(campaign, rollout, preflight.weights)
         debugger = Debugger(dialog, campaign, candidates, locked=preview)
         with unscheduled_campaign(dialog, campaign, display):
             dialog.ask(debugger.draw)
     return campaign
+
+
+def with_every_strategy(job: Job) -> Job:
+    """A lone candidate comes first, followed by its policy under each other strategy."""
+    first, *others = job.design.candidates.values()
+    if others:
+        return job
+    candidates = {first.options["strategy"]: first}
+    hydra = Composer()
+    for name in hydra.options("strategy"):
+        config = {"strategy": hydra.option("strategy", name)}
+        if name not in candidates and "???" not in config["strategy"].values():
+            changes = {"options": first.options | {"strategy": name}, **resolve(config, "strategy")}
+            candidates[name] = first.model_copy(update=changes)
+    design = job.design.with_protocol(baseline=None)
+    return replace(job, design=design.model_copy(update={"candidates": candidates}))
 
 
 class Debugger:
@@ -62,18 +78,18 @@ class Debugger:
     def __init__(
         self, dialog: Dialog, campaign: Campaign, candidates: Candidates, *, locked: bool
     ) -> None:
-        runner = dialog.runner
+        rollout = dialog.rollout
         self._dialog = dialog
         self._campaign = campaign
         self._candidates = candidates
-        self._tasks = runner.design.protocol.tasks()
+        self._tasks = rollout.design.protocol.tasks()
         self._plan = PlannedTrial(
             None, candidates.usable[0], next(iter(self._tasks.values())), 0, 0
         )
         self._wordings: dict[str, str] = {}  # by the protocol's instruction
-        self._selection = Selection(runner.robot)
+        self._selection = Selection(rollout.design.robot)
         self._monitor = Monitor(dialog, self._selection, self._plan.candidate)
-        self._live = runner.deployment
+        self._live = rollout.deployment
         self._locked = locked
         self._notice = self._last_run = ""
         if locked:
@@ -81,12 +97,12 @@ class Debugger:
 
     @property
     def _previewing(self) -> bool:
-        return self._dialog.runner.deployment is not self._live
+        return self._dialog.rollout.deployment is not self._live
 
     @property
     def _rewordable(self) -> bool:
         """With a list of sub-goals, the policy never gets the instruction. A planner does."""
-        subgoals = self._dialog.runner.design.candidates[self._plan.candidate].control.subgoals
+        subgoals = self._dialog.rollout.design.candidates[self._plan.candidate].control.subgoals
         return subgoals is None or subgoals.source == "planner"
 
     def draw(self) -> View:
@@ -135,39 +151,40 @@ class Debugger:
 
     def _run(self) -> None:
         view = self._view("run", POLICY_DRIVES)
-        judge = OperatorJudge(self._dialog, self._plan, view, pausable=True)
+        run = SupervisedRun(self._dialog, self._plan, view, pausable=True)
 
         def pilot(plan: PlannedTrial, recorder: Recorder) -> Pilot:
             options = self._dialog.options
-            takeover = Takeover(self._dialog.runner.autopilot(plan, recorder))
-            subgoals = self._dialog.runner.design.candidates[plan.candidate].control.subgoals
-            judge.controls += [Pause(takeover, None if subgoals else self._reword), self._selection]
-            judge.assisted(takeover, options.teleop.source or "keyboard", self._selection)
+            takeover = Takeover(self._dialog.rollout.candidates.autopilot(plan, recorder))
+            subgoals = self._dialog.rollout.design.candidates[plan.candidate].control.subgoals
+            run.controls += [Pause(takeover, None if subgoals else self._reword), self._selection]
+            run.assisted(takeover, options.teleop.source or "keyboard", self._selection)
             return takeover
 
-        self._record(judge, pilot)
+        self._record(run, pilot)
 
     def _step(self) -> None:
-        runner, client = self._dialog.runner, self._dialog.runner.clients[self._plan.candidate]
-        stepper = Stepper(runner.robot_guard, client.settings.rate_hz, self._dialog.joints)
-        judge = OperatorJudge(self._dialog, self._plan, self._view("step", "Step mode"), free=True)
-        judge.controls += [stepper, self._selection]
-        judge.flags.append("stepped")
+        rollout, client = (
+            self._dialog.rollout,
+            self._dialog.rollout.candidates.clients[self._plan.candidate],
+        )
+        stepper = Stepper(rollout.robot_guard, client.settings.rate_hz, self._dialog.joints)
+        run = SupervisedRun(self._dialog, self._plan, self._view("step", "Step mode"), free=True)
+        run.controls += [stepper, self._selection]
+        run.flags.append("stepped")
 
         def pilot(plan: PlannedTrial, recorder: Recorder) -> Pilot:
             client.reset(plan.seed)
             rows = NeverStarved(recorder)
-            return Autopilot(client, stepper, runner.guard, rows, plan.task.instruction)
+            return Autopilot(client, stepper, rollout.guard, rows, plan.task.instruction)
 
         before, self._monitor.preview = self._monitor.preview, stepper.pose
-        self._record(judge, pilot)
+        self._record(run, pilot)
         self._monitor.preview = before
 
-    def _record(
-        self, judge: OperatorJudge, pilot: Callable[[PlannedTrial, Recorder], Pilot]
-    ) -> None:
+    def _record(self, run: SupervisedRun, pilot: Callable[[PlannedTrial, Recorder], Pilot]) -> None:
         self._dialog.store.check_room()
-        trial = judge.record(self._campaign, pilot, self._monitor.tap)
+        trial = run.record(self._campaign, pilot, self._monitor.tap)
         if self._previewing:
             void_trial(self._campaign, trial, PREVIEW, "eva", also=[PREVIEW])
         self._candidates.measure(trial)
@@ -178,14 +195,12 @@ class Debugger:
         self._last_run = ", ".join([f"{trial.number}. {ending}", *figures])
 
     def _drive(self, source: str) -> None:
-        rate_hz = self._dialog.runner.design.candidates[self._plan.candidate].command_hz
+        rate_hz = self._dialog.rollout.design.candidates[self._plan.candidate].command_hz
         teleop = make_teleop(self._dialog, source, self._dialog.options.teleop.mode, rate_hz)
-        judge = OperatorJudge(
-            self._dialog, self._plan, self._view("jog", OPERATOR_DRIVES), free=True
-        )
-        judge.controls += keys_of(teleop, self._selection)
+        run = SupervisedRun(self._dialog, self._plan, self._view("jog", OPERATOR_DRIVES), free=True)
+        run.controls += keys_of(teleop, self._selection)
         self._notice = ""
-        judge.drive(teleop, self._monitor.tap(Unrecorded()))
+        run.drive(teleop, self._monitor.tap(Unrecorded()))
 
     def _home(self) -> None:
         self._plan = replace(self._plan, scene_seed=self._plan.scene_seed + 1)
@@ -217,7 +232,7 @@ class Debugger:
 
     def _toggle_preview(self) -> None:
         """The preview has a deployment of its own, so its commands never become the robot's."""
-        runner = self._dialog.runner
-        muted = Deployment(Muted(runner.transport), runner.guard, runner.clock, muted=True)
-        runner.deployment = self._live if self._previewing else muted
+        rollout = self._dialog.rollout
+        muted = Deployment(Muted(rollout.transport), rollout.guard, rollout.clock, muted=True)
+        rollout.deployment = self._live if self._previewing else muted
         self._monitor.preview = self._monitor.command if self._previewing else None

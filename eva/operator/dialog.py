@@ -7,9 +7,7 @@ from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
-from eva.campaign.schedule import PlannedTrial
-from eva.campaign.trial import TrialRunner
-from eva.core.errors import InputError, Paused, RigFault
+from eva.core.errors import Paused, RigFault
 from eva.core.values import Ending, Floats, Image, Observation
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
@@ -17,14 +15,15 @@ from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.first_motion import ADVICE, HEADLINE, FirstMotion
 from eva.operator.reconnection import Reconnection
 from eva.robots.description import Robot
-from eva.runtime.loop import Outcome
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.rollout import Rollout
+from eva.runtime.loop import MotionEnd
 from eva.scoring.signing import signing
 from eva.store import events
 from eva.store.campaign import Campaign
 
 _MENU_KEYS = "1234567890dfghijklmopsuwyz"  # what no screen with a menu uses otherwise
 SURPRISE_S = 1.5  # for this long, a screen that nobody asked for takes no press at all
-NO_LEADER = "The robot's node has no leader arm. Give it one, or use teleop.source=keyboard."
 
 
 @dataclass(frozen=True)
@@ -38,21 +37,18 @@ class Surprise:
 class Dialog:
     """Only the flow's thread touches the transport. Consoles see what it last observed."""
 
-    def __init__(self, channel: Channel, runner: TrialRunner, job: Job) -> None:
-        if job.options.teleop.source == "leader" and not has_leader(runner):
-            raise InputError(NO_LEADER)
+    def __init__(self, channel: Channel, rollout: Rollout, job: Job) -> None:
         self.channel = channel
-        self.runner = runner
+        self.rollout = rollout
         self.options = job.options
         self.store = job.store
         self.operator = job.options.operator_name or getpass.getuser()
         self.observation: Observation | None = None
         self.fault = ""  # what is wrong with the rig now
         self.surprise: Surprise | None = None  # nothing moves until the operator has seen it
-        self._reconnection = Reconnection(runner.transport)
-        self._first_motion = FirstMotion(runner.design)
-        # Any other reset moves the robot by more than a straight line to its start pose.
-        self._only_homes = runner.design.rig.options["reset"] in ("home", "scene", "stay")
+        self._reconnection = Reconnection(rollout.transport)
+        self._first_motion = FirstMotion(rollout.design)
+        self._only_homes = rollout.starts.effect.only_homes
         self._placed: Floats | None = None  # where the next run is meant to start
 
     @property
@@ -88,7 +84,7 @@ class Dialog:
             if self.surprise:
                 return self._with_surprise(view, self.surprise)
             assert self.observation
-            if self._first_motion.is_open(self.observation) and not self.runner.deployment.muted:
+            if self._first_motion.is_open(self.observation) and not self.rollout.deployment.muted:
                 return self._with_first_motion(view)
             return view
 
@@ -115,16 +111,16 @@ class Dialog:
         """Home the robot or stage the scene. Return a notice if that did not finish."""
 
         def halt() -> Ending | None:
-            self.observation = self.runner.transport.observe()  # keeps the pictures live
+            self.observation = self.rollout.transport.observe()  # keeps the pictures live
             return self.channel.halt()
 
         doing = "Homing" if self._only_homes else "Resetting"
         self.show(View("homing", title, f"{doing}: keep clear", tone="moving"))
         with self.channel.moving():
             try:
-                outcome = self.runner.prepare(plan, halt)
+                outcome = self.rollout.prepare(plan, halt)
             except RigFault as fault:
-                outcome = Outcome(fault.ending, 0.0, str(fault))
+                outcome = MotionEnd(fault.ending, 0.0, str(fault))
         if outcome.ending != "finished":
             self.note_ending(outcome.ending, f"{doing} did not finish", outcome.error or "")
             return "The robot is not home."
@@ -174,11 +170,11 @@ class Dialog:
                 return
 
     def _displacement(self) -> str:
-        robot = self.runner.body
+        robot = self.rollout.design.body
         if self.fault or self._placed is None or not isinstance(robot, Robot):
             return ""
         distances = robot.distances(self.joints(), self._placed)
-        if distances.max() <= self.runner.guard.settings.home_tolerance_rad:
+        if distances.max() <= self.rollout.guard.settings.home_tolerance_rad:
             return ""
         joint = robot.names[distances.argmax()]
         return f"{joint} is {distances.max():.2f} rad from its start pose, and must be homed again."
@@ -186,7 +182,7 @@ class Dialog:
     def _observe(self) -> None:
         try:
             self._reconnection.check()
-            self.observation, self.fault = self.runner.deployment.observe(), ""
+            self.observation, self.fault = self.rollout.deployment.observe(), ""
         except RigFault as fault:
             self.fault = str(fault)
             self.surprise = Surprise("The rig had a fault, and works again")
@@ -234,12 +230,6 @@ class Dialog:
 
     def _dressed(self, view: View) -> View:
         return view if view.pictures else replace(view, pictures=self.pictures)
-
-
-def has_leader(runner: TrialRunner) -> bool:
-    """Whether the open rig has one. A transport that can only tell once it is open may say no."""
-    leader = runner.deployment.leader
-    return leader is not None and getattr(leader, "has_leader", True)
 
 
 def go(label: str, effect: Callable[[], Any] = lambda: True) -> Action:

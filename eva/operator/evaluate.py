@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from eva.campaign.execution import Executor
-from eva.campaign.schedule import PlannedTrial, Schedule
-from eva.campaign.trial import TrialRunner
+from eva.campaign.executors import Executor
+from eva.campaign.schedule import Schedule
 from eva.core.errors import EvaError, Paused
 from eva.core.interfaces import Recorder
 from eva.core.text import redact
@@ -18,9 +17,11 @@ from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.controls import Selection
 from eva.operator.dialog import QUIT, Dialog, go
-from eva.operator.judge import POLICY_DRIVES, OperatorJudge, set_up
 from eva.operator.reference import Reference
 from eva.operator.scorecard import Scorecard, describe_last, void_notice
+from eva.operator.supervised_run import POLICY_DRIVES, SupervisedRun, set_up
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.rollout import Rollout
 from eva.runtime.pilot import Pilot
 from eva.runtime.takeover import Takeover
 from eva.scoring.scores import record_answer
@@ -42,11 +43,11 @@ class Evaluator:
 
     @contextmanager
     def attend(
-        self, runner: TrialRunner, campaign: Campaign, schedule: Schedule
+        self, rollout: Rollout, campaign: Campaign, schedule: Schedule
     ) -> Iterator[Executor]:
-        dialog = Dialog(self._channel, runner, self._job)
+        dialog = Dialog(self._channel, rollout, self._job)
         dialog.sign_in(campaign)
-        attended = Attended(dialog, campaign, schedule)
+        attended = AttendedTrials(dialog, campaign, schedule)
         try:
             if (last := campaign.ledger.last) and last.status == "unscored":
                 attended.score(last, may_home=False)
@@ -60,17 +61,19 @@ class Evaluator:
         self._channel.end("The campaign is finished", facts=describe_last(campaign))
 
 
-class Attended:
+class AttendedTrials:
     """Takes each trial through homing, set-up, the run and its score."""
 
     def __init__(self, dialog: Dialog, campaign: Campaign, schedule: Schedule) -> None:
         self._dialog = dialog
         self._campaign = campaign
         self._schedule = schedule
-        self._selection = Selection(dialog.runner.robot) if dialog.options.teleop.source else None
+        self._selection = (
+            Selection(dialog.rollout.design.robot) if dialog.options.teleop.source else None
+        )
         self._agreed_to_home = False
         # Read now, so that a damaged picture is refused before the first trial.
-        conditions = dialog.runner.design.protocol.tasks()
+        conditions = dialog.rollout.design.protocol.tasks()
         self._references = {name: Reference(campaign, name) for name in conditions}
 
     def run(self, plan: PlannedTrial) -> Trial:
@@ -80,9 +83,9 @@ class Attended:
         notice = void_notice(campaign.ledger.last)
         dialog.home_with_consent(plan, title, given=agreed, notice=notice, also=self._correction)
         difference = self._set_up(plan, title)
-        judge = OperatorJudge(dialog, plan, View("run", title, POLICY_DRIVES, tone="moving"))
-        judge.metrics["scene_difference"] = difference
-        trial = judge.record(campaign, partial(self._pilot, judge))
+        run = SupervisedRun(dialog, plan, View("run", title, POLICY_DRIVES, tone="moving"))
+        run.metrics["scene_difference"] = difference
+        trial = run.record(campaign, partial(self._pilot, run))
         if trial.status == "unscored":
             self._ask_the_judge(trial, plan, title)
             self.score(trial, may_home=trial.ending == "finished")
@@ -108,10 +111,10 @@ class Attended:
 
     def _ask_the_judge(self, trial: Trial, plan: PlannedTrial, title: str) -> None:
         """A judge of recordings proposes a score, unless the operator has marked one."""
-        runner = self._dialog.runner
-        if runner.judge.client is None or runner.judge.live or trial.marks_s or not trial.block:
+        rollout = self._dialog.rollout
+        if rollout.judge.client is None or rollout.judge.live or trial.marks_s or not trial.block:
             return
-        answer = runner.judge.client.review(self._campaign.trial_path(trial.number), plan.task)
+        answer = rollout.judge.client.review(self._campaign.trial_path(trial.number), plan.task)
         actions = (Action("Score it without the judge", UNDO, lambda: True, "main"), QUIT)
         view = View("judging", title, "The judge is looking at the recording", actions)
         surprise = self._dialog.surprise
@@ -119,7 +122,7 @@ class Attended:
         self._dialog.surprise = surprise  # nobody had to press anything, so it may be unseen
         if answer.done():
             record_answer(
-                self._campaign, trial, answer.result(), runner.judge.identity, final=False
+                self._campaign, trial, answer.result(), rollout.judge.identity, final=False
             )
 
     def _last_call(self) -> bool:
@@ -171,7 +174,7 @@ class Attended:
 
     def _picture(self) -> Image | None:
         """The first camera's, if it is live."""
-        cameras, pictures = self._dialog.runner.body.camera_names, self._dialog.pictures()
+        cameras, pictures = self._dialog.rollout.design.body.camera_names, self._dialog.pictures()
         return pictures[cameras[0]] if cameras and pictures and not self._dialog.fault else None
 
     def _correction(self) -> tuple[Action, ...]:
@@ -182,10 +185,10 @@ class Attended:
         label = f"Correct trial {trial.number} ({score})"
         return (Action(label, UNDO, partial(self.score, trial, may_home=False), "main"),)
 
-    def _pilot(self, judge: OperatorJudge, plan: PlannedTrial, recorder: Recorder) -> Pilot:
-        takeover = Takeover(self._dialog.runner.autopilot(plan, recorder))
+    def _pilot(self, run: SupervisedRun, plan: PlannedTrial, recorder: Recorder) -> Pilot:
+        takeover = Takeover(self._dialog.rollout.candidates.autopilot(plan, recorder))
         if self._selection and (source := self._dialog.options.teleop.source):
-            judge.assisted(takeover, source, self._selection)
+            run.assisted(takeover, source, self._selection)
         return takeover
 
 

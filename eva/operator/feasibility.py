@@ -5,30 +5,30 @@ from collections import defaultdict
 
 import numpy as np
 
-from eva.campaign.preflight import can_run, check_rtc
-from eva.campaign.trial import TrialRunner
 from eva.core.interfaces import ActionSpace, Strategy
 from eva.core.values import Chunk, ExecuteTicks, Floats
+from eva.rollout.rollout import Rollout
 from eva.store.ledger import Trial
 
 _CHUNKS = 8  # the dry run lasts this many horizons
 
 
 class Candidates:
-    """Warms them up, and says how each would fare with its policy's latency."""
+    """Says how each warm candidate would fare with its policy's latency."""
 
-    def __init__(self, runner: TrialRunner) -> None:
-        task = next(iter(runner.design.protocol.tasks().values()))
-        self._runner = runner
-        clients = dict.fromkeys(runner.clients.values())
-        self._horizons = {client: len(runner.warm_up(client, task)) for client in clients}
-        self._delays = {client: client.warm_delay_ticks for client in clients}
-        check_rtc(runner, next(iter(runner.clients)))
-        self.usable = [name for name in runner.clients if can_run(runner, name)]
+    def __init__(self, rollout: Rollout) -> None:
+        self._rollout = rollout
+        loaded = rollout.candidates
+        self._horizons = {
+            client: client.rows_run(loaded.strategies[name])[1]
+            for name, client in loaded.clients.items()
+        }
+        self._delays = {client: client.warm_delay_ticks for client in self._horizons}
+        self.usable = list(filter(loaded.can_run, loaded.clients))
         self.verdicts = self._judge()
 
     def timing(self, name: str) -> str:
-        client = self._runner.clients[name]
+        client = self._rollout.candidates.clients[name]
         delay, rate_hz = self._delays[client], client.settings.rate_hz
         rows = f"{self._horizons[client]} rows at {rate_hz:g} Hz"
         return f"{rows}, up to {delay} ticks ({1000 * delay / rate_hz:.0f} ms) late"
@@ -42,16 +42,19 @@ class Candidates:
 
     def measure(self, trial: Trial) -> None:
         """Go by the slowest reply of a run, in place of the warm-up's."""
-        client = self._runner.clients[trial.candidate]
+        client = self._rollout.candidates.clients[trial.candidate]
         if latency_ms := trial.metrics.get("max_latency_ms"):
             self._delays[client] = math.ceil(latency_ms / 1000 * client.settings.rate_hz)
             self.verdicts = self._judge()
 
     def _judge(self) -> dict[str, str]:
-        verdicts = dict.fromkeys(self._runner.clients, "needs RTC")
+        verdicts = dict.fromkeys(self._rollout.candidates.clients, "needs RTC")
         for name in self.usable:
-            client, strategy = self._runner.clients[name], self._runner.strategies[name]
-            hold = client.space.from_joints(self._runner.robot.home)
+            client, strategy = (
+                self._rollout.candidates.clients[name],
+                self._rollout.candidates.strategies[name],
+            )
+            hold = client.space.from_joints(self._rollout.design.robot.home)
             timing = self._horizons[client], self._delays[client], client.execute_ticks
             share = waiting_share(strategy, client.space, hold, *timing)
             verdicts[name] = f"waits {max(share, 0.01):.0%}" if share else "keeps moving"

@@ -20,11 +20,11 @@ class Monitor:
         self._dialog = dialog
         self._selection = selection
         self._plots: LivePlots | None = None
-        drawn = dialog.options.operator == "web" and dialog.runner.robot.arms
-        self._twin = Twin(dialog.runner.design.rig.robot) if drawn else None
+        drawn = dialog.options.operator == "web" and dialog.rollout.design.robot.arms
+        self._twin = Twin(dialog.rollout.design.rig.robot) if drawn else None
 
     def tap(self, recorder: Recorder) -> LivePlots:
-        client = self._dialog.runner.clients[self.candidate]
+        client = self._dialog.rollout.candidates.clients[self.candidate]
         self._plots = LivePlots(recorder, self._selection, client.space, client.settings.rate_hz)
         return self._plots
 
@@ -38,11 +38,11 @@ class Monitor:
     def pictures(self) -> Mapping[str, Image]:
         if (observation := self._dialog.observation) is None:
             return {}
-        runner, preview = self._dialog.runner, self.preview
-        client = runner.clients[self.candidate]
+        rollout, preview = self._dialog.rollout, self.preview
+        client = rollout.candidates.clients[self.candidate]
         frame = client.frame(observation)
         # A client that resizes or renames pictures says how. Any other policy gets these.
-        as_sent = getattr(runner.policies[client], "pictures", None)
+        as_sent = getattr(rollout.candidates.policies[client], "pictures", None)
         pictures: Mapping[str, Image] = as_sent(frame) if as_sent else frame.images
         if not (self._twin and preview):
             return pictures

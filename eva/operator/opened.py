@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from eva.campaign.execution import Operator
+from eva.campaign.executors import Operator
 from eva.core.display import Display
 from eva.design.job import Job
 from eva.operator.consoles.channel import Channel
@@ -25,6 +25,15 @@ def open_channel(job: Job, display: Display) -> Iterator[Channel]:
 
         with Terminal(channel, display.console).opened():
             yield channel
+
+
+def check_console(job: Job) -> None:
+    """Raises InputError if its page could not be served."""
+    if job.operator == "web":
+        from eva.operator.consoles.web import Web
+
+        with Web(Channel(), job.options.web).opened():
+            pass
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from eva.campaign.resuming import reference_path
+from eva.campaign.locking import reference_path
 from eva.core.values import Floats, Image
 from eva.design.pictures import read_picture
 from eva.store import events

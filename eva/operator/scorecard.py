@@ -5,7 +5,7 @@ from functools import partial
 from eva.core.values import FAILURES
 from eva.operator.consoles.view import END, NEXT, UNDO, Action, View
 from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, menu
-from eva.operator.judge import CONSOLE_LOST, ENDINGS, steps
+from eva.operator.supervised_run import CONSOLE_LOST, ENDINGS, steps
 from eva.scoring.scores import note_trial, score_trial, void_trial
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
@@ -19,7 +19,7 @@ class Scorecard:
         self._campaign = campaign
         self._trial = trial
         self._title = title
-        self._protocol = dialog.runner.design.protocol
+        self._protocol = dialog.rollout.design.protocol
         self._proposed = _judges_proposal(campaign, trial) if trial.reached is None else None
         unconfirmed = self._proposed or len(trial.marks_s)
         self._reached = unconfirmed if trial.reached is None else trial.reached
@@ -134,4 +134,4 @@ def describe_last(campaign: Campaign) -> tuple[tuple[str, str], ...]:
     else:
         saved = "Saved as a failure" if trial.failed_anyway else "Saved"
         fate = f"{saved}, with {trial.reached} of {len(trial.milestones)} milestones"
-    return ((f"{'Episode' if campaign.kind == 'collect' else 'Trial'} {trial.number}", fate),)
+    return ((f"{'Episode' if campaign.kind.demonstrated else 'Trial'} {trial.number}", fate),)

@@ -18,7 +18,7 @@ PREFIX = "observation/"
 STATE_WIDTHS = {"joint_position": 7, "gripper_position": 1}
 
 
-class _Handshake(BaseModel):
+class _DreamZeroHandshake(BaseModel):
     image_resolution: Size | None
     needs_wrist_camera: bool
     n_external_cameras: Annotated[int, Field(ge=0, le=8)]
@@ -60,7 +60,7 @@ class DreamZero:
 
     def connect(self, timeout_s: float) -> PolicyInfo:
         config = self._link.open(timeout_s)
-        handshake = self._remote.read(_Handshake, config)
+        handshake = self._remote.read(_DreamZeroHandshake, config)
         if set(handshake.cameras) != set(self._cameras):
             raise InputError(
                 f"policy.cameras has [{', '.join(self._cameras)}], but the server at "

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any, cast
 
 from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
-from eva.core.hosting import Hosted, HostedError, HostLost
+from eva.core.hosted_part import HostedPart
+from eva.core.hosting import HostedError
 from eva.core.identity import named_files
 from eva.core.interfaces import Policy
 from eva.core.values import Image, PolicyInfo, Reply, Request
@@ -32,11 +33,17 @@ class Function:
         if given is not None and python:
             raise InputError("policy.python needs policy.function or policy.factory, by name.")
         self._source = function, factory, args or {}
-        self._python, self._given = python, given
+        self._given = given
         self._apart = bool(python)
         self._on_request = robot is None  # an environment's pictures are dear, and often unused
         self._here = FunctionHost()
-        self._process: Hosted | None = None
+        self._host = HostedPart(
+            f"{FunctionHost.__module__}:FunctionHost",
+            "The function",
+            python,
+            lost=PolicyLost,
+            explain=_failure,
+        )
         self._identity: dict[str, Any] = {}
 
     def run_apart(self) -> None:
@@ -49,9 +56,8 @@ class Function:
             identity = self._here.adopt(self._given)
             return PolicyInfo(stateful=True, batches=self._call("batched"), identity=identity)
         function, factory, args = self._source
-        self._process = (
-            Hosted(f"{FunctionHost.__module__}:FunctionHost", self._python) if self._apart else None
-        )
+        if self._apart:
+            self._host.start()
         try:
             identity = self._call("load", *self._source, timeout_s=None)
         except (PolicyError, PolicyLost) as error:
@@ -61,11 +67,10 @@ class Function:
         return PolicyInfo(heavy=True, batches=batches, identity=self._identity)
 
     def reset(self, seed: int, timeout_s: float) -> bool:
-        if reloaded := bool(self._process and self._process.ended):
+        if reloaded := self._host.ended:
             before = self._identity
             if self.connect(timeout_s).identity != before:
-                assert self._process
-                self._process.kill()
+                self._host.kill()
                 self._identity = before
                 raise PolicyLost("The function or its weights have changed since it was loaded.")
         self._call("reset", seed, timeout_s=timeout_s)
@@ -84,7 +89,7 @@ class Function:
                 faults.append(error)
                 return None
 
-        method = "act_apart" if self._process else "act"
+        method = "act_apart" if self._host.process else "act"
         observations = [self._observation(request) for request in requests]
         try:
             chunks = self._call(
@@ -96,14 +101,12 @@ class Function:
         return [Reply(rows) for rows in chunks]
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.close()
+        self._host.close()
 
     def _observation(self, request: Request) -> dict[str, Any]:
         frame = request.frame
         images: Any = frame.images
-        if self._process:
+        if self._host.process:
             images = list(images) if self._on_request else dict(images)
         observation = {"state": frame.state, "images": images, "instruction": request.instruction}
         for key, value in (("environment", frame.environment), ("raw", frame.raw)):
@@ -112,15 +115,10 @@ class Function:
         return observation
 
     def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
+        if self._apart and self._given is None:
+            return self._host.call(method, *arguments, **options)
         try:
-            if self._process:
-                return self._process.call(method, *arguments, **options)
             return getattr(self._here, method)(*arguments)
-        except HostLost as error:
-            hint = "" if self._process is None or self._process.ended else " See policy.timeouts."
-            raise PolicyLost(f"The function's process {error}{hint}") from None
-        except HostedError as error:
-            raise _failure(error) from None
         except EvaError:
             raise
         except (Exception, SystemExit) as error:

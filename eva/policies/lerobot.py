@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PositiveFloat
 
-from eva.core.errors import InputError, MissingExtra, PolicyError, PolicyLost
-from eva.core.hosting import Hosted, HostedError, HostLost
+from eva.core.errors import EvaError, InputError, MissingExtra, PolicyError, PolicyLost
+from eva.core.hosted_part import HostedPart
+from eva.core.hosting import HostedError
 from eva.core.interfaces import ActionSpace
 from eva.core.rig import Signals
 from eva.core.settings import Settings
@@ -29,7 +30,7 @@ _log = logging.getLogger(__name__)
 FILES = ("*.json", "*.safetensors", "*.model", "*.txt", "*.jinja")
 
 
-class Description(Settings):
+class ModelDescription(Settings):
     """A loaded model, in the names of the dataset that it was trained on."""
 
     kind: str
@@ -67,8 +68,16 @@ class LeRobot:
         # Between batches, torch's threads would spin on the cores that the environments need.
         waiting = {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "PASSIVE")}
         self._variables = waiting if isinstance(body, Signals) else {}
-        self._process: Hosted | None = None
-        self._model: Description
+        self._host = HostedPart(
+            "eva.node.hosts.checkpoint:Model",
+            "LeRobot",
+            self._python,
+            self._variables,
+            raised=PolicyError,
+            lost=PolicyLost,
+            explain=self._explain,
+        )
+        self._model: ModelDescription
         self._identity: dict[str, str | None] = {}
 
     def connect(self, timeout_s: float) -> PolicyInfo:
@@ -78,13 +87,9 @@ class LeRobot:
             raise MissingExtra("policy=lerobot", "lerobot")
         source = Source(self._path, self._revision, "model", "policy", FILES)
         folder = _checkpoint_in(source)
-        self._process = Hosted("eva.node.hosts.checkpoint:Model", self._python, self._variables)
-        try:
-            loaded = self._call("load", str(folder), *self._options, timeout_s=None)
-        except PolicyError as error:
-            raise InputError(f"{source.name}: {error} (docs/training.md lists what runs)") from None
+        loaded = self._host.load(source.name, str(folder), *self._options, timeout_s=None)
         sizes = {k: v for k, v in loaded["sizes"].items() if camera_of(k) not in self._left_out}
-        self._model = model = Description(**loaded | {"sizes": sizes})
+        self._model = model = ModelDescription(**loaded | {"sizes": sizes})
         if mismatch := self._mismatch():
             raise InputError(f"{source.name} {mismatch}")
         if model.caveat and not self._identity:  # said again later, it would unblind a trial
@@ -102,18 +107,18 @@ class LeRobot:
         )
 
     def reset(self, seed: int, timeout_s: float) -> None:
-        if self._process and self._process.ended:
+        if self._host.ended:
             before = self._identity
             if self.connect(timeout_s).identity != before:
                 self.close()
                 raise PolicyLost(f"The checkpoint {self._path} has changed since it was loaded.")
-        self._call("reset", seed, timeout_s=timeout_s)
+        self._host.call("reset", seed, timeout_s=timeout_s)
 
     def infer(self, request: Request) -> Reply:
         frames = [self._features(frame) for frame in (*request.history, request.frame)]
         prefix = request.prefix if self._model.rtc else None
         arguments = frames, request.instruction, prefix, request.delay_ticks
-        rows = self._call("predict", *arguments, timeout_s=request.timeout_s)
+        rows = self._host.call("predict", *arguments, timeout_s=request.timeout_s)
         return Reply(rows, guided=prefix is not None)
 
     def infer_batch(self, requests: Sequence[Request]) -> list[Reply]:
@@ -122,32 +127,23 @@ class LeRobot:
             return [self.infer(request) for request in requests]
         batch = [[self._features(frame) for frame in (*r.history, r.frame)] for r in requests]
         tasks = [request.instruction for request in requests]
-        chunks = self._call("predict_batch", batch, tasks, timeout_s=requests[0].timeout_s)
+        chunks = self._host.call("predict_batch", batch, tasks, timeout_s=requests[0].timeout_s)
         return [Reply(rows) for rows in chunks]
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.close()
+        self._host.close()
 
-    def _call(self, method: str, *arguments: Any, timeout_s: float | None) -> Any:
-        if (process := self._process) is None:
-            raise PolicyLost(f"The checkpoint {self._path} is not loaded.")
-        try:
-            return process.call(method, *arguments, timeout_s=timeout_s)
-        except HostLost as error:
-            raise PolicyLost(f"The model's process {error}") from None
-        except HostedError as error:
-            if error.kind == "BadCheckpoint":
-                raise InputError(f"{self._path} {error.text}") from None
-            if method == "load" and error.kind in ("ImportError", "ModuleNotFoundError"):
-                # LeRobot goes on to advise an install, which may not be possible beside eva.
-                raise InputError(
-                    f"{self._path} does not load in {self._python or "eva's Python"}: "
-                    f"{error.text.partition('. ')[0]:.200}. Set policy.python to the python that "
-                    "trained it, or serve it to policy=lerobot_remote."
-                ) from None
-            raise PolicyError(f"LeRobot raised {error}") from None
+    def _explain(self, error: HostedError) -> EvaError | None:
+        if error.kind == "BadCheckpoint":
+            return InputError(f"{self._path} {error.text}")
+        if error.kind in ("ImportError", "ModuleNotFoundError"):
+            # LeRobot goes on to advise an install, which may not be possible beside eva.
+            return InputError(
+                f"{self._path} does not load in {self._python or "eva's Python"}: "
+                f"{error.text.partition('. ')[0]:.200}. Set policy.python to the python that "
+                "trained it, or serve it to policy=lerobot_remote."
+            )
+        return None
 
     def _mismatch(self) -> str | None:
         theirs = [camera_of(key) for key in self._model.sizes]

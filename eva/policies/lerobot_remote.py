@@ -30,7 +30,7 @@ NO_ANSWER = ("busy", "stale", "timeout")  # error codes that say nothing about t
 RETRY_S = 0.05
 
 
-class _Feature(BaseModel, extra="allow"):
+class _OfferedFeature(BaseModel, extra="allow"):
     name: str
     shape: list[PositiveInt]
     dtype: Literal["uint8", "float32", "float64"]
@@ -42,8 +42,8 @@ class _Capabilities(BaseModel, extra="allow"):
     prediction_steps: PositiveInt
     execution_steps: PositiveInt
     action_interval: PositiveFloat
-    features: list[_Feature]
-    action_feature: _Feature
+    features: list[_OfferedFeature]
+    action_feature: _OfferedFeature
     training_max_delay: int = 0
     rtc_horizon: int = 0
     model_action_dim: int | None = None  # given only where it differs from the action's width

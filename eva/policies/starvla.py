@@ -27,7 +27,7 @@ PING_TIMEOUT_S = 30.0
 TRAINING_SIZE = (224, 224)  # StarVLA's data loader stretches every picture to this
 
 
-class _Handshake(BaseModel):
+class _StarVlaHandshake(BaseModel):
     """An older server gives none of these."""
 
     available_unnorm_keys: list[str] | None = None
@@ -105,7 +105,7 @@ class StarVla:
         if self._statistics is not None:
             self._ranges = self._read_ranges(self._statistics)
         metadata = self._link.open(timeout_s)
-        handshake = self._remote.read(_Handshake, metadata)
+        handshake = self._remote.read(_StarVlaHandshake, metadata)
         self._check_unnorm_key(handshake)
         self._orders = {"action": self._order("action", handshake.action_keys, handshake)}
         if self._send_state:
@@ -170,7 +170,9 @@ class StarVla:
         fits = rows.shape[1] == self._widths["action"]
         return self._ranges["action"].expand(rows) if fits else rows
 
-    def _order(self, name: str, keys: Sequence[str] | None, handshake: _Handshake) -> list[int]:
+    def _order(
+        self, name: str, keys: Sequence[str] | None, handshake: _StarVlaHandshake
+    ) -> list[int]:
         columns = self._columns[name]
         only_joints = sorted(columns) == sorted(self._robot.names)
         same_dataset = self._unnorm_key in (None, handshake.default_unnorm_key)
@@ -197,7 +199,7 @@ class StarVla:
             )
         return sides[0], sides[1]
 
-    def _check_unnorm_key(self, handshake: _Handshake) -> None:
+    def _check_unnorm_key(self, handshake: _StarVlaHandshake) -> None:
         keys = handshake.available_unnorm_keys
         chosen = self._unnorm_key or handshake.default_unnorm_key or ""
         if keys and chosen not in keys and (chosen or len(keys) > 1):

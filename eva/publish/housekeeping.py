@@ -169,9 +169,9 @@ def _listing(campaign: Campaign) -> Listing:
             campaign.kind,
             campaign.header["created"],
             results.progress,
-            trials=len(results.ended),
-            blocks=len(campaign.ledger.blocks) if results.scheduled else None,
-            budget=results.design.protocol.blocks if results.scheduled else None,
+            trials=results.trial_count,
+            blocks=len(campaign.ledger.blocks) if results.kind.compared else None,
+            budget=results.design.protocol.blocks if results.kind.compared else None,
             note=" ".join(damage) or None,
         )
     except (EvaError, LookupError, TypeError, ValueError) as error:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from eva.campaign.doctor import attempt
-from eva.campaign.preflight import Finding
 from eva.core.errors import InputError
 from eva.core.text import redact
 from eva.design.job import Job
@@ -13,38 +11,39 @@ from eva.publish.destinations import check_mlflow_uri
 from eva.publish.mlflow.process import writer_process
 from eva.robots.body import recorded_as
 from eva.robots.description import Robot
+from eva.rollout.preflight import Check, CheckResult
 
 
-def check_destinations(job: Job, *, scheduled: bool = True) -> None:
+def check_destinations(job: Job) -> None:
     """Before the first trial, so that a wrong name or a missing login costs no robot time.
 
-    Only in a `scheduled` campaign do the candidates give the recording rate.
+    Only in a scheduled campaign do the candidates give the recording rate.
     """
     check_mlflow_uri(job.options.mlflow.uri)
     if job.options.hub.repo_id:
         from eva.publish.hub.upload import check_destination  # loads huggingface_hub
 
-        rate = {"fps": _one_rate(job.design)} if scheduled else {}
+        rate = {"fps": _one_rate(job.design)} if job.kind.scheduled else {}
         check_destination(job.options.hub, _conventions(job.design) | rate)
 
 
-def examine_destinations(job: Job) -> Iterator[Finding]:
-    """Ask each server that the job names, and go on past a fault."""
+def destination_checks(job: Job) -> Iterator[Check]:
+    """For the doctor, which also asks an MLflow server. One that is down stops no campaign."""
     check_mlflow_uri(uri := job.options.mlflow.uri)
     if uri and uri.startswith("http"):  # to open a database, MLflow would make its tables
-        yield from attempt("MLflow", lambda: _examine_mlflow(uri))
+        yield "MLflow", lambda: _examine_mlflow(uri)
     if job.options.hub.repo_id:
-        yield from attempt("Hub", lambda: _examine_hub(job))
+        yield "Hub", lambda: _examine_hub(job)
 
 
-def _examine_mlflow(uri: str) -> Iterator[Finding]:
+def _examine_mlflow(uri: str) -> Iterator[CheckResult]:
     writer_process().ask({"action": "ping", "uri": uri}, None)
-    yield Finding("MLflow", f"{redact(uri)} answers")
+    yield CheckResult("MLflow", f"{redact(uri)} answers")
 
 
-def _examine_hub(job: Job) -> Iterator[Finding]:
+def _examine_hub(job: Job) -> Iterator[CheckResult]:
     check_destinations(job)
-    yield Finding("Hub", f"{job.options.hub.repo_id} can take these trials")
+    yield CheckResult("Hub", f"{job.options.hub.repo_id} can take these trials")
 
 
 def _conventions(design: Design) -> dict[str, Any]:

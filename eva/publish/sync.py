@@ -16,6 +16,7 @@ from eva.publish.destinations import LOCAL, OFF
 from eva.publish.mlflow.process import MAX_REASON, writer_process
 from eva.publish.mlflow.tracking import prepare, track, withdraw
 from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri, tracked
+from eva.results.results import Results
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.store import Store
@@ -114,18 +115,20 @@ def prepare_views(campaign: Campaign, options: Options) -> None:
         threading.Thread(target=work, args=(uri,), name="views", daemon=True).start()
 
 
-def publish(campaign: Campaign, options: Options, display: Display, blind: bool = False) -> None:
-    """When a campaign ends or pauses. A blind operator is pointed to nothing that would unblind."""
+def publish(campaign: Campaign, options: Options, display: Display) -> None:
+    """When a campaign ends or pauses. While it is blind, nothing suggested would unblind it."""
     views = Views(campaign, display)
     views.refresh(options)
-    if blind:
+    if (results := Results(campaign)).blind:
         display.say(f"\nEvery trial is saved, in campaign {campaign.id}.")
+        if results.unscored:
+            display.say(f"Next:\n  {views.command('score', campaign.id, '--web')}")
         return
     places = {"Results": _short(campaign.path)}
     if (dataset_path(campaign) / "meta").exists():
         places["Dataset"] = _short(dataset_path(campaign))
     commands = [views.command("dashboard"), views.command("report", campaign.id)]
-    by_reward = campaign.header["design"]["protocol"]["endpoint"] == "total_reward"
+    by_reward = results.plan.endpoint == "total_reward"
     query = QUERY.format("total_reward" if by_reward else "score", campaign.id)
     commands.append(f'{views.command("sql")} "{query}"')
     uri, experiment = destinations.mlflow_uri(campaign), tracked(campaign).get("name")

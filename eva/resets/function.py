@@ -7,6 +7,7 @@ import numpy as np
 from eva.core.errors import InputError, RigFault
 from eva.core.hosting import HostedError
 from eva.core.interfaces import Mover
+from eva.core.rig import ResetEffect
 from eva.core.task import Task
 from eva.node.host import find
 from eva.robots.body import start_pose
@@ -15,6 +16,8 @@ from eva.robots.description import Robot
 
 class FunctionReset:
     """It runs in eva's process, since it steers the rig. A robot then goes to its start pose."""
+
+    effect = ResetEffect(homes=True)
 
     def __init__(self, function: str, robot: Robot | None = None) -> None:
         self._name, self._robot = function, robot

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from eva.core.interfaces import Deploy, Mover
 from eva.core.limits import MAX_TRIAL_S
+from eva.core.rig import ResetEffect
 from eva.core.task import Task, Text
 from eva.robots.body import start_pose
 from eva.robots.description import Robot
@@ -13,6 +14,8 @@ from eva.robots.description import Robot
 
 class PolicyReset:
     """It starts from the start pose, so that it treats every candidate's leavings alike."""
+
+    effect = ResetEffect(homes=True)
 
     def __init__(
         self,

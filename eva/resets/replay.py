@@ -7,6 +7,7 @@ from pydantic import NonNegativeInt
 
 from eva.core.errors import InputError
 from eva.core.interfaces import Mover
+from eva.core.rig import ResetEffect
 from eva.core.task import Task
 from eva.core.values import Floats
 from eva.episodes.names import ACTION, STATE
@@ -18,6 +19,8 @@ FURTHEST_RAD = 0.3  # from the joints to their commands, on average, and past a 
 
 class ReplayReset:
     """Its actions are absolute joint positions in the robot's own units, as eva records them."""
+
+    effect = ResetEffect(homes=True)
 
     def __init__(
         self,

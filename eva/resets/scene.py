@@ -4,6 +4,7 @@ from typing import Protocol, runtime_checkable
 
 from eva.core.errors import InputError
 from eva.core.interfaces import Mover, Simulator
+from eva.core.rig import ResetEffect
 from eva.core.task import Task
 from eva.core.values import Floats
 from eva.robots.body import start_pose
@@ -18,6 +19,8 @@ class _Placing(Protocol):
 
 class FreshScene:
     """A robot then goes to the start pose, if there is one: at once, if the simulator can."""
+
+    effect = ResetEffect(only_homes=True, draws=True)
 
     def __init__(self, simulator: Simulator, robot: Robot | None = None) -> None:
         self._simulator = simulator

@@ -26,9 +26,9 @@ class Analysis:
         self.design = Design.of(campaign)
         self.plan = replace(
             plan_of(self.design),
-            candidates=tuple(campaign.header["design"]["candidates"]),
-            paired=campaign.kind != "imported" or bool(campaign.ledger.blocks),
-            missing_is_void=campaign.kind == "imported",
+            candidates=tuple(Design.first_of(campaign).candidates),
+            paired=campaign.kind.recorded or bool(campaign.ledger.blocks),
+            missing_is_void=not campaign.kind.recorded,
         )
         self._levels = {c.name: levels for c, levels in self.design.protocol.crossed()}
         self._campaign = campaign

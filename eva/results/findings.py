@@ -33,26 +33,41 @@ NOTEBOOK_COLUMNS = (
 
 
 class Findings:
-    """A verdict and its figures. A caller that has run the test already passes `comparison`."""
+    """A verdict and its figures. All of them come from `outcomes` and `comparison`."""
 
-    def __init__(
-        self, outcomes: Sequence[Outcome], plan: AnalysisPlan, comparison: Comparison | None = None
-    ) -> None:
-        self.outcomes = outcomes
+    def __init__(self, outcomes: Sequence[Outcome], plan: AnalysisPlan) -> None:
+        self._outcomes = outcomes
         self.plan = plan
-        self.comparison = comparison or compare_blocks(outcomes, plan)
         self.names = list(dict.fromkeys([*plan.candidates, *(o.candidate for o in outcomes)]))
-        self._counting = {key: counting(block) for key, block in by_block(outcomes).items()}
-        contests: Sequence[Contest]
-        if plan.paired:
-            ranking = self.comparison.ranking()
-            contests = [Contest(pair, self._counting, ranking) for pair in self.comparison.pairs]
-        else:
-            ranking, contests = unpaired_contests(outcomes, plan)
-        self._ranking = ranking
-        self.contests = sorted(
-            contests, key=lambda pair: (ranking.index(pair.first), ranking.index(pair.second))
-        )
+
+    @property
+    def outcomes(self) -> Sequence[Outcome]:
+        return self._outcomes
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        return compare_blocks(self.outcomes, self.plan)
+
+    @cached_property
+    def contests(self) -> list[Contest]:
+        """Each pair that is tested, the best candidates' first."""
+        ranking, contests = self._ranked
+        return sorted(contests, key=lambda p: (ranking.index(p.first), ranking.index(p.second)))
+
+    @cached_property
+    def _ranked(self) -> tuple[list[str], Sequence[Contest]]:
+        if not self.plan.paired:
+            return unpaired_contests(self.outcomes, self.plan)
+        ranking = self.comparison.ranking()
+        return ranking, [Contest(pair, self._counting, ranking) for pair in self.comparison.pairs]
+
+    @property
+    def _ranking(self) -> list[str]:
+        return self._ranked[0]
+
+    @cached_property
+    def _counting(self) -> dict[int, dict[str, Outcome]]:
+        return {key: counting(block) for key, block in by_block(self.outcomes).items()}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.verdict}>"

@@ -31,7 +31,7 @@ type BlockKey = tuple[str, str, str]  # task, condition, and the block or seed
 UNNAMED = "imported trials"
 
 
-class Question(Settings):
+class ImportQuestion(Settings):
     """What is asked of imported trials."""
 
     baseline: str | None = None  # by default the one candidate, if any, with this word in its name
@@ -61,7 +61,7 @@ def compare(
         raise InputError(f"unpaired is {unpaired!r:.40}. Give True or False.")
     for role in columns.keys() - USUAL.keys():
         raise InputError(f"compare has no keyword {role}. {choices(role, list(USUAL))}")
-    question = parse(Question, {"baseline": baseline, "margin": margin, "alpha": alpha}, "")
+    question = parse(ImportQuestion, {"baseline": baseline, "margin": margin, "alpha": alpha}, "")
     levels = [name for name in trials.index.names if name and name not in trials.columns]
     table = trials.reset_index(levels) if levels else trials
     cells = as_text([table.columns, *table.astype(object).where(table.notna(), None).to_numpy()])
@@ -104,7 +104,9 @@ def read_files(
     return _unpaired(kept) if columns.get("block") == "" else kept
 
 
-def arrange(records: Sequence[Record], question: Question) -> tuple[list[Outcome], AnalysisPlan]:
+def arrange(
+    records: Sequence[Record], question: ImportQuestion
+) -> tuple[list[Outcome], AnalysisPlan]:
     """Every trial is used, since all have run."""
     safe = cache(redact)  # as a stored design has them
     records = [
@@ -155,7 +157,7 @@ def _spellings(records: Sequence[Record], role: str) -> list[str]:
     return list(spelt.values())
 
 
-def _baseline(names: list[str], question: Question) -> str | None:
+def _baseline(names: list[str], question: ImportQuestion) -> str | None:
     """A gate's answer turns on it, and `new_from_baseline` is none."""
     if question.baseline is None:
         called = [name for name in names if "baseline" in name.casefold()]

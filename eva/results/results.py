@@ -1,61 +1,158 @@
 """What a stored campaign has found, and how far it has come."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from html import escape
+from typing import TYPE_CHECKING, Literal, Self
 
+from eva.core.errors import InputError, StoreError
 from eva.results import audits
 from eva.results.analysis import Analysis
 from eva.results.curves import Tagged, curve, varying
 from eva.results.findings import Findings
+from eva.results.outcomes import Outcome
 from eva.results.tables import Rows
 from eva.results.wording import counted, listed
+from eva.stats.comparison import Comparison, Gate
 from eva.store import events
 from eva.store.campaign import Campaign
+from eva.store.ledger import Ledger, Trial
 
 if TYPE_CHECKING:
     import pandas as pd
 
 State = Literal["running", "paused", "waiting for scores", "over"]
-SESSIONS = {"debug": "debugging trial", "collect": "demonstration"}
+BLIND = (
+    "It is blind: names and standings could sway whoever runs or scores its trials. "
+    "--unblind shows them, and the final report will say so."
+)
 
 
 class Results(Findings):
     """A campaign as of its log's last reading. Practice trials never count.
 
-    Debugging and collecting sessions have figures too, but no pairs.
+    This is the one owner of blindness. While a campaign is blind, whatever would tie a trial or a
+    standing to a candidate raises InputError. `unblind` is the way past that, and so is `look`: the
+    first such reading is then logged under that name. `read` puts another rating in a trial's
+    place. Debugging and collecting sessions have figures too, but no pairs.
     """
 
-    def __init__(self, campaign: Campaign) -> None:
-        self.campaign = campaign
-        self.ledger = ledger = campaign.ledger
-        self.imported = campaign.kind == "imported"
-        self.scheduled = campaign.kind == "campaign" or self.imported
-        self._analysis = analysis = Analysis(campaign)
+    def __init__(
+        self,
+        campaign: Campaign,
+        look: str | None = None,
+        read: Callable[[Trial], Trial] = lambda trial: trial,
+    ) -> None:
+        self.campaign, self.kind = campaign, campaign.kind
+        self._ledger = ledger = campaign.ledger
+        self._analysis = analysis = Analysis(campaign, read)
         self.design = analysis.design
-        self.ended = [t for t in ledger.trials.values() if t.ending and not t.practice]
-        self.trials_left = analysis.remaining() if campaign.kind == "campaign" else 0  # at most
-        self.unscored = list(filter(analysis.needs_score, self.ended))  # they wait for a person
+        self._ended = [t for t in ledger.trials.values() if t.ending and not t.practice]
+        self.trial_count, self.block_count = len(self._ended), len(ledger.blocks)
+        self.trials_left = analysis.remaining() if self.kind.scheduled else 0  # at most
+        self.unscored = sum(map(analysis.needs_score, self._ended))  # they wait for a person
         self.audited = any(block.audited for block in ledger.blocks)
-        described = audits.described(ledger, self.ended, analysis.comparison.blocks)
-        outcomes = [analysis.outcome(trial) for trial in described]
-        if self.scheduled:
-            super().__init__(outcomes, analysis.plan, analysis.comparison)
-        else:
-            super().__init__(outcomes, replace(analysis.plan, candidates=(), baseline=None))
+        described = audits.described(ledger, self._ended, analysis.comparison.blocks)
+        plan = analysis.plan
+        if not self.kind.compared:
+            plan = replace(plan, candidates=(), baseline=None)
+        super().__init__([analysis.outcome(trial) for trial in described], plan)
         # In the design's order, which a later amendment only adds to.
-        planned = list(self.design.candidates) if self.scheduled else []
+        planned = list(self.design.candidates) if self.kind.compared else []
         self.names = list(dict.fromkeys([*planned, *(t.candidate for t in ledger.trials.values())]))
+        unfinished = bool(self.unscored or self.trials_left or analysis.waiting)
+        # A campaign that a person scores is blind until it is over.
+        self.blind = unfinished and (bool(self.unscored) or self.audited or _person_scores(ledger))
+        self.blind &= self.kind.scheduled
+        self.hidden = self.blind  # and this object has not been let past that
+        self._look = look
+
+    @classmethod
+    def revealed(cls, campaign: Campaign, read: Callable[[Trial], Trial] = lambda t: t) -> Self:
+        """For a file that always names the candidates, and after a look that has been logged."""
+        results = cls(campaign, read=read)
+        results.hidden = False
+        return results
+
+    @classmethod
+    def blind_among(cls, campaigns: Iterable[Campaign]) -> Iterator[Self]:
+        """Those that no person has had a part in are passed over without an analysis."""
+        for campaign in campaigns:
+            with suppress(StoreError):  # a damaged campaign shows nothing
+                ledger = campaign.ledger
+                settled = all(t.status in ("scored", "void") for t in ledger.trials.values())
+                if (_person_scores(ledger) or not settled) and (results := cls(campaign)).blind:
+                    yield results
+
+    def unblind(self, where: str) -> Self:
+        """The same with its names and standings. If it is blind, that is logged first."""
+        if not self.hidden:
+            return self
+        campaign = Campaign(self.campaign.path, self.campaign.root)  # others may be reading ours
+        event, newest = (
+            events.Unblinded(where=where, trials=self.trial_count),
+            campaign.ledger.newest,
+        )
+        if not (isinstance(newest, events.Unblinded) and newest.facts == event.facts):
+            campaign.log(event)
+        return self.revealed(campaign)
+
+    @property
+    def while_blind(self) -> list[str]:
+        """All that is said of a blind campaign, beside its progress."""
+        waiting = f"Waiting for a score (eva score): {counted(self.unscored, 'trial')}."
+        # Final totals do not tell an auditor whose trial is on the screen. Growing ones would.
+        if not self.trials_left and (whole := self.revealed(self.campaign)).awaits_audits:
+            return [waiting, whole.headline, whole.explanation]
+        return [waiting, BLIND] if self.unscored else [BLIND]
+
+    @property
+    def gate(self) -> Gate | None:
+        """A blind campaign's is undecided, whoever asks: its scores are not all in."""
+        return "undecided" if self.blind and self.plan.margin is not None else super().gate
+
+    @property
+    def outcomes(self) -> Sequence[Outcome]:
+        self._show()
+        return self._outcomes
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        self._show()
+        return self._analysis.comparison if self.kind.compared else super().comparison
+
+    @property
+    def ledger(self) -> Ledger:
+        self._show()
+        return self._ledger
+
+    @property
+    def ended(self) -> list[Trial]:
+        self._show()
+        return self._ended
+
+    def _show(self) -> None:
+        if self.hidden:
+            if self._look is None:
+                raise InputError(f"{self.campaign.name} is not over. {BLIND}")
+            self.unblind(self._look)
+            self.hidden = False
 
     def __repr__(self) -> str:
-        return f"<Results of {self.campaign.name} ({self.state}, {self.progress}): {self.verdict}>"
+        verdict = "It is blind." if self.hidden else self.verdict
+        return f"<Results of {self.campaign.name} ({self.state}, {self.progress}): {verdict}>"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self))}</p>" if self.hidden else super()._repr_html_()
 
     @cached_property
     def trials(self) -> "pd.DataFrame":
         """This campaign's rows of the SQL view `trials`."""
         from eva.store.index import trials_table  # loads DuckDB
 
+        self._show()
         return trials_table(Campaign(self.campaign.path)).to_pandas()
 
     @cached_property
@@ -78,8 +175,10 @@ class Results(Findings):
 
     @property
     def state(self) -> State:
-        if self.trials_left or not self.scheduled:
-            return "running" if self.campaign.running else "paused" if self.scheduled else "over"
+        if self.trials_left or not self.kind.compared:
+            return (
+                "running" if self.campaign.running else "paused" if self.kind.compared else "over"
+            )
         return "waiting for scores" if self._analysis.waiting else "over"
 
     @property
@@ -87,24 +186,9 @@ class Results(Findings):
         return self.state == "over"
 
     @property
-    def blind(self) -> bool:
-        """Whether names and standings could still sway a person who runs or scores its trials."""
-        if self.scheduled and self.unscored:
-            return True
-        opened = self.ledger.of_kind(events.Opened)
-        return bool(opened and opened[-1].blind) and not self.over
-
-    def unblind(self, where: str) -> None:
-        """Log that a blind campaign's names and standings are about to be shown."""
-        logged = [look.facts for look in self.ledger.of_kind(events.Unblinded)]
-        event = events.Unblinded(where=where, trials=len(self.ended))
-        if self.blind and event.facts not in logged:
-            Campaign(self.campaign.path).log(event)  # other threads may be reading this ledger
-
-    @property
     def instructions(self) -> list[str]:
         """Of the protocol. In a session, a person may have typed others."""
-        ran = [trial.instruction for trial in self.ended if not self.scheduled]
+        ran = [trial.instruction for trial in self._ended if not self.kind.compared]
         return list(dict.fromkeys(ran or self.plan.tasks.values()))
 
     @property
@@ -114,7 +198,7 @@ class Results(Findings):
 
     @property
     def rig(self) -> str:
-        if self.imported:
+        if not self.kind.recorded:
             return "imported"
         rig = self.design.rig
         return (
@@ -128,34 +212,36 @@ class Results(Findings):
     @property
     def progress(self) -> str:
         """How far it has come. This gives away no standings."""
-        if not self.scheduled:
-            return f"{self._kept()} kept" if self.campaign.kind == "collect" else self._recorded()
-        if self.imported:
-            return counted(len(self.ended), "imported trial")
+        if not self.kind.compared:
+            return f"{self._kept()} kept" if self.kind.demonstrated else self._recorded()
+        if not self.kind.recorded:
+            return counted(self.trial_count, "imported trial")
         budget, blocks = self.plan.budget, self._analysis.closed_blocks
         early = ", stopped early" if not self.trials_left and blocks < budget else ""
-        trials = counted(len(self.ended), "trial")
+        trials = counted(self.trial_count, "trial")
         return f"{blocks:,} of {counted(budget, 'block')}, {trials}{early}"
 
     def _recorded(self) -> str:
-        return counted(len(self.ended), SESSIONS[self.campaign.kind])
+        return counted(
+            self.trial_count, "demonstration" if self.kind.demonstrated else "debugging trial"
+        )
 
     def _kept(self) -> str:
-        return f"{sum(bool(trial.success) for trial in self.ended)} of {self._recorded()}"
+        return f"{sum(bool(trial.success) for trial in self._ended)} of {self._recorded()}"
 
     @cached_property
     def headline(self) -> str:
-        if self.campaign.kind == "collect":
+        if self.kind.demonstrated:
             return f"Kept: {self._kept()}."
         if self.awaits_audits:
-            return f"No verdict yet. Waiting for an audit: {counted(len(self.unscored), 'trial')}."
+            return f"No verdict yet. Waiting for an audit: {counted(self.unscored, 'trial')}."
         return super().headline
 
     @cached_property
     def paragraphs(self) -> list[str]:
         if self.awaits_audits:
-            return [f"{audits.judges_standings(self.ledger)} Run eva score --web.".strip()]
-        return [] if self.campaign.kind == "collect" else super().paragraphs
+            return [f"{audits.judges_standings(self._ledger)} Run eva score --web.".strip()]
+        return [] if self.kind.demonstrated else super().paragraphs
 
     @property
     def awaits_audits(self) -> bool:
@@ -165,25 +251,25 @@ class Results(Findings):
 
     @property
     def conditions_not_run(self) -> list[str]:
-        ran = {trial.condition for trial in self.ended if trial.status != "void"}
+        ran = {trial.condition for trial in self._ended if trial.status != "void"}
         return [condition for condition in self.plan.tasks if condition not in ran]
 
     def _audit_notes(self) -> Iterator[str]:
-        yield audits.describe_audits(self.ledger)
-        if self.outcomes and len(self.outcomes) < len(self.ended):
+        yield audits.describe_audits(self._ledger)
+        if self.outcomes and len(self.outcomes) < self.trial_count:
             yield audits.SAMPLE
         if not self.awaits_audits:
-            yield audits.judges_standings(self.ledger)
+            yield audits.judges_standings(self._ledger)
             if self.unscored:
-                yield f"Waiting for an audit: {counted(len(self.unscored), 'trial')}."
+                yield f"Waiting for an audit: {counted(self.unscored, 'trial')}."
 
     def _nothing(self) -> str:
-        return "No trial has been audited" if self.audited and self.ended else super()._nothing()
+        return "No trial has been audited" if self.audited and self._ended else super()._nothing()
 
     @cached_property
     def caveats(self) -> list[str]:
         caveats = [*super().caveats, *filter(None, self._audit_notes() if self.audited else ())]
-        if looks := self.ledger.of_kind(events.Unblinded):
+        if looks := self._ledger.of_kind(events.Unblinded):
             caveats.append(
                 f"It was unblinded {counted(len(looks), 'time')} before its end, "
                 f"first after {counted(looks[0].trials, 'trial')}."
@@ -192,17 +278,22 @@ class Results(Findings):
 
     @property
     def policy_caveats(self) -> list[str]:
-        latest = self.ledger.handshakes
+        latest = self._ledger.handshakes
         return list(dict.fromkeys(filter(None, (event.caveat for event in latest.values()))))
 
     @property
     def origins(self) -> list[str]:
-        if self.imported:
+        if not self.kind.recorded:
             return ["These trials were imported: eva did not choose their order or score them."]
         simulated = ["These results are simulated."] if self.design.rig.simulated else []
-        names = list(dict.fromkeys(e.candidate for e in self.ledger.of_kind(events.Unmatched)))
+        names = list(dict.fromkeys(e.candidate for e in self._ledger.of_kind(events.Unmatched)))
         unmatched = f"Nothing identifies the weights of {listed(names)}, so they could not be "
         paused = [f"{unmatched}matched across a pause."] if names else []
-        if any(trial.judged and trial.judged.final for trial in self.ended):
+        if any(trial.judged and trial.judged.final for trial in self._ended):
             simulated.append(audits.DECLARED)
         return [*simulated, *self.policy_caveats, *paused, *self.campaign.damage()]
+
+
+def _person_scores(ledger: Ledger) -> bool:
+    """As its newest runner said."""
+    return any(event.blind for event in ledger.of_kind(events.Opened)[-1:])

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from eva.core.values import Floats
-from eva.robots.chain import Capsule, Chain, Mount, Step
+from eva.robots.chain import Capsule, Chain, Mount, PathJoint
 from eva.robots.description import Group, Robot
 
 THICKNESS = 0.06  # of an arm's length: the radius of a link that the chain gives no capsules
@@ -23,7 +23,7 @@ class PlacedCapsule:
     link: str
     arms: tuple[str, ...]  # whose part it is
     mount: Mount
-    steps: tuple[Step, ...]  # the moving joints from the mount to it
+    steps: tuple[PathJoint, ...]  # the moving joints from the mount to it
     ends: Floats  # (2, 3) in the frame of the last step, or of the mount
     radius: float
 

@@ -104,7 +104,7 @@ class Joint(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class PathJoint:
     """A moving joint on a path."""
 
     joint: Joint
@@ -122,7 +122,7 @@ class Step:
 class SerialPath:
     """The moving joints that lead from the chain's root to one link."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[PathJoint, ...]
     tip: Floats  # (4, 4) from the last step to the link
 
     def matrices(self, joints: Floats) -> Floats:
@@ -242,7 +242,7 @@ class Chain(Settings):
                 own = driven.joint == joint.name
                 origin = origin @ joint.motion(driven.offset) if driven.offset else origin
                 multiplier = None if own else driven.multiplier
-                steps.append(Step(joint, origin, columns[driven.joint], multiplier))
+                steps.append(PathJoint(joint, origin, columns[driven.joint], multiplier))
                 origin = np.eye(4)
             elif still := next((each for each in sources[::-1] if each.joint in held), None):
                 origin = origin @ joint.motion(still.multiplier * held[still.joint] + still.offset)

@@ -24,7 +24,7 @@ from eva.robots.kinematics import ROOT, WORLD
 UNUSED = "unused"  # a column that is ignored when read, and zero when written
 
 
-class Column(NamedTuple):
+class PolicyColumn(NamedTuple):
     """A quantity in eva's units. The policy's value is `quantity * scale + offset`."""
 
     group: str
@@ -53,10 +53,10 @@ class ColumnMap:
 
     def __init__(
         self,
-        quantities: Sequence[Column],
+        quantities: Sequence[PolicyColumn],
         convention: Convention,
         key: str,
-        extras: Sequence[Column] = (),
+        extras: Sequence[PolicyColumn] = (),
     ) -> None:
         self.quantities, self._key = (*quantities, *extras), key
         order = convention.order or [column.name for column in quantities]
@@ -122,7 +122,9 @@ class ColumnMap:
         return [(index, 1 if name == entry else -1) for index in selections[name]]
 
 
-def joint_columns(robot: Robot, convention: Convention, key: str, step: float = 1) -> list[Column]:
+def joint_columns(
+    robot: Robot, convention: Convention, key: str, step: float = 1
+) -> list[PolicyColumn]:
     """eva's vector. A policy's value of 1 stands for `step` of its angular unit."""
     own = convention if isinstance(convention, JointPosition) else None
     columns = []
@@ -134,15 +136,17 @@ def joint_columns(robot: Robot, convention: Convention, key: str, step: float = 
         if own and not group.velocity:
             scales = np.full(len(scales), PER_RADIAN[own.units])
         pairs = zip(group.joints, scales / step, strict=True)
-        columns += [Column(name, "joints", joint, scale) for joint, scale in pairs]
+        columns += [PolicyColumn(name, "joints", joint, scale) for joint, scale in pairs]
         if group.gripper:
             if not (ends := own.gripper if own else group.gripper):
                 raise InputError(f"{key}.gripper is null, but {name} has one. Set closed and open.")
-            columns.append(Column(name, "gripper", "gripper", ends.open - ends.closed, ends.closed))
+            columns.append(
+                PolicyColumn(name, "gripper", "gripper", ends.open - ends.closed, ends.closed)
+            )
     return columns
 
 
-def pose_columns(robot: Robot, convention: ToolPose, key: str) -> list[Column]:
+def pose_columns(robot: Robot, convention: ToolPose, key: str) -> list[PolicyColumn]:
     """eva's vector, with each arm's joints replaced by its position and rotation."""
     _check_links(robot, convention, key)
     scale = 1.0
@@ -152,9 +156,11 @@ def pose_columns(robot: Robot, convention: ToolPose, key: str) -> list[Column]:
     joints, columns = joint_columns(robot, convention, key), []
     for name, span in robot.spans.items():
         if name in robot.arms:
-            columns += [Column(name, "position", a, 1 / convention.position_scale) for a in "xyz"]
+            columns += [
+                PolicyColumn(name, "position", a, 1 / convention.position_scale) for a in "xyz"
+            ]
             labels = ROTATION_COLUMNS[convention.rotation]
-            columns += [Column(name, "rotation", label, scale) for label in labels]
+            columns += [PolicyColumn(name, "rotation", label, scale) for label in labels]
         columns += [c for c in joints[span] if c.part == "gripper" or name not in robot.arms]
     return columns
 

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from eva.core.settings import Settings, choices
 from eva.core.values import STATE, Floats
-from eva.robots.chain import Axis, Chain, Mount, SerialPath, Step, Vector
+from eva.robots.chain import Axis, Chain, Mount, PathJoint, SerialPath, Vector
 
 # LeRobot's normalized -100 to 100 spans each joint's own range, so its figure is only typical.
 PER_RADIAN = {"radians": 1.0, "degrees": 180 / np.pi, "normalized": 180 / np.pi}
@@ -188,7 +188,7 @@ class Robot(Settings):
                     self._check_limits(step)
         return self
 
-    def _check_limits(self, step: Step) -> None:
+    def _check_limits(self, step: PathJoint) -> None:
         joint, column = step.joint, step.column
         if joint.type == "prismatic" and self.units == "degrees":
             raise ValueError(f"units must be radians, since {joint.name} slides, in metres.")

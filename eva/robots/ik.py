@@ -17,7 +17,7 @@ import numpy as np
 from eva.core.errors import InputError
 from eva.core.limits import MAX_CHUNK_ROWS
 from eva.core.values import Floats
-from eva.robots.chain import SerialPath, Step
+from eva.robots.chain import PathJoint, SerialPath
 from eva.robots.description import Robot
 from eva.robots.kinematics import WORLD, Pose, in_frame
 
@@ -65,7 +65,7 @@ class Solver:
         return Solution(result, solved[:, -2], solved[:, -1])
 
 
-def _links(steps: tuple[Step, ...], tip: Floats) -> Any:
+def _links(steps: tuple[PathJoint, ...], tip: Floats) -> Any:
     """For each joint and then the tool: wxyz, xyz and a twist, linear part first."""
     origins = Pose.of(np.array([*(step.origin for step in steps), tip]))
     twists = np.array([*(step.joint.twist for step in steps), np.zeros((4, 4))])

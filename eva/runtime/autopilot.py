@@ -11,7 +11,7 @@ from eva.core.rows import ChunkRow, TickRow
 from eva.core.values import Chunk, Floats, Observation, Request, Target
 from eva.runtime.guard import Guard
 from eva.runtime.pilot import Move, Tick
-from eva.runtime.policy_client import Answer, PolicyClient
+from eva.runtime.policy_client import CheckedReply, PolicyClient
 
 _ALIGNED = 1e-3  # of a tick
 
@@ -122,7 +122,7 @@ class Autopilot:
             self._strategy.merge(chunk, self._cursor)
             self._record(chunk, answer, tick)
 
-    def _record(self, chunk: Chunk, answer: Answer, tick: Tick) -> None:
+    def _record(self, chunk: Chunk, answer: CheckedReply, tick: Tick) -> None:
         row = ChunkRow(
             chunk=chunk.number,
             captured_s=self._asked.tick.captured_s,

@@ -13,7 +13,7 @@ from eva.core.values import Ending, Floats, Observation
 from eva.robots.description import Robot
 from eva.robots.routes import find_route, self_collision
 from eva.runtime.guard import Guard
-from eva.runtime.loop import Loop, Motion, Outcome
+from eva.runtime.loop import Loop, Motion, MotionEnd
 from eva.runtime.pilot import Playback
 from eva.runtime.route import Route
 
@@ -61,7 +61,7 @@ class Deployment:
         """Start the next run from where the robot stands."""
         self.state = "ready"
 
-    def home(self, pose: Floats, rate_hz: float, stop: Callable[[], Ending | None]) -> Outcome:
+    def home(self, pose: Floats, rate_hz: float, stop: Callable[[], Ending | None]) -> MotionEnd:
         """Move slowly to `pose`. The outcome is `finished` once the arm has really arrived.
 
         If there is no clear route, it is `unsafe_action`, and nothing has been sent.
@@ -77,7 +77,7 @@ class Deployment:
             route = Route(robot, settings, find_route(robot, self._hold(), pose), rate_hz)
         except UnsafeAction as error:
             self.state = "idle"
-            return Outcome(error.ending, 0.0, str(error))
+            return MotionEnd(error.ending, 0.0, str(error))
 
         def watch(time_s: float, observation: Observation) -> Ending | None:
             return "finished" if route.has_arrived(observation.joints) else stop()
@@ -88,7 +88,7 @@ class Deployment:
             replace(outcome, ending="rig_fault") if outcome.ending == "unsafe_action" else outcome
         )
 
-    def play(self, actions: Floats, rate_hz: float, stop: Callable[[], Ending | None]) -> Outcome:
+    def play(self, actions: Floats, rate_hz: float, stop: Callable[[], Ending | None]) -> MotionEnd:
         """Send (n, width) actions. The guard sees them all before the first leaves."""
         self.guard.check_rows(actions[:1], self.guard.body.names)
         self.guard.check_chunk(actions, self.observe().joints, self._hold(), rate_hz)
@@ -99,7 +99,7 @@ class Deployment:
 
         return self._approach(Motion(pilot, watch, np.inf, rate_hz))
 
-    def run(self, run: Motion) -> Outcome:
+    def run(self, run: Motion) -> MotionEnd:
         """Drive the loop once. Raises RigFault, having sent nothing, if it cannot begin."""
         if self.state != "ready":
             raise RuntimeError(f"A run starts from ready, not from {self.state}.")
@@ -120,7 +120,7 @@ class Deployment:
         if self.leader:
             self.leader.release()
 
-    def _approach(self, motion: Motion) -> Outcome:
+    def _approach(self, motion: Motion) -> MotionEnd:
         """A motion after which, if it finishes, a trial can start."""
         self.stay()
         outcome = self.run(motion)

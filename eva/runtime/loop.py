@@ -67,7 +67,7 @@ class Motion:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MotionEnd:
     """How a run ended."""
 
     ending: Ending
@@ -105,20 +105,20 @@ class Loop:
         self._age_s = 0.0  # of the last joint state
         self._misled_s = -math.inf  # when a command was last held back to an old state
 
-    def drive(self) -> Outcome:
+    def drive(self) -> MotionEnd:
         """Run to the end, and leave the rig holding however that comes."""
         try:
             outcome = self._repeat()
         except TrialError as error:
             self._error = error
-            outcome = Outcome(error.ending, self._since(self._clock.now()), str(error))
+            outcome = MotionEnd(error.ending, self._since(self._clock.now()), str(error))
         finally:
             with suppress(TrialError):
                 self._halt()
         try:
             self._check_node(outcome)
         except RigFault as fault:
-            return Outcome(fault.ending, outcome.duration_s, str(fault))
+            return MotionEnd(fault.ending, outcome.duration_s, str(fault))
         return outcome
 
     def settle(self) -> None:
@@ -140,7 +140,7 @@ class Loop:
                 self._transport.send(command)
                 self.command = command
 
-    def _check_node(self, outcome: Outcome) -> None:
+    def _check_node(self, outcome: MotionEnd) -> None:
         """Raises RigFault if a node that hung is behind the ending, and so no candidate is."""
         # Nothing may delay the release of a leader arm.
         if outcome.ending in VOIDS or self._led or not isinstance(self._guard, RobotGuard):
@@ -161,7 +161,7 @@ class Loop:
             self.command = self._guard.holding(self.command)
             self._transport.send(self.command)
 
-    def _repeat(self) -> Outcome:
+    def _repeat(self) -> MotionEnd:
         slot, rate_hz = 0, self._run.rate_hz
         while True:
             self._clock.sleep_until(self._start + slot / rate_hz)
@@ -173,7 +173,7 @@ class Loop:
             if not usable:
                 self._halt()
             elif ending := self._cycle(observation, slot / rate_hz, time_s):
-                return Outcome(ending, time_s)
+                return MotionEnd(ending, time_s)
             slot += 1
 
     def _is_usable(self, observation: Observation, time_s: float, late_s: float) -> bool:

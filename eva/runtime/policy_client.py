@@ -41,7 +41,7 @@ EARLY_S = 1e-6  # so that a latency of exactly n ticks takes n ticks
 
 
 @dataclass(frozen=True)
-class Answer:
+class CheckedReply:
     """A reply that has passed the guard, up to its `fault`."""
 
     rows: Floats  # as returned
@@ -90,7 +90,7 @@ class PolicyClient:
         self._clock = clock
         self._worker = Worker("policy")
         self._draws = random.Random(0)  # of latencies
-        self._flight: tuple[Future[Answer], float] | None = None  # and when it left
+        self._flight: tuple[Future[CheckedReply], float] | None = None  # and when it left
 
     @property
     def busy(self) -> bool:
@@ -176,7 +176,7 @@ class PolicyClient:
     def ask(self, request: Request, measured: Floats, commanded: Floats, guard: Guard) -> None:
         """Send a request. The reply is decoded and checked off the control thread."""
 
-        def answer() -> Answer:
+        def answer() -> CheckedReply:
             reply, latency_s = self._infer(request)
             if request.prefix is not None and not reply.guided:
                 raise PolicyError("The policy did not confirm that it used the RTC prefix.")
@@ -184,11 +184,11 @@ class PolicyClient:
             targets = self.space.decode(rows, measured)
             rate_hz = self.settings.rate_hz
             fault = first_fault(targets, self.space, guard, measured, commanded, rate_hz)
-            return Answer(rows, targets, reply.guided, latency_s, fault)
+            return CheckedReply(rows, targets, reply.guided, latency_s, fault)
 
         self._flight = self._worker.submit(answer), self._clock.now()
 
-    def poll(self) -> Answer | None:
+    def poll(self) -> CheckedReply | None:
         """The reply, once it is due. Raises what the request raised."""
         if self._flight is None:
             return None

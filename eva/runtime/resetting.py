@@ -14,13 +14,13 @@ from eva.core.values import Ending, Floats, Observation
 from eva.robots.description import Robot
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.deployment import Deployment
-from eva.runtime.loop import Motion, Outcome, Unrecorded
+from eva.runtime.loop import Motion, MotionEnd, Unrecorded
 from eva.runtime.policy_client import PolicyClient
 
 type StopCheck = Callable[[], Ending | None]
 
 
-class Unfinished(Outcome):
+class Unfinished(MotionEnd):
     """The reset itself gave up. No motion went wrong, so it is safe to try again."""
 
 
@@ -35,7 +35,7 @@ class ResetPolicy:
 
 def run_reset(
     reset: Reset, deployment: Deployment, task: Task, seed: int, rate_hz: float, stop: StopCheck
-) -> Outcome:
+) -> MotionEnd:
     """The outcome is `finished` if a trial can start. `rate_hz` is that of moves to a pose."""
     try:
         reset.run(_GuardedRig(deployment, rate_hz, stop), task, seed)
@@ -43,22 +43,22 @@ def run_reset(
         return halted.outcome
     except UnsafeAction as error:
         cause = str(error).replace(" in policy.actions", "")  # no policy has a part in it
-        return Outcome(error.ending, 0.0, f"The guard refused the reset. {cause}")
+        return MotionEnd(error.ending, 0.0, f"The guard refused the reset. {cause}")
     except TrialError as error:
         gave_up = isinstance(error, RigFault) and not isinstance(error, MotorFault)
-        return (Unfinished if gave_up else Outcome)(error.ending, 0.0, str(error))
+        return (Unfinished if gave_up else MotionEnd)(error.ending, 0.0, str(error))
     except EvaError:
         raise
     except (Exception, SystemExit) as error:
-        return Outcome("rig_fault", 0.0, f"The reset raised {HostedError.of(error)}")
+        return MotionEnd("rig_fault", 0.0, f"The reset raised {HostedError.of(error)}")
     deployment.stay()
-    return Outcome("finished", 0.0)
+    return MotionEnd("finished", 0.0)
 
 
 class _Halted(BaseException):
     """No `except Exception` in a reset can carry on after a stop."""
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: MotionEnd) -> None:
         self.outcome = outcome
 
 
@@ -99,13 +99,13 @@ class _GuardedRig:
             motion = Motion(pilot, lambda *_: self._stop(), time_limit_s, rate_hz)
             outcome = self._deployment.run(motion)
         except TrialError as error:
-            outcome = Outcome(error.ending, 0.0, str(error))
+            outcome = MotionEnd(error.ending, 0.0, str(error))
         if outcome.ending != "timed_out":
-            kind = Unfinished if outcome.ending in ("policy_error", "policy_lost") else Outcome
+            kind = Unfinished if outcome.ending in ("policy_error", "policy_lost") else MotionEnd
             error_text = outcome.error and f"While the reset's policy drove: {outcome.error}"
             raise _Halted(kind(outcome.ending, outcome.duration_s, error_text))
 
 
-def _require_finished(outcome: Outcome) -> None:
+def _require_finished(outcome: MotionEnd) -> None:
     if outcome.ending != "finished":
         raise _Halted(outcome)

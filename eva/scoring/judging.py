@@ -7,10 +7,12 @@ from eva.core.hosting import HostedError
 from eva.core.interfaces import Judge, Reviewer
 from eva.core.settings import build, target_class
 from eva.core.task import Task
+from eva.core.text import redact
 from eva.core.values import Ending, Observation
 from eva.design.locked import PERSON, Design
 from eva.runtime.resetting import StopCheck
 from eva.scoring.judge_client import JudgeClient
+from eva.store.events import TrialRecord
 
 
 class Attendant(Protocol):
@@ -18,6 +20,8 @@ class Attendant(Protocol):
 
     marks_s: list[float]  # when each milestone was reached
     final: bool  # nobody will confirm the marks
+    flags: list[str]  # to add to the trial's
+    metrics: dict[str, float | None]  # likewise
 
     def watch(self, time_s: float, observation: Observation) -> Ending | None: ...
 
@@ -29,6 +33,8 @@ class Nobody:
 
     def __init__(self, stop: StopCheck) -> None:
         self.marks_s: list[float] = []
+        self.flags: list[str] = []
+        self.metrics: dict[str, float | None] = {}
         self._stop = stop
 
     def watch(self, time_s: float, observation: Observation) -> Ending | None:
@@ -71,21 +77,29 @@ class RigJudge:
 class Judging:
     """Adds what the judge sees to the attendant's marks. A judge that fails loses no trial."""
 
-    def __init__(self, judge: Judge, task: Task, attendant: Attendant) -> None:
+    def __init__(self, judge: RigJudge, task: Task, attendant: Attendant) -> None:
         self.error: str | None = None
-        self._judge = judge
+        self._judge, self._live = judge.watcher, judge.live
         self._attendant = attendant
         self._most, self._seen = len(task.milestones), 0
         try:
-            judge.start(task)
+            self._judge.start(task)
         except Exception as error:
             self._fail(error)
 
-    @property
-    def reached(self) -> int | None:
-        """The score, unless a person has yet to give it."""
-        final = self._judge.final and self._attendant.final and not self.error
-        return len(self._attendant.marks_s) if final else None
+    def scored(self, record: TrialRecord) -> TrialRecord:
+        """With its marks, and its score unless a person has yet to give that."""
+        attendant, marks_s = self._attendant, list(self._attendant.marks_s)
+        final = self._judge.final and attendant.final and not self.error
+        proposes = self.unconfirmed and self._live and not self.error
+        return record.but(
+            marks_s=[] if self.unconfirmed else marks_s,
+            reached=len(marks_s) if final else None,
+            error=record.error or (self.error and redact(self.error)),
+            flags=[*record.flags, *["judge_failed"] * bool(self.error), *attendant.flags],
+            metrics=record.metrics | attendant.metrics,
+            **({"proposed_s": marks_s} if proposes else {}),
+        )
 
     @property
     def unconfirmed(self) -> bool:

@@ -31,7 +31,7 @@ class Rater:
         self.rated: list[int] = []  # in this sitting, in order
         self._share, self._everything = share, everything
         self._sample = [] if share is None else sample_to_rate(campaign, share)
-        if self._sample and campaign.kind == "imported":
+        if self._sample and not campaign.kind.recorded:
             raise InputError("Imported trials have no video to rate a second time.")
         if any(campaign.is_pruned(trial.number) for trial in self._sample):
             raise InputError(f"{campaign.id} was pruned, so it has no video to rate a second time.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from eva.core.draws import draw
 from eva.design.locked import Design
-from eva.results.analysis import Analysis
+from eva.results.results import Results
 from eva.stats.descriptive import cohen_kappa
 from eva.store.campaign import Campaign
 from eva.store.events import Audited
@@ -20,7 +20,7 @@ class Agreement:
     conflicts: list[tuple[Trial, int]]  # and the milestones that the second rater saw
     success_conflicts: int
     kappa: float | None  # on success; None when chance alone would give full agreement
-    verdict_holds: bool  # with the second rater's scores in place of the first's
+    verdict_holds: bool | None  # with the second scores in place of the first. None while blind
 
 
 def sample_to_rate(campaign: Campaign, share: float) -> list[Trial]:
@@ -47,11 +47,16 @@ def compare_raters(campaign: Campaign) -> Agreement:
         return pairs.get(trial.number, (trial, trial))[1]
 
     first, second = ([bool(pair[side].success) for pair in pairs.values()] for side in (0, 1))
-    before, after = Analysis(campaign).comparison, Analysis(campaign, as_second_rater).comparison
+    before, after = Results.revealed(campaign), Results.revealed(campaign, as_second_rater)
     return Agreement(
         rated=len(pairs),
         conflicts=[(a, b.reached or 0) for a, b in pairs.values() if a.reached != b.reached],
         success_conflicts=sum(a != b for a, b in zip(first, second, strict=True)),
         kappa=cohen_kappa(first, second) if pairs else None,
-        verdict_holds=[p.winner for p in before.pairs] == [p.winner for p in after.pairs],
+        verdict_holds=None if before.blind else _answer(before) == _answer(after),
     )
+
+
+def _answer(results: Results) -> object:
+    pairs = {(p.a, p.b, p.winner, p.gate) for p in results.contests}
+    return pairs, results.gate

@@ -17,9 +17,9 @@ def signing(campaign: Campaign, given: str | None) -> Iterator[str]:
 
 
 def public_names(campaign: Campaign) -> dict[str, str]:
-    """A stand-in for each rater who gave no name. Format 1 does not say who gave one."""
+    """A stand-in for each rater who gave no name."""
     logins = _logins(campaign)
-    if campaign.header["format"] == 1:
+    if campaign.omissions.logins:
         ratings = (event for trial in campaign.ledger.trials.values() for event in trial.history)
         logins += [event.by for event in ratings if event.by not in ("", "eva")]
     return {login: f"rater {number}" for number, login in enumerate(dict.fromkeys(logins), 1)}

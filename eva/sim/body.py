@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eva.core.values import Floats
-from eva.robots.chain import Step
+from eva.robots.chain import PathJoint
 from eva.robots.description import Grasp, Robot
 from eva.sim.scenes import GRIPPER_SPAN
 from eva.sim.settings import SimSettings
@@ -68,7 +68,7 @@ class RobotBody:
                 frame, point, done = np.eye(4), np.zeros(3), done + 1
         return body
 
-    def _add_step(self, parent: Any, pose: Floats, step: Step, radius: float) -> Any:
+    def _add_step(self, parent: Any, pose: Floats, step: PathJoint, radius: float) -> Any:
         joint, driven = step.joint, self._robot.names[step.column]
         name = driven if step.multiplier is None else f"{driven}.{joint.name}"
         if name not in self._bodies:

@@ -28,7 +28,7 @@ _SMALL_BUDGET = 40  # up to here the formula for a gap is off, and a simulation 
 _RESERVE, _START_UP = 1.15, 9  # the budget is about this multiple of a fixed test's size, plus this
 
 
-class Question(Settings):
+class BudgetQuestion(Settings):
     """Rates alone ask for a budget, a budget alone for the smallest gap, and both for the power."""
 
     rates: tuple[float, ...] = ()
@@ -60,7 +60,7 @@ class Forecast:
     expected_trials: float
 
 
-def answer(question: Question) -> Forecast:
+def answer(question: BudgetQuestion) -> Forecast:
     rates, margin = question.rates, question.margin
     if margin is not None and not rates:
         raise InputError("--margin needs --rates, the baseline's first. Try --rates 0.8 0.8.")
@@ -177,7 +177,7 @@ def _gaps(rates: Sequence[float], margin: float | None) -> list[float]:
     return [hub - rate if margin is None else round(hub - rate - margin, 12) for rate in others]
 
 
-def _least_budget(question: Question) -> Forecast:
+def _least_budget(question: BudgetQuestion) -> Forecast:
     rates, alpha, margin = question.rates, question.alpha, question.margin
     guess = first_guess(rates, question.power, _plan(len(rates), 1, alpha, margin).level, margin)
     found = _search(

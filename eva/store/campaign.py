@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
@@ -15,14 +15,14 @@ from eva.core.text import redact_command
 from eva.store.completeness import ends_with, lost_files
 from eva.store.disk import flush, read_json, writing
 from eva.store.events import Event, parse_event
-from eva.store.format_1 import AddressCutter
+from eva.store.format_1 import Format1, Omissions
+from eva.store.kinds import Kind
 from eva.store.ledger import END_MISSING, Ledger, Trial
 from eva.store.locks import locked
 
-FORMAT = 2  # it adds to format 1, which is read as it is
+FORMAT = 3  # it only adds to format 2. Format 1 is converted as it is read
 HEADER = "campaign.json"
 PRUNED = "pruned"  # an empty file, in the folder of a trial whose videos were deleted on purpose
-Kind = Literal["campaign", "debug", "collect", "imported"]
 
 
 class _Design(BaseModel):
@@ -36,7 +36,7 @@ class _Header(BaseModel):
 
     format: int
     name: str
-    kind: str
+    kind: Kind
     created: AwareDatetime
     eva_version: str
     command: str
@@ -55,7 +55,7 @@ class Campaign:
         self.log_size = 0  # the bytes folded into the ledger so far
         self._lines = 0
         self._ledger: Ledger | None = None
-        self._cutter = AddressCutter()
+        self._format_1 = Format1()
         self._whole: dict[int, int] = {}  # when each whole trial's folder last changed, in ns
 
     @cached_property
@@ -74,7 +74,23 @@ class Campaign:
                 f"Cannot read {self.path / HEADER}: {_cause(error)}. Restore it from a copy."
             ) from error
         header["command"] = redact_command(header["command"])  # an earlier eva hid less
-        return self._cutter.header(header) if header["format"] == 1 else header
+        try:
+            return self._format_1.header(header) if header["format"] == 1 else header
+        except (LookupError, TypeError, ValueError) as error:
+            raise StoreError(
+                f"Cannot read {self.path / HEADER}: {_cause(error)}. Restore it from a copy."
+            ) from error
+
+    @property
+    def omissions(self) -> Omissions:
+        _ = self.header
+        return self._format_1.omissions
+
+    @property
+    def locked_design(self) -> dict[str, Any]:
+        """As JSON, before any amendment. Above the store, `Design` reads it."""
+        design: dict[str, Any] = self.header["design"]
+        return design
 
     @property
     def name(self) -> str:
@@ -82,8 +98,7 @@ class Campaign:
 
     @property
     def kind(self) -> Kind:
-        kind: Kind = self.header["kind"]
-        return kind
+        return Kind(self.header["kind"])
 
     @property
     def discarded(self) -> bool:
@@ -103,7 +118,7 @@ class Campaign:
     def refresh(self) -> Ledger:
         """Take in what has been appended since, by any process."""
         header = self.header  # refuse a newer format before reading its events
-        ledger = self._ledger or Ledger(header["design"]["protocol"].get("seed"), self.kind)
+        ledger = self._ledger or Ledger()
         try:
             with self.log_path.open("rb") as file:
                 if os.fstat(file.fileno()).st_size < self.log_size:
@@ -111,7 +126,7 @@ class Campaign:
                 file.seek(self.log_size)
                 # A last line with no end is being written, or was torn by a crash.
                 for line in filter(lambda line: line.endswith(b"\n"), file):
-                    text = self._cutter.line(line) if header["format"] == 1 else line
+                    text = self._format_1.line(line) if header["format"] == 1 else line
                     ledger.apply(parse_event(text))
                     self.log_size += len(line)
                     self._lines += 1
@@ -160,7 +175,7 @@ class Campaign:
 
     def _lost_files(self, trial: Trial) -> list[str]:
         """Only a trial whose frames were counted had files. A whole one is not read twice."""
-        if self.kind == "imported" or (frames := trial.metrics.get("frames")) is None:
+        if not self.kind.recorded or (frames := trial.metrics.get("frames")) is None:
             return []
         folder, changed_ns = self.trial_path(trial.number), None
         with suppress(OSError):

@@ -1,7 +1,7 @@
 """The lines of a campaign's log. `docs/store.md` describes each."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -89,9 +89,11 @@ class TrialStarted(Event):
     practice: bool
 
 
-class TrialEnded(Event):
-    event: Literal["trial_ended"] = "trial_ended"
-    trial: int
+class TrialRecord(BaseModel):
+    """How a trial went, before it has a number."""
+
+    model_config = Event.model_config
+
     ending: Ending
     instruction: str = ""  # an episode's own, in place of the one that the trial started with
     duration_s: float = 0.0
@@ -103,6 +105,17 @@ class TrialEnded(Event):
     assisted_s: float | None = None
     metrics: dict[str, int | float | None] = {}
     flags: list[str] = []
+
+    def but(self, **changes: Any) -> Self:
+        return type(self)(**self.model_dump(exclude_unset=True) | changes)
+
+    def numbered(self, trial: int) -> "TrialEnded":
+        return TrialEnded(trial=trial, **self.model_dump(exclude_unset=True))
+
+
+class TrialEnded(TrialRecord, Event):
+    event: Literal["trial_ended"] = "trial_ended"
+    trial: int
 
 
 class Scored(Event):
@@ -199,7 +212,7 @@ class Unblinded(Event):
     trials: int  # how many had ended
 
 
-class Paused(Event):
+class PausedRun(Event):
     event: Literal["paused"] = "paused"
     reason: str
 

@@ -117,10 +117,12 @@ def query(
     sql: str,
     campaigns: list[Campaign] | None = None,
     warn: Callable[[str], None] = warnings.warn,
+    *,
+    unnamed: Campaign | None = None,
 ) -> pa.Table:
     """Run a query over `trials`, `frames`, `ticks`, `chunks` and `commands`.
 
-    What is damaged is left out, and `warn` is told.
+    What is damaged is left out, and `warn` is told. The trials of `unnamed` name no candidate.
     """
     check_writes(sql, store.root)
     tables = {}
@@ -129,6 +131,8 @@ def query(
             tables[campaign.path] = trials_table(campaign, warn)
         except StoreError as error:
             warn(f"Campaign {campaign.id} is left out. {error}")
+    if unnamed and unnamed.path in tables:
+        tables[unnamed.path] = _without_names(tables[unnamed.path])
     trials = _stacked([TRIALS.empty_table(), *tables.values()])
     # Listing a large store's files takes a while, so only views in use are made.
     files = {
@@ -250,7 +254,7 @@ def _table(campaign: Campaign) -> pa.Table:
 
 
 def _with_tags(table: pa.Table, campaign: Campaign) -> pa.Table:
-    configs = campaign.header["design"]["candidates"] | {
+    configs = campaign.locked_design["candidates"] | {
         event.candidate: event.config for event in campaign.ledger.of_kind(events.Joined)
     }
     tags = {name: config.get("tags", {}) for name, config in configs.items()}
@@ -261,6 +265,16 @@ def _with_tags(table: pa.Table, campaign: Campaign) -> pa.Table:
             values = [None if value is None else str(value) for value in values]
         if tag not in TRIALS.names:
             table = table.append_column(tag, [pa.array(values)])
+    return table
+
+
+def _without_names(table: pa.Table) -> pa.Table:
+    tags = table.column_names[len(TRIALS) :]
+    for name in ("candidate", "policy", "strategy", "error", *tags):
+        field = table.schema.field(name)
+        table = table.set_column(
+            table.column_names.index(name), field, pa.nulls(len(table), field.type)
+        )
     return table
 
 
@@ -290,7 +304,7 @@ def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
         "campaign": campaign.id,
         "campaign_name": campaign.name,
         "kind": campaign.kind,
-        "simulated": campaign.header["design"]["rig"]["simulated"],
+        "simulated": campaign.locked_design["rig"]["simulated"],
         "trial": trial.number,
         "status": trial.status,
         "success": trial.success,
@@ -299,5 +313,5 @@ def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
         "judge_score": _judge_score(trial),
         "assisted": trial.assisted_s is not None,
         "started_at": datetime.fromisoformat(trial.started_at),
-        **dict.fromkeys(NOT_IMPORTED if campaign.kind == "imported" else ()),
+        **dict.fromkeys(NOT_IMPORTED if not campaign.kind.recorded else ()),
     }

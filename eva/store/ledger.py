@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from eva.core.draws import draw
 from eva.core.values import FAILURES, VOIDS, Ending
 from eva.store.events import (
     Attended,
@@ -157,8 +156,6 @@ class Block:
 class Ledger:
     """The fold. Each event costs the same, however long the log is."""
 
-    seed: int | None = None  # the protocol's
-    kind: str = "campaign"
     trials: dict[int, Trial] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # those about the campaign as a whole
@@ -215,10 +212,6 @@ class Ledger:
         trial.attended = self.attended
         if trial.block is not None:
             self.blocks[trial.block - 1].trials.append(trial)
-        if "scene_seed" not in event.model_fields_set and self.kind != "debug":
-            # Format 1 did not log it, but drew it like this. In debugging, each homing changed it.
-            in_block = draw(self.seed, "scene", trial.block)
-            trial.scene_seed = trial.seed if trial.block is None else in_block
 
     def _judge(self, trial: Trial, event: Judged) -> None:
         if trial.judged is None:

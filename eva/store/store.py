@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from eva.core.errors import InputError, StoreError
-from eva.store.campaign import FORMAT, HEADER, Campaign, Kind, line_of
+from eva.store.campaign import FORMAT, HEADER, Campaign, line_of
 from eva.store.disk import sync, write_json, writing
 from eva.store.events import Event, timestamp
+from eva.store.kinds import Kind
 
 MIN_FREE_BYTES = 256 * 2**20
 DISCARDED = "discarded"  # the folder in which no view looks
@@ -112,6 +113,8 @@ class Store:
     def confide(self, text: str) -> Path:
         """Keep a detail that a blind operator must not see, and say where it is."""
         path = self.root / "problems.log"
+        with writing(path):
+            self.root.mkdir(parents=True, exist_ok=True)
         with writing(path), path.open("a", encoding="utf-8") as file:
             file.write(f"{timestamp()} {text}\n")
         return path
@@ -146,7 +149,7 @@ def matching(campaigns: list[Campaign], key: str | None) -> list[Campaign]:
 def _fingerprint(campaign: Campaign) -> str:
     """What a copy shares with its original, whatever was logged or renamed since."""
     with suppress(StoreError):
-        return json.dumps([campaign.header["created"], campaign.header["design"]], sort_keys=True)
+        return json.dumps([campaign.header["created"], campaign.locked_design], sort_keys=True)
     return str(campaign.path)
 
 

@@ -14,13 +14,13 @@ from eva.core.errors import InputError, MissingExtra, RigFault, UnsafeAction
 from eva.core.limits import MAX_TRIAL_S
 from eva.core.rig import Declaration, Signals, Terms
 from eva.core.settings import parse
-from eva.core.values import STATE, Episode, Floats, Observation, Progress
+from eva.core.values import STATE, EpisodeReport, Floats, Observation, Progress
 from eva.node.hosts.function import own_copy
 from eva.transports.gym_description import (
     ActionColumn,
-    Description,
+    EnvironmentDescription,
     Hold,
-    Layout,
+    ObservationLayout,
     columns_of,
     layout_of,
     state_names_of,
@@ -28,7 +28,13 @@ from eva.transports.gym_description import (
 )
 from eva.transports.gym_doubts import instruction_in, rate_of, success_hint
 from eva.transports.gym_installs import Installable, folder_of, installed_python
-from eva.transports.gym_link import EnvironmentTimeouts, Link, Misreported, Scene, Step
+from eva.transports.gym_link import (
+    EnvironmentScene,
+    EnvironmentTimeouts,
+    Link,
+    Misreported,
+    StepResult,
+)
 from eva.transports.gym_pairing import Starts, check_pairing
 from eva.transports.gym_pictures import StepPictures
 
@@ -91,7 +97,7 @@ class Gym:
         self._last_step_counts, self._stop_at_success = success_at == "last_step", stop_at_success
         self._starts: Starts = starts
         self._instruction = instruction
-        self._layout: Layout | None = None
+        self._layout: ObservationLayout | None = None
         self._episode: _Running | None = None
         self._action: list[float] | None = None  # sent, and not yet stepped
 
@@ -203,10 +209,10 @@ class Gym:
             return Progress(count, over=episode.ended or self._stop_at_success)
         return Progress(episode.passed, over=episode.ended)
 
-    def outcome(self) -> Episode:
+    def outcome(self) -> EpisodeReport:
         episode = self._running()
         cut_short = episode.truncated and not episode.terminated
-        return Episode(episode.reward, episode.succeeded, episode.ended, cut_short)
+        return EpisodeReport(episode.reward, episode.succeeded, episode.ended, cut_short)
 
     def observe(self) -> Observation:
         if self._layout is None:
@@ -266,7 +272,7 @@ class Gym:
             )
         return state
 
-    def _checked(self, episode: _Running, step: Step) -> Step:
+    def _checked(self, episode: _Running, step: StepResult) -> StepResult:
         if not isfinite(episode.reward + step.reward):
             raise RigFault(f"The environment gave a reward of {step.reward}.")
         if (lost := np.isnan(self._state(step.observation)) & ~episode.absent).any():
@@ -290,7 +296,7 @@ class Gym:
             return True
         return False
 
-    def _take(self, episode: _Running, step: Step) -> None:
+    def _take(self, episode: _Running, step: StepResult) -> None:
         episode.texts = {**episode.texts, **step.texts}
         episode.observation, episode.pictures = step.observation, self._pictures(step.observation)
         episode.reward += step.reward
@@ -328,8 +334,8 @@ def _numbers(observation: Any, paths: Sequence[str]) -> Floats:
         ) from None
 
 
-def _scene(scene: Mapping[str, Any]) -> Scene:
-    return parse(Scene, scene, "scene.")
+def _scene(scene: Mapping[str, Any]) -> EnvironmentScene:
+    return parse(EnvironmentScene, scene, "scene.")
 
 
 def _pins(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -355,12 +361,12 @@ def _link(
     return Link((name, factory, kwargs or {}, success, max_steps), python, timeouts)
 
 
-def _describe(settings: Mapping[str, Any]) -> Description:
+def _describe(settings: Mapping[str, Any]) -> EnvironmentDescription:
     keys = ("id", "factory", "kwargs", "success", "max_steps", "python", "installed", "timeouts")
     name = settings["id"] or settings["factory"]
     with closing(_link(*(settings[key] for key in keys))) as link:
         try:
-            described = parse(Description, link.describe(), f"{name}: ")
+            described = parse(EnvironmentDescription, link.describe(), f"{name}: ")
         except RigFault as error:
             if "No module named 'gymnasium'" in str(error) and not settings["python"]:
                 raise MissingExtra("transport=gym", "gym") from None

@@ -29,7 +29,7 @@ class ActionColumn(Settings):
     start: float | None = None  # what `repeat` sends first, unless the state has this name
 
 
-class Description(Settings):
+class EnvironmentDescription(Settings):
     """What an environment says of itself."""
 
     observation: Any  # after a reset
@@ -51,7 +51,7 @@ class Description(Settings):
     hold: Hold | None = None
 
 
-class Layout(Settings):
+class ObservationLayout(Settings):
     """Where the state and the pictures lie in an observation, as dotted paths."""
 
     state: tuple[str, ...]
@@ -65,7 +65,7 @@ def layout_of(
     state: Sequence[str] | None,
     images: Mapping[str, str] | None,
     environment_state: str | None,
-) -> Layout:
+) -> ObservationLayout:
     """By default the cameras are the RGB pictures, and the state is every other number."""
     found = dict(leaves_of(observation))
     pictures = [path for path, value in found.items() if is_camera(value)]
@@ -77,13 +77,15 @@ def layout_of(
         images = short if len(short) == len(pictures) else {path: path for path in pictures}
         if not images and renders:
             images = {RENDER: RENDER}
-    layout = Layout(state=tuple(state), images=dict(images), environment_state=environment_state)
+    layout = ObservationLayout(
+        state=tuple(state), images=dict(images), environment_state=environment_state
+    )
     _check_paths(layout, observation, list(found))
     return layout
 
 
 def columns_of(
-    described: Description,
+    described: EnvironmentDescription,
     actions: Sequence[ActionColumn] | None,
     hold: Hold | None,
     state_names: Sequence[str],
@@ -131,7 +133,7 @@ def _hold_doubt(action: ActionColumn, hold: Hold | None, state_names: Sequence[s
 
 
 def state_names_of(
-    described: Description, layout: Layout, given: Sequence[str] | None
+    described: EnvironmentDescription, layout: ObservationLayout, given: Sequence[str] | None
 ) -> tuple[str, ...]:
     if (size := len(vector(described.observation, layout.state))) > MAX_STATE:
         raise InputError(
@@ -220,7 +222,7 @@ def leaves_of(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any
         yield ".".join(path), value
 
 
-def _check_paths(layout: Layout, observation: Any, known: Sequence[str]) -> None:
+def _check_paths(layout: ObservationLayout, observation: Any, known: Sequence[str]) -> None:
     wanted = [("state", path) for path in layout.state]
     wanted += [("images", path) for path in layout.images.values() if not is_drawn(path)]
     if layout.environment_state is not None:

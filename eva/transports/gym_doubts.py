@@ -7,7 +7,7 @@ from math import isclose
 from eva.core.errors import InputError
 from eva.core.limits import MAX_RATE_HZ
 from eva.node.hosts.environment import SUCCESS_KEYS
-from eva.transports.gym_description import Description
+from eva.transports.gym_description import EnvironmentDescription
 
 NOMINAL_HZ = 30.0  # of the videos of an environment that states no rate at all
 
@@ -17,7 +17,7 @@ _INSTRUCTION = re.compile(
 _SUCCESS = re.compile(r"succe|solved|complete|(^|[._])(won|win)$|reached|achieved$", re.IGNORECASE)
 
 
-def rate_of(described: Description, given: float | None) -> tuple[float, str | None]:
+def rate_of(described: EnvironmentDescription, given: float | None) -> tuple[float, str | None]:
     """Steps a second. Where it is only that of the videos, also why it is not known."""
     if given is not None:
         if not 1 <= given <= MAX_RATE_HZ:
@@ -59,7 +59,7 @@ def instruction_in(texts: Mapping[str, str], path: str | None) -> str | None:
     return None
 
 
-def success_hint(described: Description) -> str | None:
+def success_hint(described: EnvironmentDescription) -> str | None:
     """Where it may report success under a name that eva does not know."""
     if blank := next((key for key in SUCCESS_KEYS if key in described.info_keys), None):
         return f"Its {blank} is None for a failure: read it with transport.success=module:function."

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from pydantic import PositiveFloat, model_validator
 
-from eva.core.errors import RigFault
-from eva.core.hosting import Hosted, HostedError, HostLost
+from eva.core.errors import EvaError, RigFault
+from eva.core.hosted_part import HostedPart
+from eva.core.hosting import HostedError
 from eva.core.settings import Settings
 from eva.core.values import Floats
 from eva.node.hosts.environment_values import Unreadable
@@ -27,7 +28,7 @@ class EnvironmentTimeouts(Settings):
     reset_s: PositiveFloat = 900  # it may build the scene, or download it
 
 
-class Scene(Settings):
+class EnvironmentScene(Settings):
     """A protocol's `scene`, for an environment."""
 
     kwargs: dict[str, Any] = {}  # for its constructor, over `transport.kwargs`
@@ -54,7 +55,7 @@ class Start(NamedTuple):
     texts: Mapping[str, str]  # by path, from its observation, its info and its attributes
 
 
-class Step(NamedTuple):
+class StepResult(NamedTuple):
     """What one action came to. A success or milestone that was not reported is None."""
 
     observation: Any
@@ -72,27 +73,33 @@ class Link:
     def __init__(
         self, recipe: Sequence[Any], python: str | None, timeouts: EnvironmentTimeouts
     ) -> None:
-        self._recipe, self._python, self._timeouts = recipe, python, timeouts
-        self._process: Hosted | None = None
+        self._recipe, self._timeouts = recipe, timeouts
+        self._host = HostedPart(
+            "eva.node.hosts.environment:EnvironmentHost",
+            "The environment",
+            python,
+            _variables(),
+            raised=RigFault,
+            lost=RigFault,
+            explain=_misreported,
+        )
         self._lock = threading.RLock()
         self._configured = self._closed = False
 
     def start(self) -> None:
         """It loads while eva goes on."""
-        self._process = Hosted(
-            "eva.node.hosts.environment:EnvironmentHost", self._python, _variables()
-        )
+        self._host.start()
         self._configured = self._closed = False
 
     def describe(self) -> Mapping[str, Any]:
         described: Mapping[str, Any] = self._begin("describe")
         return described
 
-    def reset(self, scene: Scene, seed: int) -> Start:
+    def reset(self, scene: EnvironmentScene, seed: int) -> Start:
         return Start(*self._begin("reset", scene.kwargs, scene.options, scene.milestones, seed))
 
-    def step(self, action: Sequence[float], *, scored: bool = True) -> Step:
-        return Step(*self._call("step", action, scored, timeout_s=self._timeouts.step_s))
+    def step(self, action: Sequence[float], *, scored: bool = True) -> StepResult:
+        return StepResult(*self._call("step", action, scored, timeout_s=self._timeouts.step_s))
 
     def limits(self) -> tuple[Floats, Floats, bool]:
         lower, upper, whole = self._call("limits", timeout_s=self._timeouts.step_s)
@@ -104,18 +111,19 @@ class Link:
     def close(self) -> None:
         """From any thread. Only `start` undoes it."""
         self._closed = True
-        if (process := self._process) is None:
+        if self._host.process is None:
             return
         if self._lock.acquire(blocking=False):
-            with suppress(HostedError, HostLost):  # a server's session should not be left open
-                process.call("close", timeout_s=_CLOSE_S if self._configured else 0)
+            with suppress(EvaError):  # a server's session should not be left open
+                self._host.call("close", timeout_s=_CLOSE_S if self._configured else 0)
             self._lock.release()
-        process.kill()
-        self._drop()
+        self._host.kill()
+        with self._lock:
+            self._host.close()
 
     def _begin(self, method: str, *arguments: Any) -> Any:
         with self._lock:
-            if self._process is None and not self._closed:
+            if self._host.process is None and not self._closed:
                 self.start()
             if not self._configured:
                 self._call("configure", *self._recipe, timeout_s=self._timeouts.reset_s)
@@ -124,27 +132,21 @@ class Link:
 
     def _call(self, method: str, *arguments: Any, timeout_s: float) -> Any:
         with self._lock:
-            if self._process is None:
-                raise RigFault("The environment has ended.")
             try:
-                return self._process.call(method, *arguments, timeout_s=timeout_s)
-            except HostedError as error:
-                if error.kind == Unreadable.__name__:
-                    self._drop()
-                    raise Misreported(f"The environment {error.text}") from None
-                cause = f"raised {error}"
-            except HostLost as error:
-                cause = str(error)
+                return self._host.call(method, *arguments, timeout_s=timeout_s)
+            except EvaError:
+                self._host.close()
+                raise
             except WireError as error:
-                cause = f"must give arrays, numbers and maps with text keys ({error})."
-            self._drop()
-            raise RigFault(f"The environment {cause}")
+                self._host.close()
+                raise RigFault(
+                    f"The environment must give arrays, numbers and maps with text keys ({error})."
+                ) from None
 
-    def _drop(self) -> None:
-        with self._lock:
-            process, self._process = self._process, None
-            if process:
-                process.close()
+
+def _misreported(error: HostedError) -> Misreported | None:
+    unreadable = error.kind == Unreadable.__name__
+    return Misreported(f"The environment {error.text}") if unreadable else None
 
 
 def _variables() -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from eva.core.errors import InputError
 from eva.transports.gym_description import as_picture, is_camera, leaves_of
-from eva.transports.gym_link import Link, Scene, Start, Step
+from eva.transports.gym_link import EnvironmentScene, Link, Start, StepResult
 
 type Starts = Literal["seeded", "fixed", "random"]
 
@@ -17,7 +17,7 @@ NOISE_LEVELS, NOISE_SHARE = 16, 1e-4  # a GPU does not draw one state alike to t
 
 
 def check_pairing(
-    link: Link, scenes: Sequence[Scene], hold: Sequence[float], starts: Starts
+    link: Link, scenes: Sequence[EnvironmentScene], hold: Sequence[float], starts: Starts
 ) -> list[bool]:
     """Raises InputError. It also looks for every key that a scene names as a milestone.
 
@@ -63,8 +63,8 @@ def _other_seeds(starts: Starts) -> range:
 
 
 def _opening(
-    link: Link, scene: Scene, hold: Sequence[float], seed: int
-) -> tuple[Start, list[Step]]:
+    link: Link, scene: EnvironmentScene, hold: Sequence[float], seed: int
+) -> tuple[Start, list[StepResult]]:
     first, steps = link.reset(scene, seed), [link.step(hold)]
     while len(steps) < STEPS and not (steps[-1].terminated or steps[-1].truncated):
         steps.append(link.step(hold))

@@ -39,7 +39,7 @@ class CameraTopic(Settings):
     qos: _ReaderQos = "auto"
 
 
-class Source(Settings):
+class JointSource(Settings):
     """Where joint positions are read."""
 
     topic: _TopicName
@@ -97,13 +97,13 @@ class GripperSink(Sink):
 class GroupTopics(Settings):
     """`state` and `command` carry the gripper last, unless it has topics of its own."""
 
-    state: Source
+    state: JointSource
     command: ArmSink
-    gripper_state: Source | None = None
+    gripper_state: JointSource | None = None
     gripper_command: GripperSink | None = None
     gripper_grasp: GripperSink | None = None  # for a hand that grips through an action of its own
     gripper: Gripper | None = None  # its ends on ROS, where they differ from the robot file's
-    leader: Source | None = None
+    leader: JointSource | None = None
 
     @model_validator(mode="after")
     def _grasp_has_a_move(self) -> Self:
@@ -211,7 +211,7 @@ def _gripper_sink(key: str, sink: GripperSink, ends: Gripper, column: list[int])
     }
 
 
-def _spec(key: str, end: Source | Sink, columns: list[int]) -> dict[str, Any]:
+def _spec(key: str, end: JointSource | Sink, columns: list[int]) -> dict[str, Any]:
     spec = end.model_dump() | {"key": key, "columns": columns}
     for field in ("names", "or_names"):
         names = spec.get(field)
@@ -220,7 +220,7 @@ def _spec(key: str, end: Source | Sink, columns: list[int]) -> dict[str, Any]:
     return spec
 
 
-def _source(key: str, source: Source, columns: list[int]) -> dict[str, Any]:
+def _source(key: str, source: JointSource, columns: list[int]) -> dict[str, Any]:
     return _spec(key, source, columns) | {"needed": len(columns), "grace_s": 0.0}
 
 

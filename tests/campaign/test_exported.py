@@ -1,8 +1,9 @@
-from eva.campaign import resuming
-from eva.campaign.exported import exported_conditions, mark_exported
+from eva.campaign import locking
 from eva.campaign.run import run_campaign
 from eva.campaign.schedule import Schedule
+from eva.design.exported_starts import exported_conditions, mark_exported
 from eva.publish.dataset.export import refresh_dataset
+from eva.store.kinds import Kind
 from eva.store.store import Store
 from tests.stores import StandIn, make_design, make_job, quiet, stand_in
 
@@ -37,7 +38,7 @@ def test_starts_that_count_up_from_a_first_seed_are_known_by_their_own_seeds(tmp
 
 def test_on_a_robot_only_the_exported_conditions_count_whatever_the_seed(tmp_path):
     store, design = Store(tmp_path), make_design("campaign=fold_cloth", "transport=zmq")
-    campaign = resuming.create(store, design, "cloth", "eva-campaign", "campaign")
+    campaign = locking.create(store, design, "cloth", "eva-campaign", Kind.CAMPAIGN)
     trial = StandIn(campaign, design, lambda plan: 1).run(Schedule(campaign).next())
     mark_exported([(campaign, trial)])
     assert len(design.protocol.conditions) > 1

@@ -5,11 +5,11 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from eva.campaign.advice import advise
-from eva.campaign.open_loop import check_open_loop
 from eva.cli.export import export
 from eva.core.errors import InputError
 from eva.core.values import PolicyInfo, Reply
+from eva.diagnosis.advice import advise
+from eva.diagnosis.open_loop import check_open_loop
 from eva.store.store import Store
 from tests.episodes.datasets import LENGTHS, painted, write
 from tests.publish.hub_stand_in import Hub

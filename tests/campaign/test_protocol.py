@@ -1,9 +1,9 @@
 import pytest
 
-from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError
 from eva.core.shipped import shipped
 from eva.design.protocol_file import dump_protocol
+from eva.rollout.rollout import Rollout
 from tests.configs import BENCHMARKS
 from tests.stores import make_job
 
@@ -103,7 +103,7 @@ def test_a_condition_may_be_a_task_of_its_own(load):
     flat, cup, _ = design.protocol.tasks().values()
     assert (flat.instruction, len(flat.milestones), flat.time_limit_s) == (CLEAN[13:35], 2, 60)
     assert (cup.instruction, len(cup.milestones), cup.time_limit_s) == ("lift the cup", 1, 5)
-    assert list(TrialRunner(design, real_time=False).start_pose(cup)[[0, 7, 13]]) == [0, 0.5, 1]
+    assert list(Rollout(design, real_time=False).starts.pose(cup)[[0, 7, 13]]) == [0, 0.5, 1]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_condition_may_be_a_task_of_its_own(load):
 )  # fmt: skip
 def test_a_wrong_start_pose_is_refused(load, pose, words):
     with pytest.raises(InputError, match=words):
-        TrialRunner(load(f"{CLEAN}start_pose: {pose}"), real_time=False)
+        Rollout(load(f"{CLEAN}start_pose: {pose}"), real_time=False)
 
 
 NAMED = f"""{CLEAN}

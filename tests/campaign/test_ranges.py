@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from eva.campaign.ranges import misfits
 from eva.core.errors import InputError
 from eva.core.values import PolicyInfo
 from eva.robots.spaces import make_space
+from eva.rollout.ranges import misfits
 from tests.configs import load_robot
 
 OWN = {"kind": "robot"}

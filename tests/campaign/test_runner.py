@@ -9,13 +9,16 @@ from itertools import count
 import numpy as np
 import pytest
 
-from eva.campaign.metrics import summarise
-from eva.campaign.resuming import create
-from eva.campaign.run import already_over, run_campaign
+from eva.campaign.locking import create
+from eva.campaign.resuming import already_over
+from eva.campaign.run import run_campaign
 from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
 from eva.core.rows import CommandRow, FrameRow
 from eva.core.values import PolicyInfo, Reply
 from eva.design.sweep import plan_jobs
+from eva.rollout.metrics import summarise
+from eva.runtime.loop import MotionEnd
+from eva.store.kinds import Kind
 from eva.store.recorder import TrialRecorder
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
@@ -198,16 +201,16 @@ def test_a_resumed_sweep_skips_the_campaigns_that_were_over(tmp_path):
     jobs = plan_jobs(
         [*BRIEF, "blocks=1", "workers=1", "seed=1,2", f"store={tmp_path}"], multirun=True
     )
-    assert already_over(jobs) == 0
+    assert len(already_over(jobs)) == 0
     run_campaign(jobs[0], quiet())
-    assert already_over(jobs) == 1
+    assert len(already_over(jobs)) == 1
     run_campaign(jobs[1], quiet())
-    assert already_over(jobs) == 0
+    assert len(already_over(jobs)) == 0
 
 
 def test_a_debug_session_cannot_be_resumed_as_a_campaign(tmp_path):
     job = make_job(tmp_path, *BRIEF, "resume=tried")
-    create(job.store, job.design, "tried", "", "debug")
+    create(job.store, job.design, "tried", "", Kind.DEBUG)
     with pytest.raises(InputError, match="made by eva-debug"):
         run_campaign(job, quiet())
 
@@ -219,7 +222,7 @@ def test_a_slow_loop_and_skewed_streams_are_flagged(tmp_path):
     for i in range(5):
         recorder.add(CommandRow(i / 20, (), vector, (), False))
         recorder.add(FrameRow(i, i / 20, i / 20, 0.2, vector, vector, None, False, ""))
-    facts = summarise(recorder.close(), 30, piper())
+    facts = summarise(MotionEnd("finished", 0), recorder.close(), 30, piper()).model_dump()
     assert facts["metrics"]["command_hz"] == 20
     assert facts["flags"] == ["too_short", "low_rate", "skewed_frames"]
 
@@ -237,7 +240,7 @@ def test_of_two_like_commands_that_start_together_one_is_refused(tmp_path):
 
         def start_the_other(findings):
             job = make_job(tmp_path, *BRIEF)
-            other.enter_context(create(job.store, job.design, job.name, "", "campaign").claim())
+            other.enter_context(create(job.store, job.design, job.name, "", Kind.CAMPAIGN).claim())
 
         display = quiet()
         display.console.print = start_the_other  # pre-flight comes after the look for one to resume

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from eva.campaign import resuming
-from eva.campaign.finding import find_resumable, has_work
+from eva.campaign import locking
+from eva.campaign.resuming import find_resumable, has_work
 from eva.campaign.run import drive
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError
@@ -14,6 +14,7 @@ from eva.design.locked import Design
 from eva.results.analysis import Analysis
 from eva.results.results import Results
 from eva.scoring import scores
+from eva.store.kinds import Kind
 from eva.store.store import Store
 from tests.configs import FULL
 from tests.stores import StandIn, go_on, make_design, stand_in
@@ -92,7 +93,7 @@ def test_an_unscored_trial_holds_the_analysis_but_not_the_robot(tmp_path):
 
 def unfinished(store, design, resume="auto"):
     job = Job(design, Options(store=str(store), resume=resume), "stand-in")
-    return find_resumable(job, "campaign", lambda campaign: has_work(campaign, design))
+    return find_resumable(job, lambda campaign: has_work(campaign, design))
 
 
 def test_an_amended_score_removes_a_verdict_and_the_campaign_resumes(tmp_path):
@@ -145,7 +146,7 @@ def test_only_a_labelled_server_may_move(tmp_path, label, same):
         )
         for a in ("ws://127.0.0.1:1", "ws://127.0.0.1:2")
     )
-    resuming.create(Store(tmp_path), here, "stand-in", "", "campaign")
+    locking.create(Store(tmp_path), here, "stand-in", "", Kind.CAMPAIGN)
     assert bool(unfinished(tmp_path, there)) == same
 
 
@@ -163,7 +164,7 @@ def test_identical_candidates_seldom_get_a_verdict(tmp_path):
     verdicts, (campaigns, most) = 0, (400, 28) if FULL else (100, 9)
     for seed in range(campaigns):
         design = make_design(TWO).with_protocol(seed=seed)
-        campaign = resuming.create(Store(tmp_path), design, "twins", "", "campaign")
+        campaign = locking.create(Store(tmp_path), design, "twins", "", Kind.CAMPAIGN)
         coin = StandIn(campaign, design, lambda plan: 3 * random.Random(plan.seed).randrange(2))
         drive(campaign, Schedule(campaign), coin, lambda trial: None)
         verdicts += winners(campaign) != [None]

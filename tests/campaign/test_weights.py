@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from eva.campaign.execution import Serial
-from eva.campaign.finding import aim_resume
+from eva.campaign.executors import Serial
+from eva.campaign.resuming import aim_resume
 from eva.campaign.run import run_campaign
 from eva.core.errors import InputError
 from eva.core.replies import Replies

@@ -11,8 +11,8 @@ import av
 import pytest
 
 from benchmarks.real_time import free_ports
-from eva.campaign.resuming import recover
 from eva.core.errors import InputError
+from eva.rollout.log import recover
 from eva.store.store import Store
 from eva.store.tables import matrix, read_table
 from tests.consoles.people import PATIENT

@@ -5,6 +5,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
@@ -15,13 +16,16 @@ from eva.operator.consoles.channel import BOUNCE_S, Channel
 from eva.operator.consoles.web import Web
 from eva.operator.debug import debug
 from eva.operator.evaluate import Evaluator
+from eva.store.kinds import Kind
 from tests.stores import quiet
 
 expect.set_options(timeout=60_000)
 FLOWS = {
     "campaign": lambda job, channel: run_campaign(job, quiet(), Evaluator(channel, job)),
-    "debug": lambda job, channel: debug(job, channel, quiet(), preview=False),
-    "collect": lambda job, channel: collect(job, channel, quiet()),
+    "debug": lambda job, channel: debug(
+        replace(job, kind=Kind.DEBUG), channel, quiet(), preview=False
+    ),
+    "collect": lambda job, channel: collect(replace(job, kind=Kind.COLLECT), channel, quiet()),
 }
 
 

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from eva.publish.dataset.export import Recipe, write_dataset
 from eva.publish.dataset.selection import usable
 from eva.store import events
 from eva.store.campaign import Campaign
+from eva.store.kinds import Kind
 from tests.consoles.people import Person, Rig, job_in, table, through
 from tests.stores import cli, quiet
 from tests.transports.nodes import eventually, serving
@@ -32,7 +34,9 @@ for root in sys.argv[1:]:
 
 def gather(job, script):
     person = Person()
-    return person.attend(lambda: collect(job, person, quiet()), lambda: script(person))
+    return person.attend(
+        lambda: collect(replace(job, kind=Kind.COLLECT), person, quiet()), lambda: script(person)
+    )
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ from eva.operator.feasibility import waiting_share
 from eva.operator.plots import LivePlots
 from eva.operator.twin import Twin
 from eva.runtime.loop import Unrecorded
+from eva.store.kinds import Kind
 from tests.consoles.browsers import click
 from tests.consoles.people import Person, Rig, job_in, newest, served, table, through
 from tests.fakes import joint_space, make_strategy, piper
@@ -25,7 +26,8 @@ expect.set_options(timeout=60_000)
 def try_out(job, script, preview=False):
     person = Person()
     return person.attend(
-        lambda: debug(job, person, quiet(), preview=preview), lambda: script(person)
+        lambda: debug(replace(job, kind=Kind.DEBUG), person, quiet(), preview=preview),
+        lambda: script(person),
     )
 
 

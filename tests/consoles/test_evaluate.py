@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from eva.campaign.resuming import create
+from eva.campaign.locking import create
 from eva.campaign.run import run_campaign
 from eva.core.errors import EvaError, PolicyError
 from eva.operator import evaluate
@@ -15,6 +15,7 @@ from eva.operator.evaluate import Evaluator
 from eva.publish.dataset.export import Recipe, write_dataset
 from eva.publish.dataset.selection import usable
 from eva.store import events
+from eva.store.kinds import Kind
 from tests.consoles.people import Creeper, Person, job_in, stays_still, table, through
 from tests.stores import quiet
 from tests.transports.nodes import eventually
@@ -51,7 +52,7 @@ def succeed(person, rig):
 def test_nobody_is_asked_to_resume_a_campaign_that_is_running(tmp_path, rig, creeper):
     job = job_in(tmp_path, "policy=creeper", *through(rig.node))
     operator = Mock(spec=Evaluator)
-    with create(job.store, job.design, job.name, "", "campaign").claim():
+    with create(job.store, job.design, job.name, "", Kind.CAMPAIGN).claim():
         with pytest.raises(EvaError, match="being run by another process"):
             run_campaign(job, quiet(), operator)
     operator.confirm.assert_not_called()
@@ -327,3 +328,40 @@ def test_a_nodes_motor_fault_counts_against_the_candidate(attend, rig, person):
 
     trial = attend(script).ledger.trials[1]
     assert (trial.ending, trial.success) == ("motor_fault", False) and "too hot" in trial.error
+
+
+@pytest.mark.parametrize("reset", ["defaults: [stay, _self_]", f"_target_: {__name__}.Untouched"])
+def test_eva_parks_no_robot_that_its_reset_never_homes(tmp_path, rig, creeper, reset):
+    (tmp_path / "conf" / "reset").mkdir()
+    (tmp_path / "conf" / "reset" / "by_hand.yaml").write_text(reset)
+    (tmp_path / "strict.py").write_text("def score(recording): return False\n")
+    rig.joints = rig.joints + 0.4 * np.eye(14)[0]
+    judge = "judge=function", "judge.function=strict:score", "judge.frames=0", "judge.final=true"
+    alone = "operator=none", "reset=by_hand", "blocks=1", "time_limit_s=0.3", *judge
+    assert not run_campaign(
+        job_in(tmp_path, "policy=creeper", *through(rig.node), *alone), quiet()
+    ).paused
+    assert [move[0] for move in rig.moves] == pytest.approx([0.4] * len(rig.moves)) and rig.moves
+
+
+class Untouched:
+    def __init__(self):
+        pass
+
+    def check(self, task):
+        pass
+
+    def run(self, rig, task, seed):
+        pass
+
+
+def test_a_start_pose_is_not_counted_as_a_candidate(tmp_path, rig, person, creeper):
+    job = job_in(
+        tmp_path, "policy=creeper", *through(rig.node), "policy.start_pose=[0,0.2,0,0,0,0]"
+    )
+    display = quiet()
+    person.attend(
+        lambda: run_campaign(job, display, Evaluator(person, job)), lambda: person.does("Quit")
+    )
+    said = display.console.file.getvalue()
+    assert "all 1 answered" in said and "starts at the policy's pose" in said

@@ -7,10 +7,11 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from eva.campaign.resuming import create, reference_path
+from eva.campaign.locking import create, reference_path
 from eva.core.errors import InputError
 from eva.core.values import Reply
 from eva.node.helper import Driver
+from eva.store.kinds import Kind
 from tests.consoles.browsers import click, offers, says
 from tests.consoles.people import Creeper, Rig, job_in, served, through
 from tests.consoles.test_screens import protocol
@@ -53,7 +54,7 @@ def test_a_truncated_picture_is_refused_before_the_first_trial(start, rig, tmp_p
     conditions = [{"name": "left"}, {"name": "right", "picture": "photo.jpg"}]
     given = protocol(tmp_path, conditions=conditions)
     job = job_in(tmp_path, "policy=creeper", "operator=web", *through(rig.node), given)
-    campaign = create(job.store, job.design, job.name, job.command, "campaign")
+    campaign = create(job.store, job.design, job.name, job.command, Kind.CAMPAIGN)
 
     photo.write_bytes(whole[: len(whole) // 2])
     with pytest.raises(InputError, match=r"photo.jpg cannot be opened.*truncated"):

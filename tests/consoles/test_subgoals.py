@@ -2,10 +2,10 @@ import threading
 
 import pytest
 
-from eva.campaign.trial import TrialRunner
 from eva.core.clock import MonotonicClock, VirtualClock
 from eva.core.errors import InputError
 from eva.core.rows import CommandRow, FrameRow
+from eva.rollout.rollout import Rollout
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.loop import Motion
 from eva.runtime.settings import SubgoalSettings
@@ -75,7 +75,7 @@ def test_a_planner_that_fails_ends_the_trial_as_a_failure(plan, words):
 )
 def test_wrong_settings_are_refused_before_anything_opens(tmp_path, overrides, words):
     with pytest.raises(InputError, match=words):
-        TrialRunner(job_in(tmp_path, *overrides).design, real_time=False)
+        Rollout(job_in(tmp_path, *overrides).design, real_time=False)
 
 
 def test_the_example_planner_sees_a_simulated_trial_through(tmp_path, monkeypatch):

@@ -14,14 +14,14 @@ from streamlit.testing.v1 import AppTest
 
 from dashboards.links import PAGES, script_of
 from dashboards.names import abridged
-from eva.campaign import resuming
-from eva.campaign.importing import keep_imported
-from eva.campaign.schedule import PlannedTrial
+from eva.campaign import locking
 from eva.core.shipped import shipped
 from eva.design.locked import Design
 from eva.publish import housekeeping
-from eva.results.imported import Question, arrange, read_files
+from eva.results.imported import ImportQuestion, arrange, read_files
+from eva.results.imported_campaign import keep_imported
 from eva.robots.spaces import make_space
+from eva.rollout.plan import PlannedTrial
 from eva.store import events
 from eva.store.disk import read_json, write_json
 from eva.store.store import Store
@@ -183,7 +183,7 @@ def test_a_blind_campaign_hides_names_until_asked(visit, campaign, page):
 @pytest.mark.parametrize(("kind", "trials"), [("campaign", 0), ("debug", 1), ("collect", 2)])
 def test_every_page_shows_a_campaign_that_has_no_blocks(visit, tmp_path, kind, trials):
     design = make_design("strategy=sync,async_blend")
-    campaign = resuming.create(Store(tmp_path), design, "bare", "eva", kind)
+    campaign = locking.create(Store(tmp_path), design, "bare", "eva", kind)
     plan = PlannedTrial(None, "async_blend", design.protocol.tasks()["slow belt"], 0, 0)
     for _ in range(trials):
         StandIn(campaign, design, lambda plan: 3).run(plan)
@@ -254,7 +254,9 @@ def test_history_plots_the_reward_where_nothing_can_succeed(visit, tmp_path):
 def test_every_page_shows_imported_trials(visit, tmp_path, block):
     rows = [f"{name},{seed},{seed % 2}" for seed in range(4) for name in ("old", "new")]
     (path := tmp_path / "trials.csv").write_text("\n".join([f"policy,{block},success", *rows]))
-    keep_imported(Store(tmp_path), *arrange(read_files([path], (), {}, None), Question()), "x", "")
+    keep_imported(
+        Store(tmp_path), *arrange(read_files([path], (), {}, None), ImportQuestion()), "x", ""
+    )
     apps = {page: visit(page) for page in PAGES}
     assert "old and new are not separated" in text(apps["results"])
     assert not any("damaged" in text(app) for app in apps.values())

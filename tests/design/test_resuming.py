@@ -130,7 +130,7 @@ def test_a_new_default_does_not_stop_a_campaign_and_it_keeps_the_old_one(default
     built = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            "eva.campaign.run.drive", lambda *parts: built.append(parts[2]._runner.design)
+            "eva.campaign.run.drive", lambda *parts: built.append(parts[2]._rollout.design)
         )
         second, said = run(*line, "blocks=2")
     assert second.id == first.id and "keeps the defaults" in said

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from eva.campaign.advice import advise
 from eva.campaign.run import run_campaign
 from eva.cli.main import app
 from eva.core.errors import InputError
 from eva.design.protocol_file import dump_protocol
 from eva.design.sweep import plan_jobs
+from eva.diagnosis.advice import advise
 from eva.publish.report.methods import methods
 from eva.publish.report.outline import details
 from eva.results.results import Results

@@ -16,9 +16,9 @@ from eva.publish.report.formats import outcome
 from eva.publish.report.methods import methods
 from eva.results.results import Results
 from eva.store.tables import read_table
-from eva.transports.gym_description import Description, as_picture, layout_of, vector
+from eva.transports.gym_description import EnvironmentDescription, as_picture, layout_of, vector
 from eva.transports.gym_doubts import instruction_in, rate_of, success_hint
-from eva.transports.gym_link import Step
+from eva.transports.gym_link import StepResult
 from eva.transports.gym_pictures import StepPictures
 from tests.environments import lab
 from tests.environments.test_gym import BLIND, LAB, column, named, protocol, run
@@ -31,12 +31,12 @@ def hosted(name=None, factory=f"{LAB}:Odd", success=None, **kwargs):
     """In this process, which is quicker."""
     host = EnvironmentHost()
     host.configure(name, None if name else factory, kwargs, success, None)
-    return host, Description(**host.describe())
+    return host, EnvironmentDescription(**host.describe())
 
 
 def successes(host, row=(1, 0)):
     host.reset({}, None, (), 0)
-    return [Step(*host.step(row, True)).success for _ in range(4)]
+    return [StepResult(*host.step(row, True)).success for _ in range(4)]
 
 
 def odd(**changes):
@@ -128,7 +128,7 @@ def test_a_vector_environment_of_one_gives_what_its_member_gives():
     bare = gymnasium.make("Pendulum-v1")
     bare.reset(seed=3)
     host.reset({}, None, (), 3)
-    assert Step(*host.step([1], True)).reward == bare.step(np.float32([1]))[1]
+    assert StepResult(*host.step([1], True)).reward == bare.step(np.float32([1]))[1]
 
 
 @pytest.mark.parametrize(

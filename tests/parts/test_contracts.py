@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from eva.campaign.preflight import check_judge_and_reset
-from eva.campaign.schedule import PlannedTrial
-from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError
 from eva.core.values import Progress
 from eva.episodes.names import ACTION, STATE
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.rollout import Rollout
+from eva.rollout.trial import record_trial
 from eva.scoring.judging import Nobody
 from tests.configs import load_robot
 from tests.stores import make_design
@@ -45,11 +45,13 @@ def opened():
 
         def open_runner(overrides, **task):
             design = make_design("robot=piper_single", "record.video=false", *overrides)
-            runner = stack.enter_context(TrialRunner(design, real_time=False, judged=True))
-            ((name, client),) = runner.clients.items()
+            runner = stack.enter_context(Rollout(design, real_time=False, judged=True))
+            (name,) = runner.candidates.clients
             first = next(iter(design.protocol.tasks().values()))
-            check_judge_and_reset(runner)
-            runner.warm_up(client, first)
+            if runner.judge.client:
+                runner.judge.client.connect()
+            for client in runner.candidates.policies:
+                runner.warm_up(client)
             return runner, PlannedTrial(1, name, first.model_copy(update=task), 3, 4)
 
         yield open_runner
@@ -58,11 +60,13 @@ def opened():
 @pytest.mark.parametrize("overrides", JUDGES, ids=str)
 def test_a_judge_counts_in_order_and_forgets_the_last_trial(opened, tmp_path, overrides):
     runner, plan = opened(overrides)
-    runner.judge.check(plan.task)
+    runner.judge.watcher.check(plan.task)
     found = []
     for number in "12":
         assert runner.prepare(plan, lambda: None).ending == "finished"
-        found.append(runner.run(plan, tmp_path / number, Nobody(lambda: None)))
+        found.append(
+            record_trial(runner, plan, tmp_path / number, Nobody(lambda: None)).model_dump()
+        )
     assert found[0] == found[1] and "judge_failed" not in found[0]["flags"]
     assert found[0]["marks_s"] == sorted(found[0]["marks_s"])
     assert found[0]["reached"] == (len(found[0]["marks_s"]) if runner.judge.watcher.final else None)
@@ -73,7 +77,7 @@ def test_a_judge_that_fails_loses_no_trial(opened, tmp_path, watch):
     runner, plan = opened(["judge=sim"], time_limit_s=0.5)
     runner.judge.watcher.watch = watch
     runner.prepare(plan, lambda: None)
-    facts = runner.run(plan, tmp_path / "trial", Nobody(lambda: None))
+    facts = record_trial(runner, plan, tmp_path / "trial", Nobody(lambda: None)).model_dump()
     assert (facts["ending"], facts["reached"], facts["flags"]) == (
         "timed_out",
         None,
@@ -85,7 +89,7 @@ def test_a_judge_that_fails_loses_no_trial(opened, tmp_path, watch):
 def test_a_reset_checks_without_moving_and_leaves_the_rig_ready_twice(opened, overrides):
     runner, plan = opened(overrides)
     before = runner.transport.observe().joints
-    runner.reset.check(plan.task)
+    runner.starts.reset.check(plan.task)
     assert (runner.transport.observe().joints == before).all()
     starts = []
     for _ in range(2):
@@ -99,7 +103,7 @@ def test_a_reset_checks_without_moving_and_leaves_the_rig_ready_twice(opened, ov
 def test_a_reset_that_moves_refuses_a_wrong_pose_and_obeys_a_stop(opened, overrides):
     runner, plan = opened(overrides, start_pose={"arm": (0.5, 0.5, -0.5, 0, 0, 0, 0)})
     with pytest.raises(InputError, match="past its limit"):
-        runner.reset.check(plan.task.model_copy(update={"start_pose": {"arm": (9,) * 7}}))
+        runner.starts.reset.check(plan.task.model_copy(update={"start_pose": {"arm": (9,) * 7}}))
     if "reset=scene" not in overrides:  # which puts the robot there at once
         assert runner.prepare(plan, lambda: "stopped").ending == "stopped"
         assert runner.deployment.state == "idle"
@@ -121,7 +125,7 @@ def test_whatever_a_reset_does_passes_the_guard(opened):
         (lambda *_: 1 / 0, None, "rig_fault"),
         (stubborn, "stopped", "stopped"),
     ]:
-        runner.reset.run = run
+        runner.starts.reset.run = run
         assert runner.prepare(plan, lambda stop=stop: stop).ending == ending
         assert (runner.transport.observe().joints == here).all()
 

@@ -14,7 +14,6 @@ import pytest
 from typer.testing import CliRunner
 
 from eva.campaign.night import Night
-from eva.campaign.trial import TrialRunner
 from eva.cli.main import app
 from eva.core.clock import VirtualClock
 from eva.core.errors import InputError, JudgeError, MotorFault, Paused, RigFault
@@ -23,6 +22,7 @@ from eva.core.values import Observation
 from eva.design.night import NightSettings
 from eva.publish.dataset.selection import usable
 from eva.results.results import Results
+from eva.rollout.rollout import Rollout
 from eva.scoring import scores
 from eva.scoring.judge_client import Answer, understand
 from eva.scoring.reviews import Reviews
@@ -381,7 +381,7 @@ def test_a_scene_is_shown_to_the_judge_as_its_videos_are(tmp_path):
         row = FrameRow(0, 0.0, 0.0, 0.0, np.zeros(1), np.zeros(1), None, False, "")
         recorder.add_frame(row, observation)
     shown = []
-    client = TrialRunner(job.design, real_time=False, judged=True, manual=True).judge.client
+    client = Rollout(job.design, real_time=False, judged=True, manual=True).judge.client
     client.reviewer.connect = dict
     client.reviewer.review = lambda recording: shown.append(recording.pictures["top"][0]) or 0
     with closing(client):

@@ -10,11 +10,11 @@ import numpy as np
 import psutil
 import pytest
 
+from eva.core import hosted_part
 from eva.core.errors import InputError, PolicyError, PolicyLost
 from eva.core.hosting import HostedError
 from eva.core.values import Frame, Request
 from eva.episodes.dataset import Episode
-from eva.policies import lerobot as module
 from eva.runtime.policy_client import make_policy
 from eva.store import events
 from eva.store.store import Store
@@ -60,7 +60,7 @@ def offline(monkeypatch):
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(module, "Hosted", SameProcess)
+    monkeypatch.setattr(hosted_part, "Hosted", SameProcess)
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +100,7 @@ def test_act_gives_its_whole_chunk_in_the_datasets_units(act, quick):
 @pytest.mark.filterwarnings("ignore:To evaluate in the environment")
 def test_a_batch_gives_each_request_its_own_answer(act, quick, tmp_path, kind):
     policy, info = connected(act if kind == "act" else checkpoints.vqbet(tmp_path))
-    policy._process._config.bet_softmax_temperature = 1e-6  # so that VQ-BeT draws nothing
+    policy._host.process._config.bet_softmax_temperature = 1e-6  # so that VQ-BeT draws nothing
     frames = [Frame(MEAN + 0.005 * i, {"cam_high": paint(i % 2, 9 * i)}) for i in range(6)]
     requests = [
         Request("", frames[i], 1, tuple(frames[i + 1 :][: len(info.history)])) for i in (0, 3)
@@ -150,7 +150,7 @@ def test_history_reaches_the_policy_as_in_lerobots_own_loop(quick, tmp_path):
     policy, info = connected(checkpoints.vqbet(tmp_path))
     frames = [Frame(MEAN + 0.005 * i, {"cam_high": paint(i, i)}) for i in range(3)]
     rows = sample(policy, Request("", frames[2], 1, tuple(frames[:2]))).rows
-    model = policy._process
+    model = policy._host.process
     for frame in frames:
         model._policy.drop_queued_actions()
         checkpoints.torch.manual_seed(0)
@@ -207,7 +207,7 @@ def test_a_flow_policy_from_the_hub_runs_a_campaign_under_rtc(flow, tmp_path):
 def test_the_process_survives_an_error_and_a_late_answer_and_its_end_is_a_loss(act):
     with contextlib.closing(make(act)) as policy:
         policy.connect(1)
-        child, expected = psutil.Process(policy._process._process.pid), sample(policy).rows
+        child, expected = psutil.Process(policy._host.process._process.pid), sample(policy).rows
         with pytest.raises(PolicyError, match="LeRobot raised RuntimeError"):
             policy.infer(replace(REQUEST, frame=replace(FRAME, state=np.zeros(3))))
         child.suspend()
@@ -219,15 +219,16 @@ def test_the_process_survives_an_error_and_a_late_answer_and_its_end_is_a_loss(a
         with pytest.raises(PolicyLost, match="on signal 9"):
             policy.infer(REQUEST)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(module, "Hosted", SameProcess)
+            patch.setattr(hosted_part, "Hosted", SameProcess)
             assert sample(policy).rows == pytest.approx(expected, abs=1e-6)
 
 
 def test_eva_imports_no_torch_and_the_process_ends_when_eva_is_killed():
     script = """if True:
         import sys
-        import eva.policies.lerobot as module
-        model = module.Hosted("eva.node.hosts.checkpoint:Model")
+        import eva.policies.lerobot
+        from eva.core import hosted_part
+        model = hosted_part.Hosted("eva.node.hosts.checkpoint:Model")
         print("torch" in sys.modules, flush=True)
         input()"""
     pipe = subprocess.PIPE

@@ -7,12 +7,13 @@ joints never move. The picture's red is 20 * i, and its green 10 * n.
 import numpy as np
 import pyarrow.parquet as pq
 
-from eva.campaign import resuming
+from eva.campaign import locking
 from eva.campaign.schedule import Schedule
 from eva.core.rows import FrameRow
 from eva.core.values import Observation
 from eva.design.job import MlflowSettings, Options
 from eva.publish.destinations import remember
+from eva.rollout.log import start_trial
 from eva.store import events
 from eva.store.recorder import TrialRecorder
 from eva.store.store import Store
@@ -42,7 +43,7 @@ def recorded(
     design = make_design("strategy=sync,rtc").with_protocol(
         seed=1, blocks=500, stop_early=False, practice=practice
     )
-    campaign = resuming.create(Store(store), design, name, "eva-campaign", kind)
+    campaign = locking.create(Store(store), design, name, "eva-campaign", kind)
     for candidate in design.candidates:
         campaign.log(events.Connected(candidate=candidate, identity={}, caveat="A toy."))
     remember(campaign, Options(mlflow=MlflowSettings(uri=mlflow)))
@@ -53,7 +54,7 @@ def recorded(
 def record_more(campaign, *outcomes, **recording):
     schedule = Schedule(campaign)
     for outcome in outcomes:
-        number = resuming.start_trial(campaign, schedule.analysis.design, schedule.next())
+        number = start_trial(campaign, schedule.analysis.design, schedule.next())
         record(campaign.trial_path(number), number, **recording)
         campaign.log(
             events.TrialEnded(trial=number, **{"ending": "finished", "duration_s": 1.0} | outcome)

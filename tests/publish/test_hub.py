@@ -10,8 +10,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from eva.campaign.exported import exported_conditions
 from eva.core.errors import InputError
+from eva.design.exported_starts import exported_conditions
 from eva.design.locked import Design
 from eva.publish.dataset import merge as merging
 from eva.publish.dataset.cuts import Recipe

@@ -132,7 +132,7 @@ def test_like_encodes_to_the_datasets_size_and_codec(run, out, tmp_path, feature
 @pytest.mark.parametrize("codec", videos.ENCODERS)
 def test_every_codec_writes_an_episode_of_two_frames(tmp_path, codec):
     datasets.write(tmp_path)
-    clip = videos.Clip(next(tmp_path.rglob("*.mp4")), 30, np.arange(2), as_is=False)
+    clip = videos.VideoSpan(next(tmp_path.rglob("*.mp4")), 30, np.arange(2), as_is=False)
     videos.encode(clip, camera(64, 64, codec), 30, tmp_path / "short.mp4", Event())
     with av.open(tmp_path / "short.mp4") as video:
         packets = [packet for packet in video.demux() if packet.size]

@@ -8,7 +8,7 @@ from eva.core.errors import InputError
 from eva.publish.dataset.cuts import Recipe
 from eva.publish.dataset.earlier import StoredTrials
 from eva.publish.dataset.export import refresh_dataset, write_dataset
-from eva.publish.dataset.matching import Target
+from eva.publish.dataset.matching import TargetDataset
 from eva.publish.dataset.selection import usable
 from eva.publish.housekeeping import list_campaigns, prune
 from eva.results.results import Results
@@ -103,7 +103,9 @@ def test_episodes_from_elsewhere_are_replaced_only_by_themselves(store, campaign
     export(store, demos := tmp_path / "demos")
     (demos / "meta/eva.json").unlink()  # now it is anybody's
     for _ in range(2):
-        assert export(store, tmp_path / "both", Target(str(demos), included=True)).episodes == 4
+        assert (
+            export(store, tmp_path / "both", TargetDataset(str(demos), included=True)).episodes == 4
+        )
     with pytest.raises(InputError, match=r"2 episodes .* from demos"):
         export(store, tmp_path / "both")
 

@@ -8,7 +8,7 @@ import re
 import pytest
 from rich.console import Console
 
-from eva.campaign import resuming
+from eva.campaign import locking
 from eva.campaign.schedule import Schedule
 from eva.cli.report import report
 from eva.core.errors import InputError
@@ -20,6 +20,7 @@ from eva.publish.report.tables import TextTable
 from eva.publish.report.terminal import print_report, print_results
 from eva.results.results import Results
 from eva.store import events
+from eva.store.kinds import Kind
 from eva.store.store import Store
 from tests.publish.recordings import FAILURE, record_more, recorded
 from tests.stores import StandIn, cli, go_on, make_design, stand_in
@@ -42,7 +43,7 @@ def named(store, names, outcome, trials):
     design = make_design(TWO)
     candidates = dict.fromkeys(names, design.candidates["rtc"])
     design = design.model_copy(update={"candidates": candidates})
-    campaign = resuming.create(Store(store), design, names[0], "eva-campaign", "campaign")
+    campaign = locking.create(Store(store), design, names[0], "eva-campaign", Kind.CAMPAIGN)
     schedule = Schedule(campaign)
     for _ in range(trials):
         StandIn(campaign, design, outcome).run(schedule.next())

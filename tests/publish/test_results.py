@@ -4,14 +4,15 @@ from itertools import count
 
 import pytest
 
-from eva.campaign import resuming
-from eva.campaign.schedule import PlannedTrial, Schedule
+from eva.campaign import locking
+from eva.campaign.schedule import Schedule
 from eva.design.protocol import Condition
 from eva.publish.report import tables
 from eva.publish.report.colours import COLOURS, Palette, apart
 from eva.results.findings import Findings
 from eva.results.outcomes import Outcome
 from eva.results.results import Results
+from eva.rollout.plan import PlannedTrial
 from eva.stats.comparison import AnalysisPlan
 from eva.store import events
 from eva.store.store import Store
@@ -26,7 +27,7 @@ def rtc_wins(plan):
 
 def begun(store, *overrides, kind="campaign", **protocol):
     design = make_design(*overrides).with_protocol(**protocol)
-    return resuming.create(Store(store), design, "begun", "eva-campaign", kind), design
+    return locking.create(Store(store), design, "begun", "eva-campaign", kind), design
 
 
 def test_a_verdict_comes_with_its_meaning_and_its_caveats(tmp_path):

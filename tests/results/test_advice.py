@@ -7,10 +7,10 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
-from eva.campaign.advice import advise
 from eva.cli.main import app
 from eva.core.errors import InputError
 from eva.design.sweep import plan_jobs
+from eva.diagnosis.advice import advise
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.store import Store

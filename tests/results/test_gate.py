@@ -8,12 +8,12 @@ import pytest
 from typer.testing import CliRunner
 
 import eva
-from eva.campaign.importing import keep_imported
 from eva.cli.main import app
 from eva.core.errors import InputError
 from eva.design.locked import Design
 from eva.publish.report.outline import to_json
 from eva.results import wording
+from eva.results.imported_campaign import keep_imported
 from eva.results.results import Results
 from eva.stats.comparison import AnalysisPlan, Comparison, Result
 from eva.stats.planning import forecast

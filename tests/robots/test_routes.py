@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from benchmarks.routes import ROBOTS, collides, commands, gaps, measure, random_poses
-from eva.campaign.metrics import summarise
 from eva.core.errors import InputError, UnsafeAction
 from eva.robots.body import start_pose
 from eva.robots.clearance import clearances
 from eva.robots.routes import find_route
-from eva.runtime.loop import Motion
+from eva.rollout.metrics import summarise
+from eva.runtime.loop import Motion, MotionEnd
 from eva.runtime.pilot import Move, Ramp, Tick
 from eva.runtime.takeover import Takeover
 from eva.store.recorder import TrialRecorder
@@ -229,7 +229,9 @@ def test_a_policy_may_touch_and_its_least_clearance_is_recorded(tmp_path):
     )
     for row in result.frames:
         recorder.add_frame(row, bench.robot.observe())
-    found = summarise(recorder.close(), 30, robot)["metrics"]["least_clearance_m"]
+    found = summarise(MotionEnd("finished", 0), recorder.close(), 30, robot).metrics[
+        "least_clearance_m"
+    ]
     assert found == pytest.approx(0.8 - np.sin(0.92) - 0.06, abs=0.001)
 
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from eva.campaign.metrics import summarise
 from eva.core.errors import RigFault, UnsafeAction
 from eva.robots.kinematics import outside_workspace
+from eva.rollout.metrics import summarise
 from eva.runtime.deployment import Deployment
 from eva.runtime.loop import Motion
 from eva.runtime.pilot import Move
@@ -307,6 +307,6 @@ def test_stalls_and_much_clipping_are_flagged_and_copies_counted(tmp_path, troub
     bench.deployment.stay()
     pilot = SimpleNamespace(rate_hz=30, instruction="", step=step)
     outcome = bench.deployment.run(Motion(pilot, lambda *_: None, 5, 30, recorder))
-    facts = summarise(recorder.close(), 30, piper(), duration_s=outcome.duration_s)
+    facts = summarise(outcome, recorder.close(), 30, piper()).model_dump()
     assert (outcome.ending, facts["flags"]) == ("timed_out", flags)
     assert (facts["metrics"]["frames"], facts["metrics"]["repeated_frames"]) == (150, copies)

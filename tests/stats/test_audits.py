@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.audits import simulate, verdicts
-from eva.campaign import resuming
+from eva.campaign import locking
 from eva.campaign.run import drive
 from eva.campaign.schedule import Schedule
 from eva.results.analysis import Analysis
@@ -16,6 +16,7 @@ from eva.scoring.judge_client import Answer
 from eva.stats.audits import Estimator, audit_chance
 from eva.stats.comparison import AnalysisPlan, Comparison, JudgedBlock, Result
 from eva.store import events
+from eva.store.kinds import Kind
 from eva.store.store import Store
 from tests.stores import StandIn, make_design
 
@@ -59,7 +60,7 @@ def test_the_benchmark_gives_what_the_runners_comparison_gives():
 def judged_campaign(folder, answer, *overrides, outcome=lambda plan: None, **protocol):
     design = make_design("strategy=sync,rtc", *overrides)
     design = design.with_protocol(seed=3, endpoint="success", **protocol)
-    campaign = resuming.create(Store(folder), design, "night", "eva-campaign", "campaign")
+    campaign = locking.create(Store(folder), design, "night", "eva-campaign", Kind.CAMPAIGN)
 
     def judge(trial):
         if trial.status != "void":

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from eva.campaign.doctor import examine
-from eva.campaign.trial import TrialRunner
+from eva.api.running import examine_job
 from eva.core.errors import EvaError, RigFault
+from eva.rollout.rollout import Rollout
 from eva.runtime.driver_lock import configured_devices, sole_driver
 from eva.store.store import Store
 from tests.configs import load_robot
 from tests.fakes import piper
-from tests.stores import make_job
+from tests.stores import make_job, quiet
 from tests.transports.nodes import Arms, eventually, linked, make, serving
 
 POLICY = """
@@ -53,8 +53,10 @@ def test_a_second_eva_is_told_who_drives_and_a_stopped_one_voids_its_trial(tmp_p
                 second = make_job(tmp_path / "second", *overrides(node, "localhost"))
                 holder = rf"is driven by eva-campaign of .* \(process {first.pid}\)"
                 with pytest.raises(EvaError, match=holder):
-                    TrialRunner(second.design, real_time=True, manual=True).__enter__()
-                assert any(f"process {first.pid}" in found.text for found in examine(second))
+                    Rollout(second.design, real_time=True, manual=True).__enter__()
+                assert any(
+                    f"process {first.pid}" in found.text for found in examine_job(second, quiet())
+                )
                 first.send_signal(signal.SIGSTOP)
                 time.sleep(1)
                 pose = arms.joints
@@ -69,7 +71,7 @@ def test_a_second_eva_is_told_who_drives_and_a_stopped_one_voids_its_trial(tmp_p
         assert (trial.ending, trial.status) == ("interrupted", "void")
         assert "stalled" in trial.flags and "eva stood still" in trial.error
         assert abs(arms.joints - pose).max() < 0.001  # at most the command that it was sending
-        with TrialRunner(second.design, real_time=True, manual=True):  # the kill left no lock
+        with Rollout(second.design, real_time=True, manual=True):  # the kill left no lock
             pass
 
 

@@ -11,7 +11,7 @@ from .. import wire
 from ..port import SILENCE_S, Port
 from .devices import DeviceFault
 from .follower import Follower
-from .readers import CameraReader, LeaderReader, Reader
+from .readers import DeviceReader, LeaderReader, LeRobotCameraReader
 
 PERIOD_S = 1 / 60  # between readings
 _LEADER_AGE_S = 0.3
@@ -23,13 +23,15 @@ class LeRobotNode:
     def __init__(self, plan: Mapping[str, Any]) -> None:
         self._plan = plan
         self._follower = follower = Follower(plan)
-        self._cameras = {name: CameraReader(name, each) for name, each in plan["cameras"].items()}
+        self._cameras = {
+            name: LeRobotCameraReader(name, each) for name, each in plan["cameras"].items()
+        }
         self._leader = LeaderReader(plan, follower.features, PERIOD_S) if plan["leader"] else None
         self._sent: dict[str, float] = {}  # by camera: when its last published picture was taken
 
     def run(self, stopping: threading.Event) -> None:
         """However it ends, the arm is left holding and a base is stopped."""
-        readers: list[Reader] = [*self._cameras.values(), *filter(None, [self._leader])]
+        readers: list[DeviceReader] = [*self._cameras.values(), *filter(None, [self._leader])]
         with ExitStack() as stack:
             for reader in readers:
                 reader.start()

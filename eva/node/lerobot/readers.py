@@ -15,7 +15,7 @@ _RETRY_S = 0.5
 _FRAME_MS = 2000  # eva's guard has refused a camera long before
 
 
-class Reader(ABC):
+class DeviceReader(ABC):
     """Reads one device until it is closed, and opens it again whenever it fails."""
 
     def __init__(self, subject: str) -> None:
@@ -61,7 +61,7 @@ class Reader(ABC):
             self._closing.wait(_RETRY_S)
 
 
-class CameraReader(Reader):
+class LeRobotCameraReader(DeviceReader):
     """Its pictures are those that `lerobot-record` would get."""
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
@@ -78,7 +78,7 @@ class CameraReader(Reader):
         self._camera.disconnect()
 
 
-class LeaderReader(Reader):
+class LeaderReader(DeviceReader):
     """Its value is the robot's vector. A velocity that it does not give is zero."""
 
     def __init__(self, plan: Mapping[str, Any], features: list[str], period_s: float) -> None:

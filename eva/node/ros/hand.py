@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from .layer import Ros, Topic
-from .writers import Writer
+from .writers import TopicWriter
 
 _RETRY_S = 0.02
 _MAX_GOAL_S = 3.0  # a goal whose result has not come by then no longer holds the next one back
@@ -20,14 +20,17 @@ class Hand:
     """
 
     def __init__(self, ros: Ros, spec: dict[str, Any], width: int) -> None:
-        self._move, self._grasp = Writer(ros, spec, width), Writer(ros, spec["grasp"], width)
+        self._move, self._grasp = (
+            TopicWriter(ros, spec, width),
+            TopicWriter(ros, spec["grasp"], width),
+        )
         self.topic = self._move.topic
         self.due = math.inf
         self._spec, self._width = spec, width
         (self._column,) = spec["columns"]
         self._wanted = 0.0  # this and `_standing` run from 0 (closed) to 1 (open)
         self._standing = 0.0  # the last move's target, or else where the hand was found
-        self._last: Writer | None = None  # the one that was used last
+        self._last: TopicWriter | None = None  # the one that was used last
         self._narrowing = False
         self._sent_at = -math.inf
 

@@ -12,7 +12,7 @@ from .layer import Ros, RosError, Topic, load, similar
 _MAX_STAMP_AGE_S = 1.0
 
 
-class Reader(ABC):
+class TopicReader(ABC):
     """It subscribes once it has seen a publisher, and so knows which QoS will connect."""
 
     def __init__(self, ros: Ros, spec: dict[str, Any]) -> None:
@@ -68,7 +68,7 @@ class Reader(ABC):
             self._flaw = str(error)
 
 
-class JointReader(Reader):
+class JointReader(TopicReader):
     """Some of the vector's columns, by name if the map gives names and else by position."""
 
     def __init__(self, ros: Ros, spec: dict[str, Any]) -> None:
@@ -104,7 +104,7 @@ class JointReader(Reader):
         self.values, self.captured = dict(zip(columns, values)), captured
 
 
-class CameraReader(Reader):
+class PictureTopicReader(TopicReader):
     """Passes each picture on at once, as it is: eva decodes it."""
 
     def __init__(

@@ -11,8 +11,8 @@ from typing import Any, Callable
 from ..port import SILENCE_S, Command
 from .hand import Hand
 from .layer import Ros, Topic
-from .readers import CameraReader, JointReader
-from .writers import Writer
+from .readers import JointReader, PictureTopicReader
+from .writers import TopicWriter
 
 MAX_SPAN_S = 0.2  # the longest that one command is spread over
 
@@ -33,11 +33,11 @@ class Wiring:
         self.leader_problem: str | None = None
         self._states = [JointReader(ros, spec) for spec in plan["state"]]
         self._leaders = [JointReader(ros, spec) for spec in plan["leader"]]
-        self._cameras = [CameraReader(ros, spec, forward) for spec in plan["cameras"]]
+        self._cameras = [PictureTopicReader(ros, spec, forward) for spec in plan["cameras"]]
         commands = plan["commands"]
         self._hands = [Hand(ros, spec, self.width) for spec in commands if "grasp" in spec]
-        others = [Writer(ros, spec, self.width) for spec in commands if "grasp" not in spec]
-        self._writers: list[Writer | Hand] = [*others, *self._hands]
+        others = [TopicWriter(ros, spec, self.width) for spec in commands if "grasp" not in spec]
+        self._writers: list[TopicWriter | Hand] = [*others, *self._hands]
         self.has_leader = bool(self._leaders)
         self._led = {leader.topic for leader in self._leaders}
         # A leader that publishes on a command topic moves the robot without us.

@@ -13,7 +13,7 @@ from .layer import Goal, Outlet, Ros, RosError, Topic, load, similar
 _TRAJECTORY = "trajectory_msgs/JointTrajectory"
 
 
-class Writer:
+class TopicWriter:
     """Sends its share of each command. It never goes past the last one, so silence is a hold."""
 
     def __init__(self, ros: Ros, spec: dict[str, Any], width: int) -> None:

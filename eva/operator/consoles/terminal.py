@@ -18,7 +18,7 @@ from rich.text import Text
 from eva.core.display import plain
 from eva.operator.consoles.channel import BOUNCE_S, Channel
 from eva.operator.consoles.keyboard import characters, single_keys
-from eva.operator.consoles.view import STOP, Action, Plot, Step, View
+from eva.operator.consoles.view import STOP, Action, MilestoneLine, Plot, View
 
 _NAMES = {" ": STOP, "\n": "enter", "\r": "enter", "\x7f": "backspace", "\b": "backspace"}
 _CLEAR_LINE = "\x15"  # Ctrl-U
@@ -152,7 +152,7 @@ def _lines(text: str, style: str) -> Text:
     return Text("\n").join(plain(line, style) for line in text.splitlines())
 
 
-def _step(step: Step) -> Text:
+def _step(step: MilestoneLine) -> Text:
     mark, style = ("[x]", "bold green") if step.reached else ("[ ]", "bold")
     when = "" if step.time_s is None else f" at {step.time_s:.1f} s"
     return Text.assemble(

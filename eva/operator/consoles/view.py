@@ -44,7 +44,7 @@ class Action:
 
 
 @dataclass(frozen=True)
-class Step:
+class MilestoneLine:
     """A milestone."""
 
     name: str
@@ -72,7 +72,7 @@ class View:
     tone: Tone = "still"
     notice: str = ""
     facts: tuple[tuple[str, str], ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[MilestoneLine, ...] = ()
     clock_s: tuple[int, float] | None = None  # elapsed, and the limit
     reference: Path | None = None  # to blend over the first picture
     frozen: bool = False  # the pictures are the last that came, and no longer live

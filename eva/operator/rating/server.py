@@ -22,7 +22,7 @@ from eva.core.text import printable
 from eva.core.values import FAILURES
 from eva.core.web import LONGEST_MESSAGE, PAGE_OPTIONS, SecretLink, listen, web_server
 from eva.design.locked import Design
-from eva.operator.judge import ENDINGS
+from eva.operator.supervised_run import ENDINGS
 from eva.results.results import Results
 from eva.scoring.rater import Rater
 from eva.scoring.scores import find_trial

@@ -48,7 +48,7 @@ lerobot-train {source} \\
 """
 
 
-class Source(Settings):
+class CampaignShare(Settings):
     """One campaign's part in a dataset."""
 
     revision: int
@@ -60,14 +60,16 @@ class Origin(Settings):
     """The contents of meta/eva.json, from which any store can rewrite the whole card."""
 
     layout: Layout | None = None  # of the trials; None until the dataset has had an episode
-    campaigns: dict[str, Source] = {}
+    campaigns: dict[str, CampaignShare] = {}
     choices: Choices = Choices()  # which every push to a repository follows
     form_of: str | None = None  # the dataset whose features these are, if not the trials' own
     notes: list[str] = []  # what was dropped or changed to fit that dataset
 
     def including(self, campaigns: Iterable[Campaign], recipe: Recipe) -> Self:
         added = {
-            c.id: Source(revision=revision(c), text=describe(Results(c)), recipe=recipe)
+            c.id: CampaignShare(
+                revision=revision(c), text=describe(Results.revealed(c)), recipe=recipe
+            )
             for c in campaigns
         }
         return self.model_copy(update={"campaigns": self.campaigns | added})

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from eva.core.errors import StoreError
 from eva.core.values import Floats
+from eva.design.locked import Design
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE
 from eva.publish.dataset import stats
 from eva.publish.dataset.cuts import Frames, Recipe, stretches
 from eva.publish.dataset.layout import Layout, video_key
-from eva.publish.dataset.videos import Clip
+from eva.publish.dataset.videos import VideoSpan
 from eva.publish.report.text import shareable
 from eva.store.campaign import PRUNED, Campaign
 from eva.store.completeness import is_whole_video
@@ -46,14 +47,14 @@ FACTS = pa.schema([*_OF_TRIAL, *_OF_EPISODE.items()])
 
 
 @dataclass(frozen=True)
-class Episode:
+class TrialEpisode:
     """It has no place in a dataset yet."""
 
     layout: Layout
     facts: Mapping[str, Any]  # the columns of FACTS
     columns: Mapping[str, NDArray[Any]]  # the layout's vectors, and LABELS
     tasks: list[str]  # what each frame was asked to do
-    videos: Mapping[str, Clip]  # by feature; none if they are in place already
+    videos: Mapping[str, VideoSpan]  # by feature; none if they are in place already
     pictures: Mapping[str, stats.Stats]  # by feature
     annotations: Mapping[str, list[str]] = field(default_factory=dict)  # more columns like `tasks`
     stills: Mapping[str, list[Any]] = field(default_factory=dict)  # pictures for the table
@@ -67,7 +68,7 @@ def facts(campaign: Campaign, trial: Trial) -> dict[str, Any]:
         "candidate": shareable(trial.candidate),
         "kind": campaign.kind,
         "assisted": trial.assisted_s is not None,
-        "simulated": campaign.header["design"]["rig"]["simulated"],
+        "simulated": Design.first_of(campaign).rig.simulated,
         "marks_s": _marks_s(trial),
     }
 
@@ -77,7 +78,7 @@ def identity(facts: Mapping[str, Any]) -> tuple[Any, ...]:
     return facts["campaign"], facts["trial"], facts["started_at"]
 
 
-def read_trial(campaign: Campaign, trial: Trial, recipe: Recipe) -> list[Episode]:
+def read_trial(campaign: Campaign, trial: Trial, recipe: Recipe) -> list[TrialEpisode]:
     """The episodes that a trial gives. Raises StoreError if it is damaged or empty."""
     folder = campaign.trial_path(trial.number)
     try:
@@ -89,14 +90,14 @@ def read_trial(campaign: Campaign, trial: Trial, recipe: Recipe) -> list[Episode
     except (LookupError, TypeError, ValueError) as error:
         raise StoreError(f"The files in {folder} are not as eva wrote them: {error!r}") from error
     return [
-        Episode(
+        TrialEpisode(
             layout,
             facts(campaign, trial) | {"source": "eva", "first_frame": int(kept[0])},
             {key: values[kept] for key, values in columns.items()}
             | outcome_labels(trial, kept, len(frames), layout.fps),
             [tasks[frame] for frame in kept.tolist()],
             {
-                video_key(name): Clip(
+                video_key(name): VideoSpan(
                     folder / f"{name}.mp4", layout.fps, kept, len(kept) == len(frames)
                 )
                 for name in layout.cameras

@@ -7,15 +7,15 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-from eva.campaign.exported import mark_exported
 from eva.core.errors import EvaError, InputError, StoreError
+from eva.design.exported_starts import mark_exported
 from eva.publish.dataset import folder
 from eva.publish.dataset.card import Origin
 from eva.publish.dataset.cuts import Recipe
 from eva.publish.dataset.earlier import StoredTrials, only_copies
-from eva.publish.dataset.episode import Episode, identity, read_trial
+from eva.publish.dataset.episode import TrialEpisode, identity, read_trial
 from eva.publish.dataset.joining import Joining, open_target
-from eva.publish.dataset.matching import Target
+from eva.publish.dataset.matching import TargetDataset
 from eva.publish.dataset.selection import Choice, usable
 from eva.publish.dataset.units import SAMPLE_EPISODES
 from eva.publish.dataset.writer import DatasetWriter
@@ -85,7 +85,7 @@ def write_dataset(
     warn: Callable[[str], None],
     *,
     version: str | None = None,
-    target: Target | None = None,
+    target: TargetDataset | None = None,
     stored: StoredTrials | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Exported:
@@ -135,7 +135,7 @@ def write_dataset(
 
 def read_episodes(
     chosen: Iterable[Choice], recipe: Recipe, warn: Callable[[str], None]
-) -> Iterator[Episode]:
+) -> Iterator[TrialEpisode]:
     for campaign, trial in chosen:
         try:
             episodes, reason = read_trial(campaign, trial, recipe), "Nothing moved in it."
@@ -152,7 +152,7 @@ def _rate(campaign: Campaign, trial: Trial) -> float | None:
     return None
 
 
-def _alike(episodes: Iterable[Episode], *, any_rate: bool) -> Iterator[Episode]:
+def _alike(episodes: Iterable[TrialEpisode], *, any_rate: bool) -> Iterator[TrialEpisode]:
     first = None
     for episode in episodes:
         first = first or episode

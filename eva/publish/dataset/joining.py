@@ -18,18 +18,18 @@ from eva.episodes.names import ACTION, STATE, camera_of
 from eva.episodes.pictures import Reel, Stills, Video
 from eva.episodes.source import Source
 from eva.publish.dataset import stats
-from eva.publish.dataset.episode import FACTS, Episode, count_frames
+from eva.publish.dataset.episode import FACTS, TrialEpisode, count_frames
 from eva.publish.dataset.formats import MODALITY, ORIGIN
 from eva.publish.dataset.layout import modality
-from eva.publish.dataset.matching import INSTRUCTION, Matching, Target
+from eva.publish.dataset.matching import INSTRUCTION, Matching, TargetDataset
 from eva.publish.dataset.spec import POSITIONS, Spec, scalar_features
 from eva.publish.dataset.units import check_units
-from eva.publish.dataset.videos import ENCODERS, Clip, encoding_of, histogram
+from eva.publish.dataset.videos import ENCODERS, VideoSpan, encoding_of, histogram
 
 SAMPLE_PICTURES = 8  # of an episode for which the dataset lists no statistics
 
 
-def open_target(target: Target, out: Path) -> Catalog:
+def open_target(target: TargetDataset, out: Path) -> Catalog:
     name = f"{target.flag} {target.path}"
     source = Source(target.path, None, "dataset", target.flag, ["meta/*"], name)
     if out.resolve().is_relative_to(source.root) or source.root.is_relative_to(out.resolve()):
@@ -50,7 +50,11 @@ class Joining:
     """Raises InputError where the trials, of which `sample` has the first, do not fit."""
 
     def __init__(
-        self, catalog: Catalog, target: Target, sample: Sequence[Episode], version: str | None
+        self,
+        catalog: Catalog,
+        target: TargetDataset,
+        sample: Sequence[TrialEpisode],
+        version: str | None,
     ) -> None:
         self._catalog, self._target, self._layout = catalog, target, sample[0].layout
         self._matching = matching = Matching(catalog, self._layout, target)
@@ -89,7 +93,7 @@ class Joining:
                 notes.append(f"The trials' {camera_of(key)} is {verb} from {sizes}.")
         return notes
 
-    def converted(self, episode: Episode) -> Episode:
+    def converted(self, episode: TrialEpisode) -> TrialEpisode:
         """A trial's episode, in the dataset's form."""
         if (fps := episode.layout.fps) != self.spec.fps:
             if episode.layout.units == "native":
@@ -117,7 +121,7 @@ class Joining:
             episode, columns=columns, annotations=annotations, videos=videos, pictures=pictures
         )
 
-    def included(self) -> Iterator[Episode]:
+    def included(self) -> Iterator[TrialEpisode]:
         """The dataset's own episodes, with the features that the trials have too."""
         catalog, videos = self._catalog, self.spec.videos
         if (listed := sum(1 for _ in catalog.records())) < (catalog.total_episodes or 0):
@@ -139,7 +143,7 @@ class Joining:
     def _recorded(self) -> dict[str, Feature]:
         return self._layout.features()
 
-    def _episode(self, record: Record, table: pa.Table) -> Episode:
+    def _episode(self, record: Record, table: pa.Table) -> TrialEpisode:
         catalog, columns, annotations, videos, stills = self._catalog, {}, {}, {}, {}
         if "timestamp" in table.column_names:
             columns["timestamp"] = _numbers(table["timestamp"], 1)
@@ -158,9 +162,11 @@ class Joining:
                     columns[new] = columns[new][:, [pair.theirs for pair in pairs]]
         pictures = {key: self._picture_stats(record, table, key) for key in self.spec.cameras}
         facts, tasks = provenance(catalog, record), catalog.instructions(record, table)
-        return Episode(self._layout, facts, columns, tasks, videos, pictures, annotations, stills)
+        return TrialEpisode(
+            self._layout, facts, columns, tasks, videos, pictures, annotations, stills
+        )
 
-    def _clip(self, record: Record, key: str, length: int) -> Clip:
+    def _clip(self, record: Record, key: str, length: int) -> VideoSpan:
         """v3.0 joins episodes in one file, which only v3.0 can take over."""
         catalog = self._catalog
         file, start_s = catalog.video_file(record, key)
@@ -179,7 +185,7 @@ class Joining:
             if size != (declared := picture_size(catalog.features[key])):
                 raise ValueError(f"{key} has pictures of {size}, and info.json says {declared}")
         as_is = not shared or self._version == "v3.0" or found == length
-        return Clip(
+        return VideoSpan(
             path, catalog.fps, np.arange(length), as_is, start_s, shared and found != length
         )
 
@@ -268,7 +274,7 @@ def _numbers(column: pa.ChunkedArray, width: int) -> NDArray[Any]:
     return found
 
 
-def _resampled(episode: Episode, fps: float) -> Episode:
+def _resampled(episode: TrialEpisode, fps: float) -> TrialEpisode:
     """Joints are interpolated, so that their steps stay even. All else is the nearest frame's."""
     last, layout = len(episode.tasks) - 1, episode.layout
     places = np.arange(int(last * fps / layout.fps + 1e-6) + 1) * layout.fps / fps

@@ -20,7 +20,7 @@ _FILLER = {"arm", "pos", "position", "main"}  # words by which names of one join
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetDataset:
     """The dataset that an export is to be like, and what the user has said about it."""
 
     path: str  # a folder, or USER/NAME on the Hub
@@ -34,7 +34,7 @@ class Target:
         return "--with" if self.included else "--like"
 
 
-class Pair(NamedTuple):
+class ColumnMatch(NamedTuple):
     """One column of the state or the action, by its place on each side."""
 
     theirs: int
@@ -44,10 +44,10 @@ class Pair(NamedTuple):
 class Matching:
     """Raises InputError, with all that is still to be said, unless every match is certain."""
 
-    def __init__(self, catalog: Catalog, layout: Layout, target: Target) -> None:
+    def __init__(self, catalog: Catalog, layout: Layout, target: TargetDataset) -> None:
         self.features: dict[str, str] = {}  # from the dataset's key to the trials'
         self.columns: dict[
-            str, list[Pair]
+            str, list[ColumnMatch]
         ] = {}  # of the state and the action, by the dataset's key
         self._catalog, self._layout, self._target = catalog, layout, target
         self._ours = layout.features()
@@ -167,7 +167,7 @@ class Matching:
                 f"or --match THEIRS={NONE}."
             )
 
-    def _match_columns(self, key: str, own: str) -> list[Pair]:
+    def _match_columns(self, key: str, own: str) -> list[ColumnMatch]:
         theirs, ours = names_of(self._catalog.features[key]), self._layout.columns[own]
         if pairs := _by_name([self._joints.get(name, name) for name in theirs], ours):
             return pairs
@@ -183,13 +183,13 @@ class Matching:
                 remedy = "If that is one order, pass --same-order; if not, --match THEIRS=OURS"
         if not any(remedy in question for question in self._questions):
             self._questions.append(f"{sides} {remedy}.")
-        return [Pair(n, 0) for n in range(len(theirs))]  # so that none counts as lacking yet
+        return [ColumnMatch(n, 0) for n in range(len(theirs))]  # so that none counts as lacking yet
 
 
-def _by_name(theirs: Sequence[str], ours: Sequence[str]) -> list[Pair]:
+def _by_name(theirs: Sequence[str], ours: Sequence[str]) -> list[ColumnMatch]:
     """Nothing, unless one side has all the other's joints, and no other joint of the same arm."""
     if list(theirs) == list(ours):
-        return [Pair(n, n) for n in range(len(ours))]
+        return [ColumnMatch(n, n) for n in range(len(ours))]
     left, right = [*map(_plain_name, theirs)], [*map(_plain_name, ours)]
     common = {*left} & {*right}
     unique = all(left.count(name) == right.count(name) == 1 for name in common)
@@ -197,10 +197,12 @@ def _by_name(theirs: Sequence[str], ours: Sequence[str]) -> list[Pair]:
     stray = any(name.rstrip("0123456789") in series for name in {*left} ^ {*right})
     if not unique or stray or len(common) < min(len(left), len(right)):
         return []
-    return [Pair(n, right.index(name)) for n, name in enumerate(left) if name in common]
+    return [ColumnMatch(n, right.index(name)) for n, name in enumerate(left) if name in common]
 
 
-def _in_order(theirs: Sequence[str], ours: Sequence[str], joints: Mapping[str, str]) -> list[Pair]:
+def _in_order(
+    theirs: Sequence[str], ours: Sequence[str], joints: Mapping[str, str]
+) -> list[ColumnMatch]:
     """The joints that the user has not matched keep their order."""
     given = {
         n: ours.index(joints[name]) for n, name in enumerate(theirs) if joints.get(name) in ours
@@ -208,7 +210,7 @@ def _in_order(theirs: Sequence[str], ours: Sequence[str], joints: Mapping[str, s
     if len({*given.values()}) < len(given):
         raise InputError("--match gives one of the trials' joints twice. Keep one.")
     rest = (n for n in range(len(ours)) if n not in given.values())
-    return [Pair(n, given[n] if n in given else next(rest)) for n in range(len(theirs))]
+    return [ColumnMatch(n, given[n] if n in given else next(rest)) for n in range(len(theirs))]
 
 
 def _plain_name(name: str) -> str:

@@ -12,7 +12,7 @@ from eva.core.errors import InputError
 from eva.publish.dataset import stats
 from eva.publish.dataset.card import Origin, revision
 from eva.publish.dataset.cuts import stretches
-from eva.publish.dataset.episode import FACTS, Episode, facts, identity, outcome_labels
+from eva.publish.dataset.episode import FACTS, TrialEpisode, facts, identity, outcome_labels
 from eva.publish.dataset.export import read_episodes
 from eva.publish.dataset.folder import link_or_copy
 from eva.publish.dataset.formats import CHUNK, EPISODES, ORIGIN, TASKS, episodes_schema
@@ -192,7 +192,7 @@ class _Merger:
 
     def _episode(
         self, published: Published, row: Row, path: str, corrected: Trial | None, known: Row
-    ) -> Episode:
+    ) -> TrialEpisode:
         table, layout = read_parquet(published.fetch(path)), published.layout
         columns = {key: np.array(table[key].to_pylist()) for key in (*layout.vectors, *LABELS)}
         if corrected:
@@ -205,7 +205,7 @@ class _Merger:
             columns |= outcome_labels(corrected, kept, length, layout.fps)
         tasks = [published.tasks[number] for number in table["task_index"].to_pylist()]
         pictures = {key: _stats(row, key) for key in layout.spec().videos}
-        return Episode(layout, known, columns, tasks, {}, pictures)
+        return TrialEpisode(layout, known, columns, tasks, {}, pictures)
 
     def _own_trial(self, row: Row) -> Trial | None:
         campaign = self._campaign

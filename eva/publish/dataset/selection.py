@@ -10,6 +10,7 @@ from eva.core.errors import InputError
 from eva.core.settings import Settings, choices
 from eva.episodes.source import first_line
 from eva.publish.dataset.cuts import Recipe
+from eva.results.queries import names_candidates
 from eva.results.results import Results
 from eva.results.wording import counted
 from eva.store import index
@@ -18,8 +19,6 @@ from eva.store.ledger import Trial
 from eva.store.store import Store
 
 type Choice = tuple[Campaign, Trial]
-
-RECORDED = ("campaign", "collect")  # the kinds that are exported without being named
 
 
 class Filter(Settings):
@@ -78,8 +77,11 @@ class Choices(Settings):
                 "--corrections takes trials in which a person took over, and those are neither "
                 "--successes nor --unassisted. Pass one of them."
             )
-        for campaign in campaigns if wanted.candidates else ():
-            Results(campaign).unblind("a dataset's --candidate")  # its counts show who has run
+        for results in Results.blind_among(campaigns):  # a dataset's counts show who has run
+            if wanted.candidates:
+                results.unblind("a dataset's --candidate")
+            elif wanted.where is not None and names_candidates(_matching(wanted.where), results):
+                results.unblind("a dataset's --where")
         pool = [trial for campaign in campaigns for _, trial in usable(campaign, unscored=True)]
         _check_known("--candidate", wanted.candidates, [trial.candidate for trial in pool])
         tasks = [text for trial in pool for text in (trial.instruction, trial.condition)]
@@ -93,8 +95,8 @@ def find_campaigns(
     found = {campaign.id: campaign for campaign in (store.find(key, say) for key in keys)}
     if every:
         readable = store.readable(say)
-        found |= {campaign.id: campaign for campaign in readable if campaign.kind in RECORDED}
-    elif not keys and (latest := next((c for c in store.campaigns() if c.kind in RECORDED), None)):
+        found |= {campaign.id: campaign for campaign in readable if _by_default(campaign)}
+    elif not keys and (latest := next((c for c in store.campaigns() if _by_default(c)), None)):
         found[latest.id] = latest
     for campaign in found.values():
         for damage in campaign.damage():
@@ -107,11 +109,16 @@ def find_campaigns(
     return [found[key] for key in sorted(found)]
 
 
+def _by_default(campaign: Campaign) -> bool:
+    """Whether it is exported without being named."""
+    return campaign.kind.recorded and not campaign.kind.exploratory
+
+
 def is_usable(campaign: Campaign, trial: Trial, unscored: bool = False) -> bool:
     """A demonstration must have been kept. Any other trial must count, and have a score."""
-    if campaign.kind == "imported" or trial.metrics.get("frames") == 0:
+    if not campaign.kind.recorded or trial.metrics.get("frames") == 0:
         return False
-    if campaign.kind == "collect":
+    if campaign.kind.demonstrated:
         return bool(trial.success)
     counts = trial.ending is not None and trial.status != "void" and not trial.practice
     return counts and (unscored or trial.status == "scored")
@@ -138,8 +145,7 @@ def choose(store: Store, campaigns: list[Campaign], given: Choices) -> list[Choi
     pool = [choice for campaign in campaigns for choice in usable(campaign, wanted.unscored)]
     chosen = [(campaign, trial) for campaign, trial in pool if given.passes(trial)]
     if wanted.where is not None:
-        sql = f"select campaign, trial from trials where (\n{wanted.where}\n)"
-        rows = index.query(store, sql, campaigns).to_pylist()
+        rows = index.query(store, _matching(wanted.where), campaigns).to_pylist()
         matches = {tuple(row.values()) for row in rows}
         chosen = [(c, trial) for c, trial in chosen if (c.id, trial.number) in matches]
     if not chosen:
@@ -153,8 +159,12 @@ def choose(store: Store, campaigns: list[Campaign], given: Choices) -> list[Choi
     return chosen
 
 
+def _matching(where: str) -> str:
+    return f"select campaign, trial from trials where (\n{where}\n)"
+
+
 def _why_no_frames(campaigns: Sequence[Campaign]) -> str | None:
-    if all(campaign.kind == "imported" for campaign in campaigns):
+    if all(not campaign.kind.recorded for campaign in campaigns):
         return "An imported trial has no frames."
     ended = [t for campaign in campaigns for t in campaign.ledger.trials.values() if t.ending]
     if not ended or any(trial.metrics.get("frames") != 0 for trial in ended):

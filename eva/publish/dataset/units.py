@@ -11,7 +11,7 @@ from eva.core.values import Floats
 from eva.episodes.catalog import Catalog, numbers
 from eva.episodes.features import names_of
 from eva.episodes.names import ACTION, STATE
-from eva.publish.dataset.episode import Episode
+from eva.publish.dataset.episode import TrialEpisode
 from eva.publish.dataset.formats import ORIGIN, STATS
 from eva.publish.dataset.layout import Layout
 from eva.publish.dataset.matching import Matching
@@ -23,7 +23,7 @@ FAR_RATIO = 10  # between sizes that no two tasks on one rig would give
 LEAST_TRAVEL = 0.02  # a gripper that moves less, in whatever unit, may only show noise
 
 
-def check_units(catalog: Catalog, matching: Matching, sample: Sequence[Episode]) -> None:
+def check_units(catalog: Catalog, matching: Matching, sample: Sequence[TrialEpisode]) -> None:
     """Ranges can show radians against degrees, or metres against shares, but not all."""
     layout = sample[0].layout
     if declared := catalog.metadata(ORIGIN).get("layout"):
@@ -47,7 +47,7 @@ def _declared_difference(theirs: Layout, ours: Layout) -> str | None:
 
 
 def _shown_difference(
-    catalog: Catalog, matching: Matching, sample: Sequence[Episode]
+    catalog: Catalog, matching: Matching, sample: Sequence[TrialEpisode]
 ) -> str | None:
     layout, shares = sample[0].layout, {}
     for key, pairs in matching.columns.items():

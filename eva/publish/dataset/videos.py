@@ -33,7 +33,7 @@ ENCODERS: dict[str, tuple[str, dict[str, str]]] = {
 
 
 @dataclass(frozen=True)
-class Clip:
+class VideoSpan:
     """The frames of a video file that an episode shows."""
 
     path: Path
@@ -52,7 +52,9 @@ def encoding_of(feature: Feature) -> tuple[str, str]:
     return named, str(info.get("video.pix_fmt") or "yuv420p")
 
 
-def encode(clip: Clip, feature: Feature, fps: float, target: Path, stop: Event) -> NDArray[Any]:
+def encode(
+    clip: VideoSpan, feature: Feature, fps: float, target: Path, stop: Event
+) -> NDArray[Any]:
     """Write a video as `feature` describes it, and return its (3, 256) counts of pixel values."""
     os.environ.setdefault("SVT_LOG", "1")  # or that encoder prints its settings for each video
     (codec, pixels), (height, width) = encoding_of(feature), picture_size(feature)
@@ -80,7 +82,7 @@ def encode(clip: Clip, feature: Feature, fps: float, target: Path, stop: Event) 
     return counts
 
 
-def stills(clip: Clip, feature: Feature, stop: Event) -> tuple[list[Any], NDArray[Any]]:
+def stills(clip: VideoSpan, feature: Feature, stop: Event) -> tuple[list[Any], NDArray[Any]]:
     """The cells of a column of PNG pictures, and their counts of pixel values."""
     height, width = picture_size(feature)
     cells, counts, scaler = [], np.zeros((3, 256), np.int64), VideoReformatter()
@@ -97,7 +99,7 @@ def histogram(picture: NDArray[Any]) -> NDArray[Any]:
     return np.array([np.bincount(picture[::8, ::8, c].ravel(), minlength=256) for c in range(3)])
 
 
-def _decoded(clip: Clip, stop: Event) -> Iterator[av.VideoFrame]:
+def _decoded(clip: VideoSpan, stop: Event) -> Iterator[av.VideoFrame]:
     with closing(Video(clip.path, clip.start_s, clip.fps, str(clip.path))) as video:
         last = None
         for number in clip.frames.tolist():

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from eva.core.process import cores, forgo_real_time
 from eva.episodes.features import width_of
 from eva.publish.dataset import stats, videos
-from eva.publish.dataset.episode import Episode
+from eva.publish.dataset.episode import TrialEpisode
 from eva.publish.dataset.formats import CHUNK, FORMATS, INFO, STATS, Listed, write_parquet
 from eva.publish.dataset.spec import Spec
 
@@ -50,7 +50,7 @@ class DatasetWriter:
 
     def add(
         self,
-        episode: Episode,
+        episode: TrialEpisode,
         slot: int | None = None,
         video_slot: int | None = None,
         *,
@@ -116,7 +116,7 @@ class DatasetWriter:
         for name, contents in ((STATS, self.format.summary(totals)), (INFO, info)):
             (self.root / name).write_text(json.dumps(contents, indent=1))
 
-    def _columns(self, episode: Episode) -> dict[str, NDArray[Any]]:
+    def _columns(self, episode: TrialEpisode) -> dict[str, NDArray[Any]]:
         """Every feature that is no picture, in its declared type."""
         index = np.arange(len(episode.tasks))
         columns = {
@@ -134,7 +134,7 @@ class DatasetWriter:
             for key in self.spec.numbers
         }
 
-    def _make(self, key: str, clip: videos.Clip, slot: int) -> _Made:
+    def _make(self, key: str, clip: videos.VideoSpan, slot: int) -> _Made:
         feature = self.spec.features[key]
         if key not in self.spec.videos:
             return videos.stills(clip, feature, self._stop)

@@ -26,7 +26,7 @@ class Overtaken(EvaError):
 
 
 @dataclass(frozen=True)
-class Head:
+class HeadCommit:
     """The newest commit of `main`."""
 
     commit: str
@@ -53,7 +53,7 @@ class Repository:
         self.url = f"{self._api.endpoint}/datasets/{repo_id}"
         self._reached = False  # until it has answered once, an absent Hub is not waited for
 
-    def open(self, *, private: bool) -> Head:
+    def open(self, *, private: bool) -> HeadCommit:
         """Create it if need be, and find out whether the token may write to it."""
         head = self.head() or self._create(private=private)
         check = self._api.auth_check
@@ -68,10 +68,10 @@ class Repository:
             raise InputError(f"The Hub token may only read. {LOGIN}")
         return bool(role == "write" and user.get("name") == self.id.partition("/")[0])
 
-    def head(self) -> Head | None:
+    def head(self) -> HeadCommit | None:
         """None if the repository does not exist."""
 
-        def read() -> Head | None:
+        def read() -> HeadCommit | None:
             try:
                 info = self._api.dataset_info(self.id)
             except RepositoryNotFoundError:
@@ -80,11 +80,11 @@ class Repository:
                 self.id, recursive=True, revision=info.sha, repo_type="dataset"
             )
             files = {item.path: item for item in tree if isinstance(item, RepoFile)}
-            return Head(str(info.sha), bool(info.private), files)
+            return HeadCommit(str(info.sha), bool(info.private), files)
 
         return self._call(read)
 
-    def _create(self, *, private: bool) -> Head:
+    def _create(self, *, private: bool) -> HeadCommit:
         create = self._api.create_repo
         self._call(lambda: create(self.id, private=private, repo_type="dataset", exist_ok=True))
         if (head := self.head()) is None:

@@ -15,16 +15,16 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
     validate_repo_id,
 )
 
-from eva.campaign.exported import mark_exported
 from eva.core.display import Display
 from eva.core.errors import EvaError, InputError
+from eva.design.exported_starts import mark_exported
 from eva.design.job import HubSettings, Options
 from eva.publish import destinations
 from eva.publish.dataset.formats import EPISODES, ORIGIN, OWN_FILE, STATS
 from eva.publish.dataset.layout import Layout
 from eva.publish.dataset.merge import Changes, Published, merge, read_origin
 from eva.publish.dataset.selection import Choices, waiting_note
-from eva.publish.hub.repository import Head, Overtaken, Repository
+from eva.publish.hub.repository import HeadCommit, Overtaken, Repository
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.tables import read_parquet
@@ -199,7 +199,7 @@ def _repository(settings: HubSettings, say: Callable[[str], None]) -> Repository
     raise InputError(f"hub.repo_id must read USER/NAME, as in lab/towels, not {repo_id!r:.100}.")
 
 
-def _check_head(head: Head, settings: HubSettings) -> None:
+def _check_head(head: HeadCommit, settings: HubSettings) -> None:
     if settings.private and not head.private:
         raise InputError(
             f"{settings.repo_id} is public. Name another repository, or say that you mean it: "

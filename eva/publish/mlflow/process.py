@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from eva.core.errors import EvaError
-from eva.core.hosting import Hosted, HostLost
+from eva.core.hosted_part import HostedPart
 from eva.core.text import redact
 
 IDLE_S = 60  # its start takes seconds, and it holds about 200 MB
 MAX_REASON = 300
-_WRITER = "eva.publish.mlflow.writer:Writer"
+_WRITER = "eva.publish.mlflow.writer:MlflowWriter"
 # Each yields to the user's own setting. MLflow's defaults wait minutes for a server that is down.
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -26,19 +26,18 @@ ENVIRONMENT = {
 class WriterProcess:
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._process: Hosted | None = None
+        self._host = HostedPart(_WRITER, "MLflow", environment=ENVIRONMENT | os.environ)
         self._timer: threading.Timer | None = None
         self._databases: dict[Path, int | None] = {}  # those that it holds open, with their inodes
         atexit.register(self._end, os.getpid())
 
-    def start(self) -> Hosted:
+    def start(self) -> None:
         """Calling this early lets MLflow load while the caller does other work."""
         with self._lock:
-            if self._process is None or self._process.ended:
+            if self._host.process is None or self._host.ended:
                 self.stop()
-                self._process = Hosted(_WRITER, environment=ENVIRONMENT | os.environ)
+                self._host.start()
                 self._stop_when_idle()
-            return self._process
 
     def ask(self, request: dict[str, Any], database: Path | None) -> dict[str, Any]:
         """`database` is the SQLite file that the request opens, if any."""
@@ -46,9 +45,9 @@ class WriterProcess:
         with self._lock:
             if database in self._databases and self._databases[database] != _inode(database):
                 self.stop()  # it would go on writing to the file that was deleted
-            process = self.start()
+            self.start()
             try:
-                reply = _exchange(process, line)
+                reply = json.loads(self._host.call("answer", line, timeout_s=None))
             except BaseException:
                 self.stop()
                 raise
@@ -62,11 +61,11 @@ class WriterProcess:
     def stop(self) -> None:
         with self._lock:
             self._end(os.getpid())
-            self._process, self._databases = None, {}
+            self._databases = {}
 
     def _end(self, owner: int) -> None:
-        if self._process and owner == os.getpid():
-            self._process.close()
+        if owner == os.getpid():
+            self._host.close()
 
     def _stop_when_idle(self) -> None:
         def expire() -> None:
@@ -88,13 +87,6 @@ def writer_process() -> WriterProcess:
 @cache
 def _of_process(pid: int) -> WriterProcess:
     return WriterProcess()
-
-
-def _exchange(process: Hosted, line: str) -> dict[str, Any]:
-    try:
-        return dict(json.loads(process.call("answer", line, timeout_s=None)))
-    except HostLost as error:
-        raise EvaError(f"Its process {error}") from None
 
 
 def _inode(path: Path) -> int | None:

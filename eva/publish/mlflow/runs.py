@@ -62,7 +62,7 @@ class Run:
 
 def runs_of(campaign: Campaign, *, shared: bool) -> Iterator[Run]:
     """Parents come before their children. `shared` says that other people may read them."""
-    results, inputs = Results(campaign), _inputs(campaign, shared=shared)
+    results, inputs = Results.revealed(campaign), _inputs(campaign, shared=shared)
     yield _campaign_run(results, inputs)
     for figures in results.candidates:
         yield _candidate_run(results, figures, inputs)
@@ -71,7 +71,7 @@ def runs_of(campaign: Campaign, *, shared: bool) -> Iterator[Run]:
     for trial in campaign.ledger.trials.values():
         if trial.ending:
             tags = {"episode": episodes.get(trial.number), "caveat": said.get(trial.candidate)}
-            unknown = NOT_IMPORTED if results.imported else ()
+            unknown = NOT_IMPORTED if not results.kind.recorded else ()
             yield _trial_run(trial, _shared_tags(results, "trial") | tags, unknown)
 
 

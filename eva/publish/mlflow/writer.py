@@ -190,7 +190,7 @@ def _hurry_if_draft(connection: object, record: object) -> None:
             connection.executescript("pragma synchronous = off; pragma journal_mode = memory")
 
 
-class Writer:
+class MlflowWriter:
     """Takes a request as JSON, and answers in JSON."""
 
     def __init__(self) -> None:

@@ -21,13 +21,13 @@ WIDTH = 320
 
 
 @dataclass(frozen=True)
-class Clip:
+class FailureClip:
     candidate: str
     caption: str
     base64: str  # of an MP4 file
 
 
-def failure_clips(results: Results) -> Iterator[Clip]:
+def failure_clips(results: Results) -> Iterator[FailureClip]:
     """Of the failures that missed the commonest milestone, the latest, from the first camera."""
     design = results.design
     if not (design.rig.record.video and design.body.camera_names and results.has_success):
@@ -39,7 +39,7 @@ def failure_clips(results: Results) -> Iterator[Clip]:
         video = results.campaign.trial_path(trial.trial) / f"{design.body.camera_names[0]}.mp4"
         caption = f"trial {trial.trial}, {usual} of {len(trial.milestones)} milestones"
         with suppress(av.FFmpegError, IndexError):  # a missing or damaged video
-            yield Clip(
+            yield FailureClip(
                 figures.name,
                 caption,
                 b64encode(_ending(video, design.fps(trial.candidate))).decode(),

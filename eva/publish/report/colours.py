@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from eva.core.errors import StoreError
+from eva.core.errors import InputError, StoreError
+from eva.design.locked import Design
 from eva.store.campaign import Campaign
 
 # Okabe and Ito's colours for colour-blind readers. Their black and yellow are replaced by a grey
@@ -18,8 +19,8 @@ class Palette:
     def __init__(self, newest_first: Sequence[Campaign]) -> None:
         rivals: dict[str, set[str]] = defaultdict(set)
         for campaign in reversed(newest_first):
-            with suppress(StoreError, LookupError):
-                names = campaign.header["design"]["candidates"]
+            with suppress(StoreError, InputError):
+                names = Design.first_of(campaign).candidates
                 for name in names:
                     rivals[name].update(names)
         self._colours: dict[str, str] = {}

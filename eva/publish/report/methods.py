@@ -20,7 +20,10 @@ ENDPOINTS = {
 
 
 def methods(results: Results) -> str:
-    sentences = [*(_imported(results) if results.imported else _ran(results)), *_tested(results)]
+    sentences = [
+        *(_imported(results) if not results.kind.recorded else _ran(results)),
+        *_tested(results),
+    ]
     if results.has_success:
         sentences.append("Success rates are given with 95% Wilson intervals.")
     return " ".join(sentences)
@@ -46,7 +49,7 @@ def _ran(results: Results) -> Iterator[str]:
         f"{'in simulation' if rig.simulated else 'on hardware'} ({results.design.body.name}), "
         f"with eva {results.campaign.header['eva_version']}."
     )
-    if results.scheduled:
+    if results.kind.compared:
         yield (
             "Trials ran in blocks: each remaining candidate ran once from the same start, in a "
             f"fresh random order. Starts came from {counted(len(plan.tasks), 'condition')}, taken "
@@ -88,7 +91,7 @@ def _rows_run(results: Results) -> Iterator[str]:
 
 
 def _scoring(results: Results) -> str:
-    ledger, opened = results.ledger, results.ledger.of_kind(events.Opened)
+    ledger = results.ledger
     rated = sum(any(isinstance(e, events.Scored) for e in t.history) for t in results.ended)
     judge = results.design.rig.options.get("judge")
     scorers = []
@@ -106,7 +109,7 @@ def _scoring(results: Results) -> str:
             "contrasts as corrected by those audits (prediction-powered e-values, M = 2). Rates "
             "come from the person's scores alone."
         )
-    if opened and all(event.blind for event in opened):
+    if results.ended and all(trial.attended for trial in results.ended):
         looks = len(ledger.of_kind(events.Unblinded))
         sentence += " The operator's console hid which candidate was running"
         sentence += f"; standings were looked at {counted(looks, 'time')}." if looks else "."

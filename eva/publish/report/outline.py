@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -49,43 +49,33 @@ class Section:
         return min(len(self.charts), 3) or 1
 
 
+type Draw = Callable[[Results, Colours], list[Chart]]
+
+
 def findings(results: Results, colours: Colours) -> Iterator[Section]:
     """What was found, the most important first. Demonstrations are no finding."""
-    if results.campaign.kind == "collect" or not any(f.trials for f in results.candidates):
-        return
-    colours = {figures.name: colours[figures.name] for figures in results.candidates}
+    for title, found, draw in _sections(results):
+        ranked = {figures.name: colours[figures.name] for figures in results.candidates}
+        yield Section(title, found, draw(results, ranked))
 
-    def drawn(*draws: Callable[[Results, Colours], Spec]) -> list[Chart]:
-        return [Chart(draw.__name__, draw(results, colours)) for draw in draws]
 
-    graded = [] if results.imported else [charts.score]
-    rates = drawn(charts.success, *graded) if results.has_success else []
-    yield Section("Candidates", [tables.standings(results)], rates)
-    if results.contests:
-        last, tested = results.comparison.blocks, [pair for pair in results.contests if pair.blocks]
-        bar = -(results.plan.margin or 0)  # a gate's
-        bands = [
-            Chart(f"band_{place}", charts.band(pair, colours, last, bar), _caption(pair))
-            for place, pair in enumerate(tested[:MOST_BANDS], 1)
-        ]
-        title = "The band, block by block" if bands else "Pairs"
-        yield Section(title, [tables.pairs(results)], bands)
-    by_tag = groupby(results.tables["Curves"], key=lambda row: row["tag"])
-    if curves := [Chart(f"curve_{tag}", charts.curve([*rows], colours)) for tag, rows in by_tag]:
-        table = tables.curves(results.tables["Curves"])
-        yield Section(table.title, [table], curves)
-    if results.imported or not results.has_success:
-        return
-    progress = drawn(charts.funnel, charts.time_to_success)
-    yield Section("Milestones and time", [tables.funnel(results), tables.times(results)], progress)
-    if smooth := [Chart(*named) for named in charts.smoothness(results, colours).items()]:
-        yield Section("Smoothness", [tables.smoothness(results)], smooth)
+def all_tables(results: Results) -> list[TextTable]:
+    """In the order in which every form of the report gives them."""
+    found = [table for _, each, _ in _sections(results) for table in each]
+    return [table for table in found if table.rows or table.note] + details(results)
 
 
 def details(results: Results, *, shared: bool = False) -> list[TextTable]:
     """The tables that have no chart."""
-    found = [tables.factors(results), *tables.splits(results), *tables.rewards(results)]
-    if not results.imported:
+    by_task, by_condition = tables.splits(results)
+    *rewards, reward_by_condition = tables.rewards(results)
+    found = [
+        *_main(tables.factors(results), by_task),
+        by_condition,
+        *_main(*rewards),
+        reward_by_condition,
+    ]
+    if results.kind.recorded:
         found += [tables.failures(results), tables.voids(results)]
     found += [
         provenance.audit(results),
@@ -93,6 +83,52 @@ def details(results: Results, *, shared: bool = False) -> list[TextTable]:
         provenance.repeat(results, shared=shared),
     ]
     return [table for table in found if table.rows or table.note]
+
+
+def _sections(results: Results) -> Iterator[tuple[str, list[TextTable], Draw]]:
+    if results.kind.demonstrated or not any(f.trials for f in results.candidates):
+        return
+    yield "Candidates", _main(tables.standings(results)), _rates
+    if results.contests:
+        title = "The band, block by block" if any(p.blocks for p in results.contests) else "Pairs"
+        yield title, _main(tables.pairs(results)), _bands
+    if (curves := tables.curves(results.tables["Curves"])).rows:
+        yield curves.title, _main(curves), _curves
+    if results.kind.recorded and results.has_success:
+        yield "Milestones and time", [tables.funnel(results), tables.times(results)], _progress
+        if (smoothness := tables.smoothness(results)).rows:
+            yield "Smoothness", [smoothness], _smoothness
+
+
+def _main(*found: TextTable) -> list[TextTable]:
+    return [replace(table, main=True) for table in found]
+
+
+def _rates(results: Results, colours: Colours) -> list[Chart]:
+    draws = [charts.success, charts.score] if results.kind.recorded else [charts.success]
+    return [Chart(d.__name__, d(results, colours)) for d in draws if results.has_success]
+
+
+def _bands(results: Results, colours: Colours) -> list[Chart]:
+    last, tested = results.comparison.blocks, [pair for pair in results.contests if pair.blocks]
+    bar = -(results.plan.margin or 0)  # a gate's
+    return [
+        Chart(f"band_{place}", charts.band(pair, colours, last, bar), _caption(pair))
+        for place, pair in enumerate(tested[:MOST_BANDS], 1)
+    ]
+
+
+def _curves(results: Results, colours: Colours) -> list[Chart]:
+    by_tag = groupby(results.tables["Curves"], key=lambda row: row["tag"])
+    return [Chart(f"curve_{tag}", charts.curve([*rows], colours)) for tag, rows in by_tag]
+
+
+def _progress(results: Results, colours: Colours) -> list[Chart]:
+    return [Chart(d.__name__, d(results, colours)) for d in (charts.funnel, charts.time_to_success)]
+
+
+def _smoothness(results: Results, colours: Colours) -> list[Chart]:
+    return [Chart(*named) for named in charts.smoothness(results, colours).items()]
 
 
 def to_json(results: Results) -> str:
@@ -118,7 +154,7 @@ def to_json(results: Results) -> str:
         ],
         "pairs": results.pairs,
         "leads": [
-            row | {"band": pair.band, "winner_if_voids_fail": pair.winner}
+            row | {"band": pair.band}
             for row, pair in zip(numbers.pop("Pairs"), results.contests, strict=True)
         ],
         "tables": {title: rows for title, rows in numbers.items() if rows},
@@ -130,7 +166,7 @@ def to_html(results: Results, colours: Colours) -> str:
     """One page with no script, which asks for no other file."""
     from eva.publish.report import clips  # it imports FFmpeg
 
-    repeatable = results.campaign.kind == "campaign"
+    repeatable = results.kind.scheduled
     return TEMPLATES.get_template("report.html").render(
         results=results,
         colours=colours,

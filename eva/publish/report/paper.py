@@ -8,10 +8,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from eva.core.text import printable
-from eva.publish.report import tables
 from eva.publish.report.charts import Colours, sized
 from eva.publish.report.methods import methods
-from eva.publish.report.outline import findings
+from eva.publish.report.outline import all_tables, findings
 from eva.publish.report.tables import TextTable
 from eva.publish.report.text import plain, shareable
 from eva.results.results import Results
@@ -100,14 +99,7 @@ def figures(results: Results, colours: Colours) -> Iterator[tuple[str, bytes]]:
 
 
 def paper_tables(results: Results) -> list[TextTable]:
-    by_task, _ = tables.splits(results)
-    found = [
-        tables.standings(results),
-        tables.pairs(results),
-        tables.curves(results.tables["Curves"]),
-    ]
-    *rewards, _ = tables.rewards(results)
-    return [table for table in (*found, tables.factors(results), by_task, *rewards) if table.rows]
+    return [table for table in all_tables(results) if table.main and table.rows]
 
 
 def markdown_tables(found: Iterable[TextTable]) -> Iterator[str]:

@@ -33,6 +33,7 @@ def audit(results: Results) -> TextTable:
         "Cohen's kappa": "{kappa:.2f}",
     }
     note = f"With the second scores, the result {'holds' if found.verdict_holds else 'changes'}."
+    note = "" if found.verdict_holds is None else note
     return formatted("Second rating", [row], columns, note, words=0)
 
 
@@ -52,7 +53,7 @@ def repeat(results: Results, *, shared: bool = False) -> TextTable:
         "Seed": str(protocol.seed),
     }
     rows = [{"Item": item, "Value": value} for item, value in facts.items()]
-    if campaign.kind == "campaign" and any(map(_was_an_object, results.design.candidates.values())):
+    if campaign.kind.scheduled and any(map(_was_an_object, results.design.candidates.values())):
         note = (
             "Its candidates were Python objects. Call eva.evaluate with them again, and with "
             f'seed={protocol.seed} and resume="never".'
@@ -63,7 +64,7 @@ def repeat(results: Results, *, shared: bool = False) -> TextTable:
         argument = f'campaign="${{EVA_STORE:-eva-runs}}"/{shlex.quote(campaign.id)}/protocol.yaml'
     else:
         argument = shlex.quote(f"campaign={campaign.path / 'protocol.yaml'}")
-    command = f"eva-campaign {argument} resume=never" if campaign.kind == "campaign" else ""
+    command = f"eva-campaign {argument} resume=never" if campaign.kind.scheduled else ""
     return TextTable("To repeat it", rows, words=2, command=command)
 
 

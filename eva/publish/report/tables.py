@@ -27,6 +27,7 @@ class TextTable:
     words: int = 1  # how many columns, from the left, hold words and not figures
     command: str = ""  # for the reader to copy
     data: Rows | None = None  # the numbers behind `rows`, which downloads carry
+    main: bool = False  # a paper takes it
 
     @property
     def columns(self) -> list[str]:

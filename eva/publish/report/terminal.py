@@ -6,61 +6,37 @@ from rich.table import Table
 
 from eva.core.display import plain
 from eva.publish.report import tables
-from eva.publish.report.outline import details
+from eva.publish.report.outline import all_tables
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
-from eva.results.wording import counted
-from eva.store.campaign import Campaign
 
-BLIND = (
-    "It is blind: names and standings could sway whoever runs or scores its trials. "
-    "eva report --unblind shows them, and the final report will say so."
-)
 WORD_WIDTH = 12  # the least room that a column of words is left
 
 
-def print_results(campaign: Campaign, console: Console) -> None:
+def print_results(results: Results, console: Console) -> None:
     """A campaign's closing words: the verdict, a row for each candidate, and the caveats."""
-    results = Results(campaign)
-    if results.blind:
-        print_blind(results, console)
+    console.print()
+    console.print(plain(f"{results.campaign.name}: {results.state}, {results.progress}", "dim"))
+    if results.hidden:
+        for sentence in results.while_blind:
+            console.print(plain(sentence))
     else:
         _print_summary(results, console)
 
 
-def print_blind(results: Results, console: Console) -> None:
-    """What can be said without a name or a standing."""
-    _print_progress(results, console)
-    if unscored := sum(figures.unscored for figures in results.candidates):
-        console.print(plain(f"Waiting for a score (eva score): {counted(unscored, 'trial')}."))
-    # Final totals do not tell an auditor whose trial is on the screen. Growing ones would.
-    if results.awaits_audits and not results.trials_left:
-        console.print(plain(results.headline, "bold"))
-        console.print(plain(results.explanation))
-    else:
-        console.print(plain(BLIND))
-
-
 def print_report(results: Results, console: Console) -> None:
     """The same, and then every other table."""
-    _print_summary(results, console)
-    found = [tables.pairs(results), tables.curves(results.tables["Curves"])]
-    if not results.imported:
-        found += [tables.funnel(results), tables.times(results), tables.smoothness(results)]
-    for table in (*found, *details(results)):
-        if table.rows or table.note:
+    print_results(results, console)
+    if results.hidden:
+        return
+    for table in all_tables(results):
+        if table.title != "Candidates":  # the summary has it
             console.print()
             console.print(plain(table.title, "bold"))
             print_table(table, console)
 
 
-def _print_progress(results: Results, console: Console) -> None:
-    console.print()
-    console.print(plain(f"{results.campaign.name}: {results.state}, {results.progress}", "dim"))
-
-
 def _print_summary(results: Results, console: Console) -> None:
-    _print_progress(results, console)
     console.print(plain(results.headline, "bold"))
     for paragraph in results.paragraphs:
         console.print(plain(paragraph))

@@ -94,7 +94,7 @@ class Device(Settings):
         return fields
 
 
-class Leader(Device):
+class LeaderDevice(Device):
     """A teleoperator, likewise."""
 
     role: ClassVar[str] = "teleoperators"

@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from eva.core.errors import EvaError, InputError, MissingExtra
-from eva.core.hosting import Hosted, HostedError, HostLost
-from eva.transports.lerobot.devices import DEGREES_A_STEP, SIDES, Device, Leader
+from eva.core.errors import InputError, MissingExtra
+from eva.core.hosted_part import HostedPart
+from eva.core.hosting import HostedError
+from eva.transports.lerobot.devices import DEGREES_A_STEP, SIDES, Device, LeaderDevice
 
 BUILT_IN = {"so101": "so101_follower", "so101_dual": "bi_so_follower"}
 _LEADERS = {"lekiwi": "so101_leader"}
@@ -42,17 +44,15 @@ def discover(
     """`robot` is a built-in one, or one of LeRobot's types. Nothing is written to any servo."""
     if not (python or find_spec("lerobot")):
         raise MissingExtra("eva init --robot", "lerobot")
-    with closing(Hosted("eva.node.lerobot.survey:Survey", python)) as process:
-
-        def ask(method: str, *arguments: Any) -> Any:
-            try:
-                return process.call(method, *arguments, timeout_s=_SURVEY_S)
-            except HostedError as error:
-                raise InputError(error.text.strip().partition("\n")[0]) from None
-            except HostLost as error:
-                raise EvaError(f"LeRobot's process {error}") from None
-
+    target = "eva.node.lerobot.survey:Survey"
+    with closing(HostedPart(target, "LeRobot", python, explain=_refusal)) as host:
+        host.start()
+        ask = partial(host.call, timeout_s=_SURVEY_S)
         return survey(ask, robot, ports, options, cameras)
+
+
+def _refusal(error: HostedError) -> InputError:
+    return InputError(error.text.strip().partition("\n")[0])
 
 
 def survey(
@@ -68,7 +68,7 @@ def survey(
         settings |= _follower(ask, Device(**settings), ports, facts["features"])
         settings["units"] = facts["units"]
         free = [port for port in ports if port not in _device(settings).ports]
-        leader = Leader(type=_LEADERS.get(kind, kind.replace("follower", "leader")))
+        leader = LeaderDevice(type=_LEADERS.get(kind, kind.replace("follower", "leader")))
         if len(leaders := _find(ask, leader, free)) == 1:
             settings["leader"] = {"type": leader.type, **_place(leaders[0])}
     size = {"width": 640, "height": 480, "fps": 30}
@@ -123,7 +123,7 @@ def _find(ask: Any, device: Device, ports: Sequence[str]) -> list[list[dict[str,
     ids = [name for name, usable in _calibrations(device).items() if usable]
     single = device.type.removeprefix("bi_").replace("so_", "so101_")
     settings = {"type": single, "calibration_dir": str(device.folder)}
-    arms = ask("find", settings, device.role == Leader.role, list(ports), ids) if ids else []
+    arms = ask("find", settings, device.role == LeaderDevice.role, list(ports), ids) if ids else []
     if not device.type.startswith("bi_"):
         return [[arm] for arm in {arm["port"]: arm for arm in reversed(arms)}.values()]
     return [

@@ -18,7 +18,7 @@ from eva.core.rig import Declaration
 from eva.core.settings import choices
 from eva.node.lerobot.__main__ import BAD_SETTING
 from eva.robots.description import Robot
-from eva.transports.lerobot.devices import Device, Leader, Name, Ports
+from eva.transports.lerobot.devices import Device, LeaderDevice, Name, Ports
 from eva.transports.lerobot.fitting import fit
 from eva.transports.process import NodeProcess
 from eva.transports.zmq import Skew, Timeout, ZmqTransport
@@ -43,7 +43,7 @@ class LeRobotTransport(ZmqTransport):
         options: dict[str, Any] | None = None,
         units: Literal["degrees", "normalized", "radians"] = "degrees",
         cameras: dict[Name, dict[str, Any]] | None = None,
-        leader: Leader | None = None,
+        leader: LeaderDevice | None = None,
         rest: tuple[float, ...] | None = None,
         python: str | None = None,
         max_temperature_c: Annotated[float, Field(ge=30, le=100)] = 65,

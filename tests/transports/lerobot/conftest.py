@@ -76,7 +76,7 @@ def in_process(emulator, calibrations, monkeypatch):
     from eva.node.lerobot.survey import Survey
 
     class Local:
-        def __init__(self, target, python):
+        def __init__(self, target, python, variables):
             pass
 
         def call(self, method, *arguments, timeout_s):
@@ -88,4 +88,4 @@ def in_process(emulator, calibrations, monkeypatch):
     monkeypatch.setattr("lerobot.robots.robot.HF_LEROBOT_CALIBRATION", calibrations)
     monkeypatch.setattr(SerialMotorsBus, "default_timeout", 120)
     monkeypatch.setattr("eva.transports.lerobot.transport.NodeProcess", NodeThread)
-    monkeypatch.setattr("eva.transports.lerobot.discovery.Hosted", Local)
+    monkeypatch.setattr("eva.core.hosted_part.Hosted", Local)

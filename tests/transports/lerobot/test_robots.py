@@ -11,16 +11,17 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from eva.campaign import resuming
-from eva.campaign.doctor import examine
-from eva.campaign.trial import TrialRunner
+from eva.api.running import examine_job
+from eva.campaign import locking
 from eva.cli.main import app
 from eva.core.errors import EvaError, InputError, MotorFault, RigFault, UnsafeAction
 from eva.design.matching import match
 from eva.node.port import Port
+from eva.rollout.rollout import Rollout
+from eva.store.kinds import Kind
 from eva.transports.lerobot.discovery import serial_ports
 from tests.consoles.people import PATIENT
-from tests.stores import make_job
+from tests.stores import make_job, quiet
 from tests.transports.lerobot.bench import FOLDED, KIWI, Arm, camera, flow
 from tests.transports.nodes import eventually
 
@@ -30,7 +31,7 @@ ON, OFF = [1] * 6, [0] * 6
 
 def runner_for(*overrides):
     job = make_job("store", "transport=lerobot", "transport.timeout_s=30", *PATIENT, *overrides)
-    return TrialRunner(job.design, real_time=True, manual=True)
+    return Rollout(job.design, real_time=True, manual=True)
 
 
 def on(arm):
@@ -61,7 +62,7 @@ def sound(runner):
 
 def drive(runner, **native):
     """Send the measured pose with these columns, such as `_0`, until the arm is there."""
-    robot = runner.robot
+    robot = runner.design.robot
     values = robot.to_native(sound(runner).joints)
     for key, value in native.items():
         values[int(key[1:])] = value
@@ -87,7 +88,7 @@ def test_the_arm_is_powered_where_it_stands_and_keeps_its_torque_to_the_end(arm)
         drive(runner, _1=0)
         arm.bus.writes.clear()
     with runner:  # LeRobot's own connect would now let the raised arm go
-        assert runner.robot.to_native(sound(runner).joints)[1] == pytest.approx(0, abs=0.3)
+        assert runner.design.robot.to_native(sound(runner).joints)[1] == pytest.approx(0, abs=0.3)
     assert (arm.read("TORQUE"), arm.torque_cuts()) == (ON, [])
 
 
@@ -98,14 +99,16 @@ def test_fifty_means_what_lerobot_means_by_it(arm, units, degrees):
         steps = np.array(arm.read("GOAL_POSITION"))[[0, 5]]
         assert steps == pytest.approx([2050 + degrees * 4095 / 360, 2700], abs=1.5)
         assert np.degrees(sound(runner).joints[0]) == pytest.approx(degrees, abs=0.4)
-        assert np.degrees(runner.robot.upper[:2]) == pytest.approx([114.29, 105.49], abs=0.01)
-        assert runner.robot.units == units
-        with pytest.raises(UnsafeAction, match="shoulder_pan"):  # LeRobot would send step -2500
-            runner.guard.check_path(runner.robot.from_native([[-400, 0, 0, 0, 0, 0]]))
-        again = type(runner.transport).fit(
-            runner.design.rig.transport | {"options": {}}, runner.robot
+        assert np.degrees(runner.design.robot.upper[:2]) == pytest.approx(
+            [114.29, 105.49], abs=0.01
         )
-        assert again == runner.robot
+        assert runner.design.robot.units == units
+        with pytest.raises(UnsafeAction, match="shoulder_pan"):  # LeRobot would send step -2500
+            runner.guard.check_path(runner.design.robot.from_native([[-400, 0, 0, 0, 0, 0]]))
+        again = type(runner.transport).fit(
+            runner.design.rig.transport | {"options": {}}, runner.design.robot
+        )
+        assert again == runner.design.robot
 
 
 def test_an_arm_that_does_not_match_or_answer_is_never_written_to(arm):
@@ -137,7 +140,7 @@ def test_a_port_that_another_program_holds_is_refused(arm):
 
 def test_recalibrating_changes_the_design_and_ends_a_running_campaign(arm):
     job = make_job("store", "transport=lerobot", *on(arm))
-    campaign = resuming.create(job.store, job.design, job.name, job.command, "campaign")
+    campaign = locking.create(job.store, job.design, job.name, job.command, Kind.CAMPAIGN)
     with (runner := runner_for(*on(arm))):
         entries = json.loads(arm.file.read_text())
     arm.file.write_text(json.dumps(entries, indent=4))
@@ -238,7 +241,7 @@ def test_no_nan_reaches_a_servo_and_a_stale_camera_costs_no_joints(arm):
     with camera() as (settings, paused):
         cameras = f"transport.cameras={flow({'top': settings})}"
         with runner_for(*on(arm), cameras) as runner:
-            assert runner.robot.camera_names == ("top",)
+            assert runner.design.robot.camera_names == ("top",)
             assert sound(runner).images["top"].shape == (48, 64, 3)
             runner.transport.send(np.full(6, np.nan))
             paused.set()
@@ -324,11 +327,11 @@ def test_rest_puts_a_hot_arm_down_and_says_what_to_do_with_one_in_alarm(arm, cap
 def test_doctor_names_a_hot_servo_and_writes_nothing_to_a_limp_arm(arm, caplog):
     init("--robot", "so101", "--port", arm.port)
     job = make_job("store", "robot=so101", "transport=lerobot", "campaign=fold_cloth", *PATIENT)
-    findings = list(examine(job))
+    findings = list(examine_job(job, quiet()))
     assert "so101, through lerobot" in repr(findings) and not any(f.failed for f in findings)
     arm.servos["gripper"][arm.emulator.TEMPERATURE] = 70
     brief = make_job("store", "robot=so101", "transport=lerobot", "transport.timeout_s=1", *PATIENT)
-    assert "gripper is at 70 C" in next(f.text for f in examine(brief) if f.failed)
+    assert "gripper is at 70 C" in next(f.text for f in examine_job(brief, quiet()) if f.failed)
     assert arm.bus.writes == [] and "eva rest" not in caplog.text
 
 
@@ -404,7 +407,7 @@ def test_lekiwi_is_described_by_its_features_and_its_base_stops(
         close = Port.close  # the wheels stop before this, in which ZMQ can wait
         monkeypatch.setattr(Port, "close", lambda port: (seen.extend(wheels()), close(port)))
         with runner_for("robot=lekiwi", "guard.max_stall_s=60") as runner:
-            robot, pose = runner.robot, sound(runner).joints
+            robot, pose = runner.design.robot, sound(runner).joints
             assert robot.names[6:] == ("base.x", "base.y", "base.theta")
             assert robot.upper[6:] == pytest.approx([0.3, 0.3, np.pi / 2])
             turning = np.r_[pose[:6], 0, 0, 1]  # 1 rad/s, on wheels of 5 cm at 12.5 cm

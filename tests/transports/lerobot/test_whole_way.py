@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from eva.cli.main import app
 from eva.operator.collect import collect
 from eva.operator.evaluate import Evaluator
 from eva.results.results import Results
+from eva.store.kinds import Kind
 from tests.configs import ROOT
 from tests.consoles.people import PATIENT, Person, table
 from tests.stores import cli, make_job, quiet
@@ -92,7 +94,7 @@ def demonstrate(job, arm, leader):
         person.does("End")
         person.does("Keep")
 
-    return attend(person, lambda: collect(job, person, quiet()), script)
+    return attend(person, lambda: collect(replace(job, kind=Kind.COLLECT), person, quiet()), script)
 
 
 def compare(job, display):

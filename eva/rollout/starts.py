@@ -1,17 +1,59 @@
-"""The start pose that the candidates' policies ask for, where the protocol names none."""
+"""Where trials start: the reset, and the pose that the protocol or the policies ask for."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from eva.core.errors import InputError
+from eva.core.interfaces import Reset
+from eva.core.rig import ResetEffect
+from eva.core.settings import parse
 from eva.core.task import Task
 from eva.core.values import Floats
+from eva.design.locked import Design
+from eva.robots.body import start_pose
 from eva.robots.description import Robot
+from eva.rollout.plan import PlannedTrial
+from eva.runtime.deployment import Deployment
+from eva.runtime.loop import MotionEnd
+from eva.runtime.policy_client import PolicyClient
+from eva.runtime.resetting import StopCheck, run_reset
 
 SAME_RAD = 1e-4
 
 type ArmPose = tuple[float, ...]  # one arm's joints, in radians
+
+
+class Starts:
+    """A rig's reset. `clients` are the candidates' policies, which may ask for a pose."""
+
+    def __init__(self, design: Design, reset: Reset, clients: Mapping[str, PolicyClient]) -> None:
+        self.reset = reset
+        declared = getattr(reset, "effect", ResetEffect())
+        self.effect = parse(ResetEffect, declared, f"{type(reset).__name__}.effect: ")
+        self._design, self._clients = design, clients
+        # One rate for all, or homing would tell a blind operator who is next.
+        self._rate_hz = max((c.command_hz for c in design.candidates.values()), default=30)
+
+    def posed(self, task: Task) -> Task:
+        """With the pose that the connected policies ask for, in the groups that it leaves open."""
+        body = self._design.body
+        if not (isinstance(body, Robot) and self.effect.moves) or self._design.rig.recorded:
+            return task
+        wishes = {name: client.start_pose for name, client in self._clients.items()}
+        return with_start_pose(task, body, wishes)
+
+    def pose(self, task: Task) -> Floats:
+        return start_pose(self._design.robot, self.posed(task).start_pose)
+
+    def run(self, deployment: Deployment, plan: PlannedTrial, stop: StopCheck) -> MotionEnd:
+        task = self.posed(plan.task)
+        return run_reset(self.reset, deployment, task, plan.scene_seed, self._rate_hz, stop)
+
+    def park(self, deployment: Deployment, task: Task) -> str | None:
+        if not (self.effect.homes and isinstance(self._design.body, Robot)):
+            return None
+        return deployment.home(self.pose(task), self._rate_hz, lambda: None).error
 
 
 def with_start_pose(task: Task, robot: Robot, wishes: Mapping[str, ArmPose | None]) -> Task:

@@ -1,12 +1,9 @@
 """Whether each candidate is still the set of weights that its campaign began with."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import combinations, permutations
 
-from eva.campaign.execution import Operator
-from eva.campaign.preflight import Finding
-from eva.campaign.trial import TrialRunner
 from eva.core.display import Display
 from eva.core.errors import InputError, StoreError
 from eva.core.identity import FILES, Evidence, differences
@@ -14,6 +11,7 @@ from eva.core.replies import Replies
 from eva.design.job import Job
 from eva.design.locked import Design
 from eva.node.wire import WireError
+from eva.rollout.rollout import Rollout
 from eva.runtime.probe import Probe
 from eva.runtime.settings import PolicySettings
 from eva.store import events
@@ -49,13 +47,15 @@ def stored_probe(campaign: Campaign) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 
-def examine(runner: TrialRunner, campaign: Campaign | None) -> Examination:
+def examine(rollout: Rollout, campaign: Campaign | None) -> Examination:
     """Put the campaign's probe, or else a new one, to every connected candidate."""
-    observation, probe = runner.deployment.observe(), None
+    if campaign:
+        campaign.refresh()
+    observation, probe = rollout.deployment.observe(), None
     data = stored_probe(campaign) if campaign else None
     try:
         if data is None:
-            task = next(iter(runner.design.protocol.tasks().values()))
+            task = next(iter(rollout.design.protocol.tasks().values()))
             probe = Probe.take(task.instruction, observation)
         else:
             probe = Probe.read(data, observation.images)
@@ -64,29 +64,35 @@ def examine(runner: TrialRunner, campaign: Campaign | None) -> Examination:
             raise StoreError(
                 f"Cannot read {campaign.path / PROBE}. Restore it from a copy, or delete it."
             ) from None
-    return Examination(probe, runner.evidence(probe, _known(campaign) if campaign else {}))
+    return Examination(
+        probe, rollout.candidates.evidence(probe, _known(campaign) if campaign else {})
+    )
 
 
-def twins(runner: TrialRunner, found: Examination, *, named: bool) -> list[Finding]:
+def twins(rollout: Rollout, found: Examination, *, named: bool) -> list[str]:
     """A warning for each two candidates that name different policies and reply alike."""
     sources = {
         name: {k: v for k, v in candidate.policy.items() if k not in PolicySettings.model_fields}
-        for name, candidate in runner.design.candidates.items()
+        for name, candidate in rollout.design.candidates.items()
     }
     texts = []
     for (a, ours), (b, theirs) in combinations(found.evidence.items(), 2):
         # Settings that name no weights, such as a sampler's, need not show in a first reply.
         tuned = ours.pinned and ours.identity == theirs.identity and not _has_files(ours)
         apart = ours.label != theirs.label or (sources[a] != sources[b] and not tuned)
-        given = runner.objects.get(a) is not runner.objects.get(b)
+        given = rollout.candidates.objects.get(a) is not rollout.candidates.objects.get(b)
         if (apart or given) and _reply_alike(ours, theirs):
             who = f"{a} and {b}" if named else "Two candidates"
             texts.append(f"{who} give the same reply. Check that they are not one model.")
-    return [Finding("weights", text, warning=True) for text in dict.fromkeys(texts)]
+    return list(dict.fromkeys(texts))
 
 
 def may_resume(
-    job: Job, campaign: Campaign, found: Examination, display: Display, operator: Operator | None
+    job: Job,
+    campaign: Campaign,
+    found: Examination,
+    display: Display,
+    confirm: Callable[[str], bool] | None,
 ) -> bool:
     """On evidence of sameness, or on a person's word. Raises where a person must be asked."""
     known = _known(campaign)
@@ -109,14 +115,14 @@ def may_resume(
         return True
     who, reason = doubt
     cause = f"eva cannot tell that {who} has the weights that ran in {campaign.id}: {reason}."
-    if operator:
-        return operator.confirm(f"{cause} Are all weights unchanged? No starts a new campaign.")
+    if confirm:
+        return confirm(f"{cause} Are all weights unchanged? No starts a new campaign.")
     raise InputError(
         f"{cause} If they are unchanged, add resume={campaign.id}. If not, add resume=never."
     )
 
 
-def note_policies(campaign: Campaign, runner: TrialRunner, found: Examination) -> None:
+def note_policies(campaign: Campaign, rollout: Rollout, found: Examination) -> None:
     """Store what is new, and log each candidate that goes on by a person's word alone."""
     known = _known(campaign)
     ran = {trial.candidate for trial in campaign.ledger.trials.values()}
@@ -126,8 +132,11 @@ def note_policies(campaign: Campaign, runner: TrialRunner, found: Examination) -
     for name, now in found.evidence.items():
         before = known.get(name)
         if before is None or differences(before.identity, now.identity):
-            caveat = runner.clients[name].info.caveat
-            campaign.log(events.Connected(candidate=name, identity=now.identity, caveat=caveat))
+            client = rollout.candidates.clients[name]
+            rows, caveat = client.rows_run(rollout.candidates.strategies[name]), client.info.caveat
+            campaign.log(
+                events.Connected(candidate=name, identity=now.identity, caveat=caveat, rows=rows)
+            )
         state = now.against(before).state if before else "same"
         if state != "same" and name in ran:
             campaign.log(events.Unmatched(candidate=name))
@@ -136,7 +145,7 @@ def note_policies(campaign: Campaign, runner: TrialRunner, found: Examination) -
         if now.replies and not kept:
             samples, telling = now.replies.samples, now.replies.telling
             campaign.log(events.Probed(candidate=name, replies=samples, telling=telling))
-    runner.expect(stored_probe(campaign), stored_evidence(campaign))
+    rollout.candidates.expect(stored_probe(campaign), stored_evidence(campaign))
 
 
 def _known(campaign: Campaign) -> dict[str, Evidence]:

@@ -1,12 +1,11 @@
-"""What a campaign asks of a rig that is an environment, before its trials and after each."""
-
-from typing import Any
+"""What eva asks of a rig that is an environment, before its trials and after each."""
 
 from eva.core.errors import InputError, RigFault
 from eva.core.interfaces import Environment
 from eva.core.task import Task
 from eva.core.values import FAILURES, NOMINAL_RATE, VOIDS
 from eva.design.locked import Design, Rig
+from eva.store.events import TrialRecord
 
 BROKE = "broke_environment"  # the flag of a trial whose actions did
 BLAMED = "The same actions did so again, and idling did not, so this is the policy's failure."
@@ -23,7 +22,7 @@ def check_environment(environment: Environment, design: Design, *, judged: bool)
     terms, name = rig.environment, rig.options["robot"]
     assert terms
     hint, has_milestones = terms.success_hint or "", any(task.milestones for task in tasks)
-    if not terms.has_success and judged and _judges_itself(rig) and has_milestones:
+    if not terms.has_success and judged and rig.judges_itself and has_milestones:
         raise InputError(
             f"{name} reports no success, so it cannot score milestones. Say what success is with "
             f"transport.success, or remove the protocol's milestones. {hint}".strip()
@@ -67,37 +66,33 @@ def check_timing(design: Design) -> None:
 
 
 def with_outcome(
-    environment: Environment, rig: Rig, task: Task, facts: dict[str, Any]
-) -> dict[str, Any]:
-    """A trial's facts, with what only the environment knows.
+    environment: Environment, rig: Rig, task: Task, record: TrialRecord
+) -> TrialRecord:
+    """A trial's record, with what only the environment knows.
 
     A trial that broke off has no total reward: where rewards are costs, it would look the best.
     """
-    if rig.environment and rig.signals and not rig.environment.has_rate:
-        facts["metrics"][NOMINAL_RATE] = rig.signals.rate_hz
     if not task.milestones:
-        facts["reached"] = 0  # there is nothing for a person to score
-    if facts["ending"] == "rig_fault" and environment.broken_by_policy():
-        error = f"{facts['error'].rstrip('.')}. {BLAMED}"
-        facts |= {"ending": "unsafe_action", "error": error, "flags": [*facts["flags"], BROKE]}
-    if facts["ending"] in VOIDS | FAILURES:
-        return facts
+        record = record.but(reached=0)  # there is nothing for a person to score
+    if rig.environment and rig.signals and not rig.environment.has_rate:
+        record = record.but(metrics=record.metrics | {NOMINAL_RATE: rig.signals.rate_hz})
+    if record.ending == "rig_fault" and environment.broken_by_policy():
+        error = f"{(record.error or '').rstrip('.')}. {BLAMED}"
+        record = record.but(ending="unsafe_action", error=error, flags=[*record.flags, BROKE])
+    if record.ending in VOIDS | FAILURES:
+        return record
     episode = environment.outcome()
-    facts["metrics"]["total_reward"] = episode.total_reward
-    if episode.truncated:
-        facts["ending"] = "timed_out"
+    record = record.but(
+        metrics=record.metrics | {"total_reward": episode.total_reward},
+        ending="timed_out" if episode.truncated else record.ending,
+    )
     if not task.milestones and episode.succeeded is not None:
-        facts["error"] = UNFORESEEN
-    if not (task.milestones and _judges_itself(rig)) or facts["reached"] is None:
-        return facts
+        return record.but(error=UNFORESEEN)
+    if not (task.milestones and rig.judges_itself) or record.reached is None:
+        return record
     if episode.ended and episode.succeeded is None:
-        return facts | {"reached": None, "error": UNREPORTED}
+        return record.but(reached=None, error=UNREPORTED)
     if episode.succeeded:  # where only the last step counts, eva's time limit may have made it that
-        marks_s = facts["marks_s"]
-        marks_s += [facts["duration_s"]] * (len(task.milestones) - len(marks_s))
-        facts["reached"] = len(marks_s)
-    return facts
-
-
-def _judges_itself(rig: Rig) -> bool:
-    return rig.options["judge"] == rig.brings_judge
+        late_s = [record.duration_s] * (len(task.milestones) - len(record.marks_s))
+        return record.but(marks_s=record.marks_s + late_s, reached=len(task.milestones))
+    return record

@@ -4,31 +4,31 @@ from collections.abc import Callable
 
 import numpy as np
 
-from eva.campaign.schedule import PlannedTrial
-from eva.campaign.trial import TrialRunner
 from eva.core.errors import InputError, Paused, TrialError
 from eva.core.hosting import HostedError
 from eva.core.task import Task
 from eva.core.values import Observation
 from eva.design.night import StartSettings
 from eva.node.host import find
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.rollout import Rollout
 from eva.runtime.resetting import Unfinished
 from eva.scoring.recordings import one_moment
 
 
-class Starter:
+class StartCheck:
     """`failed` is told why each attempt failed."""
 
     def __init__(
         self,
-        runner: TrialRunner,
+        rollout: Rollout,
         settings: StartSettings,
         failed: Callable[[str], None] = lambda reason: None,
     ) -> None:
-        self._runner, self._settings, self._failed = runner, settings, failed
+        self._rollout, self._settings, self._failed = rollout, settings, failed
         self._is_ready = load_check(settings)
-        self._drawn = runner.design.rig.options["reset"] == "scene"  # the seed fixes the scene
-        self._asks_judge = settings.judge and runner.judge.automatic and not self._drawn
+        self._drawn = rollout.starts.effect.draws
+        self._asks_judge = settings.judge and rollout.judge.automatic and not self._drawn
 
     @property
     def checks(self) -> bool:
@@ -38,7 +38,7 @@ class Starter:
         """Return once the trial can start, or raise Paused. A fault in motion is never retried."""
         attempts = 1 if self._drawn else self._settings.attempts
         for _ in range(attempts):
-            outcome = self._runner.prepare(plan, lambda: None)
+            outcome = self._rollout.prepare(plan, lambda: None)
             if isinstance(outcome, Unfinished):
                 problem = outcome.error
             elif outcome.ending != "finished":
@@ -51,14 +51,16 @@ class Starter:
         raise Paused(problem if attempts == 1 else f"The reset failed {attempts} times. {problem}")
 
     def _problem(self, task: Task) -> str | None:
-        runner = self._runner
+        rollout = self._rollout
         try:
-            observation = runner.deployment.observe()
+            observation = rollout.deployment.observe()
         except TrialError as error:
             raise Paused(str(error)) from None
         try:
             if self._is_ready:
-                scene = one_moment(observation, 0.0, task, runner.body, runner.body.camera_names)
+                scene = one_moment(
+                    observation, 0.0, task, rollout.design.body, rollout.design.body.camera_names
+                )
                 if not isinstance(ready := self._is_ready(scene), bool | np.bool_):
                     return f"start.function returned {ready!r:.60}. It must return True or False."
                 if not ready:
@@ -68,14 +70,14 @@ class Starter:
             return f"The start could not be checked: {HostedError.of(error)}"
 
     def _judged(self, task: Task, observation: Observation) -> str | None:
-        if client := self._runner.judge.client:
+        if client := self._rollout.judge.client:
             answer = client.look(task, observation).result()
             if answer.reached is None:
                 return f"The start could not be checked. {answer.error}"
             reached, over = answer.reached, False
         else:
-            self._runner.judge.watcher.start(task)
-            progress = self._runner.judge.watcher.watch(0.0, observation)
+            self._rollout.judge.watcher.start(task)
+            progress = self._rollout.judge.watcher.watch(0.0, observation)
             reached, over = progress.milestones, progress.over
         if task.milestones and reached == len(task.milestones):
             return "The judge sees success in the scene before the trial has begun."

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from eva.campaign.chunk_replay import RecordedChunks, Replayed, Replayer
 from eva.core.errors import InputError, StoreError
 from eva.core.interfaces import Strategy
 from eva.core.rows import ChunkRow
@@ -17,6 +16,7 @@ from eva.core.settings import build, choices, parse
 from eva.design.compose import Composer
 from eva.design.locked import Design, flatten
 from eva.design.overrides import as_overrides, key_of
+from eva.diagnosis.chunk_replay import RecordedChunks, Replayed, Replayer
 from eva.results.results import Results
 from eva.robots.body import space_of
 from eva.runtime.settings import PolicySettings
@@ -35,7 +35,7 @@ _NOT_CARRIED = ("strategy", "resume", "name", "baseline", "margin", "split_by")
 
 
 @dataclass(frozen=True)
-class Source:
+class RecordedRuns:
     """A policy's recorded runs."""
 
     id: str
@@ -103,21 +103,16 @@ def save_chunks(
     write_json(folder / CHUNKS, saved)
 
 
-def _find(store: Store, key: str | None, candidate: str | None, unblind: bool) -> Source:
+def _find(store: Store, key: str | None, candidate: str | None, unblind: bool) -> RecordedRuns:
     checks = {path.parent.name: path for path in store.root.glob(f"{OPEN_LOOP}/*/{CHUNKS}")}
     if key is None:
-        ran = (c.id for c in store.campaigns() if c.kind in ("campaign", "debug"))
+        ran = (c.id for c in store.campaigns() if c.kind.recorded and not c.kind.demonstrated)
         key = max([*checks, next(ran, "")]) or None
     if key and Path(key).name in checks:
         return _of_check(checks[Path(key).name], candidate)
     campaign = store.find(key)
-    if (results := Results(campaign)).blind and len(results.names) > 1:
-        if not unblind:
-            raise InputError(
-                f"{campaign.name} is blind, and advice would show which candidates have run. "
-                "--unblind gives it, and the final report will say so."
-            )
-        results.unblind("eva advise")
+    if len((results := Results(campaign)).names) > 1:  # advice shows which of them have run
+        _ = (results.unblind("eva advise") if unblind else results).ended
     return _of_campaign(campaign, candidate)
 
 
@@ -134,7 +129,7 @@ def _is_guided(design: Design, name: str) -> bool:
     return bool(build(design.candidates[name].strategy, "strategy").guided)
 
 
-def _of_check(path: Path, candidate: str | None) -> Source:
+def _of_check(path: Path, candidate: str | None) -> RecordedRuns:
     saved = read_json(path)
     design = parse(Design, saved["design"], f"{path}: ")
     name = _choose(design, list(saved["candidates"]), candidate, path.parent.name)
@@ -142,10 +137,10 @@ def _of_check(path: Path, candidate: str | None) -> Source:
     rtc = values.pop("rtc")
     arrays = {key: [np.array(rows) for rows in values[key]] for key in ("targets", "joints")}
     runs, guided = [RecordedChunks(**values | arrays)], _is_guided(design, name)
-    return Source(path.parent.name, design, saved["command"], name, runs, rtc, guided)
+    return RecordedRuns(path.parent.name, design, saved["command"], name, runs, rtc, guided)
 
 
-def _of_campaign(campaign: Campaign, candidate: str | None) -> Source:
+def _of_campaign(campaign: Campaign, candidate: str | None) -> RecordedRuns:
     design = Design.of(campaign)
     trials = [
         trial
@@ -164,7 +159,7 @@ def _of_campaign(campaign: Campaign, candidate: str | None) -> Source:
         raise InputError(f"No trial of {name} in {campaign.id} has moved and can still be read.")
     same = (n for n in recorded if design.candidates[n].policy == design.candidates[name].policy)
     rtc, command = any(_is_guided(design, n) for n in same), campaign.header["command"]
-    return Source(campaign.id, design, command, name, runs, rtc, _is_guided(design, name))
+    return RecordedRuns(campaign.id, design, command, name, runs, rtc, _is_guided(design, name))
 
 
 def _read(campaign: Campaign, design: Design, trial: Trial) -> Iterator[RecordedChunks]:
@@ -194,7 +189,7 @@ def _figures(found: Replayed, strategy: Strategy) -> dict[str, float | None]:
     }
 
 
-def _worth_running(rows: Sequence[Mapping[str, Any]], source: Source) -> list[str]:
+def _worth_running(rows: Sequence[Mapping[str, Any]], source: RecordedRuns) -> list[str]:
     """The one that ran, the smoothest of those that neither starve nor lag, and RTC if it can."""
     plain = [row for row in rows if not row["needs_rtc"] and row["age_ms"] is not None]
     fed = [row for row in plain if row["starved"] <= min(r["starved"] for r in plain) + STARVED]
@@ -214,7 +209,7 @@ def _worth_running(rows: Sequence[Mapping[str, Any]], source: Source) -> list[st
     return sweep if len(sweep) > 1 else [row["strategy"] for row in ranked[:2]]
 
 
-def _command(source: Source, sweep: Sequence[str]) -> str:
+def _command(source: RecordedRuns, sweep: Sequence[str]) -> str:
     """The command that made the recording, for its one policy, with the strategies swept."""
     candidate = source.design.candidates[source.candidate]
     settings = dict(

@@ -12,10 +12,6 @@ import numpy as np
 from rich.table import Column, Table
 from rich.text import Text
 
-from eva.campaign.advice import OPEN_LOOP, save_chunks
-from eva.campaign.chunk_replay import RecordedChunks
-from eva.campaign.preflight import check_candidates, show_findings
-from eva.campaign.trial import TrialRunner
 from eva.core.display import Display
 from eva.core.errors import PolicyError, UnsafeAction
 from eva.core.interfaces import Transport
@@ -23,7 +19,11 @@ from eva.core.rows import ChunkRow
 from eva.core.text import redact
 from eva.core.values import Floats
 from eva.design.job import Job
+from eva.diagnosis.advice import OPEN_LOOP, save_chunks
+from eva.diagnosis.chunk_replay import RecordedChunks
 from eva.robots.description import Robot
+from eva.rollout.preflight import Preflight, show_checks
+from eva.rollout.rollout import Rollout
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.loop import Unrecorded
 from eva.runtime.pilot import Tick
@@ -34,7 +34,7 @@ MAX_HOLD_S = 60  # a strategy that holds for this long will not move again
 DIGITS = 9  # far above the rounding of a blend, and far below any robot's resolution
 
 
-class Recording(Transport, Protocol):
+class RecordedRig(Transport, Protocol):
     """A transport that shows one frame of an episode. Vectors are (frames, robot.width)."""
 
     frame: int
@@ -93,12 +93,11 @@ class _Observer(RobotGuard):
 
 def check_open_loop(job: Job, display: Display) -> Path:
     """Report each candidate's error for each joint, and return the folder of the results."""
-    runner = TrialRunner(job.design, real_time=False)
-    recording, robot = cast(Recording, runner.transport), runner.robot
-    job.store.check_room()
-    with runner:
-        show_findings(check_candidates(runner), display)
-        traces = {name: _follow(runner, recording, name) for name in job.design.candidates}
+    preflight, robot = Preflight(job), job.design.robot
+    with preflight.opened() as rollout:
+        show_checks(preflight.results, display)
+        recording = cast(RecordedRig, rollout.transport)
+        traces = {name: _follow(rollout, recording, name) for name in job.design.candidates}
     results = {
         "command": job.command,
         "transport": job.design.dump()["rig"]["transport"],
@@ -108,7 +107,7 @@ def check_open_loop(job: Job, display: Display) -> Path:
         "standing_still": _errors(robot, recording.recorded_states, recording.recorded_actions),
         "candidates": {
             name: {
-                "identity": dict(runner.clients[name].info.identity),
+                "identity": dict(rollout.candidates.clients[name].info.identity),
                 "ticks": len(trace.frames),
                 "errors": _errors(robot, trace.joints, recording.recorded_actions[trace.frames]),
                 "refusals": trace.refusals,
@@ -121,7 +120,10 @@ def check_open_loop(job: Job, display: Display) -> Path:
         job.store.root / OPEN_LOOP / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
     )
     write_json(folder / "errors.json", results)
-    runs = {name: (trace.chunks, runner.clients[name].info.rtc) for name, trace in traces.items()}
+    runs = {
+        name: (trace.chunks, rollout.candidates.clients[name].info.rtc)
+        for name, trace in traces.items()
+    }
     save_chunks(folder, job.design, job.command, runs)
     _plot(folder / "actions.png", robot, recording, traces)
     _show(results, display)
@@ -129,12 +131,18 @@ def check_open_loop(job: Job, display: Display) -> Path:
     return folder
 
 
-def _follow(runner: TrialRunner, recording: Recording, name: str) -> Trace:
+def _follow(rollout: Rollout, recording: RecordedRig, name: str) -> Trace:
     """The recording advances only while the candidate moves, just as a robot would."""
-    client, guard, clock = runner.clients[name], _Observer(runner.robot_guard), runner.clock
-    client.reset(runner.design.protocol.seed or 0)
+    client, guard, clock = (
+        rollout.candidates.clients[name],
+        _Observer(rollout.robot_guard),
+        rollout.clock,
+    )
+    client.reset(rollout.design.protocol.seed or 0)
     chunks = _Chunks()
-    pilot = Autopilot(client, runner.strategies[name], guard, chunks, recording.instructions[0])
+    pilot = Autopilot(
+        client, rollout.candidates.strategies[name], guard, chunks, recording.instructions[0]
+    )
     moved: list[int] = []
     states: dict[float, Floats] = {}  # by the time of each tick
     frames: list[int] = []
@@ -199,7 +207,7 @@ def _show(results: dict[str, Any], display: Display) -> None:
             display.warn(f"{name} stopped at {candidate['ended']}")
 
 
-def _plot(path: Path, robot: Robot, recording: Recording, traces: dict[str, Trace]) -> None:
+def _plot(path: Path, robot: Robot, recording: RecordedRig, traces: dict[str, Trace]) -> None:
     """A panel for each joint, in a column for each group."""
     from matplotlib.figure import Figure
 

@@ -11,6 +11,7 @@ from eva.results.outcomes import Outcome, by_block
 from eva.stats.comparison import AnalysisPlan
 from eva.store import events
 from eva.store.campaign import Campaign
+from eva.store.kinds import Kind
 from eva.store.locks import locked
 from eva.store.store import Store
 
@@ -28,9 +29,10 @@ def keep_imported(
     with locked(store.root / "import.lock", create=True):
         for campaign in store.campaigns():
             with suppress(StoreError):
-                if campaign.header["design"]["rig"].get("identity") == design["rig"]["identity"]:
+                imported = not campaign.kind.recorded
+                if imported and Design.first_of(campaign).rig.identity == design["rig"]["identity"]:
                     return campaign, False
-        return store.create(name, "imported", design, command, _events(outcomes, plan)), True
+        return store.create(name, Kind.IMPORTED, design, command, _events(outcomes, plan)), True
 
 
 def _design(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Design:

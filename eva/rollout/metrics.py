@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from eva.core.text import redact
 from eva.robots.body import Body
 from eva.robots.clearance import clearances
 from eva.robots.description import Robot
 from eva.robots.kinematics import tool_poses
-from eva.runtime.loop import STALL_S
+from eva.runtime.loop import STALL_S, MotionEnd
 from eva.stats.smoothness import path_smoothness
+from eva.store.events import TrialRecord
 from eva.store.tables import SCHEMAS, matrix
 
 LOW_RATE = 0.95  # of the nominal command rate
@@ -21,19 +23,19 @@ MUCH_CLIPPED = 0.1  # of the commands
 
 
 def summarise(
+    outcome: MotionEnd,
     tables: Mapping[str, pa.Table],
     nominal_hz: float,
     body: Body,
     dropped_frames: int = 0,
-    duration_s: float = 0.0,
-) -> dict[str, Any]:
-    """The `metrics`, `flags` and `assisted_s` of a trial's ending."""
+) -> TrialRecord:
+    """A trial's record, as far as its tables tell it."""
     frames, chunks, ticks, commands = (tables[name] for name in SCHEMAS)
     times, latency = commands["time_s"].to_numpy(), chunks["latency_ms"].to_numpy()
     stepped = ticks if body.smooth.any() else ticks[:0]
     steps, seam = stepped["step_rad"].to_numpy(), stepped["seam"].to_numpy()
     periods, clipped = np.diff(times), commands["clipped"].to_pylist()
-    late_s = np.diff([-1 / nominal_hz, *times, duration_s]) - 1 / nominal_hz
+    late_s = np.diff([-1 / nominal_hz, *times, outcome.duration_s]) - 1 / nominal_hz
     metrics = {
         "frames": len(frames),
         "ticks": len(ticks),
@@ -64,11 +66,15 @@ def summarise(
         # Policies overshoot a gripper's ends as a matter of course.
         "clipped": sum(bool({*row} - {"gripper"}) for row in clipped) > MUCH_CLIPPED * len(clipped),
     }
-    return {
-        "metrics": metrics,
-        "flags": [flag for flag, raised in flags.items() if raised],
-        "assisted_s": _figure(np.min, times[commands["intervention"].to_numpy()]),
-    }
+    undriven = outcome.ending == "motor_fault" and not len(chunks)  # so no policy is to blame
+    return TrialRecord(
+        ending="rig_fault" if undriven else outcome.ending,
+        duration_s=outcome.duration_s,
+        error=outcome.error and redact(outcome.error),
+        metrics=metrics,
+        flags=[flag for flag, raised in flags.items() if raised],
+        assisted_s=_figure(np.min, times[commands["intervention"].to_numpy()]),
+    )
 
 
 def _smoothness(frames: Any, robot: Robot) -> dict[str, float | None]:

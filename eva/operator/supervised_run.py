@@ -4,22 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from eva.campaign.resuming import start_trial
-from eva.campaign.schedule import PlannedTrial
 from eva.core.errors import TrialError
 from eva.core.interfaces import Recorder
 from eva.core.limits import MAX_TRIAL_S
 from eva.core.task import Task
 from eva.core.values import Ending, Observation
-from eva.operator.consoles.view import END, NEXT, UNDO, Action, Step, View
+from eva.operator.consoles.view import END, NEXT, UNDO, Action, MilestoneLine, View
 from eva.operator.controls import Assist, Control, Prompter, Selection
 from eva.operator.dialog import Dialog
-from eva.runtime.loop import Motion, Outcome
+from eva.rollout.plan import PlannedTrial
+from eva.rollout.trial import run_trial
+from eva.runtime.loop import Motion, MotionEnd
 from eva.runtime.pilot import Pilot
 from eva.runtime.subgoals import Subgoals
 from eva.runtime.takeover import Takeover
 from eva.runtime.teleop import Keyboard, Leader, Teleop
-from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
@@ -41,8 +40,8 @@ ENDINGS: dict[Ending | None, str] = {
 }
 
 
-class OperatorJudge:
-    """A run's judge. It takes presses between commands, and never waits for one.
+class SupervisedRun:
+    """A run's attendant. It takes presses between commands, and never waits for one.
 
     A `free` run is no attempt at the task: it has no marks, and all the time there is. In a
     `pausable` one, the time limit counts only the time for which the policy drives.
@@ -84,30 +83,26 @@ class OperatorJudge:
         tap: Callable[[Recorder], Recorder] | None = None,
     ) -> Trial:
         """Run and log a trial from where the robot stands."""
-        dialog, runner = self._dialog, self._dialog.runner
-        subgoals = {repr(each.control.subgoals) for each in runner.design.candidates.values()}
-        self._blind = campaign.kind == "campaign" and len(subgoals) > 1
+        dialog, rollout = self._dialog, self._dialog.rollout
+        subgoals = {repr(each.control.subgoals) for each in rollout.design.candidates.values()}
+        self._blind = campaign.kind.scheduled and len(subgoals) > 1
 
         def begin(plan: PlannedTrial, recorder: Recorder) -> Pilot:
             self._pilot = self._prompted(pilot(plan, recorder))
             return self._pilot
 
         self._show_starting()
-        runner.deployment.stay()
+        rollout.deployment.stay()
         with dialog.channel.moving():
-            number = start_trial(campaign, runner.design, self._plan)
-            plan = _unlimited(self._plan) if self._pausable else self._plan
-            facts = runner.run(plan, campaign.trial_path(number), self, begin, tap)
-            facts["flags"] += self.flags
-            facts["metrics"] |= self.metrics
-            campaign.log(events.TrialEnded(trial=number, **facts))
-        trial = campaign.ledger.trials[number]
-        self._note_ending(facts["ending"], trial.rig_error)
+            limit_s = MAX_TRIAL_S if self._pausable else None
+            trial = run_trial(rollout, campaign, self._plan, self, begin, tap, limit_s)
+        assert trial.ending
+        self._note_ending(trial.ending, trial.rig_error)
         return trial
 
     def drive(self, teleop: Teleop, tap: Recorder) -> None:
         """Let the operator move the robot, keeping nothing."""
-        deployment = self._dialog.runner.deployment
+        deployment = self._dialog.rollout.deployment
         run = Motion(teleop, self.watch, self._plan.task.time_limit_s, teleop.rate_hz, tap)
         self._show_starting()
         deployment.stay()
@@ -116,15 +111,15 @@ class OperatorJudge:
                 teleop.engage()
                 outcome = deployment.run(run)
             except TrialError as error:
-                outcome = Outcome(error.ending, 0.0, str(error))
+                outcome = MotionEnd(error.ending, 0.0, str(error))
         self._note_ending(outcome.ending, outcome.error)
 
     def assisted(self, takeover: Takeover, source: str, selection: Selection) -> None:
         """Offer a takeover."""
         mode = self._dialog.options.teleop.mode
-        rate_hz = self._dialog.runner.design.candidates[self._plan.candidate].command_hz
+        rate_hz = self._dialog.rollout.design.candidates[self._plan.candidate].command_hz
         teleop = make_teleop(self._dialog, source, mode, rate_hz)
-        self.controls.append(Assist(takeover, teleop, selection, self._dialog.runner.robot_guard))
+        self.controls.append(Assist(takeover, teleop, selection, self._dialog.rollout.robot_guard))
         self._takeover = takeover
 
     def watch(self, time_s: float, observation: Observation) -> Ending | None:
@@ -212,7 +207,7 @@ class OperatorJudge:
         self.marks_s.pop()
 
     def _prompted(self, pilot: Pilot) -> Pilot:
-        settings = self._dialog.runner.design.candidates[self._plan.candidate].control.subgoals
+        settings = self._dialog.rollout.design.candidates[self._plan.candidate].control.subgoals
         if settings is None or settings.source != "operator":
             return pilot
         texts = settings.texts or tuple(milestone.name for milestone in self._plan.task.milestones)
@@ -221,7 +216,7 @@ class OperatorJudge:
 
 
 def make_teleop(dialog: Dialog, source: str, mode: str, rate_hz: float) -> Teleop:
-    leader, guard = dialog.runner.deployment.leader, dialog.runner.robot_guard
+    leader, guard = dialog.rollout.deployment.leader, dialog.rollout.robot_guard
     if source == "leader" and leader:
         return Leader(leader, guard, mode, rate_hz)
     return Keyboard(guard, rate_hz)
@@ -239,10 +234,10 @@ def set_up(task: Task, title: str) -> View:
     )
 
 
-def steps(task: Task, reached: int, marks_s: list[float]) -> tuple[Step, ...]:
+def steps(task: Task, reached: int, marks_s: list[float]) -> tuple[MilestoneLine, ...]:
     times = dict(enumerate(marks_s[:reached]))
     return tuple(
-        Step(milestone.name, milestone.criterion, index < reached, times.get(index))
+        MilestoneLine(milestone.name, milestone.criterion, index < reached, times.get(index))
         for index, milestone in enumerate(task.milestones)
     )
 

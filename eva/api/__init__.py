@@ -1,0 +1,1 @@
+"""One function for each command, with its flags as keywords. `eva` exports them lazily."""

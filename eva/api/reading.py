@@ -1,0 +1,146 @@
+"""The calls that read results, or bring them in from elsewhere."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from eva.api.arguments import Folder, Which, find, locate, texts
+from eva.core.display import Display
+from eva.core.errors import InputError
+from eva.core.settings import choices, parse
+from eva.core.text import redact_command, tell
+from eva.results.results import Results
+from eva.store.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+
+def load(campaign: str | None = None, store: Folder = None) -> Results:
+    """What a stored campaign has found, by its id or name. By default, the newest.
+
+    To read a blind campaign's names or standings is a look, which is logged.
+    """
+    return Results(find(campaign, store), look="Python")
+
+
+def report(
+    campaign: Which | None = None,
+    *,
+    format: Literal["markdown", "json"] | None = "markdown",
+    html: Folder = None,
+    latex: Folder = None,
+    figures: Folder = None,
+    unblind: bool = False,
+    store: Folder = None,
+) -> str:
+    """Write the files that are named, and return the report as text in `format`, if any."""
+    from eva.publish.report import outline, paper
+    from eva.publish.report.colours import Palette
+
+    if format not in (None, "markdown", "json"):
+        raise InputError(
+            f"A report has no format {format}. {choices(format, ['markdown', 'json'])}"
+        )
+    results = Results(found := find(campaign, store))
+    documents = html or latex or figures or format == "markdown"
+    if unblind or not documents:  # JSON is for a program, which asks in order to see
+        results = results.unblind("eva report")
+    _ = results.outcomes  # a blind campaign is refused before any file is written
+    colours = Palette(Store(found.root).campaigns() if html or figures else []).of(results.names)
+    if html:
+        _write(Path(html), outline.to_html(results, colours).encode(), "--html")
+    if latex:
+        _write(Path(latex), paper.to_latex(results).encode(), "--latex")
+    if figures:
+        for name, data in paper.figures(results, colours):
+            _write(Path(figures, name), data, "--figures", parents=True)
+    if format is None:
+        return ""
+    return outline.to_json(results) if format == "json" else paper.to_markdown(results)
+
+
+def sql(query: str, *, store: Folder = None) -> "pd.DataFrame":
+    """Query every campaign. The views are trials, ticks, chunks, commands and frames."""
+    return sql_table(query, store).to_pandas()
+
+
+def sql_table(query: str, store: Folder) -> "pa.Table":
+    """An answer that depends on a blind campaign's names is a look at it, which is logged."""
+    from eva.results.queries import names_candidates
+    from eva.store import index
+
+    source = Store(store)
+    for results in Results.blind_among(source.campaigns()):
+        if names_candidates(query, results):
+            results.unblind("eva sql")
+    return index.query(source, query, warn=tell)
+
+
+def advise(
+    campaign: Which | None = None,
+    *,
+    candidate: str | None = None,
+    unblind: bool = False,
+    store: Folder = None,
+) -> dict[str, Any]:
+    """Replay a policy's recorded chunks through each strategy, and say which to try."""
+    from eva.diagnosis import advice
+
+    source, keys = locate(campaign, store)
+    return advice.advise(source, next(iter(keys), None), candidate, unblind=unblind)
+
+
+def import_files(
+    files: str | Path | Iterable[str | Path],
+    *,
+    name: str | None = None,
+    label: str | Sequence[str] | None = None,
+    baseline: str | None = None,
+    margin: float | None = None,
+    alpha: float = 0.05,
+    unpaired: bool = False,
+    sheet: str | None = None,
+    store: Folder = None,
+    display: Display | None = None,
+    command: str = "",
+    **columns: str | Sequence[str] | None,
+) -> Results:
+    """Compare results from elsewhere, and keep them as a campaign.
+
+    Keywords such as `candidate="model"` name the columns whose names are unusual.
+    """
+    from eva.publish.sync import follow
+    from eva.results.headings import USUAL
+    from eva.results.imported import ImportQuestion, arrange, read_files
+    from eva.results.imported_campaign import keep_imported
+
+    display = display or Display.on_stderr()
+    paths = [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
+    if not paths:
+        raise InputError("There is no file to import. Name one.")
+    for role in columns.keys() - USUAL.keys():
+        raise InputError(f"import_files has no keyword {role}. {choices(role, list(USUAL))}")
+    question = parse(ImportQuestion, {"baseline": baseline, "margin": margin, "alpha": alpha}, "--")
+    given = {role: column for role, column in columns.items() if column is not None}
+    given |= {"block": ""} if unpaired else {}
+    outcomes, plan = arrange(read_files(paths, texts(label), given, sheet, display.say), question)
+    name, command = name or paths[0].stem, redact_command(command)
+    campaign, new = keep_imported(Store(store), outcomes, plan, name, command)
+    if new:
+        display.say(f"Imported {len(outcomes):,} trials as {campaign.name} ({campaign.id}).")
+        follow(campaign, display)
+    else:
+        display.say(f"These trials were imported already, as {campaign.name} ({campaign.id}).")
+    return Results(campaign)
+
+
+def _write(path: Path, data: bytes, flag: str, *, parents: bool = False) -> None:
+    try:
+        if parents:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Change {flag}.") from None
+    tell(f"Wrote {path}.")
