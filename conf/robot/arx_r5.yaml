@@ -24,6 +24,6 @@ groups:
       xyz: [0.25, 0, 0]
       wxyz: [0.7071067812, 0, 0, 0.7071067812]
 cameras:
-  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null, fixed: true}
   cam_left_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}
   cam_right_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}

@@ -22,6 +22,6 @@ groups:
       xyz: [0.036395, -0.050681, 0.0508858]
       wxyz: [0.8658066723, 0.4368783191, 0.022287915, 0.2429390651]
 cameras:
-  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null, fixed: true}
   cam_left_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}
   cam_right_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}

@@ -14,6 +14,6 @@ groups:
   arm:
     home: [0, -0.7854, 0, -2.3562, 0, 1.5708, 0.7854, 1]
 cameras:
-  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null, fixed: true}
   cam_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}
-  cam_side: {enabled: false, max_age_s: null, max_frozen_s: null}
+  cam_side: {enabled: false, max_age_s: null, max_frozen_s: null, fixed: true}

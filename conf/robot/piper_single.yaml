@@ -10,5 +10,5 @@ units: radians
 floor_z: null
 confirmed: false
 cameras:
-  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null, fixed: true}
   cam_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}

@@ -17,5 +17,5 @@ groups:
     features: [shoulder_pan.pos, shoulder_lift.pos, elbow_flex.pos, wrist_flex.pos, wrist_roll.pos,
                gripper.pos]
 cameras:
-  front: {enabled: true, max_age_s: null, max_frozen_s: null}
+  front: {enabled: true, max_age_s: null, max_frozen_s: null, fixed: true}
   wrist: {enabled: true, max_age_s: null, max_frozen_s: null}

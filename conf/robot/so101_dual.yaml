@@ -23,6 +23,6 @@ groups:
     features: [right_shoulder_pan.pos, right_shoulder_lift.pos, right_elbow_flex.pos,
                right_wrist_flex.pos, right_wrist_roll.pos, right_gripper.pos]
 cameras:
-  front: {enabled: true, max_age_s: null, max_frozen_s: null}
+  front: {enabled: true, max_age_s: null, max_frozen_s: null, fixed: true}
   left_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}
   right_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}

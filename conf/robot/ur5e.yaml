@@ -23,5 +23,5 @@ groups:
     grasp: {approach: [1, 0, 0], closing: [0, 1, 0], point: [0, 0, 0], width: 0.095}
     workspace: null
 cameras:
-  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null}
+  cam_high: {enabled: true, max_age_s: null, max_frozen_s: null, fixed: true}
   cam_wrist: {enabled: true, max_age_s: null, max_frozen_s: null}

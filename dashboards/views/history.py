@@ -16,9 +16,12 @@ from eva.publish.report.tables import SUCCESS, Cell, curves, formatted
 from eva.results.curves import curve
 from eva.results.figures import Figures
 from eva.results.results import Results
+from eva.results.rig_changes import RigChange, rig_changes
 from eva.results.wording import counted
+from eva.store.campaign import Campaign
 
 CHARTED = 30
+CHANGE_COLOUR = "#b3541e"
 UNPAIRED = (
     "Unpaired: these campaigns ran at different times, on different scenes. A change may come "
     "from the rig or the room. For a verdict, run the candidates in one campaign."
@@ -46,11 +49,19 @@ def on_task(results: Results, task: str) -> list[Figures]:
     return [each for each in figures if each.trials]
 
 
-def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
+def place_of(campaign: Campaign) -> str:
+    return f"{when(campaign.header['created'])} {campaign.id}"
+
+
+def timeline(
+    campaigns: dict[Results, list[Figures]], colours: Colours, changes: list[RigChange]
+) -> Spec:
     """Oldest first. A campaign's candidates stand side by side."""
+    changed = {change.campaign.id: change.text for change in reversed(changes)}
     rows = [
         {
-            "campaign": f"{when(results.campaign.header['created'])} {results.campaign.id}",
+            "campaign": place_of(results.campaign),
+            "change": changed.get(results.campaign.id),
             "name": results.campaign.name,
             "rig": results.rig,
             "candidate": figures.name,
@@ -83,6 +94,7 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
             "tooltip": [*tips, {"field": "rate", "format": ".0%"}],
         },
         "layer": [
+            *(change_marks() if changed else ()),
             {
                 "mark": {"type": "rule", "strokeWidth": 3, "opacity": 0.6},
                 "encoding": {"y": rate | {"field": "low"}, "y2": {"field": "high"}},
@@ -90,6 +102,16 @@ def timeline(campaigns: dict[Results, list[Figures]], colours: Colours) -> Spec:
             {"mark": {"type": "circle", "size": 110, "opacity": 1}, "encoding": {"y": rate}},
         ],
     }
+
+
+def change_marks() -> list[Spec]:
+    """A dashed line, with its label, at the left of each campaign in which the rig changed."""
+    shared = {
+        "transform": [{"filter": "datum.change"}, {"calculate": "-1", "as": "offset"}],
+        "encoding": {"color": {"value": CHANGE_COLOUR}, "tooltip": {"field": "change"}},
+    }
+    label = {"type": "text", "text": "Rig changed", "align": "left", "dx": 4, "y": -8}
+    return [shared | {"mark": mark} for mark in ({"type": "rule", "strokeDash": [4, 4]}, label)]
 
 
 def describe(results: Results, figures: Figures) -> dict[str, Any]:
@@ -106,6 +128,19 @@ def describe(results: Results, figures: Figures) -> dict[str, Any]:
         "time_limit_s": None if rate_hz else limit_s or None,
         "step_limit": rate_hz and limit_s * rate_hz,
     }
+
+
+def show_changes(changes: list[RigChange]) -> None:
+    """Newest first."""
+    data = [
+        {"campaign": each.campaign.id, "name": library.label(each.campaign)}
+        | {"started": each.campaign.header["created"], "trial": each.trial, "change": each.text}
+        for each in reversed(changes)
+    ]
+    columns = {key: COLUMNS[key] for key in ("Campaign", "Started")}
+    columns |= {"From trial": "{trial}", "Change": "{change}"}
+    if data:
+        parts.titled_table(formatted("Where the rig changed", data, columns, words=4))
 
 
 library = Library.current()
@@ -137,14 +172,16 @@ with last:
 
 if len(campaigns) > 1:
     parts.show("notice", text=UNPAIRED)
+changes = rig_changes([results.campaign for results in reversed(campaigns)])
 if tag:
     points = curve(tagged, tag)
     parts.chart(charts.curve(points, colours))
     parts.show_table(curves(points), colours)
+    show_changes(changes)
     st.stop()
 newest = dict(list(campaigns.items())[:CHARTED])
 if rated := {f.name: colours[f.name] for each in newest.values() for f in each if f.has_success}:
-    parts.chart(timeline(newest, rated))
+    parts.chart(timeline(newest, rated, changes))
     parts.show("legend", colours=rated)  # the chart's own would crowd it out on a small screen
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]
 notes = [f"The chart shows the newest {CHARTED} campaigns."] if len(campaigns) > CHARTED else []
@@ -154,3 +191,4 @@ if any((row["time_limit_s"] or row["step_limit"]) and "success_rate" in row for 
 notes += dict.fromkeys(text for results in campaigns for text in results.origins)
 table = parts.without_blanks(formatted("History", data, COLUMNS, " ".join(notes), words=4))
 parts.show_table(table, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])
+show_changes(changes)

@@ -74,6 +74,7 @@ def quality(trial: Trial, recording: TrialStreams | None) -> TextTable:
     limits = Counter(limit for clipped in commands for limit in clipped)
     values: dict[str, object] = {
         "Flags": ", ".join(trial.flags) or "none",
+        "Cameras": " ".join(f"{name} {each.finding}." for name, each in trial.cameras.items()),
         "Started": f"{when(trial.started_at)}, with seed {trial.seed}",
         "Ending": f"{trial.ending} after {span(trial, trial.duration_s, '.2f')}",
         "Error": trial.error,

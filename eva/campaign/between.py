@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from eva.core.display import Display
+from eva.core.drift import Fault
 from eva.core.errors import Paused, StoreError
 from eva.design.job import Job
 from eva.results.results import Results
@@ -26,6 +27,7 @@ class BetweenTrials:
         self._display = unattended
         self._voids = 0
         self._errors: Counter[str] = Counter()
+        self._told: set[tuple[str, tuple[Fault, ...]]] = set()
         self._index_due = 0.0
 
     def check(self, trial: Trial, *, more: bool) -> None:
@@ -53,6 +55,7 @@ class BetweenTrials:
                 display.warn(
                     f"Trial {trial.number} ({name}) ended as {trial.ending}: {trial.error}"
                 )
+        self._tell_of_cameras(trial, display)
         if trial.ending == "motor_fault":
             raise Paused(f"Trial {trial.number} counts as a failure. {trial.error}")
         if void and not simulated:
@@ -71,6 +74,14 @@ class BetweenTrials:
             raise Paused(f"{PATIENCE} trials in a row were void.")
         if self._errors[trial.candidate] >= PATIENCE and more:
             raise Paused(f"{name} had {PATIENCE} errors in a row.")
+
+    def _tell_of_cameras(self, trial: Trial, display: Display) -> None:
+        """Of each camera's fault, or that it is unknown, once."""
+        for name, drift in trial.cameras.items():
+            if (drift.faults or drift.unknown) and (name, drift.faults) not in self._told:
+                self._told.add((name, drift.faults))
+                flagged = " is flagged" if drift.faults else ""
+                display.warn(f"Trial {trial.number}{flagged}: {name} {drift.finding}.")
 
     def _confided(self, trial: Trial) -> str:
         path = self._job.store.confide(

@@ -51,6 +51,7 @@ class Serial:
 
     def run(self, plan: PlannedTrial) -> Trial:
         self._start(plan)
+        self._rollout.cameras.require(self._campaign, plan.task.condition, self._rollout.deployment)
         with deferred() as asked:
             nobody = Nobody(lambda: "interrupted" if asked.is_set() else None)
             return run_trial(self._rollout, self._campaign, plan, nobody)

@@ -37,6 +37,11 @@ class Drift(Settings):
         return f"is unknown: {self.unknown}" if self.unknown else "is as in its reference"
 
     @property
+    def advice(self) -> str:
+        """The finding, and a sentence for each remedy."""
+        return " ".join(f"{text}." for text in (self.finding, *self.remedies))
+
+    @property
     def remedies(self) -> list[str]:
         """To turn a camera one way moves its picture the other, so it is turned after the scene."""
         words = {

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from eva.core.errors import InputError
 from eva.core.settings import Settings
@@ -44,6 +44,33 @@ class TeleopSettings(Settings):
     mode: Literal["absolute", "relative"] = "relative"  # of a leader arm's takeover
 
 
+class ReferenceSettings(Settings):
+    """`reference.*`: what a real rig's cameras are compared with before each trial."""
+
+    check: Literal["stop", "flag", "none"] = "stop"  # what a large change does to a trial
+    campaign: str | None = Field(None, min_length=1)
+    path: str | None = Field(None, min_length=1)  # a LeRobot dataset
+    revision: str | None = None
+    episode: NonNegativeInt | None = None
+    state_column: str | None = None
+    cameras: dict[str, str | None] = {}  # the demonstrations' name for each of the robot's
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.campaign and self.path:
+            raise ValueError("give campaign or path, and not both.")
+        if not self.path and (self.revision, self.episode, self.state_column) != (None,) * 3:
+            raise ValueError("revision, episode and state_column need reference.path.")
+        if self.cameras and not self.named:
+            raise ValueError("cameras needs reference.path or reference.campaign.")
+        return self
+
+    @property
+    def named(self) -> str | None:
+        """The key that names demonstrations, if one does."""
+        return "reference.path" if self.path else "reference.campaign" if self.campaign else None
+
+
 class SlurmSettings(Settings):
     """`slurm.*`."""
 
@@ -70,6 +97,7 @@ class Options(Settings):
     teleop: TeleopSettings = TeleopSettings()
     night: NightSettings = NightSettings()
     start: StartSettings = StartSettings()
+    reference: ReferenceSettings = ReferenceSettings()
     notify: NotifySettings = NotifySettings()
     episodes: PositiveInt | None = None  # eva-collect's target; default: the protocol's blocks
 

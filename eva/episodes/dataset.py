@@ -23,7 +23,7 @@ class Episode:
     """
 
     def __init__(self, path: str, revision: str | None, number: int, group: str) -> None:
-        source = Source(path, revision, "dataset", group, ["meta/*"])
+        self.source = source = Source(path, revision, "dataset", group, ["meta/*"])
         self._catalog, self._group = Catalog(source), group
         self._record = self._find_record(number)
         self.name, self.commit, self.fps = source.name, source.commit, self._catalog.fps

@@ -17,6 +17,7 @@ from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.controls import Selection, keys_of
 from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, go
 from eva.operator.evaluate import confirm
+from eva.operator.realignment import ask_to_start
 from eva.operator.scorecard import describe_last, note_action
 from eva.operator.supervised_run import (
     ENDINGS,
@@ -62,7 +63,7 @@ def _collect(job: Job, channel: Channel, display: Display) -> Campaign:
         campaign = campaign if confirm(channel, question) else None
     if campaign:
         job = as_locked(job, campaign)[0]
-    preflight = Preflight(job)
+    preflight = Preflight(job, campaign)
     with preflight.opened() as rollout:
         dialog = Dialog(channel, rollout, job)
         if "leader" in job.design.candidates and not rollout.has_leader:
@@ -106,7 +107,7 @@ class Collector:
             plan, title = self._plan(count), self._title()
             lost = last and last.ending in VOIDS and f"Episode {last.number} was cut short: void."
             dialog.home_with_consent(plan, title, given=agreed, notice=lost or "")
-            dialog.ask_to_start(plan, title, partial(self._draw_set_up, plan, title))
+            ask_to_start(dialog, campaign, plan, title, partial(self._draw_set_up, plan, title))
             view = View("run", title, "Recording: the operator drives", tone="moving")
             run = SupervisedRun(dialog, plan, view)
             run.controls += self._keys

@@ -17,6 +17,7 @@ from eva.operator.consoles.channel import Channel
 from eva.operator.consoles.view import NEXT, UNDO, Action, View
 from eva.operator.controls import Selection
 from eva.operator.dialog import QUIT, Dialog, go
+from eva.operator.realignment import ask_to_start
 from eva.operator.reference import Reference
 from eva.operator.scorecard import Scorecard, describe_last, void_notice
 from eva.operator.supervised_run import POLICY_DRIVES, SupervisedRun, set_up
@@ -167,7 +168,7 @@ class AttendedTrials:
                 actions += (Action("Retake the reference", ("r",), capture, question=question),)
             return replace(view, actions=(*actions, QUIT), facts=facts, reference=reference.path)
 
-        dialog.ask_to_start(plan, title, draw)
+        ask_to_start(dialog, self._campaign, plan, title, draw)
         if not reference.path:
             capture()
         return difference()

@@ -129,6 +129,7 @@ class Camera(Settings):
     enabled: bool = True
     max_age_s: PositiveFloat | None = None
     max_frozen_s: PositiveFloat | None = None
+    fixed: bool = False  # no joint carries it, so it can be checked in any pose
 
 
 class Robot(Settings):

@@ -1,7 +1,10 @@
 """Entering trials in a campaign's log, so that a crash loses none."""
 
 import secrets
+from collections.abc import Mapping
+from typing import Any
 
+from eva.core.drift import Drift
 from eva.design.locked import Design
 from eva.rollout.metrics import summarise
 from eva.rollout.plan import PlannedTrial
@@ -12,13 +15,19 @@ from eva.store.disk import move, read_json, sync, writing
 from eva.store.tables import seal
 
 
-def start_trial(campaign: Campaign, design: Design, plan: PlannedTrial) -> int:
+def start_trial(
+    campaign: Campaign,
+    design: Design,
+    plan: PlannedTrial,
+    cameras: Mapping[str, Drift] | None = None,
+) -> int:
     """Give a trial its number. From here on, a crash leaves a void and not a gap."""
     number, task = len(campaign.ledger.trials) + 1, plan.task
     if (folder := campaign.trial_path(number)).exists():  # the log has lost its end
         with writing(folder):
             (campaign.path / "set-aside").mkdir(exist_ok=True)
             move(folder, campaign.path / "set-aside" / f"{folder.name}-{secrets.token_hex(4)}")
+    figures: dict[str, Any] = {"cameras": cameras} if cameras else {}
     campaign.log(
         events.TrialStarted(
             trial=number,
@@ -32,6 +41,7 @@ def start_trial(campaign: Campaign, design: Design, plan: PlannedTrial) -> int:
             seed=plan.seed,
             scene_seed=plan.scene_seed,
             practice=plan.block is None and campaign.kind.scheduled,
+            **figures,
         )
     )
     return number

@@ -96,6 +96,7 @@ class Preflight:
             observed = self.run([("rig", partial(self._rig, rollout))])
             if observed:
                 self.run([("judge", partial(_judge, rollout)), ("reset", partial(_reset, rollout))])
+            self.run([("reference", partial(self._cameras, rollout, observed))])
             with self._naming_nobody():
                 answered = self._candidates(rollout, observed)
                 self.run([("start pose", partial(_start_pose, rollout))])
@@ -166,6 +167,20 @@ class Preflight:
         for name in design.body.camera_names:
             height, width, _ = observation.images[name].shape
             yield CheckResult(name, f"{width}x{height}, {1000 * ages[name]:.0f} ms old")
+
+    def _cameras(self, rollout: Rollout, observed: bool) -> Iterator[CheckResult]:
+        """The robot is not home yet, and may be in the way, so only the doctor fails a camera."""
+        watch = rollout.cameras
+        watch.load(self._job.store)
+        if not (watch.active and observed):
+            return
+        if watch.reference(self._campaign) is None:
+            yield CheckResult("reference", "the cameras will be compared with the first trial's")
+            return
+        look = watch.look(rollout.deployment.observe(), self._campaign).result()
+        for name, drift in look.drifts.items():
+            failed = self._doctor and name in look.stopping
+            yield CheckResult(name, drift.advice, bool(drift.faults or drift.unknown), failed)
 
     def _candidates(self, rollout: Rollout, observed: bool) -> bool:
         """Warm every policy up, so that load time neither starves nor betrays a candidate."""

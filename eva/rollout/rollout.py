@@ -16,9 +16,10 @@ from eva.core.interfaces import (
 from eva.core.settings import build
 from eva.core.task import Task
 from eva.core.values import Floats
-from eva.design.job import Job
+from eva.design.job import Job, ReferenceSettings
 from eva.design.locked import Design
 from eva.robots.description import Robot
+from eva.rollout.cameras import CameraWatch
 from eva.rollout.candidates import LoadedCandidates
 from eva.rollout.environment import asks_environment
 from eva.rollout.plan import PlannedTrial
@@ -47,6 +48,7 @@ class Rollout:
         judged: bool = False,
         manual: bool = False,
         objects: Mapping[str, object] | None = None,
+        reference: ReferenceSettings | None = None,
     ) -> None:
         rig, body = design.rig, design.body
         self.design = design
@@ -72,7 +74,9 @@ class Rollout:
         for task in design.protocol.tasks().values():
             reset.check(task)
             self.judge.watcher.check(task)
+        self.cameras = CameraWatch(design, reference or ReferenceSettings())
         self._closing = ExitStack()
+        self._closing.callback(self.cameras.close)
         for client in self.candidates.policies:
             self._closing.callback(client.close)
         self._closing.callback(self.judge.close)
@@ -85,6 +89,7 @@ class Rollout:
             judged=job.judged and not job.design.rig.recorded,
             manual=job.kind.demonstrated,
             objects=job.objects,
+            reference=job.options.reference,
         )
 
     def __enter__(self) -> Self:

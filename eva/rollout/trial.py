@@ -11,6 +11,7 @@ from eva.core.interfaces import (
 )
 from eva.robots.body import recorded_as
 from eva.robots.description import Robot
+from eva.rollout.cameras import CAMERA_CHANGED
 from eva.rollout.environment import with_outcome
 from eva.rollout.log import start_trial
 from eva.rollout.metrics import summarise
@@ -42,10 +43,13 @@ def run_trial(
 
     An attendant that keeps the task's time limit itself gives the loop a longer `time_limit_s`.
     """
-    number = start_trial(campaign, rollout.design, plan)
+    cameras = rollout.cameras.note(campaign, plan.task.condition, rollout.deployment.observe)
+    number = start_trial(campaign, rollout.design, plan, cameras)
     if time_limit_s:
         plan = replace(plan, task=plan.task.model_copy(update={"time_limit_s": time_limit_s}))
     record = record_trial(rollout, plan, campaign.trial_path(number), attendant, pilot, tap)
+    if any(drift.faults for drift in cameras.values()):
+        record = record.but(flags=[*record.flags, CAMERA_CHANGED])
     campaign.log(record.numbered(number))
     return campaign.ledger.trials[number]
 

@@ -40,7 +40,7 @@ _SAME_POSE_RAD = 0.05
 _PLAY_RAD = (
     0.01  # in an arm's joints, beyond what they measure. It may flag a trial, but stops none
 )
-_OTHER_POSE = "the robot stands in another pose than in its reference"
+_OTHER_POSE = "the robot may stand in another pose than in its reference"
 
 
 def compare_cameras(

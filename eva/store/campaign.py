@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -249,7 +249,8 @@ class Campaign:
 
 def line_of(event: Event) -> bytes:
     facts = {"event": event.event, "at": event.at, **event.facts}
-    return json.dumps(facts, allow_nan=False).encode() + b"\n"
+    given = partial(BaseModel.model_dump, exclude_defaults=True)
+    return json.dumps(facts, allow_nan=False, default=given).encode() + b"\n"
 
 
 def _cause(error: Exception) -> str:

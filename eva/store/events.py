@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from eva.core.drift import Drift
 from eva.core.values import Ending
 
 
@@ -87,6 +88,7 @@ class TrialStarted(Event):
     seed: int
     scene_seed: int | None = None
     practice: bool
+    cameras: dict[str, Drift] = {}
 
 
 class TrialRecord(BaseModel):
@@ -204,6 +206,13 @@ class ReferenceCaptured(Event):
     event: Literal["reference_captured"] = "reference_captured"
     condition: str
     by: str
+
+
+class CamerasReferenced(Event):
+    event: Literal["cameras_referenced"] = "cameras_referenced"
+    digest: str = Field(pattern=r"^[0-9a-f]{16}$")  # of the pictures, and so their folder's name
+    source: str | None  # the demonstrations that it shows, if not this campaign's own rig
+    from_trial: int
 
 
 class Unblinded(Event):

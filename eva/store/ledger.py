@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+from eva.core.drift import Drift
 from eva.core.values import FAILURES, VOIDS, Ending
 from eva.store.events import (
     Attended,
@@ -44,6 +45,7 @@ class Trial:
     seed: int  # the policy's
     practice: bool
     scene_seed: int | None = None
+    cameras: Mapping[str, Drift] = field(default_factory=dict)  # as it began, on a real rig
     ending: Ending | None = None  # None while it runs
     duration_s: float = 0.0
     error: str | None = None

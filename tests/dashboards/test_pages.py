@@ -24,9 +24,11 @@ from eva.robots.spaces import make_space
 from eva.rollout.plan import PlannedTrial
 from eva.store import events
 from eva.store.disk import read_json, write_json
+from eva.store.snapshots import Snapshot, reference_folder
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_table
 from tests.environments.test_gym import BLIND, named
+from tests.moved_cameras import room, warped
 from tests.parts.test_declared_rigs import CART, GUIDE
 from tests.stores import StandIn, make_design, simulate, stand_in
 
@@ -162,6 +164,18 @@ def test_history_is_labelled_unpaired(visit, campaign, tmp_path):
     page = text(visit("history"))
     assert "Unpaired" in page
     assert page.index("step-9000") < page.index("ensemble")
+
+
+def test_history_marks_where_the_rig_changed(visit, tmp_path):
+    for shift in (0, 0, 30):
+        later = stand_in(tmp_path, lambda plan: 3, blocks=1)
+        snapshot = Snapshot({"<b>top": warped(room(), shift)}, ())
+        snapshot.save(reference_folder(later, snapshot.digest))
+        later.log(events.CamerasReferenced(digest=snapshot.digest, source=None, from_trial=1))
+        app = visit("history")
+        assert ("Where the rig changed" in text(app)) == bool(shift)
+        assert ("Rig changed" in app.get("vega_lite_chart")[0].proto.spec) == bool(shift)
+    assert "&lt;b&gt;top has moved (shift 30 px" in text(app)
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -1,6 +1,6 @@
 """Chosen trials into a folder, alone or in the form of another dataset."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +23,7 @@ from eva.results.wording import counted
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json
 from eva.store.ledger import Trial
+from eva.store.snapshots import EXPORTED, Snapshot, reference_of
 
 
 @dataclass
@@ -126,6 +127,8 @@ def write_dataset(
         writer.finish()
         done.notes = joining.notes if joining else []
         written = [(c, trial) for c, trial in chosen if (c.id, trial.number) in used]
+        if written and not done.included:
+            _carry_reference(*written[0], sample[0].layout.cameras, draft.root, warn)
         origin = Origin(layout=sample[0].layout, form_of=joining and joining.name, notes=done.notes)
         origin.including(dict.fromkeys(c for c, _ in written), recipe).write(writer, done.included)
     mark_exported(written)
@@ -144,6 +147,26 @@ def read_episodes(
         if not episodes:
             warn(f"Trial {trial.number} of {campaign.id} is left out. {reason}")
         yield from episodes
+
+
+def _carry_reference(
+    campaign: Campaign,
+    trial: Trial,
+    cameras: Collection[str],
+    root: Path,
+    warn: Callable[[str], None],
+) -> None:
+    """Only of the cameras that the dataset has, and only if they stood as the reference shows."""
+    folder = reference_of(campaign, trial.number)
+    if not (folder and cameras) or any(drift.faults for drift in trial.cameras.values()):
+        return
+    try:
+        reference = Snapshot.read(folder)
+    except StoreError:
+        warn(f"The cameras' reference of {campaign.id} is damaged, and is left out.")
+    else:
+        if reference.pictures.keys() >= set(cameras):
+            reference.only(cameras).save(root / EXPORTED)
 
 
 def _rate(campaign: Campaign, trial: Trial) -> float | None:
