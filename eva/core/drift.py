@@ -70,7 +70,7 @@ class Drift(Settings):
     def _motion(self) -> str:
         right, down, roll, zoom = self._figures
         shift = abs(complex(right, down))
-        return f"has moved (shift {shift:.0f} px, roll {abs(roll):.1f}°, zoom {zoom:+.1%})"
+        return f"has moved (shift {shift:.0f} px, roll {abs(roll):.1f}°, zoom {zoom:+z.1%})"
 
 
 def findings(drifts: Mapping[str, Drift]) -> str:

@@ -94,12 +94,14 @@ class EdgeMap:
     def edges(self) -> Edges:
         rows, columns = np.nonzero(self._strong)
         points, slopes = columns + 1j * rows - self.centre, self._slopes[rows, columns]
-        here, normals = abs(slopes), slopes / abs(slopes)
-        behind, ahead = (abs(self.slope(points + side * normals)) for side in (-1, 1))
+        normals = (slopes / abs(slopes)).astype(np.complex128)
+        behind, here, ahead = (
+            abs(self.slope(points + side * normals)).astype(np.float64) for side in (-1, 0, 1)
+        )
         crest = np.flatnonzero((here > behind) & (here >= ahead) & self.shows(points))
         crest = np.random.default_rng(0).permutation(crest)[:_MAX_EDGES]
         sure = (here[crest] / (3 * self.floor)).clip(max=1) ** 2  # a faint edge may be a shadow's
-        points, normals = points[crest], normals[crest].astype(np.complex128)
+        points, normals = points[crest], normals[crest]
         points = points + normals * _vertex(behind[crest], here[crest], ahead[crest])
         _, cell, counts = np.unique(cells(points), return_inverse=True, return_counts=True)
         full = np.median(counts[cell]) if len(cell) else 1
