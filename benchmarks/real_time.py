@@ -45,6 +45,7 @@ def start_eva(stack, folder, ports, strategy, rate_hz, seconds, cameras=probes.C
         "store": folder,
         "time_limit_s": seconds,
         "operator": "none",
+        "reference.check": "flag",  # the stand-in's cameras pan
         "strategy": strategy,
         "transport": "zmq",
         "transport.observation_port": ports[0],

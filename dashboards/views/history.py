@@ -84,9 +84,8 @@ def timeline(
         "encoding": {
             "x": {
                 "field": "campaign",
-                "sort": None,
                 "title": "Campaign, by its start (UTC)",
-                "scale": {"type": "band"},
+                "scale": {"type": "band", "domain": list({row["campaign"]: 1 for row in rows})},
                 "axis": axis | {"labelOverlap": "greedy"},
             },
             "xOffset": {"field": "offset", "type": "quantitative", "scale": {"domain": [-1, 1]}},
@@ -139,8 +138,9 @@ def show_changes(changes: list[RigChange]) -> None:
     ]
     columns = {key: COLUMNS[key] for key in ("Campaign", "Started")}
     columns |= {"From trial": "{trial}", "Change": "{change}"}
+    note = f"Among the newest {CHARTED} campaigns." if len(campaigns) > CHARTED else ""
     if data:
-        parts.titled_table(formatted("Where the rig changed", data, columns, words=4))
+        parts.titled_table(formatted("Where the rig changed", data, columns, note, words=4))
 
 
 library = Library.current()
@@ -172,7 +172,7 @@ with last:
 
 if len(campaigns) > 1:
     parts.show("notice", text=UNPAIRED)
-changes = rig_changes([results.campaign for results in reversed(campaigns)])
+changes = rig_changes([results.campaign for results in campaigns][:CHARTED][::-1])
 if tag:
     points = curve(tagged, tag)
     parts.chart(charts.curve(points, colours))

@@ -26,12 +26,11 @@ def ask_to_start(
     dialog: Dialog, campaign: Campaign, plan: PlannedTrial, title: str, draw: Callable[[], View]
 ) -> None:
     """As `Dialog.ask_to_start`, and with the cameras in place."""
-    watch, last = dialog.rollout.cameras, campaign.ledger.last
-    earlier = findings(last.cameras) if last else ""
+    watch, earlier = dialog.rollout.cameras, _last_findings(campaign)
 
     def draw_with_findings() -> View:
         view = draw()
-        flagged = (("Flagged in the last trial", earlier),) if earlier else ()
+        flagged = (("Last trial", earlier),) if earlier else ()
         return replace(view, facts=view.facts + flagged)
 
     while True:
@@ -46,6 +45,19 @@ def ask_to_start(
         watch.keep(campaign)
         dialog.ask(Realignment(dialog, campaign, plan, title, look).draw)
         earlier = ""
+
+
+def _last_findings(campaign: Campaign) -> str:
+    """The last trial's faults, and each camera that it was the first to find unknown."""
+    if not (last := campaign.ledger.last):
+        return ""
+    earlier = [trial for trial in campaign.ledger.trials.values() if trial is not last]
+    told = {name for trial in earlier for name, drift in trial.cameras.items() if drift.unknown}
+    return " ".join(
+        f"{name} {drift.finding}."
+        for name, drift in last.cameras.items()
+        if drift.faults or (drift.unknown and name not in told)
+    )
 
 
 class Realignment:

@@ -228,6 +228,8 @@ def test_a_change_that_is_meant_is_asked_about_once(job, rig, choice, flagged):
         person.does("Record")
         person.does(choice)
         episode()
+        said = dict(person.sees("setup").facts).get("Last trial", "")
+        assert ("cam_high has moved (shift 30 px" in said) == flagged
         episode()
 
     keys = "operator=terminal", "episodes=3", "time_limit_s=60", "teleop.source=keyboard"

@@ -175,6 +175,8 @@ def test_history_marks_where_the_rig_changed(visit, tmp_path):
         app = visit("history")
         assert ("Where the rig changed" in text(app)) == bool(shift)
         assert ("Rig changed" in app.get("vega_lite_chart")[0].proto.spec) == bool(shift)
+    order = json.loads(app.get("vega_lite_chart")[0].proto.spec)["encoding"]["x"]["scale"]["domain"]
+    assert order[-1].endswith(later.id)  # the mark does not bring its campaign to the front
     assert "&lt;b&gt;top has moved (shift 30 px" in text(app)
 
 
