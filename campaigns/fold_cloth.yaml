@@ -1,4 +1,4 @@
-# A long, slow task, scored by an operator. Add operator=terminal to rehearse it in simulation.
+# A slow task for two arms. The simulator scores it; on a real robot an operator does.
 instruction: fold the towel in half
 milestones:
   - {name: grasp, criterion: both near corners are off the table}
@@ -7,8 +7,9 @@ milestones:
   - {name: release, criterion: both grippers are clear and the towel lies still}
 conditions:
   - {name: flat, setup: square to the table's edge}
-  - {name: turned, setup: flat and turned 45 degrees}
-  - {name: crumpled, setup: dropped from 30 cm, time_limit_s: 120}
+  - {name: turned, setup: flat and turned 45 degrees, scene: {towel: turned}}
+  - {name: crumpled, setup: dropped from 30 cm, time_limit_s: 120, scene: {towel: crumpled}}
+scene: {task: fold_cloth}
 time_limit_s: 60
 blocks: 50
 practice: 2

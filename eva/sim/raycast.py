@@ -14,11 +14,13 @@ from typing import Any
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image as Picture
+from PIL import ImageDraw
 
 from eva.core.values import Floats, Image
 from eva.sim.rays import MEET, Singles
 from eva.sim.shadows import ShadowMap, texels
-from eva.sim.shapes import CORNERS, SKY, TO_LIGHT, Layer, corners, pose
+from eva.sim.shapes import CORNERS, SKY, TO_LIGHT, Layer, corners, pose, sheets
 
 type Mask = NDArray[np.bool_]
 
@@ -26,6 +28,7 @@ _STILL = 1e-4  # a change of position (m) or of a rotation matrix below this is 
 _NEAR, _FAR = 0.005, 100  # metres; a camera sees only what lies between
 # A sun, and a lamp on the camera so that no side of a shape is flat.
 _AMBIENT, _SUN, _LAMP = 0.42, 0.38, 0.2
+_BACK = 0.65  # the back of a sheet is darker, so that a fold shows
 _EDGES = np.array(
     [e for e in combinations(range(8), 2) if (CORNERS[e[0]] != CORNERS[e[1]]).sum() == 1]
 ).T
@@ -73,12 +76,16 @@ class RayCaster:
     def _view(self, camera: int) -> _Canvas:
         start, now = self._start, self._now
         if _differ(now.cam_xpos - start.cam_xpos, now.cam_xmat - start.cam_xmat)[camera]:
-            return _Eye(self._model, now, camera).see(now, self._ground, self._solid)
-        eye, still = _Eye(self._model, start, camera), self._solid & ~self._moved
-        if camera not in self._backdrops or self._backdrops[camera][0] != still.tobytes():
-            self._backdrops[camera] = still.tobytes(), eye.see(start, self._ground, still)
-        canvas = self._backdrops[camera][1].copy()
-        eye.add(canvas, now, self._solid & self._moved)
+            eye = _Eye(self._model, now, camera)
+            canvas = eye.see(now, self._ground, self._solid)
+        else:
+            eye, still = _Eye(self._model, start, camera), self._solid & ~self._moved
+            if camera not in self._backdrops or self._backdrops[camera][0] != still.tobytes():
+                self._backdrops[camera] = still.tobytes(), eye.see(start, self._ground, still)
+            canvas = self._backdrops[camera][1].copy()
+            eye.add(canvas, now, self._solid & self._moved)
+        if self._model.nflex:
+            eye.add_triangles(canvas, *sheets(self._model, now))
         return canvas
 
 
@@ -123,6 +130,33 @@ class _Eye:
                 np.copyto(canvas.colours[window], colours.astype(np.uint16), where=seen)
                 np.copyto(canvas.depths[window], depths, where=seen)
                 np.copyto(canvas.texels[window], 0, where=seen)
+
+    @np.errstate(divide="ignore", invalid="ignore")  # those seen edge on
+    def add_triangles(self, canvas: _Canvas, triangles: Floats, tints: Floats) -> None:
+        """They hide each other in the order of their heights, as the layers of a cloth do."""
+        local = (triangles - self._place) @ self._turn
+        normals = np.cross(local[:, 1] - local[:, 0], local[:, 2] - local[:, 0])
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+        offsets = (normals * local[:, 0]).sum(axis=1)  # negative if the front is seen
+        facing = normals * -np.sign(offsets)[:, None]
+        light = _AMBIENT + _SUN * (facing @ (TO_LIGHT @ self._turn)).clip(min=0)
+        light = (light + _LAMP * abs(facing[:, 2])) * np.where(offsets < 0, 1, _BACK)
+        size = self._width, self._height
+        pixels = local[..., :2] / local[..., 2:] * (-self._focal, self._focal) + np.divide(size, 2)
+        numbers = Picture.new("I", size, -1)
+        pen, order = ImageDraw.Draw(numbers), triangles[..., 2].sum(axis=1).argsort()
+        order = order[(local[order, :, 2] < -_NEAR).all(axis=1)]
+        for number, outline in zip(
+            order.tolist(), pixels[order].reshape(-1, 6).tolist(), strict=True
+        ):
+            pen.polygon(outline, number)
+        rows, columns = np.nonzero((shown := np.asarray(numbers)) >= 0)
+        shown = shown[rows, columns]
+        depths = offsets[shown] / (normals[shown] * self._rays[:, rows, columns].T).sum(axis=1)
+        seen = (depths > _NEAR) & (depths < canvas.depths[rows, columns])
+        rows, columns = rows[seen], columns[seen]
+        canvas.colours[:, rows, columns] = (255 * tints * light[:, None])[shown[seen]].T
+        canvas.depths[rows, columns], canvas.texels[rows, columns] = depths[seen], 0
 
     def _rectangles(self, data: Any, geoms: NDArray[np.intp]) -> NDArray[np.intp]:
         """(geoms, 4): the left, top, right and bottom of what each one's bounding box covers."""

@@ -56,7 +56,7 @@ class Outlook:
 
 
 @dataclass(frozen=True)
-class Route:
+class HandPlan:
     """One way to do the job. The hands point down throughout."""
 
     rows: (
@@ -106,5 +106,5 @@ class Scenario(ABC):
 
     @classmethod
     @abstractmethod
-    def plans(cls, outlook: Outlook) -> list[Route]:
+    def plans(cls, outlook: Outlook) -> list[HandPlan]:
         """The expert. It keeps nothing between calls, so it goes on from wherever it is."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from eva.core.values import Floats
-from eva.sim.shapes import BOX, TO_LIGHT, Layer, corners
+from eva.sim.shapes import BOX, TO_LIGHT, Layer, corners, sheets
 
 _SIDE = 768  # texels
 _TEXELS_PER_M = 512
@@ -43,6 +43,9 @@ class ShadowMap:
         image = self._still[1].copy()
         pen = ImageDraw.Draw(image)
         self._shade(pen, now, self._solid & moved)
+        if self._model.nflex:
+            for triangle in _project(sheets(self._model, now)[0]).reshape(-1, 6).tolist():
+                pen.polygon(triangle, _SHADOW)
         tops = _project(corners(self._model, now, self._paint))[:, _TOP]
         for top in tops.reshape(-1, 8).tolist():
             pen.polygon(top, _PAINT)

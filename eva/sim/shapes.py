@@ -57,3 +57,16 @@ def pose(model: Any, data: Any, positions: Floats) -> None:
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)
     mujoco.mj_camlight(model, data)
+    if model.nflex:
+        mujoco.mj_flex(model, data)
+
+
+def sheets(model: Any, data: Any) -> tuple[Floats, Floats]:
+    """The (n, 3, 3) corners and the (n, 3) colours of the triangles of every flat flex."""
+    corners, colours = [np.empty((0, 3, 3))], [np.empty((0, 3))]
+    for flex in np.flatnonzero(model.flex_dim == 2):
+        count, start = model.flex_elemnum[flex], model.flex_elemdataadr[flex]
+        points = model.flex_vertadr[flex] + model.flex_elem[start : start + 3 * count]
+        corners.append(data.flexvert_xpos[points].reshape(-1, 3, 3))
+        colours.append(np.tile(model.flex_rgba[flex, :3], (count, 1)))
+    return np.concatenate(corners), np.concatenate(colours)

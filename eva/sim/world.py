@@ -115,6 +115,8 @@ class World:
             mujoco.mj_step(self.model, self.data, count)
             self._steps += count
             mujoco.mj_kinematics(self.model, self.data)  # stepping leaves the poses one step old
+            if self.model.nflex:
+                mujoco.mj_flex(self.model, self.data)
             if self.referee and count == until_judged:
                 self.referee.look()
 

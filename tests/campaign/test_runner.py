@@ -170,11 +170,12 @@ def test_three_in_a_row_pause_the_campaign(moody, mood, ending, words):
 @pytest.mark.parametrize(
     ("override", "words"),
     [("strategy=rtc", "does not declare RTC"), ("policy.width=7", r"shape \(10, 7\)"),
-     ("campaign=fold_cloth", "simulator cannot score"), ("control.rate_hz=10", "at least")],
+     ("campaign={}/real.yaml", "simulator cannot score"), ("control.rate_hz=10", "at least")],
 )  # fmt: skip
 def test_preflight_refuses_before_anything_is_stored(moody, tmp_path, override, words):
+    (tmp_path / "real.yaml").write_text("{instruction: fold it, milestones: [fold]}")
     with pytest.raises(InputError, match=words):
-        moody(override)
+        moody(override.format(tmp_path))
     assert Store(tmp_path / "store").campaigns() == []
 
 

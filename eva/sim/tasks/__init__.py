@@ -15,6 +15,8 @@ type Tag = tuple[float, float]
 SHIPPED = {
     "conveyor": "eva.sim.tasks.conveyor.Conveyor",
     "pick_place": "eva.sim.tasks.pick_place.PickPlace",
+    "table_tennis": "eva.sim.tasks.table_tennis.TableTennis",
+    "fold_cloth": "eva.sim.tasks.fold_cloth.FoldCloth",
 }
 NO_TASK: Tag = (0, 0)
 _FLAGS: dict[str, Tag] = {SHIPPED["conveyor"]: (1, 0), SHIPPED["pick_place"]: (0, 1)}
@@ -24,7 +26,7 @@ _named: dict[Tag, type[Scenario]] = {}  # every task that this process has been 
 def parse_scene(values: Mapping[str, Any]) -> tuple[type[Scenario] | None, Scene]:
     """A protocol's `scene`, and its task."""
     name = values.get("task")
-    task = find_task(name, "scene.task") if isinstance(name, str) else None
+    task = None if name is None else find_task(str(name), "scene.task")
     return task, parse(task.keys if task else Scene, dict(values), "scene.")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from eva.sim.scenario import Outlook, Physics, Route, Stage
+from eva.sim.scenario import HandPlan, Outlook, Physics, Stage
 from eva.sim.scenes import REACH, READY
 from eva.sim.shapes import BOX, FIXTURE, Layer, add_shape
 from eva.sim.tasks.cube import HALF, HOVER_Z, CubeRollout, CubeScene, CubeTask, Move
@@ -51,8 +51,8 @@ class Conveyor(CubeTask):
         return *physics.hands[0].tolist(), *self.cube.tolist(), speed, 0, 0, 0, 0
 
     @classmethod
-    def plans(cls, outlook: Outlook) -> list[Route]:
-        return [Route(_BeltRollout(outlook).rows())]
+    def plans(cls, outlook: Outlook) -> list[HandPlan]:
+        return [HandPlan(_BeltRollout(outlook).rows())]
 
 
 class _BeltRollout(CubeRollout):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from eva.sim.scenario import Outlook, Physics, Route, Stage
+from eva.sim.scenario import HandPlan, Outlook, Physics, Stage
 from eva.sim.scenes import CUBE_SIDE, READY, Environment
 from eva.sim.shapes import BOX, CYLINDER, FIXTURE, Layer, add_shape
 from eva.sim.tasks.cube import GRASP_Z, HALF, OPEN, CubeRollout, CubeScene, CubeTask, Move, funnel
@@ -49,7 +49,7 @@ class PickPlace(CubeTask):
         return *physics.hands[0].tolist(), *self.cube.tolist(), 0, *self._post, *self._tray
 
     @classmethod
-    def plans(cls, outlook: Outlook) -> list[Route]:
+    def plans(cls, outlook: Outlook) -> list[HandPlan]:
         """One for each way round the post that is still open."""
         scene = Environment(0, 0, *outlook.state)
         sides = outlook.sides[:1] if scene.cube_y > scene.post_y + _CLEAR else outlook.sides
@@ -63,10 +63,10 @@ class _DetourRollout(CubeRollout):
         super().__init__(outlook)
         self._lane_x = self.scene.post_x + side * _DETOUR
 
-    def route(self) -> Route:
+    def route(self) -> HandPlan:
         x, y, _ = self.cube
         length = math.hypot(self._lane_x - x, max(0, self.scene.post_y - y))
-        return Route(self.rows(), -length / _AMBIVALENCE)
+        return HandPlan(self.rows(), -length / _AMBIVALENCE)
 
     def fetch(self, between: bool) -> Move:
         if not self._delivered():
