@@ -12,6 +12,7 @@ import pytest
 from pydantic import create_model
 from typer.testing import CliRunner
 
+import eva
 from eva.campaign.resuming import find_newest, has_work
 from eva.cli.main import app
 from eva.core import values
@@ -27,7 +28,7 @@ from eva.store.store import Store
 from tests.configs import ROOT
 from tests.stores import cli, make_job
 
-# Never make tests/format_1 again: it stands for what users have stored.
+# Never make tests/format_1 or format_2 again: they stand for what users have stored.
 FORMAT_1 = [
     ("rtc", "scored", 1.0, "折 <b>"),
     ("sync", "scored", 0.0, None),
@@ -144,3 +145,17 @@ def test_a_campaign_of_format_1_opens_whole(tmp_path):
     assert list(Rollout(again.design, real_time=False).candidates.clients) == ["sync", "rtc"]
     export = CliRunner().invoke(app, ["export", str(tmp_path / "out"), f"--store={store.root}"])
     assert export.exit_code == 0 and len(list(tmp_path.glob("out/data/*/*.parquet"))) == 3
+
+
+def test_a_store_of_format_2_opens_whole(tmp_path):
+    store = shutil.copytree(Path(__file__).with_name("format_2"), tmp_path / "store")
+    listed = [(row["name"], row["state"], row["note"]) for row in eva.list_campaigns(store=store)]
+    assert listed == [("sheet", "over", None), ("two", "paused", None)]
+    trials = eva.load("two", store).trials
+    assert list(trials.status) == ["scored", "scored", "unscored", "void"]
+    assert list(trials.score[:2]) == pytest.approx([1, 1 / 3]) and trials.note[0] == "折 <b>"
+    frames = eva.sql("select count(*) as n from frames group by trial order by trial", store=store)
+    assert list(frames.n) == list(trials.frames) and min(frames.n) > 0
+    assert list(eva.load("sheet", store).trials.groupby("candidate").success.sum()) == [2, 1]
+    assert eva.export(tmp_path / "out", "two", store=store).episodes == 2
+    assert "Methods" in eva.report("two", store=store, unblind=True)

@@ -9,3 +9,4 @@ python: null     # that of the environment it was trained in; default: eva's own
 resize: stretch  # or pad, to the size that it was trained on
 mask: exp        # RTC's weights on the prefix: exp, linear, ones or zeros
 max_guidance: 5  # RTC's beta
+ensembling: null # `strategy` runs a checkpoint that has a temporal_ensemble_coeff without it

@@ -130,6 +130,7 @@ class Design(Settings):
                     f"{value} is only what eva stored of an address. "
                     f"Give it whole, as {key.removeprefix('rig.')}=ADDRESS."
                 )
+        self.rig.guard.check_units()
         check(self.rig.judge, "judge", PART_CONTEXT)
         check(self.rig.reset, "reset", (*PART_CONTEXT, "deploy"))
         for candidate in self.candidates.values():

@@ -41,6 +41,7 @@ class ModelDescription(Settings):
     widths: dict[str, int]  # of the action, and of each input that is no picture
     state_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
     caveat: str | None = None
+    ensembles: bool = False  # LeRobot would average its chunks
 
 
 class LeRobot:
@@ -58,9 +59,11 @@ class LeRobot:
         resize: Resize = "stretch",
         mask: Literal["exp", "linear", "ones", "zeros"] = "exp",
         max_guidance: PositiveFloat = 5,
+        ensembling: Literal["strategy"] | None = None,
     ) -> None:
         self._path, self._revision, self._python = path, revision, python
         self._options = device, mask, max_guidance
+        self._ensembling = ensembling
         self._cameras = camera_map(cameras, body)
         self._left_out = {key for key, name in (cameras or {}).items() if name is None}
         self._resize: Resize = resize
@@ -92,6 +95,11 @@ class LeRobot:
         self._model = model = ModelDescription(**loaded | {"sizes": sizes})
         if mismatch := self._mismatch():
             raise InputError(f"{source.name} {mismatch}")
+        if model.ensembles and not self._ensembling:
+            raise InputError(
+                f"{source.name} averages its chunks in LeRobot. In eva only strategy=ensemble "
+                "does. Add policy.ensembling=strategy to leave that to the strategy."
+            )
         if model.caveat and not self._identity:  # said again later, it would unblind a trial
             _log.warning(model.caveat)
         self._identity = {"type": model.kind, "sha256": _digest(folder), "revision": source.commit}

@@ -110,8 +110,10 @@ class Results(Findings):
 
     @property
     def gate(self) -> Gate | None:
-        """A blind campaign's is undecided, whoever asks: its scores are not all in."""
-        return "undecided" if self.blind and self.plan.margin is not None else super().gate
+        """Undecided, whoever asks, while scores are to come or the log has lost some."""
+        if self.plan.margin is not None and (self.blind or self.campaign.log_damage()):
+            return "undecided"
+        return super().gate
 
     @property
     def outcomes(self) -> Sequence[Outcome]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from eva.core.errors import InputError
 from eva.core.limits import MAX_RATE_HZ
 from eva.core.settings import Settings
 
@@ -24,6 +25,13 @@ class GuardSettings(Settings):
     max_frozen_s: PositiveFloat = 0.5
     home_speed_rad_s: PositiveFloat = 0.6
     home_tolerance_rad: PositiveFloat = 0.05
+
+    def check_units(self) -> None:
+        """A figure in degrees or milliseconds would switch its limit off in silence."""
+        for key, value in self:
+            unit, most = ("radians", 10) if "_rad" in key else ("seconds", 100)
+            if value > most and key != "max_frozen_s":  # a still scene may rightly look frozen
+                raise InputError(f"guard.{key} is in {unit}, and at most {most}, not {value:g}.")
 
 
 class SubgoalSettings(Settings):

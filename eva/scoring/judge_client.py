@@ -13,6 +13,7 @@ import numpy as np
 from eva.core.clock import Clock
 from eva.core.errors import EvaError, InputError, JudgeError
 from eva.core.hosting import HostedError
+from eva.core.identity import steady
 from eva.core.interfaces import Reviewer
 from eva.core.settings import choices
 from eva.core.task import Task
@@ -118,7 +119,7 @@ class JudgeClient:
         return self._worker.submit(call)
 
     def _load(self) -> None:
-        self.identity = dict(self.reviewer.connect())
+        self.identity = steady(dict(self.reviewer.connect()))
 
 
 def understand(given: Any, recording: Recording) -> Answer:

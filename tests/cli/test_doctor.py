@@ -77,7 +77,7 @@ def test_every_fault_is_named_in_one_run(doctor, unanswered):
 
 def test_the_simulator_passes_and_a_wrong_key_is_bad_input(doctor):
     assert "Every check passed" in doctor("-m", "strategy=sync,rtc").output
-    for wrong in ("strategy.typo=1", "start.function=nowhere:ready"):
+    for wrong in ("strategy.typo=1", "start.function=nowhere:ready", "guard.max_jump_rad=30"):
         assert isinstance(doctor(wrong).exception, InputError)
 
 

@@ -47,7 +47,6 @@ def act(folder):
         "act",
         chunk_size=HORIZON,
         n_action_steps=1,
-        temporal_ensemble_coeff=0.01,
         dim_model=16,
         n_heads=2,
         dim_feedforward=16,

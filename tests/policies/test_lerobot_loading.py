@@ -157,3 +157,10 @@ def test_groot_runs_lerobots_rows_and_takes_no_prefix_of_relative_actions(relati
     )
     assert checkpoint.execute_ticks(policy) == 8
     assert checkpoint.follows_a_prefix(policy) is not relative
+
+
+def test_a_checkpoints_own_ensembling_is_never_dropped_unasked(copy):
+    configure(copy, temporal_ensemble_coeff=0.01)
+    with pytest.raises(InputError, match=r"policy\.ensembling=strategy"):
+        connected(copy)
+    assert "ensembling is off" in connected(copy, ensembling="strategy")[1].caveat

@@ -128,6 +128,10 @@ def test_every_reader_gives_a_gate_the_same_answer(tmp_path, monkeypatch):
         seen = 0 if trial.candidate == "rtc" and trial.number % 4 < 2 else 3
         campaign.log(events.Audited(trial=trial.number, reached=seen))
     assert eva.rate(audit=1).verdict_holds is False
+    whole = campaign.log_path.read_bytes()
+    campaign.log_path.write_bytes(whole[:-9])
+    assert answers() == (4, "undecided", "undecided")
+    campaign.log_path.write_bytes(whole)
     campaign.log(events.Opened(blind=True))
     campaign.log(
         events.BlockStarted(

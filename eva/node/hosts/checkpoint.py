@@ -46,7 +46,7 @@ class Model:
     def load(
         self, folder: str, device: str | None, mask: str, max_guidance: float
     ) -> dict[str, Any]:
-        """The fields of `eva.policies.lerobot.Description`."""
+        """The fields of `eva.policies.lerobot.ModelDescription`."""
         path = Path(folder)
         saved, weights = read_json(path / "config.json"), SavedWeights(path)
         register_third_party_plugins()
@@ -66,6 +66,7 @@ class Model:
         self._check_statistics()
         return {
             "kind": config.type,
+            "ensembles": saved.get("temporal_ensemble_coeff") is not None,
             "frames": config.n_obs_steps,
             "execute_ticks": execute_ticks(policy),
             "rtc": follows_a_prefix(policy),
