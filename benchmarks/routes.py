@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 from eva.core.errors import UnsafeAction
 from eva.robots.routes import QUICK, THOROUGH, find_route
 from eva.runtime.pilot import Tick
-from eva.runtime.route import Route
+from eva.runtime.route import RouteFollower
 from eva.runtime.settings import GuardSettings
 from tests.configs import load_robot
 
@@ -101,7 +101,7 @@ def random_poses(robot, count, seed=0):
 
 def commands(robot, poses):
     """What a robot that follows at once is sent."""
-    route, sent = Route(robot, GuardSettings(), poses, 30), [poses[0]]
+    route, sent = RouteFollower(robot, GuardSettings(), poses, 30), [poses[0]]
     while not route.has_arrived(sent[-1]):
         sent.append(route.step(Tick(0, 0, 0, None, sent[-1])).action)
     return np.array(sent)

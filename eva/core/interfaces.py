@@ -71,7 +71,7 @@ class Simulator(Transport, Protocol):
     def progress(self) -> Progress: ...
 
 
-class Environment(Simulator, Protocol):
+class EnvironmentTransport(Simulator, Protocol):
     """The transport of a rig that declares the `Terms` of an environment."""
 
     def check(self, scenes: Sequence[Mapping[str, Any]], *, pictures: bool) -> list[str]:

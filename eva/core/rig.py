@@ -99,7 +99,7 @@ class Signals(Settings):
 
 
 class Terms(Settings):
-    """What an environment brings in place of a protocol. Its transport is an `Environment`."""
+    """What an `EnvironmentTransport` brings in place of a protocol."""
 
     instruction: str
     time_limit_s: float | None

@@ -1,7 +1,7 @@
 """What eva asks of a rig that is an environment, before its trials and after each."""
 
 from eva.core.errors import InputError, RigFault
-from eva.core.interfaces import Environment
+from eva.core.interfaces import EnvironmentTransport
 from eva.core.task import Task
 from eva.core.values import FAILURES, NOMINAL_RATE, VOIDS
 from eva.design.locked import Design, Rig
@@ -16,7 +16,9 @@ UNFORESEEN = (
 )
 
 
-def check_environment(environment: Environment, design: Design, *, judged: bool) -> list[str]:
+def check_environment(
+    environment: EnvironmentTransport, design: Design, *, judged: bool
+) -> list[str]:
     """Returns warnings. `judged` says that no person scores the trials."""
     rig, tasks = design.rig, design.protocol.tasks().values()
     terms, name = rig.environment, rig.options["robot"]
@@ -66,7 +68,7 @@ def check_timing(design: Design) -> None:
 
 
 def with_outcome(
-    environment: Environment, rig: Rig, task: Task, record: TrialRecord
+    environment: EnvironmentTransport, rig: Rig, task: Task, record: TrialRecord
 ) -> TrialRecord:
     """A trial's record, with what only the environment knows.
 

@@ -7,7 +7,7 @@ from typing import Self, cast
 
 from eva.core.clock import Clock, MonotonicClock, VirtualClock
 from eva.core.interfaces import (
-    Environment,
+    EnvironmentTransport,
     Reset,
     Simulator,
     Teleoperable,
@@ -65,7 +65,7 @@ class Rollout:
         self.transport: Transport = build(rig.transport, "transport", Transport, **context)
         leader = cast(Teleoperable, self.transport) if rig.leader else None
         self.deployment = Deployment(self.transport, self.guard, self.clock, leader)
-        self.environment = cast(Environment, self.transport) if rig.environment else None
+        self.environment = cast(EnvironmentTransport, self.transport) if rig.environment else None
         self._simulator = cast(Simulator, self.transport) if rig.brings_reset == "scene" else None
         parts = {**context, "transport": self.transport, "simulator": self._simulator}
         self.judge = RigJudge(design, parts, judged=judged)

@@ -15,7 +15,7 @@ from eva.robots.routes import find_route, self_collision
 from eva.runtime.guard import Guard
 from eva.runtime.loop import Loop, Motion, MotionEnd
 from eva.runtime.pilot import Playback
-from eva.runtime.route import Route
+from eva.runtime.route import RouteFollower
 
 State = Literal["idle", "ready", "running"]
 
@@ -74,7 +74,7 @@ class Deployment:
         try:
             if problem := self_collision(robot, pose):
                 raise UnsafeAction(f"The pose to move to {problem}")
-            route = Route(robot, settings, find_route(robot, self._hold(), pose), rate_hz)
+            route = RouteFollower(robot, settings, find_route(robot, self._hold(), pose), rate_hz)
         except UnsafeAction as error:
             self.state = "idle"
             return MotionEnd(error.ending, 0.0, str(error))

@@ -16,7 +16,7 @@ from eva.runtime.settings import GuardSettings
 SETTLE_S = 2.0  # the time that an arm gets to arrive after a ramp's last command
 
 
-class Route:
+class RouteFollower:
     """A ramp for each leg. The next begins once the arm has arrived, so that it cuts no corner."""
 
     instruction = ""

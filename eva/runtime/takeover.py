@@ -9,7 +9,7 @@ from eva.core.values import Floats
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.pilot import Move, Tick
 from eva.runtime.robot_guard import RobotGuard
-from eva.runtime.route import Route
+from eva.runtime.route import RouteFollower
 from eva.runtime.settling import ARRIVAL_S
 from eva.runtime.teleop import Teleop
 
@@ -21,7 +21,7 @@ class Takeover:
         self.instruction = autopilot.instruction
         self.paused = False
         self.teleop: Teleop | None = None  # whoever has taken over
-        self.way_back: Route | None = None  # after a takeover is abandoned
+        self.way_back: RouteFollower | None = None  # after a takeover is abandoned
         self.locked: NDArray[np.bool_] | None = None  # the columns that keep their commands
         self.guarded = True  # false while the robot's node obeys a leader arm itself
         self._autopilot = autopilot
@@ -46,7 +46,7 @@ class Takeover:
             self.resume()
             return
         start, goal = guard.holding(self._command), guard.holding(self._began)
-        route = Route.back(guard.robot, guard.settings, start, goal, self.rate_hz)
+        route = RouteFollower.back(guard.robot, guard.settings, start, goal, self.rate_hz)
         self.resume()
         self.way_back, self.locked = route, None
 

@@ -9,21 +9,25 @@ import numpy as np
 from eva.core.errors import InputError
 from eva.core.values import Image
 from eva.sim.scenes import Point
-from eva.sim.settings import View
+from eva.sim.settings import CameraView
 
-_OUTSIDE = View(
+_OUTSIDE = CameraView(
     position=(0.72, 0.5, 0.58), look_at=(-0.1, -0.06, 0.17), fov_deg=42, size=(320, 240)
 )
-_ON_HAND = View(position=(-0.06, 0, -0.06), look_at=(0, 0, 0.035), fov_deg=70, size=(128, 96))
+_ON_HAND = CameraView(position=(-0.06, 0, -0.06), look_at=(0, 0, 0.035), fov_deg=70, size=(128, 96))
 
 
 def add_camera(
-    world: Any, hands: Mapping[str, Any], name: str, view: View | None, framing: tuple[float, Point]
+    world: Any,
+    hands: Mapping[str, Any],
+    name: str,
+    view: CameraView | None,
+    framing: tuple[float, Point],
 ) -> None:
     """`hands` are the hands' bodies, by arm. With no view, the camera's name decides."""
-    view = view or View(arm=_arm_named_in(name, list(hands)))
+    view = view or CameraView(arm=_arm_named_in(name, list(hands)))
     if view.arm is not None and view.arm not in hands:  # that arm is switched off
-        view = View(size=view.size or _ON_HAND.size)
+        view = CameraView(size=view.size or _ON_HAND.size)
     body, default, up = (
         (hands[view.arm], _ON_HAND, (-1, 0, 0)) if view.arm else (world, _OUTSIDE, (0, 0, 1))
     )

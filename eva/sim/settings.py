@@ -21,7 +21,7 @@ class WorkArea(Settings):
     ready: tuple[float, ...] | None = None  # radians: near the arm's pose over the work area
 
 
-class View(Settings):
+class CameraView(Settings):
     """A camera, in the work frame or, if it rides on an arm, in that arm's hand frame."""
 
     arm: str | None = None
@@ -35,7 +35,7 @@ class SimSettings(Settings):
     work_area: WorkArea | None = None
     stiffness: float = Field(400, gt=0, le=1e5)  # of each joint, in N m/rad
     lag_s: float = Field(0.1, ge=0.02, le=0.3)  # how far a moving joint trails its command
-    cameras: dict[str, View] = {}
+    cameras: dict[str, CameraView] = {}
 
 
 def sim_settings(robot: Robot) -> SimSettings:
