@@ -5,7 +5,7 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
-from unittest.mock import DEFAULT, patch
+from unittest.mock import patch
 
 from rich.console import Console
 
@@ -33,7 +33,7 @@ def make_job(store, *overrides):
 
 def simulate(store, *overrides):
     """Run a real campaign through the public call, but make none of its views."""
-    with patch.multiple("eva.publish.sync", publish=DEFAULT, prepare_views=DEFAULT):
+    with patch("eva.publish.sync.publish"), patch("eva.publish.following.following"):
         return eva.evaluate(overrides=[f"store={store}", "workers=1", *overrides]).campaign
 
 

@@ -1,6 +1,7 @@
 """The calls that open a rig: campaigns, their pre-flight, and a person's sessions."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -183,12 +184,13 @@ def _check_before_the_console(job: Job) -> None:
 
 def _conduct(job: Job, display: Display) -> RunEnd:
     def use_spare_core(campaign: Campaign) -> None:
-        from eva.publish.sync import prepare_views
+        from eva.publish.following import following
 
-        prepare_views(campaign, job.options)
+        beside.enter_context(following(campaign, job.options, display))
 
     if not job.attended:
-        return run_campaign(job, display, on_spare_core=use_spare_core)
+        with ExitStack() as beside:
+            return run_campaign(job, display, on_spare_core=use_spare_core)
 
     from eva.operator.opened import open_operator
 

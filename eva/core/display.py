@@ -1,5 +1,6 @@
 """What eva shows in the terminal. Users' text is never taken for markup."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.text import Text
 
 from eva.core.text import printable, redact
+
+QUIET_S = 2.0  # work that takes longer shows how far it is
 
 
 def plain(words: str, style: str = "") -> Text:
@@ -50,3 +53,27 @@ class Display:
                     self.say(f"Trials done: {done}. At most {left} left.")
 
             yield advance
+
+    @contextmanager
+    def counting(self, what: str) -> Iterator[Callable[[int, int], None]]:
+        """Yield a function of the number done and the total. Quick work shows nothing."""
+        columns, console = (what, BarColumn(), MofNCompleteColumn()), self.console
+        bar = Progress(*columns, console=console, auto_refresh=False, transient=True)
+        task, due, tenth = bar.add_task(""), time.monotonic() + QUIET_S, -1
+
+        def advance(done: int, total: int) -> None:
+            nonlocal due, tenth
+            if time.monotonic() < due:
+                return
+            due = time.monotonic() + 0.1
+            if console.is_terminal:
+                bar.start()
+                bar.update(task, completed=done, total=total, refresh=True)
+            elif tenth < (tenth := 10 * done // total):
+                self.say(f"{what}: {done} of {total}.")
+
+        try:
+            yield advance
+        finally:
+            if bar.live.is_started:
+                bar.stop()

@@ -1,7 +1,6 @@
 """Brings every view of a campaign up to date. Each view fails alone, and can be tried again."""
 
 import shlex
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,10 +10,10 @@ from eva.core.errors import EvaError
 from eva.core.text import redact
 from eva.design.job import HubSettings, MlflowSettings, Options
 from eva.publish import destinations
-from eva.publish.dataset.export import refresh_dataset
+from eva.publish.dataset.own import refresh_dataset
 from eva.publish.destinations import LOCAL, OFF
 from eva.publish.mlflow.process import MAX_REASON, writer_process
-from eva.publish.mlflow.tracking import prepare, track, withdraw
+from eva.publish.mlflow.tracking import track, withdraw
 from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri, tracked
 from eva.results.results import Results
 from eva.store.campaign import Campaign
@@ -73,8 +72,9 @@ class Views:
         write_index(self._store)
 
     def _write_dataset(self) -> None:
-        with self._campaign.updating("dataset"):
-            refresh_dataset(self._campaign, dataset_path(self._campaign), self._display.warn)
+        campaign, display = self._campaign, self._display
+        with campaign.updating("dataset"), display.counting("Episodes written") as advance:
+            refresh_dataset(campaign, dataset_path(campaign), display.warn, advance)
 
     def _push(self, settings: HubSettings) -> None:
         from eva.publish.hub.upload import push  # loads huggingface_hub
@@ -102,17 +102,6 @@ class Views:
             self.failed.append(view)
             retry = self.command(remedy, self._campaign.id)
             self._display.warn(f"{view} is not up to date: {reason} No trial is lost. Try: {retry}")
-
-
-def prepare_views(campaign: Campaign, options: Options) -> None:
-    """Begin, on a thread, what `publish` would otherwise wait for. That reports any fault."""
-
-    def work(uri: str) -> None:
-        with suppress(EvaError, OSError):
-            prepare(campaign, uri)
-
-    if (uri := options.mlflow.uri or destinations.mlflow_uri(campaign)) != OFF:
-        threading.Thread(target=work, args=(uri,), name="views", daemon=True).start()
 
 
 def publish(campaign: Campaign, options: Options, display: Display) -> None:

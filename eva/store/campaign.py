@@ -110,10 +110,10 @@ class Campaign:
         return self._ledger or self.refresh()
 
     def trial_path(self, number: int) -> Path:
-        return self.path / "trials" / f"{number:06d}"
+        return self.path / f"trials/{number:06d}"
 
     def is_pruned(self, number: int) -> bool:
-        return (self.trial_path(number) / PRUNED).exists()
+        return os.access(f"{self.path}/trials/{number:06d}/{PRUNED}", os.F_OK)
 
     def refresh(self) -> Ledger:
         """Take in what has been appended since, by any process."""
@@ -161,7 +161,9 @@ class Campaign:
             for trial in trials.values()
             if END_MISSING in trial.flags
         ]
-        names = (path.name for path in self.path.glob("trials/*"))
+        names: list[str] = []
+        with suppress(OSError):
+            names = os.listdir(self.path / "trials")  # noqa: PTH208  # five times as quick as Path's
         last = max((int(name) for name in names if name.isdecimal()), default=0)
         if last > len(trials) and last not in Campaign(self.path).ledger.trials:
             found.append(f"{self.id}/log.jsonl has lost its end, from trial {len(trials) + 1} on.")

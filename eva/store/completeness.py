@@ -13,7 +13,7 @@ TABLE_FILES = tuple(f"{name}.parquet" for name in ("frames", "chunks", "ticks", 
 
 def lost_files(folder: Path, *, videos: bool) -> Iterator[str]:
     """The names of those that are missing or cut short."""
-    yield from (name for name in TABLE_FILES if not _is_whole_table(folder / name))
+    yield from (name for name in TABLE_FILES if not ends_with(f"{folder}/{name}", b"PAR1"))
     try:
         cameras = list(read_json(folder / "trial.json")["cameras"])
     except (StoreError, LookupError, TypeError):
@@ -46,12 +46,13 @@ def is_whole_video(path: Path) -> bool:
     return False
 
 
-def ends_with(path: Path, end: bytes) -> bool:
-    with suppress(OSError), path.open("rb", buffering=0) as file:
-        file.seek(-len(end), os.SEEK_END)
-        return bool(file.read(len(end)) == end and file.tell() > len(end))
-    return False
-
-
-def _is_whole_table(path: Path) -> bool:
-    return ends_with(path, b"PAR1")
+def ends_with(path: Path | str, end: bytes) -> bool:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)  # a file object would take twice as long
+        try:
+            start = os.fstat(descriptor).st_size - len(end)
+            return start > 0 and os.pread(descriptor, len(end), start) == end
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return False

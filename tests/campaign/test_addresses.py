@@ -12,8 +12,8 @@ from eva.cli.score import score
 from eva.core.errors import InputError
 from eva.design.protocol_file import dump_protocol
 from eva.design.sweep import plan_jobs
-from eva.publish.dataset.export import refresh_dataset
-from eva.publish.mlflow.runs import runs_of
+from eva.publish.dataset.own import refresh_dataset
+from eva.publish.mlflow.runs import summary_runs, trial_runs
 from eva.publish.report.outline import to_html, to_json
 from eva.publish.report.terminal import print_report
 from eva.results.results import Results
@@ -32,6 +32,11 @@ def server():
         yield running
 
 
+def runs_of(campaign):
+    trials = trial_runs(campaign, campaign.ledger.trials.values())
+    return [*summary_runs(campaign, shared=True, tables=True), *trials]
+
+
 def names(*overrides):
     return list(make_job("unused", *overrides).design.candidates)
 
@@ -43,7 +48,7 @@ def shown(campaign):
         print_report(results, console)
     page = to_html(results, dict.fromkeys(results.names, "#000000"))
     rows = index.trials_table(campaign).to_pylist()
-    return f"{page}{to_json(results)}{terminal.get()}{list(runs_of(campaign, shared=True))}{rows}"
+    return f"{page}{to_json(results)}{terminal.get()}{runs_of(campaign)}{rows}"
 
 
 def test_no_secret_of_a_swept_address_is_stored_or_shown(tmp_path, server):
@@ -97,7 +102,7 @@ def test_shared_files_hold_no_path_or_login_that_the_user_did_not_give(tmp_path,
     results = Results(campaign)
     page = to_html(results, dict.fromkeys(results.names, "#000000"))
     assert "by rater 1: it slipped" in page and "by Ada" in page and "start.png" in page
-    text = f"{page}{to_json(results)}{list(runs_of(campaign, shared=True))}"
+    text = f"{page}{to_json(results)}{runs_of(campaign)}"
     assert "jdoe42" not in text and str(tmp_path) not in text
 
 

@@ -2,7 +2,7 @@ from eva.campaign import locking
 from eva.campaign.run import run_campaign
 from eva.campaign.schedule import Schedule
 from eva.design.exported_starts import exported_conditions, mark_exported
-from eva.publish.dataset.export import refresh_dataset
+from eva.publish.dataset.own import refresh_dataset
 from eva.store.kinds import Kind
 from eva.store.store import Store
 from tests.stores import StandIn, make_design, make_job, quiet, stand_in

@@ -13,8 +13,9 @@ from eva.cli.export import export
 from eva.core.errors import EvaError, InputError
 from eva.publish.dataset import formats
 from eva.publish.dataset.cuts import Recipe
-from eva.publish.dataset.export import refresh_dataset, write_dataset
+from eva.publish.dataset.export import write_dataset
 from eva.publish.dataset.folder import MANIFEST, replacing
+from eva.publish.dataset.own import refresh_dataset
 from eva.publish.dataset.selection import usable
 from eva.publish.report.text import shareable
 from eva.store import events

@@ -7,8 +7,9 @@ import pytest
 from eva.core.errors import InputError
 from eva.publish.dataset.cuts import Recipe
 from eva.publish.dataset.earlier import StoredTrials
-from eva.publish.dataset.export import refresh_dataset, write_dataset
+from eva.publish.dataset.export import write_dataset
 from eva.publish.dataset.matching import TargetDataset
+from eva.publish.dataset.own import refresh_dataset
 from eva.publish.dataset.selection import usable
 from eva.publish.housekeeping import list_campaigns, prune
 from eva.results.results import Results

@@ -116,6 +116,28 @@ def test_every_view_follows_a_correction(store):
     assert [(row["trial"], row["success"]) for row in listed] == [(2, False), (3, True)]
 
 
+def test_a_large_campaign_has_a_table_for_each_candidate_wherever_its_store_moves(
+    tmp_path, add_mlflow_database, monkeypatch
+):
+    monkeypatch.setattr("eva.publish.mlflow.tracking.MOST_TRIAL_RUNS", 2)
+    (first := tmp_path / "first").mkdir()
+    add_mlflow_database(first / "mlflow.db")
+    campaign = recorded(first, SUCCESS, SUCCESS)
+    published(campaign)
+    record_more(campaign, SUCCESS, FAILURE)
+    campaign = Campaign(first.rename(tmp_path / "moved") / campaign.id)
+    for number in (1, 3):
+        campaign.log(events.Scored(trial=number, reached=0))
+    follow(campaign, quiet())
+    found = runs(campaign)
+    assert found.keys() == {"towels", "sync", "rtc", "1", "2"} and not first.exists()
+    assert found["1"].data.metrics["success"] == 0
+    ids = [found[name].info.run_id for name in ("sync", "rtc")]
+    table = client(campaign).load_table(found["1"].info.experiment_id, "trials.json", ids)
+    rows = sorted(zip(table.trial, table.success, table.episode, strict=True))
+    assert rows == [(1, False, 0), (2, True, 1), (3, False, 2), (4, False, 3)]
+
+
 def test_a_repeat_sends_nothing_and_what_was_cut_short_is_redone(store):
     campaign = recorded(store, SUCCESS, FAILURE, name="mended")
     published(campaign)

@@ -1,6 +1,6 @@
 """The episodes of an earlier export, held against what the store now has of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,13 @@ from eva.core.errors import InputError, StoreError
 from eva.episodes.catalog import Catalog
 from eva.episodes.source import Source
 from eva.publish.dataset.episode import identity
-from eva.publish.dataset.formats import INFO, ORIGIN
+from eva.publish.dataset.formats import EPISODES, INFO, ORIGIN
 from eva.publish.dataset.joining import provenance
 from eva.results.wording import counted
 from eva.store.campaign import HEADER, Campaign
 from eva.store.ledger import Trial
 from eva.store.store import Store
+from eva.store.tables import read_parquet
 
 type Facts = Mapping[str, Any]
 
@@ -59,14 +60,18 @@ class StoredTrials:
             )
 
 
-def only_copies(campaign: Campaign, folder: Path, *, videos: bool = True) -> int:
+def only_copies(
+    campaign: Campaign, folder: Path, *, videos: bool = True, staying: Container[int] = ()
+) -> int:
     """How many episodes of the campaign's own dataset have outlived their trials' files.
 
-    Videos that were pruned, or all without `videos`, are meant to go.
+    Videos that were pruned, or all without `videos`, are meant to go. The episodes of the trials
+    that are `staying` are in no danger.
     """
 
     def lost(dataset: Catalog) -> Iterator[bool]:
-        for record in dataset.records():
+        listed = read_parquet(folder / EPISODES).select(["trial", "started_at"]).to_pylist()
+        for record in (record for record in listed if record["trial"] not in staying):
             trial = _trial(campaign, record)
             filmed = videos and bool(dataset.cameras) and not campaign.is_pruned(record["trial"])
             yield not (trial and campaign.has_recording(trial.number, videos=filmed))

@@ -1,7 +1,6 @@
 """Chosen trials into a folder, alone or in the form of another dataset."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -12,16 +11,16 @@ from eva.design.exported_starts import mark_exported
 from eva.publish.dataset import folder
 from eva.publish.dataset.card import Origin
 from eva.publish.dataset.cuts import Recipe
-from eva.publish.dataset.earlier import StoredTrials, only_copies
+from eva.publish.dataset.earlier import StoredTrials
 from eva.publish.dataset.episode import TrialEpisode, identity, read_trial
 from eva.publish.dataset.joining import Joining, open_target
 from eva.publish.dataset.matching import TargetDataset
-from eva.publish.dataset.selection import Choice, usable
+from eva.publish.dataset.selection import Choice
+from eva.publish.dataset.unchanged import Unchanged
 from eva.publish.dataset.units import SAMPLE_EPISODES
 from eva.publish.dataset.writer import DatasetWriter
 from eva.results.wording import counted
 from eva.store.campaign import Campaign
-from eva.store.disk import read_json
 from eva.store.ledger import Trial
 from eva.store.snapshots import EXPORTED, Snapshot, reference_of
 
@@ -52,33 +51,6 @@ class Exported:
         return text
 
 
-def refresh_dataset(campaign: Campaign, out: Path, warn: Callable[[str], None]) -> None:
-    """Bring a campaign's own dataset up to date. One that cannot be made again is kept aside.
-
-    A dataset has one rate, so trials at a further one go into a folder of their own.
-    """
-    by_rate: dict[float | None, list[Choice]] = {}
-    for choice in usable(campaign):
-        if not campaign.is_pruned(choice[1].number):
-            by_rate.setdefault(_rate(*choice), []).append(choice)
-    unknown = by_rate.pop(None, [])  # damaged, which reading them will say
-    datasets: dict[Path, list[Choice]] = {p: [] for p in out.parent.glob(f"{out.name}-*fps")}
-    datasets[out] = unknown + by_rate.pop(next(iter(by_rate), None), [])
-    datasets |= {out.with_name(f"{out.name}-{fps:g}fps"): trials for fps, trials in by_rate.items()}
-    for path, chosen in datasets.items():
-        if edit := folder.find_edit(path):
-            warn(f"The edited dataset is now in {folder.set_aside(path, 'edited')}: {edit}.")
-        elif lost := only_copies(campaign, path):
-            warn(
-                f"The earlier dataset is now in {folder.set_aside(path, 'kept')}: the campaign "
-                f"has lost the files behind {counted(lost, 'episode')} of it."
-            )
-        if chosen:
-            write_dataset(chosen, path, Recipe(), warn)
-        else:
-            folder.remove_dataset(path)
-
-
 def write_dataset(
     chosen: list[Choice],
     out: Path,
@@ -89,16 +61,18 @@ def write_dataset(
     target: TargetDataset | None = None,
     stored: StoredTrials | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    unchanged: Unchanged | None = None,
 ) -> Exported:
     """Replace the dataset at `out`. A damaged trial is named to `warn`, and left out.
 
     With `stored`, what `out` and the target hold from earlier exports is checked against the store.
+    `unchanged` adds the episodes that `out` has already.
     """
     folder.check_usable(out)
     catalog = open_target(target, out) if target else None
     included = catalog if target and target.included else None
-    folder.check_replaceable(out)
     if stored:
+        folder.check_replaceable(out)
         stored.check_loses_nothing(out, included)
     episodes = _alike(read_episodes(chosen, recipe, warn), any_rate=target is not None)
     if not (sample := list(islice(episodes, SAMPLE_EPISODES))):
@@ -120,10 +94,14 @@ def write_dataset(
             if identity(episode.facts) in held:
                 done.repeated += 1
                 continue
+            if unchanged:
+                unchanged.precede(writer, draft, episode.facts["trial"])
             used.add((episode.facts["campaign"], episode.facts["trial"]))
             done.unscored += episode.facts["status"] in ("unscored", "judged")
             advance = partial(progress, done.included + done.repeated + len(used), total)
             writer.add(joining.converted(episode) if joining else episode, then=advance)
+        if unchanged:
+            unchanged.conclude(writer, draft)
         writer.finish()
         done.notes = joining.notes if joining else []
         written = [(c, trial) for c, trial in chosen if (c.id, trial.number) in used]
@@ -167,12 +145,6 @@ def _carry_reference(
     else:
         if reference.pictures.keys() >= set(cameras):
             reference.only(cameras).save(root / EXPORTED)
-
-
-def _rate(campaign: Campaign, trial: Trial) -> float | None:
-    with suppress(StoreError, LookupError, TypeError, ValueError):
-        return float(read_json(campaign.trial_path(trial.number) / "trial.json")["fps"])
-    return None
 
 
 def _alike(episodes: Iterable[TrialEpisode], *, any_rate: bool) -> Iterator[TrialEpisode]:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,8 +37,11 @@ class Draft:
     def __init__(self, root: Path, out: Path) -> None:
         self.root = root
         self._out = out
-        self._earlier = {entry.source: entry for entry in _manifest(out) if entry.source}
+        self._listed = {entry.name: entry for entry in _manifest(out)}
+        self._earlier = {entry.source: entry for entry in self._listed.values() if entry.source}
         self._sources: dict[str, str] = {}
+        self._kept: set[str] = set()
+        self._make_folder = cache(lambda name: (root / name).mkdir(parents=True, exist_ok=True))
 
     def copy(self, source: Path, target: Path) -> None:
         """The copy shares nothing with its source. One that the last export made is taken over."""
@@ -50,19 +54,27 @@ class Draft:
         else:
             shutil.copyfile(source, target)
 
+    def keep(self, name: str) -> None:
+        """Take over a file of the last export, under the same name."""
+        self._make_folder(name.rpartition("/")[0])
+        link_or_copy(f"{self._out}/{name}", f"{self.root}/{name}")
+        self._kept.add(name)
+
     def write_manifest(self) -> None:
         with (self.root / MANIFEST).open("w", encoding="utf-8") as manifest:
-            for name in _files(self.root):
-                path, source = self.root / name, self._sources.get(name)
+            for name, status in _files(self.root):
+                source = self._sources.get(name)
                 earlier = self._earlier.get(source) if source else None
-                crc32, status = earlier.crc32 if earlier else _crc32(path), path.stat()
+                if name in self._kept and (earlier := self._listed.get(name)):
+                    source = earlier.source
+                crc32 = earlier.crc32 if earlier else _crc32(self.root / name)
                 entry = _Entry(name, status.st_size, status.st_mtime_ns, crc32, source)
-                print(json.dumps(entry._asdict()), file=manifest)
+                manifest.write(f"{json.dumps(entry._asdict())}\n")
 
 
-def link_or_copy(source: Path, target: Path) -> None:
+def link_or_copy(source: Path | str, target: Path | str) -> None:
     try:
-        target.hardlink_to(source)
+        os.link(source, target)
     except OSError:  # a disk without links
         shutil.copyfile(source, target)
 
@@ -92,10 +104,10 @@ def find_edit(out: Path) -> str | None:
     except (ValueError, TypeError):
         return f"{MANIFEST} has changed since the export"
     listed = bool(entries)
-    for name in _files(out):
+    for name, status in _files(out):
         if not (name in entries if listed else _is_named_as_ours(out, name)):
             return f"it holds {name}, which no export wrote"
-        if _has_changed(out, name, entries.pop(name, None)):
+        if _has_changed(out, name, status, entries.pop(name, None)):
             return f"{name} has changed since the export"
     return next((f"{name} has been deleted since the export" for name in entries), None)
 
@@ -155,19 +167,19 @@ def _move_parts(names: tuple[str, ...], source: Path, target: Path) -> None:
             (source / name).replace(target / name)
 
 
-def _files(root: Path) -> Iterator[str]:
+def _files(root: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Every file's name but the manifest's, and those that a file browser leaves."""
     for folder, folders, files in os.walk(root):
         folders[:] = sorted(name for name in folders if name != SCRATCH)
-        inside = Path(folder).relative_to(root)
-        names = ((inside / file).as_posix() for file in sorted(files) if file != ".DS_Store")
-        yield from (name for name in names if name != MANIFEST)
+        inside = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        for file in sorted(files):
+            if file != ".DS_Store" and (name := inside + file) != MANIFEST:
+                yield name, os.lstat(f"{folder}/{file}")
 
 
-def _manifest(out: Path) -> Iterator[_Entry]:
-    if (out / MANIFEST).is_file():
-        with (out / MANIFEST).open("rb") as lines:
-            yield from (_Entry(**json.loads(line)) for line in lines)
+def _manifest(out: Path) -> list[_Entry]:
+    lines = (out / MANIFEST).read_bytes().splitlines() if (out / MANIFEST).is_file() else []
+    return [_Entry(**entry) for entry in json.loads(b"[%b]" % b",".join(lines))]
 
 
 def _is_named_as_ours(out: Path, name: str) -> bool:
@@ -175,8 +187,7 @@ def _is_named_as_ours(out: Path, name: str) -> bool:
     return bool(OWN_FILE.fullmatch(name)) and ((out / ORIGIN).exists() or (out / SCRATCH).exists())
 
 
-def _has_changed(out: Path, name: str, entry: _Entry | None) -> bool:
-    status = (out / name).lstat()
+def _has_changed(out: Path, name: str, status: os.stat_result, entry: _Entry | None) -> bool:
     if entry is None:  # eva 0.1.0 kept no manifest, and wrote ORIGIN last
         return (out / ORIGIN).exists() and status.st_mtime_ns > (out / ORIGIN).stat().st_mtime_ns
     if status.st_size != entry.size:

@@ -103,6 +103,10 @@ class V30:
             self._flush()
         self._rows.append(row)
 
+    def enter_listed(self, rows: pa.Table) -> None:
+        self._flush()
+        self._file.write_table(rows.cast(self._schema))
+
     def summary(self, totals: Mapping[str, stats.Stats]) -> dict[str, Any]:
         return _usable_stats(totals, self._spec)
 
@@ -190,6 +194,17 @@ def episodes_schema(spec: Spec) -> pa.Schema:
         fields |= {f"stats/{key}/{name}": kind for name in stats.NAMES}
         fields[f"stats/{key}/count"] = pa.list_(integer)
     return pa.schema(fields)
+
+
+def listed_stats(rows: pa.Table, key: str) -> stats.Stats:
+    """One feature's, from rows of v3.0's list, each as (episodes, width)."""
+    found = {}
+    for name in stats.NAMES:
+        values = rows[f"stats/{key}/{name}"].combine_chunks()
+        while pa.types.is_list(values.type):
+            values = values.flatten()
+        found[name] = values.to_numpy().reshape(len(rows), -1)
+    return found
 
 
 def _usable_stats(found: Mapping[str, stats.Stats], spec: Spec) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,25 @@ def of_rows(rows: NDArray[Any]) -> Stats:
         "std": values.std(0),
         "count": np.array([len(values)]),
     }
+
+
+def of_features(columns: Mapping[str, NDArray[Any]]) -> dict[str, Stats]:
+    """As `of_rows` for each of these (frames, width) arrays, at the cost of one."""
+    whole, found, start = of_rows(np.hstack([*columns.values()], dtype=np.float64)), {}, 0
+    count = whole.pop("count")
+    for key, rows in columns.items():
+        span = slice(start, start := start + rows.shape[1])
+        found[key] = {name: values[span] for name, values in whole.items()} | {"count": count}
+    return found
+
+
+def pooled(episodes: Stats) -> Stats:
+    """The exact figures of several episodes together, from theirs as (episodes, width)."""
+    shares = episodes["count"] / episodes["count"].sum()
+    mean = (shares * episodes["mean"]).sum(0)
+    variance = (shares * (episodes["std"] ** 2 + (episodes["mean"] - mean) ** 2)).sum(0)
+    extremes = {"min": episodes["min"].min(0), "max": episodes["max"].max(0)}
+    return extremes | {"mean": mean, "std": np.sqrt(variance), "count": episodes["count"].sum(0)}
 
 
 def of_pictures(histogram: NDArray[Any], frames: int) -> Stats:
@@ -76,6 +95,13 @@ def from_lists(lists: Mapping[str, Any]) -> Stats:
     return {name: np.ravel(lists[name]) for name in NAMES}
 
 
+class FrameSample(NamedTuple):
+    """A feature at each frame of a dataset whose index is a multiple of `stride`."""
+
+    rows: NDArray[np.float32]
+    stride: int
+
+
 class Total:
     """One feature over many episodes, in bounded memory.
 
@@ -97,17 +123,32 @@ class Total:
         count = int(stats["count"][0])
         rows = _likely_rows(stats, count) if rows is None else rows.reshape(count, -1)
         self._sample.append(rows[-self._count % self._stride :: self._stride].astype(np.float32))
+        self._merge(stats, count)
+
+    def add_sampled(self, stats: Stats, earlier: FrameSample) -> None:
+        """Frames that had these same indices in the dataset from which `earlier` was drawn."""
+        while self._stride < earlier.stride:
+            self._thin()
+        count, first = int(stats["count"][0]), self._count + -self._count % self._stride
+        indices = np.arange(first, self._count + count, self._stride)
+        self._sample.append(earlier.rows[indices // earlier.stride])
+        self._merge(stats, count)
+
+    def sample(self) -> FrameSample:
+        return FrameSample(np.concatenate(self._sample), self._stride)
+
+    def _merge(self, stats: Stats, count: int) -> None:
         shift, share = stats["mean"] - self._mean, count / (self._count + count)
         self._squares = self._squares + count * stats["std"] ** 2 + self._count * share * shift**2
         self._mean = self._mean + share * shift
         self._min = np.minimum(self._min, stats["min"])
         self._max = np.maximum(self._max, stats["max"])
         self._count += count
-        if self._count > SAMPLE_ROWS * self._stride:
-            self._sample, self._stride = (
-                [np.concatenate(self._sample)[::2].copy()],
-                2 * self._stride,
-            )
+        while self._count > SAMPLE_ROWS * self._stride:
+            self._thin()
+
+    def _thin(self) -> None:
+        self._sample, self._stride = [np.concatenate(self._sample)[::2].copy()], 2 * self._stride
 
     def stats(self) -> Stats:
         return of_rows(np.concatenate(self._sample)) | {

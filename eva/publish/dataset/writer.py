@@ -16,7 +16,16 @@ from eva.core.process import cores, forgo_real_time
 from eva.episodes.features import width_of
 from eva.publish.dataset import stats, videos
 from eva.publish.dataset.episode import TrialEpisode
-from eva.publish.dataset.formats import CHUNK, FORMATS, INFO, STATS, Listed, write_parquet
+from eva.publish.dataset.formats import (
+    CHUNK,
+    FORMATS,
+    INFO,
+    STATS,
+    V30,
+    Listed,
+    listed_stats,
+    write_parquet,
+)
 from eva.publish.dataset.spec import Spec
 
 # A camera's pictures, if they go into the table, and their counts of pixel values, if it has new.
@@ -75,7 +84,7 @@ class DatasetWriter:
         listed = self._count(slot, row, places)
 
         def complete() -> None:
-            found = {key: stats.of_rows(values) for key, values in columns.items()}
+            found = stats.of_features(columns)
             found |= episode.pictures
             cells: dict[str, Any] = {**episode.stills, **columns}
             for key, job in jobs.items():
@@ -97,9 +106,23 @@ class DatasetWriter:
         listed = self._count(slot, row, dict.fromkeys(self.spec.videos, (video_slot, 0.0)))
         self._queue(lambda: self._enter(listed, found, {}))
 
+    def keep_listed(self, rows: pa.Table, samples: Mapping[str, stats.FrameSample]) -> None:
+        """The next episodes as an earlier v3.0 list has them, whose files are in place."""
+        assert isinstance(self.format, V30)
+        self._drain()
+        self.format.enter_listed(rows)
+        for task in rows["tasks"].combine_chunks().flatten().unique().to_pylist():
+            self._tasks.setdefault(task, len(self._tasks))
+        for key, sample in samples.items():
+            self._totals[key].add_sampled(stats.pooled(listed_stats(rows, key)), sample)
+        self.episodes, self.frames = self.episodes + len(rows), rows["dataset_to_index"][-1].as_py()
+
+    def samples(self) -> dict[str, stats.FrameSample]:
+        self._drain()
+        return {key: total.sample() for key, total in self._totals.items()}
+
     def finish(self) -> None:
-        while self._waiting:
-            self._waiting.popleft()()
+        self._drain()
         totals = {key: total.stats() for key, total in sorted(self._totals.items())}
         info = {
             "codebase_version": self.spec.version,
@@ -152,6 +175,10 @@ class DatasetWriter:
         self.episodes += 1
         self.frames += row["length"]
         return listed
+
+    def _drain(self) -> None:
+        while self._waiting:
+            self._waiting.popleft()()
 
     def _queue(self, complete: Callable[[], None]) -> None:
         self._waiting.append(complete)

@@ -1,14 +1,19 @@
-"""A campaign as MLflow runs: one for itself, one for each candidate, and one for each trial."""
+"""A campaign as MLflow runs: one for itself, one for each candidate, and one for each trial.
+
+A run takes MLflow many transactions, so a large campaign gets a table for each candidate instead.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 from pathlib import PurePath
 from typing import Any
 
-from eva.design.locked import flatten
+from eva.design.locked import Design, flatten
 from eva.publish import destinations
 from eva.publish.dataset.card import describe
 from eva.publish.dataset.formats import EPISODES
@@ -17,12 +22,14 @@ from eva.publish.report.text import plain, shareable
 from eva.results.figures import Figures
 from eva.results.results import Results
 from eva.store.campaign import Campaign
-from eva.store.index import NOT_IMPORTED
+from eva.store.index import NOT_IMPORTED, trials_table
 from eva.store.ledger import Trial
+from eva.store.tables import read_parquet
 
 NOTE = "mlflow.note.content"  # Markdown, shown at the top of a run's page
 MAX_TEXT = 5000  # MLflow refuses values not much longer
 MAX_KEY = 250
+MOST_TRIAL_RUNS = 200
 # What a correction can take away again.
 TRANSIENT_TAGS = {"beats", "group", "caveat", "episode", "tag", "note", "void_cause"}
 TRANSIENT_METRICS = {
@@ -30,6 +37,7 @@ TRANSIENT_METRICS = {
     *("score", "mean_score", "score_low", "score_high", "mean_time_s", "median_time_s"),
     *("starved_ticks", "seam_step_rad", "mean_reward", "broke_off", "mean_steps", "median_steps"),
 }
+_NOT_LISTED = ("campaign", "campaign_name", "kind", "started_at")  # in a candidate's table
 # A robot's kinematic chain and topic maps would bury every other parameter.
 _BULK = tuple(f"robot.{key}" for key in ("chain", "topics", "sim", "groups", "doubts"))
 
@@ -58,21 +66,51 @@ class Run:
     tags: Mapping[str, str]
     inputs: tuple[Input, ...] = ()
     status: str = "FINISHED"
+    table: str | None = None  # JSON, as MLflow's `log_table` writes it
 
 
-def runs_of(campaign: Campaign, *, shared: bool) -> Iterator[Run]:
-    """Parents come before their children. `shared` says that other people may read them."""
+def summary_runs(campaign: Campaign, *, shared: bool, tables: bool) -> list[Run]:
+    """The campaign's, then its candidates'. `shared` says that other people may read them."""
     results, inputs = Results.revealed(campaign), _inputs(campaign, shared=shared)
-    yield _campaign_run(results, inputs)
-    for figures in results.candidates:
-        yield _candidate_run(results, figures, inputs)
-    episodes = {number: index for index, number in enumerate(dataset_trials(campaign))}
+    listed = _tables(campaign) if tables else {}
+    candidates = (_candidate_run(results, figures, inputs) for figures in results.candidates)
+    return [
+        _campaign_run(results, inputs),
+        *(replace(run, table=listed.get(run.name)) for run in candidates),
+    ]
+
+
+def trial_runs(campaign: Campaign, trials: Iterable[Trial]) -> Iterator[Run]:
+    episodes, shared = _episodes(campaign), _shared_tags(campaign, "trial")
     said = {name: event.caveat for name, event in campaign.ledger.handshakes.items()}
-    for trial in campaign.ledger.trials.values():
-        if trial.ending:
-            tags = {"episode": episodes.get(trial.number), "caveat": said.get(trial.candidate)}
-            unknown = NOT_IMPORTED if not results.kind.recorded else ()
-            yield _trial_run(trial, _shared_tags(results, "trial") | tags, unknown)
+    for trial in trials:
+        tags = {"episode": episodes.get(trial.number), "caveat": said.get(trial.candidate)}
+        yield _trial_run(trial, shared | tags, () if campaign.kind.recorded else NOT_IMPORTED)
+
+
+def trial_key(number: int) -> str:
+    return f"trial/{number}"
+
+
+def _episodes(campaign: Campaign) -> dict[int, int]:
+    return {number: index for index, number in enumerate(dataset_trials(campaign))}
+
+
+def _tables(campaign: Campaign) -> dict[str, str]:
+    """Each candidate's rows of the SQL view `trials`, less the columns that no trial has."""
+    table, episodes = trials_table(campaign), _episodes(campaign)
+    names = [n for n in table.column_names if table[n].null_count < len(table)]
+    columns = {name: table[name].to_pylist() for name in names if name not in _NOT_LISTED}
+    columns["flags"] = [", ".join(flags) for flags in columns["flags"]]
+    columns["episode"] = [episodes.get(number) for number in columns["trial"]]
+    shown = cache(shareable)
+    for name, values in columns.items():
+        if any(isinstance(value, str) for value in values):
+            columns[name] = [value and shown(value) for value in values]
+    rows, candidates = defaultdict(list), table["candidate"].to_pylist()
+    for candidate, row in zip(candidates, zip(*columns.values(), strict=True), strict=True):
+        rows[candidate].append(row)
+    return {name: json.dumps({"columns": [*columns], "data": own}) for name, own in rows.items()}
 
 
 def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
@@ -104,7 +142,7 @@ def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
             "trials": len(results.ended),
             "voids": sum(len(figures.voids) for figures in results.candidates),
         },
-        tags=_texts(_shared_tags(results, "campaign") | tags),
+        tags=_texts(_shared_tags(campaign, "campaign") | tags),
         inputs=inputs,
     )
 
@@ -128,12 +166,12 @@ def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]
         *_span(campaign),
         params=_params(results.design.dump()["candidates"].get(name, {})),
         metrics=figures.summary(),
-        tags=_texts(_shared_tags(results, "candidate") | tags),
+        tags=_texts(_shared_tags(campaign, "candidate") | tags),
         inputs=inputs,
     )
 
 
-def _trial_run(trial: Trial, tags: Mapping[str, Any], unknown: Sequence[str]) -> Run:
+def _trial_run(trial: Trial, tags: Mapping[str, Any], unknown: tuple[str, ...]) -> Run:
     def facts(*keys: str) -> dict[str, Any]:
         return {key: getattr(trial, key) for key in keys if key not in unknown}
 
@@ -142,7 +180,7 @@ def _trial_run(trial: Trial, tags: Mapping[str, Any], unknown: Sequence[str]) ->
     outcome = facts("success", "score", "success_s", "duration_s")
     marked = {"practice": trial.practice or None, "flags": ", ".join(trial.flags)}
     return Run(
-        f"trial/{trial.number}",
+        trial_key(trial.number),
         f"candidate/{trial.candidate}",
         str(trial.number),
         *_times(trial),
@@ -153,14 +191,16 @@ def _trial_run(trial: Trial, tags: Mapping[str, Any], unknown: Sequence[str]) ->
     )
 
 
-def _shared_tags(results: Results, level: str) -> dict[str, Any]:
-    return {"level": level, "simulated": results.design.rig.simulated}
+def _shared_tags(campaign: Campaign, level: str) -> dict[str, Any]:
+    return {"level": level, "simulated": Design.first_of(campaign).rig.simulated}
 
 
 def _inputs(campaign: Campaign, *, shared: bool) -> tuple[Input, ...]:
     inputs, folder = [], dataset_path(campaign)
     if (folder / EPISODES).exists():
-        digest = hashlib.sha256((folder / EPISODES).read_bytes()).hexdigest()[:12]
+        listed = read_parquet(folder / EPISODES)  # its bytes also tell in what batches it grew
+        facts = listed.select([n for n in listed.column_names if "/" not in n]).to_pydict()
+        digest = hashlib.sha256(repr((listed.column_names, facts)).encode()).hexdigest()[:12]
         place = str(folder.relative_to(campaign.root)) if shared else folder.as_uri()
         inputs.append(Input(campaign.id, digest, "local", json.dumps({"uri": place})))
     if pushed := destinations.last_push(campaign):

@@ -11,28 +11,50 @@ from eva.core.errors import EvaError
 from eva.core.text import redact
 from eva.publish.destinations import LOCAL, lasting_address, with_login
 from eva.publish.mlflow.process import writer_process
-from eva.publish.mlflow.runs import MAX_KEY, TRANSIENT_METRICS, TRANSIENT_TAGS, runs_of
+from eva.publish.mlflow.runs import (
+    MAX_KEY,
+    MOST_TRIAL_RUNS,
+    TRANSIENT_METRICS,
+    TRANSIENT_TAGS,
+    summary_runs,
+    trial_key,
+    trial_runs,
+)
 from eva.publish.mlflow.writer import DRAFT
 from eva.publish.pointers import local_mlflow, runs_path, sqlite_uri, tracked
 from eva.store.campaign import Campaign
 from eva.store.disk import move, sync, write_json, writing
+from eva.store.ledger import Trial
 from eva.store.locks import locked
 
 
-def track(campaign: Campaign, uri: str) -> None:
-    """`uri` is an address, or LOCAL."""
+def track(campaign: Campaign, uri: str, *, expected: int = 0) -> None:
+    """`uri` is an address, or LOCAL. A running campaign is `expected` to reach so many trials.
+
+    The runs that its trials were given before a campaign grew large are still kept up to date.
+    """
     writer_process().start()
     with campaign.updating("mlflow"):
-        request = {
-            "action": "write",
-            "name": campaign.name,
-            "experiment": f"eva: {campaign.name}"[:MAX_KEY],
-            "artifacts": (campaign.root / "mlartifacts").as_uri() if uri == LOCAL else None,
-            "runs": [asdict(run) for run in runs_of(campaign, shared=uri != LOCAL)],
-            "transient_tags": sorted(TRANSIENT_TAGS),
-            "transient_metrics": sorted(TRANSIENT_METRICS),
-        }
-        write_json(runs_path(campaign), {"uri": _shown(uri), **_send(campaign, uri, request)})
+        ended = [trial for trial in campaign.ledger.trials.values() if trial.ending]
+        large = len(ended) > MOST_TRIAL_RUNS
+        summary = summary_runs(campaign, shared=uri != LOCAL, tables=large and not expected)
+
+        def write(trials: list[Trial]) -> dict[str, Any]:
+            request = {
+                "action": "write",
+                "name": campaign.name,
+                "experiment": f"eva: {campaign.name}"[:MAX_KEY],
+                "runs": [asdict(run) for run in (*summary, *trial_runs(campaign, trials))],
+                "transient_tags": sorted(TRANSIENT_TAGS),
+                "transient_metrics": sorted(TRANSIENT_METRICS),
+            }
+            return _send(campaign, uri, request)
+
+        reply = write([] if large or expected > MOST_TRIAL_RUNS else ended)
+        others = set(reply.pop("others"))
+        if earlier := [trial for trial in ended if trial_key(trial.number) in others]:
+            reply["runs"] = write(earlier)["runs"]
+        write_json(runs_path(campaign), {"uri": _shown(uri), **reply})
 
 
 def prepare(campaign: Campaign, uri: str) -> None:
@@ -59,6 +81,8 @@ def _send(campaign: Campaign, uri: str, request: dict[str, Any]) -> dict[str, An
         address = lasting_address(address)
         database = Path(unquote(address.removeprefix("sqlite:///")))
     request = request | {"uri": address, "campaign": campaign.id, "known_experiments": known}
+    request["artifacts"] = str(database.with_name("mlartifacts")) if database else None
+    request["own"] = uri == LOCAL
     # Two processes would both create the tables, or an experiment.
     with locked(campaign.root / "mlflow.lock", create=True):
         if database and _is_half_made(database):

@@ -13,15 +13,21 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cache
 from itertools import count
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+from uuid import UUID
 
 from eva.core.text import redact
+from eva.store.disk import replacing
 
 CAMPAIGN, KEY, DIGEST = "eva.campaign", "eva.run", "eva.digest"  # the tags that eva finds runs by
 NAME = "eva.name"  # the campaign's, when it was last written
 DISCARDED = "eva.discarded"  # marks a run that eva deleted, as opposed to the user
+TABLE, TABLES, TABLE_DIGEST = "trials.json", "mlflow.loggedArtifacts", "eva.table"
 DRAFT = ".eva-draft"  # the suffix of a database that is thrown away unless it is completed
 
 type Request = dict[str, Any]
@@ -34,7 +40,7 @@ def write(request: Request) -> dict[str, Any]:
     if root := found.get("campaign"):
         experiment = client.get_experiment(root.info.experiment_id)
         if experiment.lifecycle_stage == "deleted":
-            return {"experiment": experiment.experiment_id, "name": None, "runs": {}}
+            return {"experiment": experiment.experiment_id, "name": None, "runs": {}, "others": []}
         if root.data.tags.get(NAME, root.info.run_name) != request["name"] and _wanted(root):
             _rename(client, root, request)
     experiment_id = root.info.experiment_id if root else _experiment(client, request)
@@ -52,11 +58,12 @@ def write(request: Request) -> dict[str, Any]:
         ids[run["key"]] = stored.info.run_id
         _update(client, stored, run, tags, request)
     # Format 1 named a candidate by the whole of its address. It now has a run under its cut name.
-    for key in filter(None, found.keys() - ids.keys()):
+    others = sorted(key for key in found.keys() - ids.keys() if key)
+    for key in others:
         if key != redact(key) and found[key].info.lifecycle_stage == "active":
             client.delete_run(found[key].info.run_id)
     name = client.get_experiment(experiment_id).name if ids else None
-    return {"experiment": experiment_id, "name": name, "runs": ids}
+    return {"experiment": experiment_id, "name": name, "runs": ids, "others": others}
 
 
 def withdraw(request: Request) -> dict[str, Any]:
@@ -123,7 +130,8 @@ def _experiment(client: Any, request: Request) -> str:
         if experiment.lifecycle_stage != "deleted":
             return str(experiment.experiment_id)
     tags = {"mlflow.experimentKind": "custom_model_development"}  # runs, not traces
-    return str(client.create_experiment(name, request["artifacts"], tags))
+    artifacts = request["artifacts"] and Path(request["artifacts"]).as_uri()
+    return str(client.create_experiment(name, artifacts, tags))
 
 
 def _rename(client: Any, root: Any, request: Request) -> None:
@@ -148,7 +156,10 @@ def _update(
         if client.get_run(run_id).info.lifecycle_stage == "deleted":
             client.restore_run(run_id)
         client.delete_tag(run_id, DISCARDED)
-    tags = tags | {DIGEST: hashlib.sha256(repr((run, tags)).encode()).hexdigest()[:12]}
+    if table := run.pop("table"):
+        tags = tags | {TABLES: _with_table(old.tags), TABLE_DIGEST: _digest(table)}
+        _write_table(client, stored, table, request)
+    tags = tags | {DIGEST: _digest(repr((run, tags)))}
     if old.tags.get(DIGEST) == tags[DIGEST] and stored.info.status == run["status"]:
         return
     if stored.info.status != "RUNNING":
@@ -169,6 +180,34 @@ def _update(
         [RunTag(key, value) for key, value in tags.items() if old.tags.get(key) != value],
     )
     client.set_terminated(run_id, run["status"], run["end_ms"])
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _with_table(tags: dict[str, str]) -> str:
+    """The list by which MLflow finds a run's tables. The user may have logged others."""
+    listed, ours = json.loads(tags.get(TABLES, "[]")), {"path": TABLE, "type": "table"}
+    return json.dumps(listed if ours in listed else [*listed, ours])
+
+
+def _write_table(client: Any, stored: Any, table: str, request: Request) -> None:
+    """The store's own database may have moved, or come from anyone, so its paths are not used."""
+    run_id, same = stored.info.run_id, stored.data.tags.get(TABLE_DIGEST) == _digest(table)
+    if not request["own"]:
+        if not same:
+            client.log_text(run_id, table, TABLE)
+        return
+    folder = Path(request["artifacts"], UUID(run_id).hex, "artifacts")
+    if not (same and (folder / TABLE).exists()):
+        with replacing(folder / TABLE) as scratch:
+            scratch.write_text(table, encoding="utf-8")
+    if stored.info.artifact_uri != folder.as_uri():  # MLflow has no call that moves it
+        database = unquote(request["uri"].removeprefix("sqlite:///"))
+        with closing(sqlite3.connect(database)) as connection, connection:
+            moved = "update runs set artifact_uri = ? where run_uuid = ?"
+            connection.execute(moved, (folder.as_uri(), run_id))
 
 
 def _answer(request: Request) -> dict[str, Any]:
