@@ -1,8 +1,9 @@
-"""The study behind docs/choosing-a-strategy.md: five strategies, five latencies, two tasks.
+"""The study behind docs/choosing-a-strategy.md: five strategies, five latencies, four tasks.
 
-python -m benchmarks.study STORE
+python -m benchmarks.study STORE [strategies] [claims]
 
-It resumes if it was stopped, then draws docs/images/strategies.png and prints the tables.
+Each part has two tasks, and by default both run. It resumes if it was stopped, then draws
+docs/images/PART.png and prints the tables.
 """
 
 import subprocess
@@ -19,7 +20,13 @@ from eva.stats.descriptive import wilson_interval
 from eva.store import events
 from eva.store.store import Store
 
-TASKS = {"conveyor": 30, "pick_place": 100}  # blocks; few results on the belt are close
+PARTS = {"strategies": ("conveyor", "pick_place"), "claims": ("table_tennis", "fold_cloth")}
+BUDGETS = {
+    "conveyor": ["blocks=30"],  # few results on the belt are close
+    "pick_place": ["blocks=100"],
+    "table_tennis": ["blocks=45"],
+    "fold_cloth": ["blocks=21", "time_limit_s=30"],  # a second of cloth costs the most
+}
 LATENCIES_MS = (0, 100, 200, 300, 400)
 STRATEGIES = {  # Okabe and Ito's colours
     "sync": "#0072B2",
@@ -31,7 +38,7 @@ STRATEGIES = {  # Okabe and Ito's colours
 FIXED = ("workers=1", "stop_early=false", "seed=1", "record.video=false", "mlflow.uri=none")
 FADES = ("strategy=async_blend", "strategy.max_overlap_ticks=4,null")
 FADE_CELLS = (("pick_place", 200), ("conveyor", 400))
-PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "strategies.png"
+IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 
 
 def campaign_of(store, task, latency_ms, fades=False):
@@ -40,7 +47,7 @@ def campaign_of(store, task, latency_ms, fades=False):
     if found and found.ledger.of_kind(events.Finished):
         return found
     candidates = FADES if fades else [f"strategy={','.join(STRATEGIES)}"]
-    argv = [program("eva-campaign"), "-m", *candidates, f"blocks={TASKS[task]}", *FIXED]
+    argv = [program("eva-campaign"), "-m", *candidates, *BUDGETS[task], *FIXED]
     argv += [f"campaign={task}", f"policy.latency_ms={latency_ms}", f"name={name}"]
     subprocess.run([*argv, f"store={store.root}"], check=True)
     return store.find(name)
@@ -85,10 +92,10 @@ def print_other_fades(store):
             print(campaign.name, name, *figures)
 
 
-def main(store):
+def report(store, part):
     figure = Figure(figsize=(10, 12), layout="constrained")
-    grid = figure.subplots(len(MEASURES), len(TASKS), sharex=True)
-    study = {task: [campaign_of(store, task, ms) for ms in LATENCIES_MS] for task in TASKS}
+    grid = figure.subplots(len(MEASURES), len(PARTS[part]), sharex=True)
+    study = {task: [campaign_of(store, task, ms) for ms in LATENCIES_MS] for task in PARTS[part]}
     for (task, campaigns), column in zip(study.items(), grid.T, strict=True):
         for (title, measure), axes in zip(MEASURES.items(), column, strict=True):
             print(f"\n{task}: {title} at {LATENCIES_MS} ms")
@@ -107,9 +114,11 @@ def main(store):
     figure.supxlabel(
         "Simulated, with the demo policy: this shows mechanisms and ranks no real policy."
     )
-    figure.savefig(PICTURE, dpi=90)
-    print_other_fades(store)
+    figure.savefig(IMAGES / f"{part}.png", dpi=90)
+    if part == "strategies":
+        print_other_fades(store)
 
 
 if __name__ == "__main__":
-    main(Store(sys.argv[1]))
+    for part in sys.argv[2:] or PARTS:
+        report(Store(sys.argv[1]), part)

@@ -69,9 +69,9 @@ class TableTennis(Scenario):
         ball = stage.spec.worldbody.add_body(name="ball", pos=_FEEDER)
         ball.add_freejoint(name="ball")
         # Its priority gives every contact the ball's own spring, and no friction.
-        contact = PROP | {"solref": _SPRING, "solimp": (0.99, 0.99, 0.001, 0.5, 2), "condim": 1}
+        contact: dict[str, Any] = {"solref": _SPRING, "solimp": (0.99, 0.99, 0.001, 0.5, 2)}
         size, colour = (_BALL_RADIUS, 1e-4), (1, 0.6, 0.1)
-        add_shape(ball, CAPSULE, size, colour, mass=0.0027, priority=1, **contact)
+        add_shape(ball, CAPSULE, size, colour, mass=0.0027, priority=1, condim=1, **contact | PROP)
 
     def begin(self, physics: Physics) -> None:
         joint = physics.data.joint("ball")
