@@ -22,8 +22,8 @@ from eva.rollout.rollout import Rollout
 from eva.rollout.trial import record_trial
 from eva.scoring.judging import Nobody
 from eva.sim.raycast import pixel_rays
+from eva.sim.scenario import Scenario
 from eva.sim.shapes import Layer, pose
-from eva.sim.world import STEPS_PER_S
 from eva.store.video import VideoWriter
 
 BLOCKS = 3
@@ -78,7 +78,7 @@ def floor(runner, plan, witness, folder):
     for command in witness.commands[1:]:
         data.ctrl = command
         with timed("stepping"):
-            mujoco.mj_step(model, data, STEPS_PER_S // fps)
+            mujoco.mj_step(model, data, Scenario.steps_per_s // fps)
         pose(model, seen, data.qpos)
         for camera in range(model.ncam):
             cast(model, seen, camera)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image as Picture
 from PIL import ImageDraw
 
+from eva.core.errors import InputError
 from eva.core.values import Floats, Image
 from eva.sim.rays import MEET, Singles
 from eva.sim.shadows import ShadowMap, texels
@@ -59,6 +60,11 @@ class RayCaster:
         self._backdrops: dict[int, tuple[bytes, _Canvas]] = {}  # by camera, for one set of shapes
         self._ground = model.geom_group == Layer.GROUND
         self._solid = model.geom_group == Layer.SOLID
+        if not set(model.geom_type[self._ground | self._solid].tolist()) <= MEET.keys():
+            raise InputError(
+                "transport.renderer=rays draws only boxes, cylinders and capsules, and the task "
+                "has another shape. A very short capsule makes a ball; or set the renderer to gl."
+            )
 
     def draw(self, positions: Floats, camera: str) -> Image:
         start, now = self._start, self._now

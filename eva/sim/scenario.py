@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from eva.core.errors import InputError
 from eva.core.values import Floats
 from eva.robots.description import Robot
 from eva.sim.scenes import Point, Scene
@@ -36,6 +37,8 @@ class Physics:
     def touching(self, body: str) -> set[str]:
         """The names of the bodies whose shapes touch this one's."""
         names, found = self._bodies, set()
+        if body not in names:
+            raise InputError(f"The task asks what touches {body!r}, and no such body has a shape.")
         for one, other in self.data.contact.geom.tolist():
             if min(one, other) >= 0 and body in (pair := {names[one], names[other]}):
                 found |= pair

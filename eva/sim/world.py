@@ -18,8 +18,6 @@ from eva.sim.shapes import BOX, FIXTURE, SKY, TO_LIGHT, Layer, add_shape
 from eva.sim.tasks import tag_of
 from eva.sim.workcell import Workcell
 
-STEPS_PER_S = Scenario.steps_per_s  # unless a task sets its own
-
 
 class Referee:
     """Follows one trial of a task."""
@@ -77,6 +75,9 @@ class World:
         for cell in cells if task and scene.start == "ready" else ():
             start[robot.spans[cell.arm]] = *cell.ready, 1
         self.model = spec.compile()
+        # GROUND is also MuJoCo's default group, which a user's moving shape may have kept.
+        groups, moves = self.model.geom_group, self.model.body_weldid[self.model.geom_bodyid] > 0
+        groups[moves & (groups == Layer.GROUND)] = Layer.SOLID
         self.data = mujoco.MjData(self.model)
         self._steps = 0
         self._addresses = np.array([self.model.joint(name).qposadr[0] for name in robot.names])

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 
+import mujoco
 import numpy as np
 import pytest
 import yaml
@@ -170,6 +171,26 @@ def test_a_task_that_gives_too_few_values_is_refused(topple, monkeypatch, method
     monkeypatch.setattr(find_task(topple["task"], ""), method, lambda self, physics: [True])
     with pytest.raises(InputError, match=words):
         staged(topple)
+
+
+def test_a_users_shapes_are_drawn_where_they_are_or_refused(topple, monkeypatch):
+    def with_shape(kind):
+        def add(self, stage, scene):
+            body = stage.spec.worldbody.add_body(name="domino", pos=(0.1, 0.1, 0.2))
+            body.add_freejoint()
+            body.add_geom(type=kind, size=[0.02] * 3, rgba=(1, 0, 0, 1))
+
+        monkeypatch.setattr(find_task(topple["task"], ""), "__init__", add)
+        return staged(topple)
+
+    sim, clock = with_shape(mujoco.mjtGeom.mjGEOM_BOX)
+    seen = sim.observe(), hold(sim, clock, sim.observe().joints, 0.5)
+    before, after = (np.nonzero(each.images["cam_high"][..., 1] < 5)[0].mean() for each in seen)
+    assert after > before + 50
+    with pytest.raises(InputError, match="touches 'dominoe'"):
+        sim.world.referee.physics.touching("dominoe")
+    with pytest.raises(InputError, match="only boxes"):
+        with_shape(mujoco.mjtGeom.mjGEOM_SPHERE)
 
 
 def test_shipped_tasks_have_their_own_tags():
