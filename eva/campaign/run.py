@@ -236,7 +236,8 @@ def _resumable(job: Job, operator: Operator | None) -> Campaign | None:
 def _claim_new(job: Job, known: set[str]) -> Iterator[Campaign]:
     """Refused if the same command has started one since `known` was listed, and still runs it."""
     with ExitStack() as stack:
-        job.store.check_room()
+        with writing(job.store.root):
+            job.store.root.mkdir(parents=True, exist_ok=True)
         with writing(job.store.root), locks.locked(job.store.root / "start.lock", create=True):
             newer = any(campaign.id not in known for campaign in job.store.campaigns())
             twin = find_newest(job) if newer and job.options.resume == "auto" else None

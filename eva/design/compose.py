@@ -49,7 +49,7 @@ class Composer:
         users = [path for path in users if path != shipped("conf")]
         self._users, self._sought = users, set[str]()
         self._loaded: dict[tuple[str | None, tuple[str, ...]], Composed] = {}
-        self.loader = make_loader(users, self.files.add, self._sought.add)
+        self.loader = make_loader(users, shipped("conf"), self.files.add, self._sought.add)
 
     def options(self, group: str) -> list[str]:
         names = self.loader.repository.get_group_options(group)  # the loader would copy itself

@@ -10,17 +10,16 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigResult
 
 from eva.core.errors import InputError
-from eva.core.shipped import shipped
 from eva.design.protocol_file import read_yaml
 
 
 def make_loader(
-    users: Sequence[Path], read: Callable[[Path], None], sought: Callable[[str], None]
+    users: Sequence[Path], own: Path, read: Callable[[Path], None], sought: Callable[[str], None]
 ) -> ConfigLoaderImpl:
-    """It searches the user's folders first, and tells which files it looks for there and reads."""
+    """It searches the user's folders before eva's own, and tells what it seeks and reads there."""
     search = ConfigSearchPathImpl()
     search.append("hydra", "pkg://hydra.conf")
-    for path in (*users, shipped("conf")):
+    for path in (*users, own):
         search.append("main", f"file://{path}")
     search.append("schema", "structured://")
     Plugins.instance()  # registers the kinds of source

@@ -51,7 +51,7 @@ def test_preview_sends_no_motion_command(tmp_path, locked):
         person.does("Quit")
 
     with serving(rig) as node:
-        job = job_in(tmp_path, *through(node), "teleop.source=leader")
+        job = job_in(tmp_path, *through(node), "policy=demo", "teleop.source=leader")
         campaign = try_out(job, script, preview=locked)
     assert not rig.moves and not rig.holds
     assert np.ptp(table(campaign, 1, "commands")["command"], axis=0).max() > 0.01
@@ -146,7 +146,10 @@ def test_step_mode_and_jogging_in_chromium(tmp_path, browser):
     rig, page = Rig(), browser.new_page()
     home = rig.joints.copy()
     store = f"store={tmp_path / 'store'}"
-    with serving(rig) as node, served("eva-debug", store, *through(node)) as (process, address):
+    with (
+        serving(rig) as node,
+        served("eva-debug", store, "policy=demo", *through(node)) as (process, address),
+    ):
         page.goto(address)
         expect(page.locator("#facts")).to_contain_text(re.compile(r"Waits \d+%sync"))
         for label in ("Step mode", "Fetch a chunk", "Discard", "Fetch a chunk"):

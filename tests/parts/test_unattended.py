@@ -69,7 +69,7 @@ def server(answer):
 
 def test_the_robot_runs_on_and_the_verdict_waits_for_its_audits(tmp_path):
     end = night(tmp_path, "blocks=24")
-    campaign, before = end.campaign, Results(end.campaign)
+    campaign, before = end.campaign, Results.revealed(end.campaign)
     trials = list(campaign.ledger.trials.values())
     assert end.paused is None and len(trials) == 48 and before.state == "waiting for scores"
     assert all(t.judged.reached == truth(t) and t.reached is None and not t.marks_s for t in trials)

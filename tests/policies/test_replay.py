@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+import eva
 from eva.core.errors import InputError
 from eva.core.values import Frame, Request
 from eva.runtime.policy_client import make_policy
@@ -90,7 +91,7 @@ def test_an_export_in_other_units_is_refused(tmp_path, part):
     (write(tmp_path / "set") / "meta/eva.json").write_text('{"layout": {"units": "degrees"}}')
     path = f"{part.partition('=')[0]}.path={tmp_path / 'set'}"
     with pytest.raises(InputError, match="is in degrees, and the robot in radians"):
-        simulate(tmp_path, "robot=piper_single", part, path)
+        eva.sweep(overrides=["robot=piper_single", part, path], store=str(tmp_path))
 
 
 def test_a_policy_that_names_the_exports_units_replays_it(tmp_path):

@@ -55,7 +55,7 @@ def test_the_command_prints_json_alone_and_writes_the_page(tmp_path):
     done = cli("eva", "report", "--store", tmp_path, "--json", "--html", tmp_path / "r.html")
     found, block = json.loads(done.stdout), len(campaign.ledger.blocks)
     assert found["pairs"] == [{"a": "sync", "b": "rtc", "winner": "rtc", "block": block}]
-    assert found["verdict"] in " ".join(printed(print_results, campaign).split())
+    assert found["verdict"] in " ".join(printed(print_results, Results(campaign)).split())
     html = (tmp_path / "r.html").read_text()
     assert html.index("rtc beats sync.") < html.index("<svg")
     assert html.count("<figure") == 5
@@ -95,7 +95,7 @@ def test_a_page_that_cannot_be_written_is_one_line(tmp_path):
     ],
 )
 def test_a_campaign_with_little_in_it_reports_sensibly(tmp_path, names, outcome, trials, words):
-    results = Results(named(tmp_path, names, lambda plan: outcome, trials))
+    results = Results.revealed(named(tmp_path, names, lambda plan: outcome, trials))
     for form in (printed(print_report, results), to_json(results), page(results)):
         assert words in " ".join(form.split())
         assert not re.search(r"\b(nan|NaN|None)\b", form)
@@ -141,7 +141,7 @@ def test_downloads_carry_numbers(tmp_path):
 def test_a_blind_report_needs_unblind_and_the_final_one_says_so(tmp_path, capsys):
     campaign = stand_in(tmp_path, lambda plan: None, TWO, blocks=1)
     report(store=tmp_path)
-    blind = capsys.readouterr().out + printed(print_results, campaign)
+    blind = capsys.readouterr().out + printed(print_results, Results(campaign))
     assert "--unblind" in blind and "rtc" not in blind
     with pytest.raises(InputError, match="--unblind"):
         report(html=tmp_path / "r.html", store=tmp_path)

@@ -326,12 +326,14 @@ def test_rest_puts_a_hot_arm_down_and_says_what_to_do_with_one_in_alarm(arm, cap
 
 def test_doctor_names_a_hot_servo_and_writes_nothing_to_a_limp_arm(arm, caplog):
     init("--robot", "so101", "--port", arm.port)
-    job = make_job("store", "robot=so101", "transport=lerobot", "campaign=fold_cloth", *PATIENT)
+    job = make_job(
+        "store", "robot=so101", "transport=lerobot", "campaign=fold_cloth", "policy=demo", *PATIENT
+    )
     findings = list(examine_job(job, quiet()))
     assert "so101, through lerobot" in repr(findings) and not any(f.failed for f in findings)
     arm.servos["gripper"][arm.emulator.TEMPERATURE] = 70
     brief = make_job("store", "robot=so101", "transport=lerobot", "transport.timeout_s=1", *PATIENT)
-    assert "gripper is at 70 C" in next(f.text for f in examine_job(brief, quiet()) if f.failed)
+    assert any("gripper is at 70 C" in f.text for f in examine_job(brief, quiet()) if f.failed)
     assert arm.bus.writes == [] and "eva rest" not in caplog.text
 
 
