@@ -1,6 +1,7 @@
 """One task across campaigns and checkpoints."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -15,10 +16,14 @@ from eva.publish.report.formats import when
 from eva.publish.report.tables import SUCCESS, Cell, curves, formatted
 from eva.results.curves import curve
 from eva.results.figures import Figures
+from eva.results.imported import UNNAMED
 from eva.results.results import Results
 from eva.results.rig_changes import RigChange, rig_changes
+from eva.results.setups import Setup, by_setup, labels
 from eva.results.wording import counted
-from eva.store.campaign import Campaign
+from eva.stats.descriptive import mean_interval
+from eva.store.ledger import DATED
+from eva.store.weights import best_names, described, weights_ids
 
 CHARTED = 30
 CHANGE_COLOUR = "#b3541e"
@@ -31,9 +36,9 @@ MEDIAN = "The median time to success is shown only where half of the trials succ
 BY_TIME_LIMIT = ("mean_time_s", "mean_steps", "successes_per_hour")
 COLUMNS: dict[str, Cell] = {
     "Campaign": "{name}",
-    "Started": lambda row: when(row["started"]),
+    "Started": lambda row: when(row["started"]) if row["started"] else "-",
     "Candidate": "{candidate}",
-    "Checkpoint": "{checkpoint}",
+    "Weights": lambda row: described(row["weights"], weights_names) or row["checkpoint"],
     **SUCCESS,
     "Score": "{mean_score:.2f}",
     "Reward": "{mean_reward:.4g}",
@@ -44,13 +49,32 @@ COLUMNS: dict[str, Cell] = {
 }
 
 
-def on_task(results: Results, task: str) -> list[Figures]:
-    figures = (each.on_task(task) for each in results.candidates)
-    return [each for each in figures if each.trials]
+def by_rig(results: Results, task: str) -> dict[Setup, list[Figures]]:
+    """Its figures on one task. An import that names no task shares a chart with no other."""
+    found = by_setup(results, task)
+    if task != UNNAMED:
+        return found
+    return {replace(setup, campaign=results.campaign.id): each for setup, each in found.items()}
 
 
-def place_of(campaign: Campaign) -> str:
-    return f"{when(campaign.header['created'])} {campaign.id}"
+def started(results: Results) -> str | None:
+    """An import began when its sheet says, if that does."""
+    if results.kind.recorded:
+        return str(results.campaign.header["created"])
+    return min((each.started_at for each in results.ended if DATED in each.flags), default=None)
+
+
+def place_of(results: Results) -> str:
+    began = started(results)
+    return f"{when(began) if began else 'no date'} {results.campaign.id}"
+
+
+def height(figures: Figures) -> dict[str, float | None]:
+    if figures.has_success:
+        (low, high), value = figures.success_interval, figures.success_rate
+        return {"rate": value, "low": low, "high": high}
+    ends = mean_interval(figures.rewards) or (None, None)
+    return {"reward": figures.mean_reward, "low": ends[0], "high": ends[1]}
 
 
 def timeline(
@@ -60,22 +84,22 @@ def timeline(
     changed = {change.campaign.id: change.text for change in reversed(changes)}
     rows = [
         {
-            "campaign": place_of(results.campaign),
+            "campaign": place_of(results),
             "change": changed.get(results.campaign.id),
             "name": results.campaign.name,
             "rig": results.rig,
             "candidate": figures.name,
             "offset": (place - (len(all_figures) - 1) / 2) / max(len(all_figures), 4),
-            "rate": figures.success_rate,
-            "low": figures.success_interval[0],
-            "high": figures.success_interval[1],
+            **height(figures),
             "trials": len(figures.trials),
         }
         for results, all_figures in reversed(campaigns.items())
         for place, figures in enumerate(sorted(all_figures, key=lambda each: each.name))
-        if figures.has_success
     ]
-    rate = number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
+    if "rate" in rows[0]:
+        rate = number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
+    else:
+        rate = number("reward", "Mean reward, with its 95% interval", format=".4~g")
     axis = {"labelAngle": 0, "labelExpr": "slice(split(datum.label, ' '), 0, 2)"}
     tips: list[Any] = [{"field": field} for field in ("name", "rig", "candidate", "trials")]
     return {
@@ -90,7 +114,7 @@ def timeline(
             },
             "xOffset": {"field": "offset", "type": "quantitative", "scale": {"domain": [-1, 1]}},
             "color": by_candidate(colours, legend=False),
-            "tooltip": [*tips, {"field": "rate", "format": ".0%"}],
+            "tooltip": [*tips, {"field": rate["field"], "format": rate["axis"]["format"]}],
         },
         "layer": [
             *(change_marks() if changed else ()),
@@ -120,7 +144,8 @@ def describe(results: Results, figures: Figures) -> dict[str, Any]:
     return {
         "campaign": results.campaign.id,
         "name": library.label(results.campaign),
-        "started": results.campaign.header["created"],
+        "started": started(results),
+        "weights": weights_ids(results.campaign).get(figures.name),
         "candidate": figures.name,
         "checkpoint": next(named, candidate.options["policy"]),
         **{key: value for key, value in figures.summary().items() if key not in BY_TIME_LIMIT},
@@ -155,13 +180,18 @@ if blind := sum(results.hidden for results in scheduled):
 if not by_task:
     parts.give_up("No campaign has a result to show yet.")
 
-left, right, last = st.columns([3, 1, 1])
+left, right, last = st.columns([2, 2, 1])
 with left:
     task = choose_pinned("Task", "task", {task: task for task in by_task}, resets=["rig", "tag"])
 with right:
-    rigs = {results.rig: results.rig for results in by_task[task]}
-    rig = choose_pinned("Rig", "rig", rigs, resets=["tag"])
-campaigns = {results: on_task(results, task) for results in by_task[task] if results.rig == rig}
+    dated = sorted(by_task[task], key=lambda each: started(each) or "", reverse=True)
+    placed = {results: by_rig(results, task) for results in dated}
+    rigs = {
+        label: rig for rig, label in labels(r for each in placed.values() for r in each).items()
+    }
+    rig = rigs[choose_pinned("Rig", "rig", {label: label for label in rigs}, resets=["tag"])]
+campaigns = {results: found[rig] for results, found in placed.items() if rig in found}
+weights_names = best_names(library.store.campaigns())
 colours = apart({name: c for results in campaigns for name, c in library.colours(results).items()})
 
 tagged = [entry for results in reversed(campaigns) for entry in results.tagged(task)]
@@ -173,22 +203,31 @@ with last:
 if len(campaigns) > 1:
     parts.show("notice", text=UNPAIRED)
 changes = rig_changes([results.campaign for results in campaigns][:CHARTED][::-1])
+caveats = list(dict.fromkeys(text for results in campaigns for text in results.origins))
 if tag:
     points = curve(tagged, tag)
     parts.chart(charts.curve(points, colours))
-    parts.show_table(curves(points), colours)
+    table = curves(points)
+    named = {results.campaign.id: library.label(results.campaign) for results in campaigns}
+    rows = [{"Campaign": named[p["campaign"]]} | r for p, r in zip(points, table.rows, strict=True)]
+    note = " ".join(filter(None, [table.note, *caveats]))
+    links = [link("results", campaign=point["campaign"]) for point in points]
+    parts.show_table(replace(table, rows=rows, note=note, words=table.words + 1), colours, links)
     show_changes(changes)
     st.stop()
 newest = dict(list(campaigns.items())[:CHARTED])
-if rated := {f.name: colours[f.name] for each in newest.values() for f in each if f.has_success}:
-    parts.chart(timeline(newest, rated, changes))
+drawn = {results: [f for f in each if f.has_success] for results, each in newest.items()}
+if not any(drawn.values()):
+    drawn = {results: [f for f in each if f.rewards] for results, each in newest.items()}
+if rated := {figures.name: colours[figures.name] for each in drawn.values() for figures in each}:
+    parts.chart(timeline(drawn, rated, changes))
     parts.show("legend", colours=rated)  # the chart's own would crowd it out on a small screen
 entries = [(results, figures) for results, each in campaigns.items() for figures in each]
 notes = [f"The chart shows the newest {CHARTED} campaigns."] if len(campaigns) > CHARTED else []
 data = [describe(*entry) for entry in entries]
 if any((row["time_limit_s"] or row["step_limit"]) and "success_rate" in row for row in data):
     notes.append(MEDIAN)
-notes += dict.fromkeys(text for results in campaigns for text in results.origins)
+notes += caveats
 table = parts.without_blanks(formatted("History", data, COLUMNS, " ".join(notes), words=4))
 parts.show_table(table, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])
 show_changes(changes)

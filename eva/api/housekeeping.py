@@ -6,7 +6,8 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from eva.api.arguments import Folder, Several, Which, distinct, find, locate
+from eva.api.arguments import Folder, Several, Which, distinct, find
+from eva.api.choosing import Tag, choose
 from eva.core.display import Display
 from eva.core.errors import EvaError
 from eva.core.text import printable, tell
@@ -33,32 +34,46 @@ def rename(
     display.say(f"{_title(found)} is now named {renamed.name}.")
 
 
-def discard(campaigns: Several, *, store: Folder = None, display: Display | None = None) -> None:
+def discard(
+    campaigns: Several = (),
+    *,
+    tag: Tag = None,
+    store: Folder = None,
+    display: Display | None = None,
+) -> None:
     """Take campaigns out of SQL, MLflow, the dashboard and exports. Nothing is deleted."""
-    display, (source, keys) = display or Display.on_stderr(), locate(campaigns, store)
-    for found in distinct([source.find(key, tell) for key in keys]):
+    display, (source, keys) = display or Display.on_stderr(), choose(campaigns, tag, store)
+    for found in _at_rest([source.find(key, tell) for key in keys]):
         gone = housekeeping.discard(found, display)
         undoing = Views(gone, display).command("discard", "--undo", gone.id)
         display.say(f"{_title(gone)} is discarded. To undo that: {undoing}")
 
 
-def restore(campaigns: Several, *, store: Folder = None, display: Display | None = None) -> None:
+def restore(
+    campaigns: Several = (),
+    *,
+    tag: Tag = None,
+    store: Folder = None,
+    display: Display | None = None,
+) -> None:
     """Undo `discard`."""
-    display, (source, keys) = display or Display.on_stderr(), locate(campaigns, store)
+    display = display or Display.on_stderr()
+    source, keys = choose(campaigns, tag, store, Store.discarded)
     for key in keys:
         display.say(f"{_title(housekeeping.restore(source, key, display))} is back.")
 
 
 def remove(
-    campaigns: Several,
+    campaigns: Several = (),
     *,
+    tag: Tag = None,
     store: Folder = None,
     display: Display | None = None,
     confirm: Confirm | None = None,
 ) -> int:
     """Delete campaigns for good, with their MLflow runs. Returns the bytes that were freed."""
     display, total = display or Display.on_stderr(), 0
-    for campaign in _to_delete_from(campaigns, store, confirm):
+    for campaign in _to_delete_from(campaigns, tag, store, confirm):
         title = _title(campaign)
         total += (freed := housekeeping.remove(campaign, display))
         display.say(f"{title} is deleted, which freed {decimal(freed)}.")
@@ -66,8 +81,9 @@ def remove(
 
 
 def prune(
-    campaigns: Several,
+    campaigns: Several = (),
     *,
+    tag: Tag = None,
     judged: bool = False,
     store: Folder = None,
     display: Display | None = None,
@@ -75,7 +91,7 @@ def prune(
 ) -> int:
     """Delete campaigns' videos and datasets for good. Returns the bytes that were freed."""
     display, total = display or Display.on_stderr(), 0
-    for campaign in _to_delete_from(campaigns, store, confirm):
+    for campaign in _to_delete_from(campaigns, tag, store, confirm):
         total += (freed := housekeeping.prune(campaign, judged=judged))
         display.say(f"{_title(campaign)} is pruned, which freed {decimal(freed)}.")
         left = [trial.status for trial in waiting(campaign, everything=True)]
@@ -86,9 +102,19 @@ def prune(
     return total
 
 
-def _to_delete_from(campaigns: Several, store: Folder, confirm: Confirm | None) -> list[Campaign]:
-    source, keys = locate(campaigns, store)
-    chosen = distinct([housekeeping.find_exactly(source, key) for key in keys])
+def _at_rest(campaigns: list[Campaign]) -> list[Campaign]:
+    """One that is running is refused before any is touched."""
+    for campaign in campaigns:
+        with campaign.at_rest():
+            pass
+    return distinct(campaigns)
+
+
+def _to_delete_from(
+    campaigns: Several, tag: Tag, store: Folder, confirm: Confirm | None
+) -> list[Campaign]:
+    source, keys = choose(campaigns, tag, store, lambda s: s.campaigns() + s.discarded())
+    chosen = _at_rest([housekeeping.find_exactly(source, key) for key in keys])
     if confirm:
         confirm(", ".join(map(_title, chosen)))
     return chosen

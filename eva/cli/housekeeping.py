@@ -14,7 +14,13 @@ from eva.core.errors import EvaError, InputError
 from eva.core.text import printable, tell
 
 Named = Annotated[str, typer.Argument(help="A campaign's id or name.")]
-SeveralNamed = Annotated[list[str], typer.Argument(help="Campaigns' ids or names.")]
+SeveralNamed = Annotated[
+    list[str] | None, typer.Argument(help="Campaigns' ids or names, or patterns such as 'night-*'.")
+]
+TagOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME[=VALUE]", help="Those in which a candidate has this tag."),
+]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
@@ -44,22 +50,29 @@ def rename(
 
 
 def discard(
-    campaigns: SeveralNamed,
+    campaigns: SeveralNamed = None,
+    tag: TagOption = None,
     undo: Annotated[bool, typer.Option("--undo", help="Bring them back.")] = False,
     store: StoreOption = None,
 ) -> None:
     """Take campaigns out of SQL, MLflow, the dashboard and exports. Nothing is deleted."""
-    (eva.restore if undo else eva.discard)(campaigns, store=store, display=Display())
+    (eva.restore if undo else eva.discard)(campaigns or (), tag=tag, store=store, display=Display())
 
 
-def rm(campaigns: SeveralNamed, yes: YesOption = False, store: StoreOption = None) -> None:
+def rm(
+    campaigns: SeveralNamed = None,
+    tag: TagOption = None,
+    yes: YesOption = False,
+    store: StoreOption = None,
+) -> None:
     """Delete campaigns for good, with their trials, scores and MLflow runs."""
     confirm = None if yes else partial(_confirm, "every trial and score")
-    eva.remove(campaigns, store=store, display=Display(), confirm=confirm)
+    eva.remove(campaigns or (), tag=tag, store=store, display=Display(), confirm=confirm)
 
 
 def prune(
-    campaigns: SeveralNamed,
+    campaigns: SeveralNamed = None,
+    tag: TagOption = None,
     judged: Annotated[
         bool, typer.Option("--judged", help="Also of trials that have only a judge's answer.")
     ] = False,
@@ -68,7 +81,9 @@ def prune(
 ) -> None:
     """Free the space of campaigns' videos and datasets. Scores and tables stay."""
     confirm = None if yes else partial(_confirm, "the videos")
-    eva.prune(campaigns, judged=judged, store=store, display=Display(), confirm=confirm)
+    eva.prune(
+        campaigns or (), tag=tag, judged=judged, store=store, display=Display(), confirm=confirm
+    )
 
 
 def _confirm(what: str, titles: str) -> None:

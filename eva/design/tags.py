@@ -18,9 +18,9 @@ def _checked(tags: dict[str, Tag]) -> dict[str, Tag]:
     for name in tags:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,62}", name):
             raise ValueError(f"{name!r} cannot name a column. Use a to z, digits and _.")
-        from eva.store.index import TRIALS  # loads DuckDB
+        from eva.store.index import ONCE_TAGS, TRIALS  # loads DuckDB
 
-        if name in (*TRIALS.names, "filename"):
+        if name in (*TRIALS.names, "filename") and name not in ONCE_TAGS:
             raise ValueError(f"{name} is a column of eva's own. Use a name such as train_{name}.")
     return {name: as_number(tag) if isinstance(tag, str) else tag for name, tag in tags.items()}
 

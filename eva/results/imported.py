@@ -179,14 +179,17 @@ def _blocks(
     if not all(record.block for record in records):
         return {}
     ran: dict[str, set[BlockKey]] = defaultdict(set)
+    counted: set[tuple[BlockKey, str]] = set()
     for record in records:
-        if _key(record) in ran[record.candidate]:
+        if not record.void_chunks and (_key(record), record.candidate) in counted:
             raise InputError(
                 f"{record.where} is a second trial of {record.candidate} with block or seed "
                 f"{record.block}. Name the column that pairs trials with --block, "
                 "or pass --unpaired."
             )
         ran[record.candidate].add(_key(record))
+        if not record.void_chunks:
+            counted.add((_key(record), record.candidate))
     pairs = [(ran[a], ran[b]) for a, b in combinations(names, 2) if baseline in (None, a, b)]
     if any(2 * len(a & b) <= min(len(a), len(b)) for a, b in pairs):
         return {}
@@ -203,7 +206,7 @@ def _blocks(
 
 def _outcome(record: Record, block: int | None) -> Outcome:
     reward = record.total_reward
-    return Outcome(
+    outcome = Outcome(
         record.candidate,
         record.success,
         float(record.success),
@@ -211,4 +214,10 @@ def _outcome(record: Record, block: int | None) -> Outcome:
         condition=", ".join(filter(None, [record.task, record.condition])) or "default",
         task=record.task or UNNAMED,
         metrics={"total_reward": reward} if reward is not None and math.isfinite(reward) else {},
+        rig=redact(record.rig),
+        date=record.date,
+        from_count=record.from_count,
     )
+    if chunks := record.void_chunks:
+        return replace(outcome, success=None, score=None, void="void", metrics={"chunks": chunks})
+    return outcome

@@ -12,10 +12,12 @@ from eva.stats.comparison import AnalysisPlan
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.kinds import Kind
+from eva.store.ledger import DATED, FROM_COUNT
 from eva.store.locks import locked
 from eva.store.store import Store
 
-_RIG = {"robot": "unknown", "transport": "imported"}
+NO_RIG = "unknown"
+_RIG = {"robot": NO_RIG, "transport": "imported"}
 _CANDIDATE = {"policy": "imported", "strategy": "unknown"}
 _MILESTONES = ["success"]
 
@@ -29,14 +31,23 @@ def keep_imported(
     with locked(store.root / "import.lock", create=True):
         for campaign in store.campaigns():
             with suppress(StoreError):
-                imported = not campaign.kind.recorded
-                if imported and Design.first_of(campaign).rig.identity == design["rig"]["identity"]:
+                if not campaign.kind.recorded and _holds(campaign, design["rig"]["identity"]):
                     return campaign, False
         return store.create(name, Kind.IMPORTED, design, command, _events(outcomes, plan)), True
 
 
+def _holds(campaign: Campaign, identity: dict[str, str]) -> bool:
+    """The same results on another day or rig are other trials, where both imports say so."""
+    stored = Design.first_of(campaign).rig.identity
+    return all(stored[key] == identity[key] for key in {"imported", *stored} & identity.keys())
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
+
+
 def _design(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Design:
-    trials = sorted((o.block or 0, o.candidate, o.condition, o.success) for o in outcomes)
+    trials = sorted((o.block or 0, o.candidate, o.condition, bool(o.success)) for o in outcomes)
     asked = (trials, plan.baseline, plan.margin, plan.alpha)
     protocol = {
         "milestones": _MILESTONES,
@@ -46,9 +57,10 @@ def _design(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Design:
         **{key: getattr(plan, key) for key in ("alpha", "baseline", "margin")},
         **{key: getattr(plan, key) for key in ("stop_early", "futility")},
     }
+    places = sorted({(o.rig, o.date) for o in outcomes} - {("", "")})
     rig = {
         "options": _RIG,
-        "identity": {"imported": hashlib.sha256(repr(asked).encode()).hexdigest()},
+        "identity": {"imported": _digest(asked)} | ({"places": _digest(places)} if places else {}),
         **{part: {} for part in ("robot", "transport", "judge", "reset", "guard")},
         "record": {"video": False},
     }
@@ -69,10 +81,11 @@ def _events(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Iterator[events.
                 budget=plan.budget,
             )
         yield events.TrialStarted(
+            at=outcome.date or events.timestamp(),
             trial=outcome.trial,
             block=outcome.block,
             candidate=outcome.candidate,
-            options=_RIG | _CANDIDATE,
+            options=_RIG | _CANDIDATE | {"robot": outcome.rig or NO_RIG},
             condition=outcome.condition,
             instruction=outcome.task,
             milestones=_MILESTONES,
@@ -86,4 +99,7 @@ def _events(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Iterator[events.
             ending="finished",
             reached=int(bool(outcome.success)),
             metrics=dict(outcome.metrics),
+            flags=[DATED] * bool(outcome.date) + [FROM_COUNT] * outcome.from_count,
         )
+        if outcome.void:
+            yield events.Voided(trial=outcome.trial, cause=outcome.void)

@@ -33,6 +33,9 @@ class Outcome:
     tag: str | None = None
     factors: Mapping[str, str] = field(default_factory=dict)  # each one's level
     metrics: Mapping[str, float | None] = field(default_factory=dict)
+    rig: str = ""  # these three are what a sheet says of an imported trial
+    date: str = ""
+    from_count: bool = False
 
     @property
     def scored(self) -> bool:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 from eva.core.draws import draw
@@ -21,7 +22,8 @@ MAX_TRIALS = 200_000
 YES = {"1", "yes", "y", "true", "t", "success", "succeeded", "pass", "passed", "ok", "✓", "✔"}
 NO = {"0", "no", "n", "false", "f", "failure", "fail", "failed", "✗", "✘"}
 # Columns of eva's own table of trials, which say what a block's number does not.
-_ASIDES = ("campaign", "scene_seed", "seed", "simulated", "practice")
+_ASIDES = ("campaign", "scene_seed", "seed", "simulated", "practice", "status", "chunks")
+_WHEN_AND_WHERE = ("started_at", "timestamp", "date", "rig", "robot")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Record:
     task: str = ""
     condition: str = ""
     total_reward: float | None = None
+    rig: str = ""
+    date: str = ""  # ISO 8601, in UTC
+    from_count: bool = False
+    void_chunks: int = 0  # of one of eva's own voids, whose policy had begun to drive
 
 
 def as_text(rows: Iterable[Iterable[Any]]) -> list[list[str]]:
@@ -72,6 +78,7 @@ def read_cells(
         "the header again": [row for row in below if _repeats(row, names)],
         "practice": [row for row in below if _answer(row.found.get("practice", ""))],
     }
+    passed["void before any motion, or unscored"] = list(filter(_says_nothing, below))
     below = _without(below, passed)
     passed["totals"] = list(totals(below))
     below = _without(below, passed)
@@ -88,14 +95,57 @@ def read_cells(
     _check_rows(rows, header, layouts[0], columns)
     if "block" in layouts[0] and "block" not in columns and names[layouts[0]["block"]] == "block":
         rows = _by_start(rows)
-    return [record for row in rows for record in _trials(row)]
+    return list(_placed(rows, tell))
+
+
+def _placed(rows: Sequence[Row], tell: Tell) -> Iterator[Record]:
+    """With their rig and date. One date that could mean two days leaves all of them out."""
+    texts = [
+        r.found.get("started_at") or r.found.get("timestamp") or r.found.get("date") for r in rows
+    ]
+    dates = {text: _date(text) for text in set(texts) if text}
+    for row, text in zip(rows, texts, strict=True):
+        if text and dates and not dates[text]:
+            tell(f"{row.where} has the date {text!r:.40}, so no date is kept. Write 2026-03-31.")
+            dates = {}
+    for row, text in zip(rows, texts, strict=True):
+        rig, date = row.found.get("rig") or row.found.get("robot", ""), dates.get(text or "", "")
+        yield from (replace(record, rig=rig, date=date) for record in _trials(row))
+
+
+def _date(text: str) -> str:
+    """Empty unless the year comes first. A time with no zone is taken as UTC."""
+    if not re.match(r"[12]\d{3}[-/]\d\d[-/]\d\d", text):
+        return ""
+    try:
+        moment = datetime.fromisoformat(text.replace("/", "-"))
+    except ValueError:
+        return ""
+    moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment.isoformat(timespec="milliseconds")
+
+
+def _void_chunks(found: Mapping[str, str]) -> int:
+    """A void after motion counts against its candidate, so it is kept."""
+    void = found.get("status") == "void" and found.get("success") == ""
+    return _count(found.get("chunks", "1")) or 0 if void else 0
+
+
+def _says_nothing(row: Row) -> bool:
+    """Whether it is a row of eva's own `trials` that has no result, and counts against nobody."""
+    waits = row.found.get("status") in ("void", "unscored", "judged")
+    return waits and row.found.get("success") == "" and not _void_chunks(row.found)
 
 
 def _rows(
     cells: Cells, start: int, layouts: Sequence[Mapping[str, int]], source: str, label: str | None
 ) -> Iterator[Row]:
     header = cells[start]
-    asides = {plain(name): place for place, name in enumerate(header) if plain(name) in _ASIDES}
+    known = (*_ASIDES, *_WHEN_AND_WHERE)
+    asides = {plain(name): place for place, name in enumerate(header) if plain(name) in known}
+    for name in _WHEN_AND_WHERE:  # the robots may be what is compared
+        if asides.get(name) == layouts[0].get("candidate", -1):
+            del asides[name]
     for number, row in enumerate(cells, 1):
         for layout in layouts if any(row) and number != start + 1 else ():
             found = {k: row[at] if at < len(row) else "" for k, at in {**asides, **layout}.items()}
@@ -215,6 +265,9 @@ def _trials(row: Row) -> list[Record]:
     found, where = row.found, row.where
     name, task, condition = (found.get(role, "") for role in ("candidate", "task", "condition"))
     if "success" in found:
+        if chunks := _void_chunks(found):
+            block = _whole(found.get("block", ""))
+            return [Record(where, name, False, block, task, condition, void_chunks=chunks)]
         if row.sums is None:
             answer = found["success"]
             raise InputError(f"{where}: success is {answer!r:.40}. Write yes or no, or 1 or 0.")
@@ -229,7 +282,8 @@ def _trials(row: Row) -> list[Record]:
     successes, trials = row.sums
     if successes > trials:
         raise InputError(f"{where} has {successes} successes in {trials} trials. Correct it.")
-    return [Record(where, name, place < successes, "", task, condition) for place in range(trials)]
+    won = [place < successes for place in range(trials)]
+    return [Record(where, name, each, "", task, condition, from_count=True) for each in won]
 
 
 def _sums(found: Mapping[str, str]) -> Sums | None:

@@ -20,13 +20,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eva.core.errors import InputError, StoreError
-from eva.store import events
 from eva.store.campaign import HEADER, Campaign
 from eva.store.disk import replacing
-from eva.store.ledger import Trial
+from eva.store.ledger import DATED, Trial
 from eva.store.sql_guard import LOCK_SETTINGS, check_writes
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_parquet
+from eva.store.weights import stored_configs, weights_ids
 
 COUNTS = (
     *("frames", "ticks", "chunks", "starved_ticks", "late_chunks"),
@@ -38,6 +38,7 @@ MEASURES = (
     "least_clearance_m",
 )
 NOT_IMPORTED = ("duration_s", "success_s", "seed")  # another tool's trial has none of these
+ONCE_TAGS = ("weights", "counted")  # a tag may have had such a name, and is then tag_NAME
 _TEXT, _INT, _REAL, _BOOL = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TRIALS = pa.schema(
     {
@@ -56,6 +57,8 @@ TRIALS = pa.schema(
         "flags": pa.list_(_TEXT),
         **dict.fromkeys(COUNTS, _INT),
         **dict.fromkeys(MEASURES, _REAL),
+        "weights": _TEXT,
+        "counted": _BOOL,
     }
 )
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
@@ -247,30 +250,28 @@ def _table(campaign: Campaign) -> pa.Table:
     damage = json.dumps(campaign.log_damage())
     schema = TRIALS.with_metadata({"stamp": stamp, "damage": damage})
     try:
-        table = pa.Table.from_pylist([_row(campaign, t) for t in trials if t.ending], schema)
-        return _with_tags(table, campaign)
+        ids = weights_ids(campaign)
+        rows = [_row(campaign, t) | {"weights": ids.get(t.candidate)} for t in trials if t.ending]
+        return _with_tags(pa.Table.from_pylist(rows, schema), campaign)
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise StoreError(f"{campaign.path} is damaged: {error!r}. Restore it.") from error
 
 
 def _with_tags(table: pa.Table, campaign: Campaign) -> pa.Table:
-    configs = campaign.locked_design["candidates"] | {
-        event.candidate: event.config for event in campaign.ledger.of_kind(events.Joined)
-    }
-    tags = {name: config.get("tags", {}) for name, config in configs.items()}
+    tags = {name: config.get("tags", {}) for name, config in stored_configs(campaign).items()}
     for tag in dict.fromkeys(tag for each in tags.values() for tag in each):
         values = [tags.get(name, {}).get(tag) for name in table["candidate"].to_pylist()]
         kinds = {type(value) for value in values if value is not None}
         if len(kinds) > 1 and kinds != {int, float}:
             values = [None if value is None else str(value) for value in values]
-        if tag not in TRIALS.names:
-            table = table.append_column(tag, [pa.array(values)])
+        if (column := f"tag_{tag}" if tag in ONCE_TAGS else tag) not in table.column_names:
+            table = table.append_column(column, [pa.array(values)])
     return table
 
 
 def _without_names(table: pa.Table) -> pa.Table:
     tags = table.column_names[len(TRIALS) :]
-    for name in ("candidate", "policy", "strategy", "error", *tags):
+    for name in ("candidate", "policy", "strategy", "weights", "error", *tags):
         field = table.schema.field(name)
         table = table.set_column(
             table.column_names.index(name), field, pa.nulls(len(table), field.type)
@@ -296,7 +297,16 @@ def _judge_score(trial: Trial) -> float | None:
     return judged.score if judged else None
 
 
+def _counted(campaign: Campaign, trial: Trial) -> bool:
+    """Whether it is one of the scored trials that its campaign compares."""
+    if not campaign.kind.compared or trial.practice or trial.status != "scored":
+        return False
+    blocks = campaign.ledger.blocks
+    return not trial.block or blocks[trial.block - 1].counted[trial.candidate] is trial
+
+
 def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
+    dated = campaign.kind.recorded or DATED in trial.flags
     return {
         **trial.metrics,
         **trial.options,
@@ -312,6 +322,7 @@ def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
         "success_s": trial.success_s,
         "judge_score": _judge_score(trial),
         "assisted": trial.assisted_s is not None,
-        "started_at": datetime.fromisoformat(trial.started_at),
+        "started_at": datetime.fromisoformat(trial.started_at) if dated else None,
+        "counted": _counted(campaign, trial),
         **dict.fromkeys(NOT_IMPORTED if not campaign.kind.recorded else ()),
     }

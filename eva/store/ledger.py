@@ -26,6 +26,9 @@ from eva.store.events import (
 
 Status = Literal["scored", "unscored", "judged", "void"]  # judged: no audit was drawn for it
 END_MISSING = "end_missing"  # the flag of a trial whose `trial_ended` line was lost
+DATED = "dated"  # of an imported trial whose sheet says when it ran
+FROM_COUNT = "from_count"  # of an imported trial that is only one unit of a count
+REUSED = "reused"  # of a baseline's trial that was taken from an earlier campaign
 _AMENDABLE = ("reached", "marks_s", "tag", "note")
 
 

@@ -24,7 +24,9 @@ from eva.results.results import Results
 from eva.store.campaign import Campaign
 from eva.store.index import NOT_IMPORTED, trials_table
 from eva.store.ledger import Trial
+from eva.store.store import Store
 from eva.store.tables import read_parquet
+from eva.store.weights import best_names, weights_ids
 
 NOTE = "mlflow.note.content"  # Markdown, shown at the top of a run's page
 MAX_TEXT = 5000  # MLflow refuses values not much longer
@@ -73,7 +75,13 @@ def summary_runs(campaign: Campaign, *, shared: bool, tables: bool) -> list[Run]
     """The campaign's, then its candidates'. `shared` says that other people may read them."""
     results, inputs = Results.revealed(campaign), _inputs(campaign, shared=shared)
     listed = _tables(campaign) if tables else {}
-    candidates = (_candidate_run(results, figures, inputs) for figures in results.candidates)
+    ids = weights_ids(results.campaign)
+    names = best_names(Store(results.campaign.root).campaigns()) if ids else {}
+    weights = {name: {"weights": id_, "weights_name": names.get(id_)} for name, id_ in ids.items()}
+    candidates = (
+        _candidate_run(results, figures, inputs, weights.get(figures.name, {}))
+        for figures in results.candidates
+    )
     return [
         _campaign_run(results, inputs),
         *(replace(run, table=listed.get(run.name)) for run in candidates),
@@ -147,7 +155,9 @@ def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
     )
 
 
-def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]) -> Run:
+def _candidate_run(
+    results: Results, figures: Figures, inputs: tuple[Input, ...], weights: Mapping[str, Any]
+) -> Run:
     campaign, name = results.campaign, figures.name
     known = {name: event.identity for name, event in campaign.ledger.handshakes.items()}
     tags = {
@@ -156,6 +166,7 @@ def _candidate_run(results: Results, figures: Figures, inputs: tuple[Input, ...]
         "gate": next((pair.gate for pair in results.contests if pair.b == name), None),
         "group": figures.letters,
         "identity": known.get(name),
+        **weights,
         "caveat": " ".join(results.caveats),
         NOTE: plain(" ".join([results.verdict, *results.caveats])),
     }
@@ -228,7 +239,7 @@ def _texts(values: Mapping[str, Any]) -> dict[str, str]:
 def _span(campaign: Campaign) -> tuple[int, int]:
     start_ms = _milliseconds(campaign.header["created"])
     last = campaign.ledger.last
-    return start_ms, _times(last)[1] if last else start_ms
+    return start_ms, max(_times(last)[1], start_ms) if last else start_ms
 
 
 def _times(trial: Trial) -> tuple[int, int]:
