@@ -11,6 +11,7 @@ from dashboards.names import abridged
 from dashboards.parts import ASSETS
 from dashboards.recording import TrialStreams
 from eva.core.errors import StoreError
+from eva.diagnosis.readings import failure_marks
 from eva.publish.report.formats import outcome
 from eva.results.results import Results
 from eva.store.ledger import Trial
@@ -40,7 +41,10 @@ class Take:
             "origin": f"{origin}trial {trial.number}",
             "href": link("trial", campaign=self._campaign.id, trial=trial.number),
             "outcome": outcome(trial),
-            "marks": list(zip(trial.milestones[: trial.reached], trial.marks_s, strict=False)),
+            "marks": [
+                *zip(trial.milestones[: trial.reached], trial.marks_s, strict=False),
+                *((f"✗ {kind}", at_s) for kind, at_s in failure_marks(results.campaign, trial)),
+            ],
         }
 
     def tile(self, camera: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from eva.api.housekeeping import discard, list_campaigns, prune, remove, rename, restore
     from eva.api.planning import plan
     from eva.api.publishing import export, push, sync
-    from eva.api.reading import advise, import_files, load, report, sql
+    from eva.api.reading import advise, explain, import_files, load, report, sql
     from eva.api.running import collect, debug, doctor, evaluate, rest, sweep
     from eva.api.scoring import check_judge, rate, score, train_judge
     from eva.api.serving import dashboard, serve
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "api.running": "evaluate sweep doctor debug collect rest",
-    "api.reading": "load report sql advise import_files",
+    "api.reading": "load report sql advise explain import_files",
     "api.planning": "plan",
     "api.scoring": "score rate train_judge check_judge",
     "api.publishing": "export push sync",
@@ -44,6 +44,7 @@ __all__ = [
     "discard",
     "doctor",
     "evaluate",
+    "explain",
     "export",
     "import_files",
     "init",

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks.close_the_loop import TRAIN
+from benchmarks.retrain_act import TRAIN
 from eva.campaign.run import run_campaign
 from eva.cli.init import init
 from eva.cli.main import app

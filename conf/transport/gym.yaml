@@ -24,6 +24,7 @@ instruction: null       # where each episode's words are, such as info.goal; def
 success: null           # a key of info, or a module:function; default: is_success or success
 success_at: any_step    # or last_step
 stop_at_success: false
+info: []                # keys of info to record at each step, each one number
 starts: seeded          # fixed: there is one start; random: no seed repeats one
 copyable: true          # workers may each make one
 timeouts: {step_s: 60, reset_s: 900}

@@ -9,10 +9,12 @@ from dashboards.library import Library, outline
 from dashboards.links import link, one_page
 from dashboards.names import abridged
 from dashboards.parts import show
+from eva.diagnosis.explanation import explanation_of
 from eva.publish.report.charts import Colours
 from eva.publish.report.formats import outcome, span, when
-from eva.publish.report.outline import Section
+from eva.publish.report.outline import Section, explained
 from eva.publish.report.tables import TextTable
+from eva.publish.report.weak_spots import HOW
 from eva.results.results import Results
 from eva.results.tables import Rows
 
@@ -107,5 +109,13 @@ draw_trials(results, colours)
 for section in sections[1:]:
     show("heading", text=section.title)
     draw(section, colours)
+for section in explained(results, colours):
+    show("heading", text=section.title)
+    if section.title == HOW:  # each row opens its example, at its moment
+        examples = [group.typical for group in explanation_of(results).how]
+        links = [link("trial", campaign=results.campaign.id, trial=n, t=s) for n, s in examples]
+        parts.show_table(section.tables[0], colours, links)
+    else:
+        draw(section, colours)
 for table in details:
     parts.titled_table(table, colours)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+    from eva.diagnosis.explanation import Explanation
+
 
 def load(campaign: str | None = None, store: Folder = None) -> Results:
     """What a stored campaign has found, by its id or name. By default, the newest.
@@ -90,6 +92,38 @@ def advise(
 
     source, keys = locate(campaign, store)
     return advice.advise(source, next(iter(keys), None), candidate, unblind=unblind)
+
+
+def explain(
+    campaign: Which | None = None,
+    *,
+    protocol: Folder = None,
+    candidate: str | None = None,
+    unblind: bool = False,
+    store: Folder = None,
+) -> "Explanation":
+    """Where each candidate fails, how, and on what it depends.
+
+    `protocol` names a new file, for collecting demonstrations where `candidate` is weak.
+    """
+    from eva.design.protocol_file import dump_protocol
+    from eva.diagnosis.collection import collection_protocol
+    from eva.diagnosis.explanation import explanation_of
+
+    if candidate is not None and not protocol:
+        raise InputError("--candidate says whom --protocol is for. Pass that too, or neither.")
+    if protocol and Path(protocol).exists():
+        raise InputError(f"{protocol} exists. Give --protocol a new file's name.")
+    results = Results(find(campaign, store))
+    if results.kind.demonstrated:
+        raise InputError(f"{results.campaign.name} holds demonstrations. Name a campaign.")
+    if unblind:
+        results = results.unblind("eva explain")
+    found = explanation_of(results)
+    if protocol:
+        text = dump_protocol(collection_protocol(results, candidate))
+        _write(Path(protocol), text.encode(), "--protocol", parents=True)
+    return found
 
 
 def import_files(

@@ -9,6 +9,7 @@ from eva.cli.advise import advise
 from eva.cli.dashboard import dashboard
 from eva.cli.doctor import doctor
 from eva.cli.env import env
+from eva.cli.explain import explain
 from eva.cli.export import export
 from eva.cli.gate import gate
 from eva.cli.imports import import_files
@@ -38,6 +39,7 @@ for function in (
     env,
     report,
     gate,
+    explain,
     advise,
     dashboard,
     score,

@@ -10,7 +10,7 @@ from eva.core.replies import Replies
 from eva.node.digests import digest_path
 
 FILES = "files"  # the key of the digests of what a policy's settings name
-_NOT_WEIGHTS = ("_target_", "label", "python", "address", "actions", "state", "device")
+_NOT_WEIGHTS = ("_target_", "label", "python", "address", "actions", "state", "device", "perturb")
 # What a server says of this start, and not of its weights.
 _PER_START = re.compile(
     r"(^|_)(p?pid|port|host|hostname|uptime|timestamp|now|started|uuid|nonce|session|instance|boot)"

@@ -71,6 +71,14 @@ class Simulator(Transport, Protocol):
     def progress(self) -> Progress: ...
 
 
+@runtime_checkable
+class NamesTrueState(Protocol):
+    """A simulator may say what each value of `Observation.environment` is."""
+
+    def true_state_names(self) -> tuple[str, ...]:
+        """In the scene that is staged."""
+
+
 class EnvironmentTransport(Simulator, Protocol):
     """The transport of a rig that declares the `Terms` of an environment."""
 

@@ -1,5 +1,6 @@
 """The rows of a trial's four tables. Times are seconds since the trial began."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from eva.core.values import Floats
@@ -21,6 +22,8 @@ class FrameRow(NamedTuple):
     intervention: bool
     instruction: str
     driven_by: DrivenBy | None = None  # older recordings lack it
+    reward: float | None = None  # an environment's, for the steps from this frame to the next
+    info: Mapping[str, float] | None = None  # the keys in `transport.info`, after those steps
 
 
 class ChunkRow(NamedTuple):

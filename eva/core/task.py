@@ -26,6 +26,18 @@ class Milestone(Named):
     criterion: str = ""
 
 
+class Bounds(Settings):
+    """Of one value of a start. An end that is left out is open."""
+
+    above: float | None = None
+    below: float | None = None
+
+    def hold(self, value: float) -> bool:
+        return (self.above is None or value > self.above) and (
+            self.below is None or value < self.below
+        )
+
+
 class Task(Settings):
     """A condition, with everything filled in."""
 
@@ -36,3 +48,4 @@ class Task(Settings):
     time_limit_s: float
     start_pose: dict[str, tuple[float, ...]]
     scene: dict[str, Any]
+    within: dict[str, Bounds] = {}

@@ -4,7 +4,7 @@ Unless a field says otherwise it is in eva's units: radians, metres, seconds on 
 RGB pictures, and grippers from 0 (closed) to 1 (open).
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -29,6 +29,9 @@ Ending = Literal[
 ]
 FAILURES: frozenset[Ending] = frozenset({"stopped", "unsafe_action", "policy_error", "motor_fault"})
 VOIDS: frozenset[Ending] = frozenset({"rig_fault", "policy_lost", "interrupted"})
+
+# What a trial's streams can show of how it failed. Each is also a failure's tag.
+FailureKind = Literal["empty grasp", "drop", "retry", "contact", "freeze", "dithering", "too slow"]
 
 # A trial's metric where no step time is known: its seconds are those of a video at this rate.
 NOMINAL_RATE = "nominal_hz"
@@ -161,3 +164,6 @@ class EpisodeReport:
     succeeded: bool | None  # if it ended now. None if it has never said
     ended: bool
     truncated: bool  # its own step limit ended it
+    rewards: Sequence[float] | None = None  # of each step so far
+    info: Mapping[str, float] = field(default_factory=dict)  # the keys that are kept, as of now
+    failure: str | None = None  # the last reason that it gave

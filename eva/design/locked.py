@@ -73,6 +73,12 @@ class Candidate(Settings):
     def command_hz(self) -> float:
         return self.control.rate_hz or float(self.policy["rate_hz"])
 
+    @property
+    def perturbation(self) -> str | None:
+        """What is changed in all that its policy is sent, if anything is."""
+        text = self.policy.get("perturb")
+        return None if text in (None, "none") else str(text)
+
 
 class Design(Settings):
     """Everything that a result depends on, and nothing else."""

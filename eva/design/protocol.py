@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, ValidationError, field_validator, model_validator
 
 from eva.core.limits import MAX_BLOCKS, MAX_CANDIDATES, MAX_TRIAL_S
 from eva.core.settings import Settings
-from eva.core.task import Milestone, Named, Task, Text
+from eva.core.task import Bounds, Milestone, Named, Task, Text
 from eva.core.text import as_number
 from eva.stats.comparison import Endpoint, Goal
 
@@ -30,6 +30,7 @@ class Condition(Named):
     start_pose: dict[str, tuple[float, ...]] | None = None  # by group, in the robot's units
     picture: str | None = None  # a reference picture, relative to the protocol's file
     scene: dict[str, Any] = {}
+    within: dict[str, Bounds] = {}  # a simulator draws its start again until these hold
 
 
 class Level(Named):
@@ -46,6 +47,20 @@ class Level(Named):
     def scene_of(self, factor: str) -> dict[str, Any]:
         value = {"true": True, "false": False}.get(self.name.lower(), as_number(self.name))
         return {factor: value} if self.scene is None else self.scene
+
+
+class FactorRange(Settings):
+    """Evenly spaced levels, from one end to the other."""
+
+    low: float = Field(alias="from")
+    to: float
+    steps: int = Field(5, ge=2, le=1000)
+
+    def levels(self) -> list[str]:
+        step = (self.to - self.low) / (self.steps - 1)
+        digits = 3 - math.floor(math.log10(step))  # so that 0.1 + 0.2 is named 0.3
+        inner = (round(self.low + place * step, digits) for place in range(1, self.steps - 1))
+        return [f"{value + 0.0:.15g}" for value in (self.low, *inner, self.to)]
 
 
 class Protocol(Settings):
@@ -76,6 +91,13 @@ class Protocol(Settings):
         min_length=1,
     )
 
+    @field_validator("factors", mode="before")
+    @classmethod
+    def _ranges_as_levels(cls, factors: Any) -> Any:
+        if not isinstance(factors, dict):
+            return factors
+        return {k: _levels(k, v) if isinstance(v, dict) else v for k, v in factors.items()}
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         _refuse_repeats("conditions", (condition.name for condition in self.conditions))
@@ -104,6 +126,7 @@ class Protocol(Settings):
                 time_limit_s=condition.time_limit_s or self.time_limit_s,
                 start_pose=self.start_pose | (condition.start_pose or {}),
                 scene=self.scene | condition.scene,
+                within=condition.within,
             )
             for condition, _ in self.crossed()
         }
@@ -125,6 +148,19 @@ class Protocol(Settings):
         if any(condition.picture for condition in self.conditions):
             raise ValueError("factors change the scene, so one picture cannot show it. Remove it.")
         _refuse_repeats("conditions", (condition.name for condition, _ in self.crossed()))
+
+
+def _levels(factor: str, given: dict[str, Any]) -> list[str]:
+    try:
+        span = FactorRange.model_validate(given)
+    except ValidationError:
+        span = None
+    if not (span and 0 < span.to - span.low < math.inf):
+        raise ValueError(
+            f"{factor} needs a list of levels, or a rising range such as "
+            "{from: 0.2, to: 0.6, steps: 5}."
+        )
+    return span.levels()
 
 
 def _with_levels(base: Condition, levels: dict[str, Level]) -> Condition:

@@ -107,6 +107,9 @@ def _job(
     candidates, unlabelled = make_candidates(hydra, entries, rig, baseline)
     settings = parse(Options, {k: v for k, v in values.items() if k in Options.model_fields}, "")
     candidates = {n: with_measured_latencies(c, settings.store) for n, c in candidates.items()}
+    clean = [name for name, candidate in candidates.items() if not candidate.perturbation]
+    if not baseline and len(clean) == 1 < len(candidates):
+        values["baseline"] = clean[0]
     design = Design(
         protocol=_protocol(file, values, list(candidates), rig), rig=rig, candidates=candidates
     )

@@ -140,9 +140,8 @@ def _follow(rollout: Rollout, recording: RecordedRig, name: str) -> Trace:
     )
     client.reset(rollout.design.protocol.seed or 0)
     chunks = _Chunks()
-    pilot = Autopilot(
-        client, rollout.candidates.strategies[name], guard, chunks, recording.instructions[0]
-    )
+    strategy, change = rollout.candidates.strategies[name], rollout.candidates.perturbations[name]
+    pilot = Autopilot(client, strategy, guard, chunks, recording.instructions[0], change)
     moved: list[int] = []
     states: dict[float, Floats] = {}  # by the time of each tick
     frames: list[int] = []

@@ -176,7 +176,8 @@ class Debugger:
         def pilot(plan: PlannedTrial, recorder: Recorder) -> Pilot:
             client.reset(plan.seed)
             rows = NeverStarved(recorder)
-            return Autopilot(client, stepper, rollout.guard, rows, plan.task.instruction)
+            change = rollout.candidates.perturbations[plan.candidate]
+            return Autopilot(client, stepper, rollout.guard, rows, plan.task.instruction, change)
 
         before, self._monitor.preview = self._monitor.preview, stepper.pose
         self._record(run, pilot)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from eva.core.values import FAILURES
+from eva.diagnosis.readings import offered_tags
 from eva.operator.consoles.view import END, NEXT, UNDO, Action, View
 from eva.operator.dialog import QUIT, SURPRISE_S, Dialog, menu
 from eva.operator.supervised_run import CONSOLE_LOST, ENDINGS, steps
@@ -23,7 +24,7 @@ class Scorecard:
         self._proposed = _judges_proposal(campaign, trial) if trial.reached is None else None
         unconfirmed = self._proposed or len(trial.marks_s)
         self._reached = unconfirmed if trial.reached is None else trial.reached
-        self._tag = trial.tag
+        self._tag, self._tags = trial.tag, offered_tags(campaign, trial)
 
     def settle(self, *, may_home: bool = False) -> bool:
         """Return whether the operator, in confirming, also agreed to homing."""
@@ -38,7 +39,7 @@ class Scorecard:
         trial, amending = self._trial, self._trial.status == "scored"
         actions = self._pedals(homes=may_home and not self._dialog.surprise)
         if self._failed:
-            actions += menu(self._protocol.failure_tags, self._toggle_tag, self._tag)
+            actions += menu(self._tags, self._toggle_tag, self._tag)
         actions.append(note_action(self._dialog, self._campaign, trial))
         if amending:  # the next block may have begun, and then a void could no longer be re-run
             actions.append(Action("Back", ("x",), lambda: False))

@@ -20,6 +20,7 @@ from eva.rollout.environment import check_timing
 from eva.rollout.plan import PlannedTrial
 from eva.runtime.autopilot import Autopilot
 from eva.runtime.guard import Guard
+from eva.runtime.perturbation import Perturbation, read_perturbation
 from eva.runtime.policy_client import PolicyClient, make_policy
 from eva.runtime.probe import Probe
 from eva.runtime.resetting import ResetPolicy
@@ -45,6 +46,7 @@ class LoadedCandidates:
         self.objects = objects
         self.strategies: dict[str, Strategy] = {}
         self.clients: dict[str, PolicyClient] = {}
+        self.perturbations: dict[str, Perturbation] = {}
         self.policies: dict[PolicyClient, Policy] = {}  # a reset's too
         self.reset_policies: list[ResetPolicy] = []
         self._design, self._clock, self._guard = design, clock, guard
@@ -54,7 +56,11 @@ class LoadedCandidates:
         self._expected: Mapping[str, Evidence] = {}
         for name, candidate in () if manual else design.candidates.items():
             self.strategies[name] = build(candidate.strategy, "strategy", Strategy)
-            self.clients[name] = self._client(candidate.policy, objects.get(name))
+            policy = {key: value for key, value in candidate.policy.items() if key != "perturb"}
+            self.clients[name] = client = self._client(policy, objects.get(name))
+            self.perturbations[name] = read_perturbation(
+                candidate.perturbation, design.body.camera_names, client.space.state_columns
+            )
         check_timing(design)
         for name, candidate in design.candidates.items():
             self._check_rates(name)
@@ -79,7 +85,8 @@ class LoadedCandidates:
         if client.reconnected:
             self.check_weights(plan.candidate)
             client.reset(plan.seed)
-        return Autopilot(client, strategy, self._guard, recorder, plan.task.instruction)
+        words, perturbation = plan.task.instruction, self.perturbations[plan.candidate]
+        return Autopilot(client, strategy, self._guard, recorder, words, perturbation)
 
     def evidence(self, probe: Probe | None, known: Mapping[str, Evidence]) -> dict[str, Evidence]:
         """What tells each connected candidate's weights from others."""
@@ -112,6 +119,8 @@ class LoadedCandidates:
     ) -> ResetPolicy:
         """What a reset is given as `Deploy`."""
         try:
+            if policy.get("perturb"):
+                raise InputError("only a candidate takes policy.perturb. Remove it.")
             client, made = self._client(policy, None), build(strategy, "strategy", Strategy)
         except InputError as error:
             raise InputError(f"In reset: {error}") from None

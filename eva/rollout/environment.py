@@ -1,12 +1,18 @@
 """What eva asks of a rig that is an environment, before its trials and after each."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from eva.core.errors import InputError, RigFault
-from eva.core.interfaces import EnvironmentTransport
+from eva.core.interfaces import EnvironmentTransport, Recorder
+from eva.core.rows import FrameRow
 from eva.core.task import Task
-from eva.core.values import FAILURES, NOMINAL_RATE, VOIDS
+from eva.core.text import printable, redact
+from eva.core.values import FAILURES, NOMINAL_RATE, VOIDS, Observation
 from eva.design.locked import Design, Rig
 from eva.store.events import TrialRecord
 
+MOST_REASON = 80  # characters of an environment's own reason for a failure
 BROKE = "broke_environment"  # the flag of a trial whose actions did
 BLAMED = "The same actions did so again, and idling did not, so this is the policy's failure."
 UNREPORTED = "The environment never reported success or failure, so a person must score this trial."
@@ -14,6 +20,33 @@ UNFORESEEN = (
     "The environment reported success, which it had not done for failures, so only rewards are "
     "compared. To compare success, set transport.success to a module:function that reads the key."
 )
+
+
+class StepLabels:
+    """A recorder that holds each frame back until the environment has said what it led to."""
+
+    def __init__(
+        self, recorder: Recorder, environment: EnvironmentTransport, *, filmed: bool
+    ) -> None:
+        self.add = recorder.add
+        self._recorder, self._environment, self._filmed = recorder, environment, filmed
+        self._held: tuple[Sequence[Any], Observation] | None = None
+        self._steps = 0  # whose rewards have been given to frames
+
+    def add_frame(self, row: Sequence[Any], observation: Observation) -> None:
+        self.flush()
+        if self._filmed:
+            observation.keep_images()
+        self._held = row, observation
+
+    def flush(self) -> None:
+        if self._held:
+            (row, observation), self._held = self._held, None
+            episode = self._environment.outcome()
+            if episode.rewards is not None:
+                reward, self._steps = sum(episode.rewards[self._steps :]), len(episode.rewards)
+                row = FrameRow(*row)._replace(reward=reward, info=episode.info or None)
+            self._recorder.add_frame(row, observation)
 
 
 def check_environment(
@@ -88,6 +121,8 @@ def with_outcome(
         metrics=record.metrics | {"total_reward": episode.total_reward},
         ending="timed_out" if episode.truncated else record.ending,
     )
+    if episode.failure and not episode.succeeded:
+        record = record.but(tag=printable(redact(episode.failure))[:MOST_REASON])
     if not task.milestones and episode.succeeded is not None:
         return record.but(error=UNFORESEEN)
     if not (task.milestones and rig.judges_itself) or record.reached is None:

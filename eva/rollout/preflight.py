@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 
@@ -12,7 +12,14 @@ from rich.table import Table
 from rich.text import Text
 
 from eva.core.display import Display
-from eva.core.errors import EvaError, InputError, MissingExtra, TrialError, UnsafeAction
+from eva.core.errors import (
+    EvaError,
+    InputError,
+    MissingExtra,
+    PolicyError,
+    TrialError,
+    UnsafeAction,
+)
 from eva.core.interfaces import Powering, Strategy
 from eva.core.text import redact
 from eva.core.values import STATE
@@ -204,6 +211,8 @@ class Preflight:
         candidates = rollout.candidates
         if observed:
             _warm_up(rollout, client, names[0])
+            if any(rollout.design.candidates[name].perturbation for name in names):
+                _check_needs_no_raw(rollout, client)
         else:
             client.connect()
             text = "connected; without the rig, it cannot be asked for a chunk"
@@ -264,6 +273,21 @@ def _warm_up(rollout: Rollout, client: PolicyClient, who: str, words: str | None
     except TrialError as error:
         kind = InputError if isinstance(error, UnsafeAction) else type(error)
         raise kind(f"{who}: {error}") from None
+
+
+def _check_needs_no_raw(rollout: Rollout, client: PolicyClient) -> None:
+    """Or the lack of it would pass for the perturbation's effect."""
+    observation = rollout.deployment.observe()
+    if observation.raw is None:
+        return
+    task = rollout.worded(next(iter(rollout.design.protocol.tasks().values())))
+    try:
+        client.answer(task.instruction, replace(observation, raw=None), rollout.guard)
+    except PolicyError as error:
+        raise InputError(
+            "policy.perturb withholds raw, which it cannot change, and this policy needs that. "
+            f"Have it read state, images and instruction. {error}"
+        ) from None
 
 
 def _judge(rollout: Rollout) -> Iterator[CheckResult]:

@@ -31,6 +31,11 @@ class Starts:
         self.reset = reset
         declared = getattr(reset, "effect", ResetEffect())
         self.effect = parse(ResetEffect, declared, f"{type(reset).__name__}.effect: ")
+        if not self.effect.draws and any(each.within for each in design.protocol.conditions):
+            raise InputError(
+                "A condition's within needs a simulator and reset=scene. Remove it, and say in "
+                "setup where to start."
+            )
         self._design, self._clients = design, clients
         # One rate for all, or homing would tell a blind operator who is next.
         self._rate_hz = max((c.command_hz for c in design.candidates.values()), default=30)

@@ -7,12 +7,13 @@ from typing import Any
 
 from eva.core.errors import TrialError
 from eva.core.interfaces import (
+    NamesTrueState,
     Recorder,
 )
 from eva.robots.body import recorded_as
 from eva.robots.description import Robot
 from eva.rollout.cameras import CAMERA_CHANGED
-from eva.rollout.environment import with_outcome
+from eva.rollout.environment import StepLabels, with_outcome
 from eva.rollout.log import start_trial
 from eva.rollout.metrics import summarise
 from eva.rollout.plan import PlannedTrial
@@ -70,8 +71,10 @@ def record_trial(
     judging = Judging(rollout.judge, plan.task, attendant)
     real_time = not rollout.clock.virtual
     recorder = TrialRecorder(folder, conventions, design.rig.record.preset, real_time=real_time)
+    filmed, environment = bool(conventions["cameras"]), rollout.environment
+    labels = StepLabels(recorder, environment, filmed=filmed) if environment else None
     try:
-        rows = tap(recorder) if tap else recorder
+        rows = tap(labels or recorder) if tap else labels or recorder
         driver = (pilot or rollout.candidates.autopilot)(plan, rows)
         driver = _with_subgoals(rollout, driver, plan, attendant)
         if plan.task != planned and not isinstance(driver, Subgoals):  # its words may change
@@ -81,7 +84,11 @@ def record_trial(
     except TrialError as error:
         outcome = MotionEnd(error.ending, 0.0, str(error))
     finally:
-        tables = recorder.close()
+        try:
+            if labels:
+                labels.flush()
+        finally:
+            tables = recorder.close()
     record = summarise(outcome, tables, command_hz, design.body, recorder.dropped_frames)
     if recorder.video_error:
         record = record.but(flags=[*record.flags, "video_failed"], video_error=recorder.video_error)
@@ -124,6 +131,8 @@ def _conventions(rollout: Rollout, plan: PlannedTrial) -> Mapping[str, Any]:
         "fps": rollout.design.fps(plan.candidate),
         "command_hz": rollout.design.candidates[plan.candidate].command_hz,
     }
+    if isinstance(rollout.transport, NamesTrueState):
+        conventions["true_state_names"] = rollout.transport.true_state_names()
     if client is None:
         return conventions
     return conventions | {

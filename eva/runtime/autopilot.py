@@ -10,6 +10,7 @@ from eva.core.interfaces import ActionSpace, Recorder, Strategy
 from eva.core.rows import ChunkRow, TickRow
 from eva.core.values import Chunk, Floats, Observation, Request, Target
 from eva.runtime.guard import Guard
+from eva.runtime.perturbation import Perturbation
 from eva.runtime.pilot import Move, Tick
 from eva.runtime.policy_client import CheckedReply, PolicyClient
 
@@ -34,6 +35,7 @@ class Autopilot:
         guard: Guard,
         recorder: Recorder,
         instruction: str,
+        perturbation: Perturbation = Perturbation(),  # noqa: B008
     ) -> None:
         self.rate_hz = client.settings.rate_hz
         self.instruction = instruction
@@ -41,6 +43,7 @@ class Autopilot:
         self._strategy = strategy
         self._guard = guard
         self._recorder = recorder
+        self._perturb = perturbation.begin()
         # An observation for each of the strategy's last ticks, so that holding adds none.
         self._past: deque[Observation] = deque(maxlen=1 - min(client.info.history, default=0))
         self._chunks = 0
@@ -104,7 +107,7 @@ class Autopilot:
             prefix.delay_ticks if prefix else 0,
             anchor,
         )
-        client.ask(request, observation.joints, tick.command, self._guard)
+        client.ask(self._perturb(request), observation.joints, tick.command, self._guard)
         self._asked = _Asked(tick, age, anchor, prefix.delay_ticks if prefix else None)
 
     def _receive(self, tick: Tick) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, Concatenate
+from typing import Any, Concatenate, get_args
 
 from eva.core.draws import draw
 from eva.core.errors import InputError
 from eva.core.settings import choices
-from eva.core.values import VOIDS
+from eva.core.values import VOIDS, FailureKind
 from eva.design.locked import Design
 from eva.results.analysis import Analysis
 from eva.results.audits import chance_of_audit
@@ -92,7 +92,7 @@ def score_trial(
     if marks_s and not _are_times(marks_s, reached, trial.duration_s):
         raise InputError(f"--at needs {reached} rising times, from 0 to {trial.duration_s:g} s.")
     tags = list(Design.of(campaign).protocol.failure_tags)
-    if tag and tag not in tags:
+    if tag and tag not in (*tags, *get_args(FailureKind), trial.tag):
         raise InputError(f"{tag!r} is not among the protocol's failure_tags. {choices(tag, tags)}")
     if marks_s and (later := trial.marks_s[reached:]) and later[0] >= marks_s[-1]:
         marks_s = [*marks_s, *later]

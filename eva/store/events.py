@@ -105,6 +105,7 @@ class TrialRecord(BaseModel):
     reached: int | None = None
     proposed_s: list[float] | None = None
     assisted_s: float | None = None
+    tag: str | None = None  # an environment's own reason for a failure
     metrics: dict[str, int | float | None] = {}
     flags: list[str] = []
 

@@ -23,6 +23,7 @@ _TYPES = {
     **dict.fromkeys(("intervention", "guided", "starved", "seam"), _BOOL),
     **dict.fromkeys(("state", "action", "environment_state", "target", "command"), _VECTOR),
     **dict.fromkeys(("instruction", "driven_by"), _TEXT),
+    "info": pa.map_(_TEXT, _REAL),
     "rows": pa.list_(_VECTOR),
     "chunks": pa.list_(_INT),
     "clipped": pa.list_(_TEXT),
@@ -86,15 +87,15 @@ def write_table(folder: Path, name: str, table: pa.Table) -> None:
         pq.write_table(table, file, compression="zstd", use_dictionary=False)
 
 
-def read_table(folder: Path, name: str) -> pa.Table:
+def read_table(folder: Path, name: str, columns: list[str] | None = None) -> pa.Table:
     """One of `frames`, `chunks`, `ticks` and `commands`, from a trial's folder."""
-    return read_parquet(folder / f"{name}.parquet")
+    return read_parquet(folder / f"{name}.parquet", columns)
 
 
-def read_parquet(path: Path) -> pa.Table:
+def read_parquet(path: Path, columns: list[str] | None = None) -> pa.Table:
     try:
         with path.open("rb") as file:
-            return pq.ParquetFile(file).read(use_threads=False)
+            return pq.ParquetFile(file).read(columns, use_threads=False)
     except (OSError, pa.ArrowInvalid) as error:
         raise StoreError(f"Cannot read {path}: {error}") from error
 

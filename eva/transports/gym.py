@@ -51,6 +51,9 @@ class _Running:
     passed: int = 0  # of the scene's milestones
     succeeded: bool | None = None  # None until the environment has said
     reward: float = 0.0
+    rewards: list[float] = field(default_factory=list)
+    info: Mapping[str, float] = field(default_factory=dict)
+    failure: str | None = None
     terminated: bool = False
     truncated: bool = False
 
@@ -90,9 +93,11 @@ class Gym:
         starts: Starts = "seeded",
         copyable: bool = True,
         timeouts: EnvironmentTimeouts = EnvironmentTimeouts(),  # noqa: B008
+        info: tuple[str, ...] = (),
     ) -> None:
         self._clock, self._body = clock, body
-        self._link = _link(id, factory, kwargs, success, max_steps, python, installed, timeouts)
+        recipe = id, factory, kwargs, success, max_steps
+        self._link = _link(*recipe, python, installed, timeouts, info)
         self._paths = state, images, environment_state
         self._last_step_counts, self._stop_at_success = success_at == "last_step", stop_at_success
         self._starts: Starts = starts
@@ -212,7 +217,14 @@ class Gym:
     def outcome(self) -> EpisodeReport:
         episode = self._running()
         cut_short = episode.truncated and not episode.terminated
-        return EpisodeReport(episode.reward, episode.succeeded, episode.ended, cut_short)
+        told = episode.rewards, episode.info, episode.failure
+        return EpisodeReport(episode.reward, episode.succeeded, episode.ended, cut_short, *told)
+
+    def true_state_names(self) -> tuple[str, ...]:
+        if not (self._layout and (path := self._layout.environment_state) is not None):
+            return ()
+        width = len(_numbers(self._running().observation, [path]))
+        return tuple(f"{path or 'true_state'}.{index}" for index in range(width))
 
     def observe(self) -> Observation:
         if self._layout is None:
@@ -300,6 +312,8 @@ class Gym:
         episode.texts = {**episode.texts, **step.texts}
         episode.observation, episode.pictures = step.observation, self._pictures(step.observation)
         episode.reward += step.reward
+        episode.rewards.append(step.reward)
+        episode.info, episode.failure = step.info, step.failure or episode.failure
         episode.terminated, episode.truncated = step.terminated, step.truncated
         if step.success is not None and (self._last_step_counts or not episode.succeeded):
             episode.succeeded = step.success
@@ -353,12 +367,13 @@ def _link(
     python: str | None,
     installed: Installable | None,
     timeouts: EnvironmentTimeouts,
+    info: Sequence[str] = (),
 ) -> Link:
     if bool(name) == bool(factory):
         raise InputError("transport=gym needs either transport.id or transport.factory.")
     if installed and not python:
         python = str(installed_python(installed))
-    return Link((name, factory, kwargs or {}, success, max_steps), python, timeouts)
+    return Link((name, factory, kwargs or {}, success, max_steps, info), python, timeouts)
 
 
 def _describe(settings: Mapping[str, Any]) -> EnvironmentDescription:

@@ -65,6 +65,8 @@ class StepResult(NamedTuple):
     success: bool | None
     milestones: Sequence[bool | None]
     texts: Mapping[str, str]  # of the observation
+    info: Mapping[str, float]  # the keys that are kept
+    failure: str | None  # the text in `info["failure"]`
 
 
 class Link:

@@ -81,6 +81,10 @@ class SimTransport:
     def progress(self) -> Progress:
         return referee.progress if (referee := self.world.referee) else Progress(0, over=False)
 
+    def true_state_names(self) -> tuple[str, ...]:
+        referee = self.world.referee
+        return ("task.0", "task.1", *referee.task.columns) if referee else ()
+
     def observe(self) -> Observation:
         world, now, cameras = self.world, self._catch_up(), self._robot.camera_names
         exposure = self._seed, round(1000 * (now - self._staged_at))

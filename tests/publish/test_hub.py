@@ -13,10 +13,12 @@ import pytest
 from eva.core.errors import InputError
 from eva.design.exported_starts import exported_conditions
 from eva.design.locked import Design
+from eva.publish.dataset import episode
 from eva.publish.dataset import merge as merging
 from eva.publish.dataset.cuts import Recipe
 from eva.publish.dataset.episode import read_trial
 from eva.publish.dataset.formats import EPISODES
+from eva.publish.dataset.layout import Layout
 from eva.publish.dataset.merge import Published, merge
 from eva.publish.dataset.selection import Choices, Filter
 from eva.publish.destinations import hub_settings, last_push
@@ -310,6 +312,17 @@ def test_a_repository_from_before_episodes_had_a_source_goes_on(shelf, tmp_path)
     )
     record_more(campaign, FAILURE)
     assert shelf.merge(campaign) == "1 added"
+
+
+def test_a_repository_from_before_is_success_goes_on_without_it(shelf, tmp_path, monkeypatch):
+    campaign = recorded(tmp_path / "a", SUCCESS)
+    with monkeypatch.context() as older:
+        older.setattr(episode, "Layout", lambda **given: Layout(**given | {"marked": False}))
+        shelf.merge(campaign)
+    record_more(campaign, FAILURE)
+    campaign.log(events.Scored(trial=1, reached=1))
+    assert shelf.merge(campaign) == "1 added, 1 relabelled"
+    assert "is_success" not in pq.read_table(shelf.root / "data").column_names
 
 
 def test_copies_of_a_campaign_undo_nothing_of_each_other(shelf, tmp_path):

@@ -129,6 +129,21 @@ def test_like_encodes_to_the_datasets_size_and_codec(run, out, tmp_path, feature
             assert video.streams.video[0].codec.canonical_name == codec
 
 
+def test_with_marks_failures_and_labels_the_datasets_own_episodes(run, out, tmp_path):
+    other = theirs(tmp_path / "theirs")
+    assert "3 episodes of theirs had no outcome" in " ".join(run("--with", other).split())
+    again = tmp_path / "again"
+    run("--with", out, out=again)
+    for root in (out, again):
+        first, *_ = files = frames(root)
+        assert [{*file["is_success"]} for file in files] == [{True}] * 4 + [{False}]
+        assert first["next.reward"] == [0] * (LENGTHS[0] - 1) + [1]
+        assert not any(first["intervention"])
+    assert "1 of these episodes did not" in " ".join(
+        run("--like", other, out=tmp_path / "l").split()
+    )
+
+
 @pytest.mark.parametrize("codec", videos.ENCODERS)
 def test_every_codec_writes_an_episode_of_two_frames(tmp_path, codec):
     datasets.write(tmp_path)
@@ -155,7 +170,7 @@ def test_with_holds_both_sets_pictures_and_true_statistics(run, out, tmp_path, v
     before = digest(other)
     said = run("--with", other, "--format", written)
     assert "Dropped from theirs: observation.effort." in said
-    assert "Dropped from the trials: observation.environment_state, next.reward" in said
+    assert "Dropped from the trials: observation.environment_state, next.done" in said
     assert digest(other) == before
     shown = [pictures(out, number) for number in range(5)]
     for number, length in enumerate(LENGTHS):

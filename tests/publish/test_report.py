@@ -62,7 +62,7 @@ def test_the_command_prints_json_alone_and_writes_the_page(tmp_path):
     assert not re.search(r"<script|\bsrc=|url\((?!#)|href=\"(?!data:)", html)
 
 
-def test_the_page_plays_the_end_of_a_usual_failure(tmp_path, browser):
+def test_the_page_plays_a_typical_failure(tmp_path, browser):
     campaign = recorded(tmp_path)
     # Whichever candidate runs first in a block, each has one rare failure and two usual ones.
     outcomes = [FAILURE] * 4 + [FAILURE | {"reached": 0}] * 2
@@ -72,7 +72,7 @@ def test_the_page_plays_the_end_of_a_usual_failure(tmp_path, browser):
     tab.set_content(page(Results(campaign)))
     (caption,) = tab.locator("video + figcaption").all_inner_texts()
     assert caption.split("\n")[0] == campaign.ledger.trials[4].candidate
-    assert "trial 4, 1 of 3 milestones" in caption
+    assert "no sign: trial 4, at 1.0 s" in caption
     tab.wait_for_function("document.querySelector('video').readyState > 1")
     assert tab.eval_on_selector("video", "v => [v.duration, v.videoWidth]") == [5, 320]
 

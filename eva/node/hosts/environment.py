@@ -20,6 +20,7 @@ from .environment_values import (
     Unreadable,
     first_tensor,
     look_up,
+    number_in,
     plain,
     results_of,
     reward_of,
@@ -48,7 +49,9 @@ class EnvironmentHost:
         kwargs: Mapping[str, Any],
         success: str | None,
         max_steps: int | None,
+        kept: Sequence[str] = (),
     ) -> None:
+        self._kept = kept  # the keys of `info` that are recorded
         self._max_steps, self._steps = max_steps, 0
         self._name, self._factory, self._kwargs, self._success = name, factory, kwargs, success
         self._env: Any = None
@@ -112,7 +115,10 @@ class EnvironmentHost:
         sources = [self._success_source(info), *self._milestones] if scored else [None]
         success, *milestones = (_read(source, observation, info) for source in sources)
         texts = texts_of(observation, "observation")
-        return [plain(observation), reward, terminated, truncated, success, milestones, texts]
+        kept = {key: number_in(info, key) for key in self._kept}
+        failure = texts_of(info.get("failure"), "").get("")
+        ends = terminated, truncated
+        return [plain(observation), reward, *ends, success, milestones, texts, kept, failure]
 
     def limits(self) -> list[Any]:
         """The least and the greatest of each number that `step` can pass on, and if it is whole."""

@@ -78,6 +78,16 @@ def reward_of(given: Any) -> float:
     raise Unreadable(f"gave {value!r:.80} as its reward, which must be one number. {remedy}")
 
 
+def number_in(info: Mapping[str, Any], key: str) -> float:
+    value = single(look_up(info, key))
+    if isinstance(value, (int, float)) and np.isfinite(value):
+        return float(value)
+    raise Unreadable(
+        f"gave {value!r:.80} as info[{key!r}], and each key in transport.info must be one finite "
+        f"number at every step. Its info has [{', '.join(map(str, info)):.300}]."
+    )
+
+
 def results_of(method: str, given: Any, names: str) -> Any:
     """The older interface gives other values, which would unpack into the wrong names."""
     whole = isinstance(given, (tuple, list)) and len(given) == len(names.split())

@@ -22,6 +22,7 @@ from eva.core.text import printable
 from eva.core.values import FAILURES
 from eva.core.web import LONGEST_MESSAGE, PAGE_OPTIONS, SecretLink, listen, web_server
 from eva.design.locked import Design
+from eva.diagnosis.readings import offered_tags
 from eva.operator.supervised_run import ENDINGS
 from eva.results.results import Results
 from eva.scoring.rater import Rater
@@ -162,7 +163,7 @@ class RatingPages:
             "cameras": [video.stem for video in self._videos(trial)],
             "notice": f"{ENDINGS[trial.ending]}, so this is a failure." if failed else "",
             "second": second,
-            "tags": () if second else protocol.failure_tags,
+            "tags": () if second else offered_tags(self._campaign, trial),
             "causes": () if second else protocol.void_causes,
             "note": "" if second else trial.note or "",
             "given": _given(trial, rater) if trial.number in rater.rated else None,

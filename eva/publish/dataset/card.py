@@ -35,7 +35,8 @@ Failures are included unless the export left them out. Each trial's episode has 
 `score`, `candidate`, `condition`, `campaign` and `trial`.
 """
 _LABELS = """
-Frames have `next.reward`, `next.success`, `next.done`, `intervention` and `eva.progress`. Where
+Frames have `is_success`, `next.reward`, `next.success`, `next.done`, `intervention` and
+`eva.progress`. Where
 `eva.scored` is false, nobody has judged the trial yet, and a reward of 0 does not mean failure.
 """
 _TRAINING = """

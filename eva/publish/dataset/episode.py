@@ -16,7 +16,7 @@ from eva.design.locked import Design
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE
 from eva.publish.dataset import stats
 from eva.publish.dataset.cuts import Frames, Recipe, stretches
-from eva.publish.dataset.layout import Layout, video_key
+from eva.publish.dataset.layout import INFO, IS_SUCCESS, REWARD, Layout, video_key
 from eva.publish.dataset.videos import VideoSpan
 from eva.publish.report.text import shareable
 from eva.store.campaign import PRUNED, Campaign
@@ -121,6 +121,7 @@ def outcome_labels(trial: Trial, kept: Frames, length: int, fps: float) -> dict[
         "next.reward": success.astype(np.float32),
         "next.success": success,
         "next.done": done,
+        IS_SUCCESS: np.full(len(kept), bool(trial.success)),
         "eva.progress": _progress(trial, np.arange(length) / fps)[kept].astype(np.float32),
         "eva.scored": np.full(len(kept), trial.status == "scored"),
     }
@@ -158,10 +159,14 @@ def _read_recording(
     described = read_json(folder / "videos.json") if names else {}
     for name in names:
         _check_video(folder / f"{name}.mp4", len(frames))
+    told, keys = _told_by_environment(frames)
     layout = Layout(
         **{key: conventions[key] for key in _CONVENTIONS if conventions.get(key) is not None},
         cameras={name: (described[name]["height"], described[name]["width"]) for name in names},
         environment=columns[ENVIRONMENT].shape[1] if ENVIRONMENT in columns else 0,
+        marked=True,
+        rewarded=REWARD in told,
+        info=keys,
     )
     if any(columns[key].shape != (len(frames), width) for key, width in layout.vectors.items()):
         raise StoreError("Its frames do not have the columns that trial.json names.")
@@ -171,7 +176,18 @@ def _read_recording(
     }
     columns["intervention"] = frames["intervention"].to_numpy()
     columns["eva.captured_s"] = frames["captured_s"].to_numpy()
-    return layout, columns, pictures
+    return layout, columns | told, pictures
+
+
+def _told_by_environment(frames: pa.Table) -> tuple[dict[str, NDArray[Any]], tuple[str, ...]]:
+    """Each frame's reward and info, where it has them, and the keys of that info."""
+    if "reward" not in frames.column_names or frames["reward"].null_count:
+        return {}, ()
+    rewards = {REWARD: frames["reward"].to_numpy()}
+    if frames["info"].null_count:
+        return rewards, ()
+    rows = [dict(row) for row in frames["info"].to_pylist()]
+    return rewards | {INFO: np.array([[*row.values()] for row in rows])}, tuple(rows[0])
 
 
 def _check_video(path: Path, frames: int) -> None:

@@ -1,6 +1,6 @@
 """Trials in the form of another dataset, and that dataset's own episodes beside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -20,13 +20,16 @@ from eva.episodes.source import Source
 from eva.publish.dataset import stats
 from eva.publish.dataset.episode import FACTS, TrialEpisode, count_frames
 from eva.publish.dataset.formats import MODALITY, ORIGIN
-from eva.publish.dataset.layout import modality
+from eva.publish.dataset.layout import IS_SUCCESS, modality
 from eva.publish.dataset.matching import INSTRUCTION, Matching, TargetDataset
 from eva.publish.dataset.spec import POSITIONS, Spec, scalar_features
 from eva.publish.dataset.units import check_units
 from eva.publish.dataset.videos import ENCODERS, VideoSpan, encoding_of, histogram
+from eva.results.wording import counted
 
 SAMPLE_PICTURES = 8  # of an episode for which the dataset lists no statistics
+# `--with` keeps these whether or not the other dataset has them, so that failures stay marked.
+KEPT = (IS_SUCCESS, "next.success", "next.reward", "intervention")
 
 
 def open_target(target: TargetDataset, out: Path) -> Catalog:
@@ -70,6 +73,10 @@ class Joining:
             for key in catalog.features
             if key in matching.features
         }
+        taken = {*matching.features.values(), *self._keys.values()}
+        self._added = [key for key in KEPT if target.included and key not in taken]
+        self._unmarked = 0  # episodes that are no successes, and whose frames cannot say so
+        self._assumed = 0  # the dataset's own that were taken for demonstrations
         self.name = catalog.source.public_name
         self.spec = self._spec()
         self._count_frames = lru_cache(32)(count_frames)  # a file's episodes follow each other
@@ -78,11 +85,22 @@ class Joining:
     def notes(self) -> list[str]:
         """Whatever did not stay as it was, in the episodes converted so far."""
         catalog, layout, notes = self._catalog, self._layout, []
-        sides = {self.name: self._matching.only_theirs, "the trials": self._matching.only_ours}
+        dropped = [key for key in self._matching.only_ours if key not in self._added]
+        sides = {self.name: self._matching.only_theirs, "the trials": dropped}
         notes += [
             f"Dropped from {side}: {', '.join(lost)}." for side, lost in sides.items() if lost
         ]
         notes += [f"{key} is now {new}." for key, new in self._keys.items() if key != new]
+        if self._assumed:
+            notes.append(
+                f"{counted(self._assumed, 'episode')} of {self.name} had no outcome, and got that "
+                "of a successful demonstration."
+            )
+        if self._unmarked:
+            notes.append(
+                f"{self.name} has no column that marks a failure, and {self._unmarked} of these "
+                "episodes did not succeed. --with marks them, and --successes leaves them out."
+            )
         for fps in sorted(self._other_rates):
             notes.append(f"Trials are resampled from {fps:g} to {catalog.fps:g} fps.")
         for key in self.spec.cameras:
@@ -103,7 +121,10 @@ class Joining:
                 )
             self._other_rates.add(fps)
             episode = _resampled(episode, self.spec.fps)
-        columns, annotations, videos, pictures = {}, {}, {}, {}
+        columns = {key: episode.columns[key] for key in self._added}
+        annotations, videos, pictures = {}, {}, {}
+        if not {*KEPT[:3]} & {*self._added, *self._matching.features.values()}:
+            self._unmarked += not episode.facts["success"]
         for key, new in self._keys.items():
             own = self._matching.features[key]
             if own == INSTRUCTION:
@@ -162,9 +183,26 @@ class Joining:
                     columns[new] = columns[new][:, [pair.theirs for pair in pairs]]
         pictures = {key: self._picture_stats(record, table, key) for key in self.spec.cameras}
         facts, tasks = provenance(catalog, record), catalog.instructions(record, table)
+        if self._added:
+            columns |= self._labels(facts, columns, len(table))
         return TrialEpisode(
             self._layout, facts, columns, tasks, videos, pictures, annotations, stills
         )
+
+    def _labels(
+        self, facts: Mapping[str, Any], columns: Mapping[str, NDArray[Any]], length: int
+    ) -> dict[str, NDArray[Any]]:
+        """For one of the dataset's episodes. With no outcome, it is a demonstration."""
+        own = {self._matching.features[key]: new for key, new in self._keys.items()}
+        if told := [own[key] for key in (IS_SUCCESS, "next.success") if key in own]:
+            success = bool(columns[told[0]].any())
+        elif facts.get("campaign"):
+            success = bool(facts.get("success"))
+        else:
+            success, self._assumed = True, self._assumed + 1
+        at_the_end = (np.arange(length) == length - 1) & success
+        values = np.full(length, success), at_the_end, at_the_end, np.zeros(length, np.bool_)
+        return {key: each for key, each in zip(KEPT, values, strict=True) if key in self._added}
 
     def _clip(self, record: Record, key: str, length: int) -> VideoSpan:
         """v3.0 joins episodes in one file, which only v3.0 can take over."""
@@ -225,6 +263,7 @@ class Joining:
                 )
         unchanged = all(features[key] is catalog.features[key] for key in features)
         features = {self._keys.get(key, key): feature for key, feature in features.items()}
+        features |= {key: self._recorded[key] for key in self._added}
         if self._target.included:
             features |= {k: f for k, f in scalar_features(POSITIONS).items() if k not in features}
         theirs = self._their_modality(features) if unchanged else None

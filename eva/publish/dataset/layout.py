@@ -22,6 +22,8 @@ LABELS = {
     "eva.scored": "bool",
     "eva.captured_s": "float32",
 }
+# Not every dataset has these: an older one lacks the first, and only environments give the others.
+IS_SUCCESS, REWARD, INFO = "is_success", "eva.reward", "eva.info"
 LEAST_SPREAD = 0.01  # radians, or of a gripper's travel
 
 
@@ -41,16 +43,27 @@ class Layout(Settings):
     fps: int | float
     cameras: dict[str, tuple[int, int]]  # height and width
     environment: int  # the length of the simulator's true state; 0 without one
+    marked: bool = False  # it has IS_SUCCESS
+    rewarded: bool = False
+    info: tuple[str, ...] = ()  # the keys in INFO
 
     def difference(self, other: "Layout") -> str | None:
-        """The first thing that keeps the two from sharing a dataset."""
+        """The first thing that keeps the other out of a dataset of this layout."""
         if self == other:
             return None
         theirs = other._traits()
         for trait, mine in self._traits().items():
             if mine != theirs[trait]:
                 return f"{trait} ({mine} against {theirs[trait]})"
-        return None
+        labels = other.further_labels
+        return next((k for k, kind in self.further_labels.items() if labels.get(k) != kind), None)
+
+    @property
+    def further_labels(self) -> dict[str, Any]:
+        features = scalar_features({IS_SUCCESS: "bool", REWARD: "float32"})
+        features[INFO] = {"dtype": "float32", "shape": [len(self.info)], "names": [*self.info]}
+        present = {IS_SUCCESS: self.marked, REWARD: self.rewarded, INFO: bool(self.info)}
+        return {key: feature for key, feature in features.items() if present[key]}
 
     def _traits(self) -> dict[str, Any]:
         cameras = sorted(self.cameras.items())
@@ -132,7 +145,7 @@ class Layout(Settings):
                     "is_depth_map": False,
                 },
             }
-        return features | scalar_features(LABELS | POSITIONS)
+        return features | scalar_features(LABELS) | self.further_labels | scalar_features(POSITIONS)
 
 
 def modality(

@@ -110,9 +110,9 @@ def merge(
         if published:
             merger.carry(published, writer)
         for episode in chain([first] if first else [], episodes):
-            if difference := episode.layout.difference(layout):
+            if difference := layout.difference(episode.layout):
                 raise InputError(
-                    f"{campaign.id} and the episodes in {repo_id} differ in {difference}. "
+                    f"The episodes in {repo_id} and {campaign.id} differ in {difference}. "
                     "Push to another repository."
                 )
             writer.add(episode, merger.take_slot())
@@ -194,7 +194,8 @@ class _Merger:
         self, published: Published, row: Row, path: str, corrected: Trial | None, known: Row
     ) -> TrialEpisode:
         table, layout = read_parquet(published.fetch(path)), published.layout
-        columns = {key: np.array(table[key].to_pylist()) for key in (*layout.vectors, *LABELS)}
+        keys = (*layout.vectors, *LABELS, *layout.further_labels)
+        columns = {key: np.array(table[key].to_pylist()) for key in keys}
         if corrected:
             kept, length = np.arange(len(table)), len(table)
             if self._recipe.corrections or self._recipe.trim:

@@ -8,6 +8,7 @@ import duckdb
 
 from eva.core.errors import InputError
 from eva.core.settings import Settings, choices
+from eva.design.locked import Design
 from eva.episodes.source import first_line
 from eva.publish.dataset.cuts import Recipe
 from eva.results.queries import names_candidates
@@ -120,8 +121,18 @@ def is_usable(campaign: Campaign, trial: Trial, unscored: bool = False) -> bool:
         return False
     if campaign.kind.demonstrated:
         return bool(trial.success)
+    if _is_perturbed(campaign, trial):
+        return False
     counts = trial.ending is not None and trial.status != "void" and not trial.practice
     return counts and (unscored or trial.status == "scored")
+
+
+def _is_perturbed(campaign: Campaign, trial: Trial) -> bool:
+    """Its actions answer other pictures, states or words than those that were recorded."""
+    candidates = Design.first_of(campaign).candidates
+    if trial.candidate not in candidates:
+        candidates = Design.of(campaign).candidates
+    return trial.candidate in candidates and bool(candidates[trial.candidate].perturbation)
 
 
 def usable(campaign: Campaign, unscored: bool = False) -> list[Choice]:
@@ -167,6 +178,8 @@ def _why_no_frames(campaigns: Sequence[Campaign]) -> str | None:
     if all(not campaign.kind.recorded for campaign in campaigns):
         return "An imported trial has no frames."
     ended = [t for campaign in campaigns for t in campaign.ledger.trials.values() if t.ending]
+    if ended and all(_is_perturbed(c, t) for c in campaigns for t in c.ledger.trials.values()):
+        return "A trial under policy.perturb is no training data."
     if not ended or any(trial.metrics.get("frames") != 0 for trial in ended):
         return None
     return f"Every trial ended before its first frame. {ended[-1].error or ''}".strip()

@@ -1,22 +1,23 @@
-"""How each candidate usually fails, as a video small enough to travel inside a page."""
+"""How each candidate fails, as videos small enough to travel inside a page."""
 
 from base64 import b64encode
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, groupby, takewhile, zip_longest
 from pathlib import Path
-from statistics import mode
 from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
 
+from eva.diagnosis.explanation import explanation_of
 from eva.results.results import Results
 from eva.store.video import VideoWriter
 
 MOST_CLIPS = 8
-LAST_S = 5
+CLIP_S = 5
 WIDTH = 320
 
 
@@ -28,32 +29,33 @@ class FailureClip:
 
 
 def failure_clips(results: Results) -> Iterator[FailureClip]:
-    """Of the failures that missed the commonest milestone, the latest, from the first camera."""
+    """A typical one of each kind, from the first camera. Each candidate's commonest comes first."""
     design = results.design
-    if not (design.rig.record.video and design.body.camera_names and results.has_success):
+    if results.kind.demonstrated or not (design.rig.record.video and design.body.camera_names):
         return
-    for figures in [f for f in results.candidates if f.successes < len(f.trials)][:MOST_CLIPS]:
-        failures = [trial for trial in reversed(figures.trials) if not trial.success]
-        usual = mode(trial.reached for trial in failures)
-        trial = next(trial for trial in failures if trial.reached == usual)
-        video = results.campaign.trial_path(trial.trial) / f"{design.body.camera_names[0]}.mp4"
-        caption = f"trial {trial.trial}, {usual} of {len(trial.milestones)} milestones"
+    by_candidate = groupby(explanation_of(results).how, key=lambda group: group.candidate)
+    ranks = zip_longest(*([*groups] for _, groups in by_candidate))
+    for group in [*filter(None, chain(*ranks))][:MOST_CLIPS]:
+        number, at_s = group.typical
+        video = results.campaign.trial_path(number) / f"{design.body.camera_names[0]}.mp4"
         with suppress(av.FFmpegError, IndexError):  # a missing or damaged video
             yield FailureClip(
-                figures.name,
-                caption,
-                b64encode(_ending(video, design.fps(trial.candidate))).decode(),
+                group.candidate,
+                f"{group.kind}: trial {number}, at {at_s:.1f} s",
+                b64encode(_around(video, design.fps(group.candidate), at_s)).decode(),
             )
 
 
-def _ending(path: Path, fps: int) -> bytes:
+def _around(path: Path, fps: int, at_s: float) -> bytes:
     with av.open(f"file:{path}", format="mp4") as video:
-        video.seek(max(0, (video.duration or 0) - LAST_S * av.time_base))
+        length_s = (video.duration or 0) / av.time_base
+        start_s = max(0, min(at_s - CLIP_S / 2, length_s - CLIP_S))
+        video.seek(int(start_s * av.time_base))
         small = (
             frame.reformat(WIDTH, WIDTH * frame.height // frame.width, "rgb24")
-            for frame in video.decode(video=0)
+            for frame in takewhile(lambda f: f.time < start_s + CLIP_S, video.decode(video=0))
         )
-        pictures = deque((np.asarray(f.to_ndarray(), np.uint8) for f in small), LAST_S * fps)
+        pictures = deque((np.asarray(f.to_ndarray(), np.uint8) for f in small), CLIP_S * fps)
     with TemporaryDirectory() as folder:
         clip = Path(folder, "clip.mp4")
         writer = VideoWriter(clip, pictures[0], fps, "veryfast")

@@ -8,7 +8,8 @@ from itertools import groupby
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from eva.publish.report import charts, provenance, tables
+from eva.diagnosis.explanation import explanation_of
+from eva.publish.report import charts, provenance, tables, weak_spots
 from eva.publish.report.charts import Colours, Spec
 from eva.publish.report.tables import TextTable
 from eva.publish.report.text import breakable
@@ -62,7 +63,22 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
 def all_tables(results: Results) -> list[TextTable]:
     """In the order in which every form of the report gives them."""
     found = [table for _, each, _ in _sections(results) for table in each]
-    return [table for table in found if table.rows or table.note] + details(results)
+    found = [table for table in found if table.rows or table.note]
+    explained = [] if results.kind.demonstrated else weak_spots.tables_of(explanation_of(results))
+    return found + explained + details(results)
+
+
+def explained(results: Results, colours: Colours) -> Iterator[Section]:
+    """Where and how it fails. This reads every recording of each candidate that has failed."""
+    if results.kind.demonstrated:
+        return
+    found = explanation_of(results)
+    pictures = [
+        Chart(f"weak_{place}", weak_spots.profile(spot, colours[spot.candidate]), spot.title)
+        for place, spot in enumerate(found.where[:MOST_BANDS], 1)
+    ]
+    for table in weak_spots.tables_of(found):
+        yield Section(table.title, [table], pictures if table.title == weak_spots.WHERE else [])
 
 
 def details(results: Results, *, shared: bool = False) -> list[TextTable]:
@@ -170,9 +186,9 @@ def to_html(results: Results, colours: Colours) -> str:
     return TEMPLATES.get_template("report.html").render(
         results=results,
         colours=colours,
-        sections=findings(results, colours),
+        sections=[*findings(results, colours), *explained(results, colours)],
         clips=list(clips.failure_clips(results)),
-        clip_s=clips.LAST_S,
+        clip_s=clips.CLIP_S,
         details=details(results, shared=True),
         protocol=provenance.shared_protocol(results) if repeatable else None,
         svg=_svg,
