@@ -349,7 +349,7 @@ def test_a_file_that_was_cut_short_never_goes(shelf, tmp_path):
 def test_what_does_not_fit_or_was_edited_is_refused(shelf, tmp_path):
     campaign = recorded(tmp_path / "a", SUCCESS)
     shelf.merge(campaign)
-    with pytest.raises(InputError, match="15 fps against 10 fps"):
+    with pytest.raises(InputError, match="10 fps against 15 fps"):
         shelf.merge(recorded(tmp_path / "a", SUCCESS, fps=15))
     listing = shelf.root / EPISODES
     pq.write_table(pq.read_table(listing).drop_columns("campaign"), listing)
