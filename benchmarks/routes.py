@@ -22,6 +22,7 @@ from eva.runtime.settings import GuardSettings
 from tests.configs import load_robot
 
 ROBOTS = ["piper", "arx_r5", "franka", "fr3", "panda", "so101_dual", "r1_lite", "agibot_g2"]
+ROBOTS += ["arx_x5", "yam"]
 GRAZE_M = 0.004  # a gap that is under this at a route's end may shrink by as much
 NEIGHBOURS = 2  # joints. The capsules of links this near overlap at a wrist or a shoulder
 

@@ -13,7 +13,7 @@ from eva.robots.spaces import make_space
 from tests.configs import ROOT, option
 
 MODELS = ["piper", "arx_r5", "franka", "ur5e", "r1_lite", "agibot_g2"]
-OPTIONS = [*MODELS, "piper_single", "franka_single", "fr3", "panda_single"]
+OPTIONS = [*MODELS, "piper_single", "franka_single", "fr3", "panda_single", "yam", "arx_x5"]
 UNITS = {"units": "radians", "gripper": {"closed": 0, "open": 1}}
 POSE = {"kind": "pose", "frame": "world", "rotation": "quaternion_wxyz", **UNITS}
 DELTA = {**POSE, "kind": "pose_delta", "relative_to": "previous", "axes": "frame"}

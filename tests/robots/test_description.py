@@ -21,7 +21,7 @@ def test_a_stored_robot_reads_back(name):
     robot = shipped(name)
     assert robot.name == name
     assert stored(robot) == robot
-    assert bool(robot.doubts) == (name in ("arx_r5", "agibot_g2"))
+    assert bool(robot.doubts) == (name in ("arx_r5", "agibot_g2", "yam", "arx_x5"))
     assert not robot.confirmed
 
 
