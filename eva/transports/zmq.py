@@ -92,6 +92,7 @@ class ZmqTransport:
                 stack.callback(self._readers[-1].close)
             self._connect(stack)
             self._wait(self._unready, self._timeout_s)
+            self._wait(self._stop_leader, self._timeout_s)
             self._opened = stack.pop_all()
         self._warn()
 
@@ -177,6 +178,17 @@ class ZmqTransport:
         if (driver := self._inbox.driver) and not driver["name"]:
             return [self._absent(self._addresses[1], "transport.command_port")]
         return []
+
+    def _stop_leader(self) -> list[str]:
+        """A node that follows its leader ignores commands. An earlier run may have left it so."""
+        status = self._inbox.status
+        if status is None or status.leader is None or not status.leader_drives:
+            return []
+        self._post(self._pose(), {"target": "hil_stop" if status.hil_active else "collect_stop"})
+        return [
+            "The node follows its leader arm and will not stop, so it would ignore eva. Restart it "
+            "without direct leader control: for EVA-Client's YAM, with ENABLE_YAM_LEADERS=0."
+        ]
 
     def _taken(self) -> list[str]:
         driver = self._inbox.driver

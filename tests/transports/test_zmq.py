@@ -2,6 +2,7 @@ import contextlib
 import random
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -247,6 +248,22 @@ def test_a_node_without_a_leader_is_never_asked_for_a_takeover(node):
     with opened(node) as transport, pytest.raises(RigFault, match="no leader arm"):
         transport.engage("relative")
     assert not node.commands
+
+
+def test_a_node_that_only_follows_its_leader_is_refused_before_any_command(node):
+    node.update(action=np.r_[LEFT, RIGHT])
+    with pytest.raises(RigFault, match=r"would ignore eva.*ENABLE_YAM_LEADERS=0"):
+        linked(node, PIPER, timeout_s=2).open()
+    assert set(eventually(node.targets)) == {"collect_stop"}
+
+
+def test_collecting_left_on_by_an_earlier_run_is_stopped(node):
+    node.update(action=np.r_[LEFT, RIGHT])
+    with ThreadPoolExecutor() as pool:
+        pool.submit(lambda: eventually(node.targets) and node.update(action=None))
+        with opened(node):
+            assert node.targets()[0] == "collect_stop"
+    np.testing.assert_allclose(node.commands[0]["action"], np.r_[LEFT, RIGHT], atol=1e-6)
 
 
 def test_a_takeover_left_on_by_an_earlier_run_is_stopped(node):
