@@ -14,7 +14,7 @@ Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="If its name 
 
 
 def import_files(
-    files: Annotated[list[Path], typer.Argument(help="CSV, .xlsx or eval_info.json files.")],
+    files: Annotated[list[Path], typer.Argument(help="CSV, .xlsx or JSON results.")],
     name: Annotated[str | None, typer.Option(help="Default: the first file's name.")] = None,
     label: Annotated[
         list[str] | None, typer.Option(help="The candidate of a file that names none; one each.")

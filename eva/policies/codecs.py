@@ -1,4 +1,4 @@
-"""How GR00T and LeRobot put arrays into msgpack. Nothing here unpickles."""
+"""How servers other than openpi's put arrays into msgpack. Nothing here unpickles."""
 
 import io
 import re
@@ -107,6 +107,16 @@ def _decode_lerobot(item: dict[Any, Any]) -> Any:
     return _array(item["data"], item["dtype"], item["shape"])
 
 
+def _encode_vla_eval(array: NDArray[Any]) -> dict[Any, Any]:
+    header = {"dtype": array.dtype.str, "shape": array.shape}
+    return {"__ndarray__": True, "data": array.tobytes(), **header}
+
+
+def _decode_vla_eval(item: dict[Any, Any]) -> Any:
+    return _array(item["data"], item["dtype"], item["shape"]) if "__ndarray__" in item else item
+
+
 NPY = Codec(_encode_npy, _decode_groot)  # GR00T N1.5 and N1.6
-MNP = Codec(_encode_mnp, _decode_groot)  # GR00T N1.7, after the msgpack-numpy package
+MNP = Codec(_encode_mnp, _decode_groot)  # GR00T N1.7 and XPolicyLab, after msgpack-numpy
 LEROBOT = Codec(_encode_lerobot, _decode_lerobot)
+VLA_EVAL = Codec(_encode_vla_eval, _decode_vla_eval)

@@ -1,10 +1,11 @@
-"""The connection that openpi, StarVLA and DreamZero share: a greeting, then one reply a request."""
+"""The connection that WebSocket servers share: a greeting, then one reply a request."""
 
 import contextlib
 import logging
 import socket
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from websockets.exceptions import InvalidStatus, WebSocketException
@@ -14,6 +15,7 @@ from websockets.sync.connection import Connection
 
 from eva.core.limits import MAX_MESSAGE_BYTES
 from eva.node.wire import WireError, pack, unpack
+from eva.policies.codecs import Codec
 from eva.policies.remote import Remote
 
 SCHEMES = ("ws", "wss")
@@ -23,10 +25,20 @@ QUIET = logging.Logger("websockets", logging.CRITICAL + 1)
 
 
 class WebsocketConnection:
-    """Replies carry no id, so every failure drops the connection: a late one is never read."""
+    """Every failure drops the connection, so a late reply is never read.
 
-    def __init__(self, remote: Remote) -> None:
+    `greet` asks for the greeting, within a time-out, of a server that does not speak first.
+    """
+
+    def __init__(
+        self,
+        remote: Remote,
+        codec: Codec | None = None,
+        greet: Callable[[float], Any] | None = None,
+    ) -> None:
         self._remote = remote
+        self._pack, self._unpack = (codec.pack, codec.unpack) if codec else (pack, unpack)
+        self._greet = greet or (lambda timeout_s: self._exchange(None, timeout_s))
         self._connection: ClientConnection | None = None
         self._greeting: dict[str, Any] | None = None
 
@@ -50,7 +62,11 @@ class WebsocketConnection:
 
     def ask(self, message: Any, timeout_s: float, *, acknowledgement: str | None = None) -> Any:
         """Send a message and decode the reply. Any text but `acknowledgement` is an error."""
-        return self._exchange(pack(message), timeout_s, acknowledgement)
+        return self._exchange(self._pack(message), timeout_s, acknowledgement)
+
+    def tell(self, message: Any, timeout_s: float) -> None:
+        """Send a message that has no reply."""
+        self._exchange(self._pack(message), timeout_s, answered=False)
 
     def close(self) -> None:
         """Never waits, and wakes a call that does."""
@@ -78,14 +94,18 @@ class WebsocketConnection:
             denied = isinstance(error, InvalidStatus) and error.response.status_code in (401, 403)
             remedy = f"Put its API key in ${remote.key_env}." if denied and remote.key_env else ""
             raise remote.unreachable(error, remedy) from None
-        greeting = self._exchange(None, max(0.0, deadline - time.monotonic()))
+        greeting = self._greet(max(0.0, deadline - time.monotonic()))
         if not isinstance(greeting, dict):
             self.close()
             raise remote.error("sent no map as its handshake. Check policy.address.")
         return greeting
 
     def _exchange(
-        self, data: bytes | None, timeout_s: float, acknowledgement: str | None = None
+        self,
+        data: bytes | None,
+        timeout_s: float,
+        acknowledgement: str | None = None,
+        answered: bool = True,
     ) -> Any:
         connection, remote = self._connection, self._remote
         if connection is None:
@@ -98,9 +118,11 @@ class WebsocketConnection:
         try:
             if data is not None:
                 connection.send(data)
+            if not answered:
+                return None
             reply = connection.recv()
             if isinstance(reply, bytes):
-                return unpack(reply)
+                return self._unpack(reply)
             if reply == acknowledgement:
                 return reply
             failure: Exception = remote.failed(reply)

@@ -1,4 +1,4 @@
-"""Reads other tools' results: sheets of trials or of counts, and lerobot-eval's eval_info.json."""
+"""Reads other tools' results: sheets of trials or of counts, lerobot-eval's and vla-eval's."""
 
 import csv
 import io
@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from eva.core.errors import InputError
 from eva.results.headings import HEADER_WITHIN, Cells, Columns, header_row, matches
 from eva.results.sheets import MAX_TRIALS, Record, Tell, as_text, read_cells
+from eva.results.vla_eval_results import is_aggregate, read_aggregate
 
 MAX_BYTES = 64 * 2**20
 MAX_COLUMNS = 1000
@@ -33,7 +35,7 @@ def read_file(
     try:
         text = data.decode("utf-8-sig")
         if path.suffix.lower() == ".json":
-            return _eval_info(path, text, label or path.stem)
+            return _json(path, text, label or path.stem, tell)
         return read_cells(_delimited(text, columns), str(path), label, columns, tell)
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8" or .xlsx.') from None
@@ -76,10 +78,20 @@ def _worksheet(path: Path, data: bytes, columns: Columns, name: str | None) -> C
     return [[*row, *[""] * (width - len(row))] for row in cells]
 
 
-def _eval_info(path: Path, text: str, label: str) -> list[Record]:
+def _json(path: Path, text: str, label: str, tell: Tell) -> list[Record]:
+    try:
+        info = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error!s:.120}.") from None
+    if is_aggregate(info):
+        return read_aggregate(path, info, label, tell)
+    return _eval_info(path, info, label)
+
+
+def _eval_info(path: Path, info: Any, label: str) -> list[Record]:
     """Early versions of lerobot-eval list episodes with no tasks, and some later ones no seeds."""
     try:
-        info, records = json.loads(text), []
+        records = []
         for task in info.get("per_task") or [{"metrics": info}]:
             metrics = task["metrics"]
             name = f"{task['task_group']} {task['task_id']}" if "task_id" in task else ""

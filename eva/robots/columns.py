@@ -43,6 +43,7 @@ class StateLayout(NamedTuple):
 
     columns: tuple[str, ...]
     of: Callable[[Floats], Floats]  # from measured joints
+    convention: Convention
 
 
 class ColumnMap:

@@ -96,6 +96,7 @@ class PoseSpace:
         self._robot, self._convention, self._layout = robot, convention, layout
         self._state, self._tools = state, Tools(robot, convention)
         self.state_columns = state.columns
+        self.conventions = {"actions": convention, "state": state.convention}
         self.names, self.columns = self._tools.names, layout.columns
         self._grippers = np.zeros(len(self.names), bool)
         self._grippers[self._tools.plain] = robot.grippers[self._tools.plain_joints]

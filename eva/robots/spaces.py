@@ -1,7 +1,7 @@
 """Action and observation spaces, made from a policy's `actions` and `state`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,13 @@ from eva.robots.mixing import heaviest, mix_columns
 
 _MAX_CLIPPED_RAD = 2.0  # in one row; a policy in the right units never overshoots by as much
 _SAME_POSE_RAD = 0.3
+
+
+@runtime_checkable
+class RobotSpace(Protocol):
+    """A robot's space, which can be checked against what a server declares."""
+
+    conventions: Mapping[str, Convention]  # of `actions` and of `state`
 
 
 def make_space(
@@ -58,6 +65,7 @@ class JointSpace:
         step: float,
     ) -> None:
         self.names, self.columns, self.state_columns = robot.names, layout.columns, state.columns
+        self.conventions = {"actions": convention, "state": state.convention}
         self._robot, self._layout, self._state, self._step = robot, layout, state, step
         self._steps = convention if isinstance(convention, JointDelta | JointVelocity) else None
         relative_to = self._steps.relative_to if self._steps else None
@@ -127,7 +135,7 @@ def _state_layout(robot: Robot, state: Mapping[str, Any]) -> StateLayout:
     joints = joint_columns(robot, convention, key)
     if not isinstance(convention, ToolPose):
         layout = ColumnMap(joints, convention, key)
-        return StateLayout(layout.columns, layout.write)
+        return StateLayout(layout.columns, layout.write, convention)
     of_arms = [i for i, c in enumerate(joints) if c.part == "joints" and c.group in robot.arms]
     extras = [joints[index] for index in of_arms]
     layout = ColumnMap(pose_columns(robot, convention, key), convention, key, extras)
@@ -139,4 +147,4 @@ def _state_layout(robot: Robot, state: Mapping[str, Any]) -> StateLayout:
         poses = tools.spell(tools.at(measured))
         return layout.write(np.concatenate([poses, measured[..., of_arms]], axis=-1))
 
-    return StateLayout(layout.columns, state_of)
+    return StateLayout(layout.columns, state_of, convention)

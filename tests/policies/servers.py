@@ -50,6 +50,17 @@ def from_mnp(item):
     return np.frombuffer(item[b"data"], item[b"type"]).reshape(item[b"shape"])
 
 
+def ve(array):
+    header = {"__ndarray__": True, "dtype": array.dtype.str, "shape": array.shape}
+    return {**header, "data": array.tobytes()}
+
+
+def from_ve(item):
+    if "__ndarray__" not in item:
+        return item
+    return np.frombuffer(item["data"], item["dtype"]).reshape(item["shape"])
+
+
 def lr(array):
     header = {"__lerobot_type__": "tensor", "endianness": "little", "dtype": array.dtype.name}
     return {**header, "shape": array.shape, "data": array.tobytes()}
@@ -135,6 +146,7 @@ class Server:
 
 class WebSocketServer(Server):
     key = None  # as a gateway would ask for
+    speaks_first = True
 
     def start(self):
         server = serve(
@@ -156,10 +168,11 @@ class WebSocketServer(Server):
     def attend(self, client):
         self.running.callback(self.hang_up, client)
         try:
-            client.send(self.pack(self.greeting()))
+            if self.speaks_first:
+                client.send(self.pack(self.greeting()))
             for data in client:
-                reply = self.answer(self.unpack(data))
-                client.send(reply if isinstance(reply, str) else self.pack(reply))
+                if (reply := self.answer(self.unpack(data))) is not None:
+                    client.send(reply if isinstance(reply, str) else self.pack(reply))
         except ConnectionClosed:
             pass
         except Exception as error:
@@ -265,6 +278,73 @@ class DreamZero(WebSocketServer):
         joints = expect(request["observation/joint_position"], np.float32, 7)
         gripper = expect(request["observation/gripper_position"], np.float32, 1)
         return self.model(request, joints, gripper)
+
+
+class XPolicyLab(WebSocketServer):
+    codec = mnp, from_mnp
+    speaks_first = False
+    keeps_state = True
+    keys = ("joint_state", "ee_joint_state")  # what its model reads and answers with
+
+    def start(self):
+        self.instance, self.seen = uuid.uuid4().hex, set()
+        super().start()
+
+    def answer(self, request):
+        try:
+            assert request["evaluation_id"] and request["message_id"] not in self.seen
+            self.seen.add(request["message_id"])
+            kind, payload = getattr(self, request["message_type"])(**request["payload"])
+        except Exception as error:
+            kind, payload = "error", {"code": "infer_failed", "message": str(error)}
+        return {**request, "message_type": kind, "payload": payload}
+
+    def hello(self):
+        return "hello_ack", {"server": self.checkpoint, "server_instance_id": self.instance}
+
+    def reset(self, trial_id):
+        self.resets += 1
+        return "reset_result", {"ok": True}
+
+    def infer(self, observation):
+        assert isinstance(observation["instruction"], str) and observation["env_idx"] == 0
+        expect(observation["vision"]["cam_head"]["color"], np.uint8, None, None, 3)
+        parts = [expect(observation["state"][key], np.float32, None) for key in self.keys]
+        cuts = np.cumsum([len(part) for part in parts])[:-1]
+        rows = (np.split(row, cuts, axis=-1) for row in self.model(observation, *parts))
+        return "infer_result", {"actions": [dict(zip(self.keys, r, strict=True)) for r in rows]}
+
+
+class VlaEval(WebSocketServer):
+    codec = ve, from_ve
+    speaks_first = False
+    keeps_state = True
+    declared = {}  # more of the handshake
+
+    def answer(self, request):
+        assert request.keys() == {"type", "payload", "seq", "timestamp"}
+        try:
+            reply = getattr(self, request["type"])(request["payload"])
+        except Exception as error:
+            reply = "error", {"error": str(error)}
+        return reply and {**request, "type": reply[0], "payload": reply[1]}
+
+    def hello(self, payload):
+        return "hello", {"protocol_version": 1, "model_server": self.checkpoint, **self.declared}
+
+    def episode_start(self, payload):
+        self.resets += 1
+
+    def episode_end(self, payload):
+        pass
+
+    def observation(self, payload):
+        assert isinstance(payload["task_description"], str)
+        for image in payload["images"].values():
+            expect(image, np.uint8, None, None, 3)
+        return "action", {
+            "actions": self.model(payload, expect(payload["state"], np.float32, None))
+        }
 
 
 class Groot16(Server):

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
+from eva.core.identity import steady
 from tests.configs import ROOT
 from tests.policies import servers
 from tests.policies.clients import PATIENCE_S, Client
@@ -25,6 +26,8 @@ PROTOCOLS = {
     "groot_wrapped": (servers.Groot17Wrapped, "groot_droid", "sim_wrapper=true"),
     "starvla": (servers.StarVla, "starvla", "rate_hz=15", "send_state=true"),
     "dreamzero": (servers.DreamZero, "dreamzero"),
+    "xpolicylab": (servers.XPolicyLab, "xpolicylab", "rate_hz=15"),
+    "vla_eval": (servers.VlaEval, "vla_eval", "rate_hz=15"),
     "lerobot_remote": (servers.LeRobot, "lerobot_remote", "rate_hz=15", "deployment=demo"),
 }
 
@@ -154,7 +157,7 @@ def test_a_dead_server_is_lost_and_a_restarted_one_is_found(server, client, make
     server.start()
     client.reset()
     assert client.ask(0.2).rows[0, 0] == pytest.approx(0.2)
-    assert client.policy.connect(PATIENCE_S).identity == client.info.identity
+    assert steady(client.policy.connect(PATIENCE_S).identity) == steady(client.info.identity)
     assert json.loads(json.dumps(client.info.identity, allow_nan=False)) == client.info.identity
 
 
@@ -166,7 +169,7 @@ def test_another_checkpoint_cannot_take_over_unnoticed(server, client):
     server.start()
     with pytest.raises(PolicyLost, match="different handshake"):
         client.reset()
-    assert client.policy.connect(PATIENCE_S).identity != client.info.identity
+    assert steady(client.policy.connect(PATIENCE_S).identity) != steady(client.info.identity)
 
 
 def test_a_server_that_can_be_reset_is_reset_for_each_trial(server, client):
