@@ -11,10 +11,12 @@ import streamlit as st
 
 from dashboards.names import short_title
 from eva.core.errors import EvaError, StoreError
+from eva.publish.report import across
 from eva.publish.report.colours import Palette
 from eva.publish.report.formats import when
 from eva.publish.report.outline import Section, details, findings
 from eva.publish.report.tables import TextTable
+from eva.results.across import Across
 from eva.results.results import Results
 from eva.store.campaign import HEADER, Campaign
 from eva.store.store import Store
@@ -132,3 +134,10 @@ def outline(
 ) -> tuple[list[Section], list[TextTable]]:
     """The report's sections and its further tables."""
     return list(findings(results, dict(colours))), details(results)
+
+
+@lru_cache(maxsize=4)
+def across_outline(campaigns: tuple[Results, ...]) -> tuple[Across, list[Section], dict[str, str]]:
+    """The same for several campaigns, with their candidates' colours."""
+    colours = across.across_colours(found := Across(campaigns))
+    return found, across.sections(found, colours), colours

@@ -19,6 +19,7 @@ PAGES = {
     "side_by_side": "Side by side",
     "trial": "Trial",
     "history": "History",
+    "leaderboard": "Leaderboard",
 }
 NEARBY = 150
 _widgets = count()

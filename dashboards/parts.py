@@ -7,6 +7,7 @@ text reaches a page only through the templates, which escape it, or as a select 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -18,7 +19,7 @@ from dashboards.links import bound, choose_pinned, go, link, one_page
 from eva.core.errors import InputError, StoreError
 from eva.publish.report.charts import Colours, Spec, sized
 from eva.publish.report.formats import outcome
-from eva.publish.report.outline import PHONE_WIDTH, TEMPLATES
+from eva.publish.report.outline import PHONE_WIDTH, TEMPLATES, Section
 from eva.publish.report.tables import TextTable
 from eva.results.results import Results
 
@@ -88,6 +89,20 @@ def titled_table(table: TextTable, colours: Colours | None = None) -> None:
 def chart(spec: Spec) -> None:
     """Its legend is laid out to fit a phone, and the chart then takes the width that there is."""
     st.vega_lite_chart(spec=sized(spec, PHONE_WIDTH), width="stretch")
+
+
+def draw(section: Section, colours: Colours) -> None:
+    for row in batched(section.charts, section.across):
+        for place, each in zip(st.columns(section.across, gap="medium"), row, strict=False):
+            with place:
+                if each.caption:
+                    show("caption", text=each.caption)
+                chart(each.spec)
+    for place, table in zip(
+        st.columns(len(section.tables), gap="medium"), section.tables, strict=True
+    ):
+        with place:
+            show_table(table, colours)
 
 
 def choose_campaign(library: Library) -> str | None:

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from eva.api.comparing import compare
     from eva.api.housekeeping import discard, list_campaigns, prune, remove, rename, restore
     from eva.api.planning import plan
     from eva.api.publishing import export, push, sync
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from eva.api.serving import dashboard, serve
     from eva.api.setup import init, install_env, list_envs
     from eva.core.errors import InputError
-    from eva.results.imported import compare
     from eva.results.results import Results
 
 _MODULES = {
@@ -27,7 +27,7 @@ _MODULES = {
     "api.setup": "init install_env list_envs",
     "api.serving": "dashboard serve",
     "core.errors": "InputError",
-    "results.imported": "compare",
+    "api.comparing": "compare",
     "results.results": "Results",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

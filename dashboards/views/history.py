@@ -22,7 +22,6 @@ from eva.results.rig_changes import RigChange, rig_changes
 from eva.results.setups import Setup, by_setup, labels
 from eva.results.wording import counted
 from eva.stats.descriptive import mean_interval
-from eva.store.ledger import DATED
 from eva.store.weights import best_names, described, weights_ids
 
 CHARTED = 30
@@ -61,7 +60,9 @@ def started(results: Results) -> str | None:
     """An import began when its sheet says, if that does."""
     if results.kind.recorded:
         return str(results.campaign.header["created"])
-    return min((each.started_at for each in results.ended if DATED in each.flags), default=None)
+    return min(
+        (each.started_at for each in results.ended if results.campaign.is_dated(each)), default=None
+    )
 
 
 def place_of(results: Results) -> str:

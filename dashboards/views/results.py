@@ -1,38 +1,23 @@
 """One campaign: the verdict, and all that stands behind it."""
 
-from itertools import batched
-
 import streamlit as st
 
 from dashboards import parts
 from dashboards.library import Library, outline
 from dashboards.links import link, one_page
 from dashboards.names import abridged
-from dashboards.parts import show
+from dashboards.parts import draw, show
 from eva.diagnosis.explanation import explanation_of
 from eva.publish.report.charts import Colours
 from eva.publish.report.formats import outcome, span, when
-from eva.publish.report.outline import Section, explained
+from eva.publish.report.outline import explained
 from eva.publish.report.tables import TextTable
 from eva.publish.report.weak_spots import HOW
 from eva.results.results import Results
 from eva.results.tables import Rows
+from eva.store.ledger import FROM_COUNT
 
 BLOCKS = 50
-
-
-def draw(section: Section, colours: Colours) -> None:
-    for row in batched(section.charts, section.across):
-        for place, chart in zip(st.columns(section.across, gap="medium"), row, strict=False):
-            with place:
-                if chart.caption:
-                    show("caption", text=chart.caption)
-                parts.chart(chart.spec)
-    for place, table in zip(
-        st.columns(len(section.tables), gap="medium"), section.tables, strict=True
-    ):
-        with place:
-            parts.show_table(table, colours)
 
 
 def numbers(results: Results) -> Rows:
@@ -44,7 +29,7 @@ def numbers(results: Results) -> Rows:
             "instruction": trial.instruction,
             "candidate": trial.candidate,
             "trial": trial.number,
-            "started": trial.started_at,
+            "started": trial.started_at if results.campaign.is_dated(trial) else None,
             "status": trial.status,
             "ending": trial.ending,
             "success": None if trial.success is None else int(trial.success),
@@ -73,11 +58,11 @@ def draw_trials(results: Results, colours: Colours) -> None:
         )
         with st.container(horizontal=True, horizontal_alignment="right"):
             parts.download(TextTable("Every block", [], data=numbers(results)))
-    elif trials := results.ended:
+    elif trials := [trial for trial in results.ended if FROM_COUNT not in trial.flags]:
         rows = [
             {
                 "Trial": str(trial.number),
-                "Started": when(trial.started_at),
+                "Started": when(trial.started_at) if results.campaign.is_dated(trial) else "-",
                 "Candidate": trial.candidate,
                 "Instruction": trial.instruction,
                 "Outcome": outcome(trial),

@@ -52,12 +52,12 @@ def report(
     _ = results.outcomes  # a blind campaign is refused before any file is written
     colours = Palette(Store(found.root).campaigns() if html or figures else []).of(results.names)
     if html:
-        _write(Path(html), outline.to_html(results, colours).encode(), "--html")
+        write_file(Path(html), outline.to_html(results, colours).encode(), "--html")
     if latex:
-        _write(Path(latex), paper.to_latex(results).encode(), "--latex")
+        write_file(Path(latex), paper.to_latex(results).encode(), "--latex")
     if figures:
         for name, data in paper.figures(results, colours):
-            _write(Path(figures, name), data, "--figures", parents=True)
+            write_file(Path(figures, name), data, "--figures", parents=True)
     if format is None:
         return ""
     return outline.to_json(results) if format == "json" else paper.to_markdown(results)
@@ -122,7 +122,7 @@ def explain(
     found = explanation_of(results)
     if protocol:
         text = dump_protocol(collection_protocol(results, candidate))
-        _write(Path(protocol), text.encode(), "--protocol", parents=True)
+        write_file(Path(protocol), text.encode(), "--protocol", parents=True)
     return found
 
 
@@ -170,7 +170,7 @@ def import_files(
     return Results(campaign)
 
 
-def _write(path: Path, data: bytes, flag: str, *, parents: bool = False) -> None:
+def write_file(path: Path, data: bytes, flag: str, *, parents: bool = False) -> None:
     try:
         if parents:
             path.parent.mkdir(parents=True, exist_ok=True)

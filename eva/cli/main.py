@@ -6,6 +6,7 @@ import typer
 
 from eva.cli import housekeeping
 from eva.cli.advise import advise
+from eva.cli.compare import compare
 from eva.cli.dashboard import dashboard
 from eva.cli.doctor import doctor
 from eva.cli.env import env
@@ -38,6 +39,7 @@ for function in (
     rest,
     env,
     report,
+    compare,
     gate,
     explain,
     advise,

@@ -101,7 +101,7 @@ def steady(identity: Any) -> Any:
 def named_files(settings: Mapping[str, Any]) -> dict[str, Any]:
     """An identity from the files and folders that some settings name. Empty if they name none."""
     named = {key: value for key, value in settings.items() if key not in _NOT_WEIGHTS}
-    digests = {key: digest_path(text) for key, text in _texts(named, "")}
+    digests = {key: digest_path(text) for key, text in leaves(named) if isinstance(text, str)}
     found = {key: digest for key, digest in digests.items() if digest}
     return {FILES: found} if found else {}
 
@@ -124,9 +124,10 @@ def _names_weights(identity: Any) -> bool:
     )
 
 
-def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
+def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested settings and lists, as (dotted key, value)."""
+    if not isinstance(value, Mapping | list):
         yield key, value
-    elif isinstance(value, Mapping | list):
+    else:
         for inner, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _texts(item, f"{key}.{inner}".lstrip("."))
+            yield from leaves(item, f"{key}.{inner}".lstrip("."))

@@ -55,8 +55,6 @@ def compare(
     """
     import pandas as pd
 
-    if not isinstance(trials, pd.DataFrame):
-        raise InputError(f"compare takes a pandas DataFrame, and not a {type(trials).__name__}.")
     if not isinstance(unpaired, bool):
         raise InputError(f"unpaired is {unpaired!r:.40}. Give True or False.")
     for role in columns.keys() - USUAL.keys():

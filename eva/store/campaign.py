@@ -17,7 +17,7 @@ from eva.store.disk import flush, read_json, writing
 from eva.store.events import Event, parse_event
 from eva.store.format_1 import Format1, Omissions
 from eva.store.kinds import Kind
-from eva.store.ledger import END_MISSING, Ledger, Trial
+from eva.store.ledger import DATED, END_MISSING, Ledger, Trial
 from eva.store.locks import locked
 
 FORMAT = 3  # it only adds to format 2. Format 1 is converted as it is read
@@ -111,6 +111,10 @@ class Campaign:
 
     def trial_path(self, number: int) -> Path:
         return self.path / f"trials/{number:06d}"
+
+    def is_dated(self, trial: Trial) -> bool:
+        """Whether its `started_at` is when it ran, and not only when it was imported."""
+        return self.kind.recorded or DATED in trial.flags
 
     def is_pruned(self, number: int) -> bool:
         return os.access(f"{self.path}/trials/{number:06d}/{PRUNED}", os.F_OK)

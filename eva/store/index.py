@@ -22,7 +22,7 @@ import pyarrow.parquet as pq
 from eva.core.errors import InputError, StoreError
 from eva.store.campaign import HEADER, Campaign
 from eva.store.disk import replacing
-from eva.store.ledger import DATED, Trial
+from eva.store.ledger import Trial
 from eva.store.sql_guard import LOCK_SETTINGS, check_writes
 from eva.store.store import Store
 from eva.store.tables import SCHEMAS, read_parquet
@@ -306,7 +306,7 @@ def _counted(campaign: Campaign, trial: Trial) -> bool:
 
 
 def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
-    dated = campaign.kind.recorded or DATED in trial.flags
+    dated = campaign.is_dated(trial)
     return {
         **trial.metrics,
         **trial.options,

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from eva.core.errors import StoreError
-from eva.core.identity import FILES, Evidence, steady
+from eva.core.identity import FILES, Evidence, leaves, steady
 from eva.core.replies import Replies
 from eva.store import events
 from eva.store.campaign import Campaign
@@ -145,11 +145,3 @@ def _file_name(policy: Mapping[str, Any]) -> str | None:
 
 def _texts(policy: Mapping[str, Any]) -> list[tuple[str, str]]:
     return sorted((key, value) for key, value in leaves(policy) if isinstance(value, str))
-
-
-def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    if not isinstance(value, Mapping | list):
-        yield key, value
-    else:
-        for inner, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from leaves(item, f"{key}.{inner}".lstrip("."))

@@ -22,6 +22,8 @@ SHOW_NOTHING = [
     "report --markdown",
     "report --html={out}/report.html --latex={out}/report.tex",
     "gate",
+    "compare {id}",
+    "compare * --json",
     "advise",
     "explain",
     "explain --json --protocol={out}/more.yaml",
@@ -44,6 +46,7 @@ SHOW_NOTHING = [
 LOGGED = {
     "report --unblind": "eva report",
     "report --json": "eva report",
+    "compare {id} --unblind": "eva compare",
     "advise --unblind": "eva advise",
     "explain --unblind": "eva explain",
     "sql from/**/trials": "eva sql",

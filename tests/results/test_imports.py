@@ -216,7 +216,7 @@ def test_a_copy_of_a_file_and_what_is_no_table_are_refused(tmp_path):
         path.write_text(COUNTS)
     with pytest.raises(InputError, match="hold the same trials"):
         read_files(paths, (), {}, None)
-    with pytest.raises(InputError, match="DataFrame, and not a str"):
+    with pytest.raises(InputError, match="DataFrame or a list of campaigns"):
         eva.compare("monday.csv")
 
 

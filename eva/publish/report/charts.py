@@ -87,13 +87,13 @@ def tooltip(spec: str, *numbers: str) -> list[Spec]:
 def success(results: Results, colours: Colours) -> Spec:
     spans = _spans(results, ("success_low", "success_rate", "success_high"))
     axis = number("value", "Success rate, with its 95% interval", (0, 1), format=".0%")
-    return _intervals(spans, axis, colours)
+    return intervals(spans, axis, colours)
 
 
 def score(results: Results, colours: Colours) -> Spec:
     spans = _spans(results, ("score_low", "mean_score", "score_high"))
     axis = number("value", "Mean score, with its 95% band", (0, 1), format=".2~f")
-    return _intervals(spans, axis, colours)
+    return intervals(spans, axis, colours)
 
 
 def smoothness(results: Results, colours: Colours) -> dict[str, Spec]:
@@ -102,7 +102,7 @@ def smoothness(results: Results, colours: Colours) -> dict[str, Spec]:
         if spans := {f.name: found for f in results.candidates if (found := f.quartiles(key))}:
             axis = number("value", None, format=".2~f")
             axis["title"] = [label, "median and quartiles"]  # in one line it is wider than a phone
-            charts[key] = _intervals(spans, axis, colours)
+            charts[key] = intervals(spans, axis, colours)
     return charts
 
 
@@ -246,7 +246,7 @@ def _spans(results: Results, keys: Sequence[str]) -> dict[str, list[float]]:
     return {row["name"]: [row[key] for key in keys] for row in rows}
 
 
-def _intervals(spans: Mapping[str, Sequence[float | None]], axis: Spec, colours: Colours) -> Spec:
+def intervals(spans: Mapping[str, Sequence[float | None]], axis: Spec, colours: Colours) -> Spec:
     rows = [
         {"candidate": name, "low": low, "value": value, "high": high}
         for name, (low, value, high) in spans.items()

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from eva.core.text import printable
 from eva.publish.report.charts import Colours, sized
 from eva.publish.report.methods import methods
-from eva.publish.report.outline import all_tables, findings
+from eva.publish.report.outline import Section, all_tables, findings
 from eva.publish.report.tables import TextTable
 from eva.publish.report.text import plain, shareable
+from eva.results.across import Across
 from eva.results.results import Results
 
 FIGURE_WIDTH = 480  # pixels; printed one column wide, its text is about 7 points
@@ -61,34 +62,50 @@ _LATEX_LINES = 36  # of one table, which has to fit a page
 
 
 def to_latex(results: Results) -> str:
+    return latex_document(results, methods(results), paper_tables(results))
+
+
+def to_markdown(results: Results) -> str:
+    return markdown_document(
+        results.campaign.name, results, methods(results), paper_tables(results)
+    )
+
+
+def figures(results: Results, colours: Colours) -> Iterator[tuple[str, bytes]]:
+    return chart_files(findings(results, colours))
+
+
+def latex_document(results: Results | Across, method: str, tables: list[TextTable]) -> str:
     parts = [
         _OPENING,
         r"\begin{sloppypar}",
-        rf"\paragraph{{Methods.}} {latex(methods(results))}",
+        rf"\paragraph{{Methods.}} {latex(method)}",
         rf"\paragraph{{Results.}} {latex(' '.join([results.verdict, *results.caveats]))}",
         r"\end{sloppypar}",
-        *(part for table in paper_tables(results) for part in _latex_tables(table)),
+        *(part for table in tables for part in _latex_tables(table)),
         "\\evaclose\n",
     ]
     return "\n\n".join(parts)
 
 
-def to_markdown(results: Results) -> str:
+def markdown_document(
+    title: str, results: Results | Across, method: str, tables: list[TextTable]
+) -> str:
     parts = [
-        f"## {plain(results.campaign.name)}",
+        f"## {plain(title)}",
         f"**{plain(results.headline)}** {plain(results.explanation)}".strip(),
         *(f"> {plain(caveat)}" for caveat in results.caveats),
-        *markdown_tables(paper_tables(results)),
-        f"### Methods\n\n{plain(methods(results))}",
+        *markdown_tables(tables),
+        f"### Methods\n\n{plain(method)}",
     ]
     return "\n\n".join(parts)
 
 
-def figures(results: Results, colours: Colours) -> Iterator[tuple[str, bytes]]:
-    """Each chart of the report as a PDF and a PNG, with its file's name."""
+def chart_files(sections: Iterable[Section]) -> Iterator[tuple[str, bytes]]:
+    """Each chart as a PDF and a PNG, with its file's name."""
     from vl_convert import vegalite_to_pdf, vegalite_to_png
 
-    for section in findings(results, colours):
+    for section in sections:
         for chart in section.charts:
             spec = json.loads(_spelled(json.dumps(chart.spec, ensure_ascii=False)))
             spec = sized(spec, FIGURE_WIDTH) | {"background": "white"}
