@@ -18,7 +18,7 @@ from examples.reacher import train
 TASK = Path("examples/reacher.yaml")
 GAP = {"name": "targets that were shown", "within": {"target_y": {"above": -0.05}}}
 EXPERT = {"expert": {"policy": "function", "policy.function": "examples.reacher:expert"}}
-QUIET = ("mlflow.uri=none", "workers=1", "stop_early=false")
+QUIET = ("record.video=false", "mlflow.uri=none", "workers=1", "stop_early=false")
 
 
 def once_round(folder: Path, seed: int, sizes: argparse.Namespace) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import argparse
 import json
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -115,17 +116,20 @@ def happened(fault: str, true: Floats, opening: Floats, timed_out: bool) -> bool
     return bool(checks[fault])
 
 
+def candidates_with(faults: Sequence[str]) -> dict[str, Any]:
+    policy = {"policy": "object", "policy._target_": f"benchmarks.planted_faults.{Faulty.__name__}"}
+    shared = policy | {"policy.rate_hz": 30, "policy.latency_ms": 100, "strategy": "naive_async"}
+    return {fault: shared | {"policy.fault": fault} for fault in faults}
+
+
 def run(candidates: dict[str, Any], store: str, *keys: str) -> eva.Results:
     return eva.evaluate(candidates, overrides=[*QUIET, *keys], store=store)
 
 
 def kinds(robot: str, blocks: int, seed: int, store: str) -> dict[str, Counter[str]]:
     """For each planted fault, how often each kind was given."""
-    policy = {"policy": "object", "policy._target_": f"benchmarks.planted_faults.{Faulty.__name__}"}
-    shared = policy | {"policy.rate_hz": 30, "policy.latency_ms": 100, "strategy": "naive_async"}
-    candidates = {fault: shared | {"policy.fault": fault} for fault in FAULTS}
     keys = f"robot={robot}", "campaign=pick_place", "time_limit_s=6", f"seed={seed}"
-    results, found = run(candidates, store, *keys, f"blocks={blocks}"), {}
+    results, found = run(candidates_with(FAULTS), store, *keys, f"blocks={blocks}"), {}
     for group in eva.explain(results).how:
         counts = found.setdefault(group.candidate, Counter[str]())
         for number in group.moments:

@@ -28,7 +28,9 @@ def collection_protocol(results: Results, candidate: str | None) -> dict[str, An
         blocks=max(EPISODES, len(conditions)),
     )
     contents = protocol.model_dump(mode="json", exclude_defaults=True)
-    return contents | {"blocks": protocol.blocks, "rig": design.as_protocol()["rig"]}
+    rig = design.as_protocol()["rig"]
+    del rig["record"]["video"]  # an evaluation may do without pictures, which training needs
+    return contents | {"blocks": protocol.blocks, "rig": rig}
 
 
 def _spots(results: Results, candidate: str | None) -> list[WeakSpot]:

@@ -32,6 +32,11 @@ class TrialReading:
     signs: list[Sign] = field(default_factory=list)
 
 
+# The dashboard explains a running campaign again after every trial.
+_READ: dict[tuple[object, ...], TrialReading] = {}
+_MOST_KEPT = 20_000
+
+
 class Reader:
     """Reads the trials of one campaign."""
 
@@ -43,6 +48,15 @@ class Reader:
         """None if its frames are lost."""
         if not self._campaign.kind.recorded or trial.metrics.get("frames") == 0:
             return TrialReading()
+        key = self._campaign.path, trial.number, trial.started_at, trial.success_s
+        if key not in _READ and (reading := self._read(trial)):
+            if len(_READ) >= _MOST_KEPT:
+                _READ.clear()
+            _READ[key] = reading
+            return reading
+        return _READ.get(key)
+
+    def _read(self, trial: Trial) -> TrialReading | None:
         folder, body = self._campaign.trial_path(trial.number), self._design.body
         with suppress(StoreError, LookupError, TypeError, ValueError):
             frames = read_table(folder, "frames", _COLUMNS)
@@ -59,7 +73,7 @@ class Reader:
         own = slice(None if end_s is None else round(end_s * fps) + 1)
         answered = np.ones(len(frames), np.bool_)
         if "driven_by" in frames.column_names:  # older recordings lack it
-            answered = np.array([who != "nobody" for who in frames["driven_by"].to_pylist()])
+            answered = np.asarray(frames["driven_by"].to_numpy() != "nobody")
         return PolicyFrames(
             fps,
             body.from_native(state[own]),

@@ -57,7 +57,9 @@ def test_its_protocol_draws_new_starts_in_the_weak_spot(weak, tmp_path):
     (spot,) = eva.explain(weak, protocol=path).where
     with pytest.raises(eva.InputError, match="exists"):
         eva.explain(weak, protocol=path)
-    starts = firsts(run(tmp_path, "expert", f"campaign={path}", "blocks=6", rig=()))
+    starts = firsts(
+        run(tmp_path, "expert", f"campaign={path}", "blocks=6", rig=["record.video=false"])
+    )
     assert starts.max() < spot.clauses[0].below
     assert len({*starts}) == 6
     path.write_text(path.read_text().replace("puck_0:", "puck0:"))
@@ -75,6 +77,13 @@ def test_a_range_of_a_factor_is_searched_and_collected_in(tmp_path):
     assert spot.when == "place is under 0.2"
     conditions = yaml.safe_load((tmp_path / "more.yaml").read_text())["conditions"]
     assert [each["scene"] for each in conditions] == [{"place": -0.4}, {"place": 0}]
+
+
+@pytest.mark.parametrize("span", ["{from: 1, to: 1}", "{from: a, to: 2}", "{from: 0, too: 1}"])
+def test_a_range_that_is_none_is_refused(tmp_path, span):
+    (tmp_path / "p.yaml").write_text(f"instruction: go\nmilestones: [a]\nfactors: {{x: {span}}}")
+    with pytest.raises(eva.InputError, match="x needs a list of levels, or a rising range"):
+        eva.evaluate(campaign=str(tmp_path / "p.yaml"), store=tmp_path)
 
 
 def test_lost_frames_are_counted_and_spare_the_rest(weak, tmp_path):

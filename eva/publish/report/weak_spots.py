@@ -27,13 +27,15 @@ def how(found: Explanation) -> TextTable:
     columns: dict[str, Cell] = {
         "Candidate": "{candidate}",
         "Kind": "{kind}",
-        "Sign": "{meaning}",
         "Failures": "{failures}",
         "Also in successes": "{in_successes}",
         "Example": "trial {trial}, at {at_s:.1f} s",
     }
-    note = "Each failure counts once, under its tag or else its earliest sign. " + EXPLORATORY
-    return formatted(HOW, data, columns, note, words=3)
+    meanings = {group.kind: group.meaning for group in found.how if group.meaning}
+    told = [f"{kind[0].upper()}{kind[1:]}: {meaning}." for kind, meaning in meanings.items()]
+    counted = "Each failure counts once, under its tag or else its earliest sign."
+    note = " ".join([*told, counted, EXPLORATORY])
+    return formatted(HOW, data, columns, note, words=2)
 
 
 def depends(found: Explanation) -> TextTable:
