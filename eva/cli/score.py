@@ -41,7 +41,9 @@ def score(
 ) -> None:
     """Score the waiting trials from their videos, amend or void one, or audit a sample."""
     from eva.core.display import Display
+    from eva.store.arrow import without_pandas
 
+    without_pandas()
     if trial is None:
         if at or tag or note or reason or any(each is not None for each in (reached, passed, void)):
             raise InputError("Say which trial this is for, with --trial N.")

@@ -1,6 +1,7 @@
 """Brings every view of a campaign up to date. Each view fails alone, and can be tried again."""
 
 import shlex
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +13,8 @@ from eva.design.job import HubSettings, MlflowSettings, Options
 from eva.publish import destinations
 from eva.publish.dataset.own import refresh_dataset
 from eva.publish.destinations import LOCAL, OFF
-from eva.publish.mlflow.process import MAX_REASON, writer_process
-from eva.publish.mlflow.tracking import track, withdraw
+from eva.publish.mlflow.process import MAX_REASON
+from eva.publish.mlflow.tracking import prepare, track, withdraw
 from eva.publish.pointers import dataset_path, local_mlflow, sqlite_uri, tracked
 from eva.results.results import Results
 from eva.store.campaign import Campaign
@@ -31,6 +32,7 @@ class Views:
         self._campaign = campaign
         self._display = display
         self._store = Store(campaign.root)
+        self._starting: threading.Thread | None = None
 
     def refresh(self, options: Options) -> None:
         """The Hub only if `options` name it. MLflow comes last, since it cites the Hub's commit."""
@@ -82,6 +84,8 @@ class Views:
         push(self._campaign, settings, self._display)
 
     def _track(self, given: str | None) -> None:
+        if self._starting:
+            self._starting.join()
         destinations.check_mlflow_uri(given)
         uri = given or destinations.mlflow_uri(self._campaign)
         if self._campaign.discarded:  # the store's own may have had it before another was named
@@ -91,8 +95,15 @@ class Views:
             track(self._campaign, uri)
 
     def _start_mlflow(self, given: str | None) -> None:
-        if (given or destinations.mlflow_uri(self._campaign)) != OFF:
-            writer_process().start()
+        """It loads while the other views are written."""
+
+        def work(uri: str) -> None:
+            with suppress(EvaError, OSError):  # reported in its turn
+                prepare(self._campaign, uri)
+
+        if (uri := given or destinations.mlflow_uri(self._campaign)) != OFF:
+            self._starting = threading.Thread(target=work, args=(uri,), name="views", daemon=True)
+            self._starting.start()
 
     def _try(self, view: str, update: Callable[[], object], remedy: str = "sync") -> None:
         try:

@@ -5,14 +5,20 @@ import sys
 import pyarrow as pa
 
 
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def without_pandas() -> None:
     """pyarrow asks once, at its first conversion, whether pandas exists. Let it find none.
 
     It asks again only for a call that needs pandas, so this is not for a caller's own process.
     """
-    if "pandas" not in sys.modules:
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        try:
-            pa.array([0])
-        finally:
-            del sys.modules["pandas"]
+    sys.meta_path.insert(0, _NoPandas)
+    try:
+        pa.array([0])
+    finally:
+        sys.meta_path.remove(_NoPandas)

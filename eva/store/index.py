@@ -2,6 +2,7 @@
 
 import csv
 import glob
+import hashlib
 import io
 import json
 import re
@@ -102,17 +103,24 @@ def write_index(store: Store) -> None:
         where campaign = parse_path(filename)[-3]
           and not list_contains({_texts(store.copies())}::text[], campaign)"""
     # Built elsewhere, because DuckDB takes a `?` in a database's path for the start of options.
-    with TemporaryDirectory() as folder, replacing(store.root / "index.duckdb") as scratch:
-        built = Path(folder, "index.duckdb")
+    with TemporaryDirectory() as folder:
+        built, path = Path(folder, "index.duckdb"), store.root / "index.duckdb"
         with duckdb.connect(built, config=_OFFLINE) as connection:
             # No file matches yet, or one is damaged, which `query` names.
             with suppress(duckdb.IOException, duckdb.InvalidInputException):
-                connection.execute(trials)
+                columns = connection.execute(f"{trials}; describe trials").fetchall()
+                made_of = repr((trials, columns, [*map(str, SCHEMAS.values())], duckdb.__version__))
+                stamp = hashlib.sha256(made_of.encode()).hexdigest()
+                with suppress(OSError):  # the other views open every trial's files in the store
+                    if stamp.encode() in path.read_bytes():
+                        return
                 for name in SCHEMAS:
                     rows = _stream(_pattern(store.root, f"*/trials/*/{name}.parquet"))
                     listed = "campaign in (select campaign from trials)"
                     connection.execute(f"create view {name} as from ({rows}) where {listed}")
-        shutil.copyfile(built, scratch)
+                connection.execute(f"comment on view trials is 'Written by eva, from {stamp}'")
+        with replacing(path) as scratch:
+            shutil.copyfile(built, scratch)
 
 
 def query(

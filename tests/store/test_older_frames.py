@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pytest
 
@@ -37,3 +38,18 @@ def test_those_of_format_1_export(tmp_path):
     assert len(episodes(out)) == 3
     with pytest.raises(InputError, match="No trial"):  # nobody took over
         export(tmp_path / "corrections", corrections=True, store=store)
+
+
+def test_the_index_takes_in_new_trials_without_being_written_again(tmp_path):
+    older = (first := recorded(tmp_path / "store", SUCCESS)).trial_path(1)
+    write_table(older, "frames", read_table(older, "frames").drop_columns("driven_by"))
+    store, path = Store(first.root), first.root / "index.duckdb"
+    index.write_trials(first)
+    index.write_index(store)
+    written = path.stat().st_mtime_ns
+    index.write_trials(recorded(store.root, SUCCESS, changes={0: {"driven_by": "policy"}}))
+    index.write_index(store)
+    assert path.stat().st_mtime_ns == written
+    with duckdb.connect(path, read_only=True) as connection:
+        counts = connection.sql("select count(*), count(driven_by) from frames").fetchall()
+    assert counts == [(2 * FRAMES, FRAMES)]

@@ -58,9 +58,9 @@ def track(campaign: Campaign, uri: str, *, expected: int = 0) -> None:
 
 
 def prepare(campaign: Campaign, uri: str) -> None:
-    """Do ahead of `track` what takes seconds: load MLflow, and set up the store's own database."""
+    """Do ahead of `track` what takes seconds: load MLflow, and open the store's own database."""
     writer_process().start()
-    if uri == LOCAL and not local_mlflow(campaign).exists():
+    if uri == LOCAL and not campaign.discarded:
         _send(campaign, uri, {"action": "ping"})
 
 
