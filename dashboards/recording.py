@@ -10,7 +10,7 @@ from eva.results.results import Results
 from eva.robots.body import space_of
 from eva.robots.description import Robot
 from eva.store.disk import read_json
-from eva.store.ledger import Trial
+from eva.store.ledger import REUSED, Trial
 from eva.store.tables import SCHEMAS, matrix, read_table
 
 MOST_POINTS = 20_000  # of one stream in one plot
@@ -44,6 +44,9 @@ class TrialStreams:
             self._sent = self.commands["time_s"].to_numpy(), self._body.from_native(sent)
             self._raw = self._decoded()
         except (EvaError, LookupError, TypeError, ValueError) as error:
+            if REUSED in trial.flags:
+                reused = f"Trial {trial.number} was taken from the campaign that has its recording."
+                raise StoreError(reused) from None
             raise StoreError(f"Trial {trial.number} cannot be read. {error}") from error
         self.of_a_robot = isinstance(self._body, Robot)
         self._own = dict.fromkeys([*self._body.names, *self._body.state_names])

@@ -192,7 +192,7 @@ with right:
     }
     rig = rigs[choose_pinned("Rig", "rig", {label: label for label in rigs}, resets=["tag"])]
 campaigns = {results: found[rig] for results, found in placed.items() if rig in found}
-weights_names = best_names(library.store.campaigns())
+weights_names: dict[str, str] = best_names(library.store.campaigns())
 colours = apart({name: c for results in campaigns for name, c in library.colours(results).items()})
 
 tagged = [entry for results in reversed(campaigns) for entry in results.tagged(task)]

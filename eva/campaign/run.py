@@ -16,6 +16,7 @@ from eva.campaign.resuming import (
     has_work,
     near_match,
 )
+from eva.campaign.reuse import Reuse
 from eva.campaign.schedule import Schedule
 from eva.core.clock import MonotonicClock
 from eva.core.display import Display
@@ -61,7 +62,7 @@ def run_campaign(
             on_spare_core(campaign)
         news = "has stopped on an error."
         try:
-            end = _run_trials(job, rollout, campaign, weights, display, operator)
+            end = _run_trials(job, rollout, campaign, weights, display, operator, reuse)
             news = _news(job, end)
             return end
         finally:
@@ -73,7 +74,7 @@ def run_campaign(
     preflight = Preflight(locked, campaign, masked=operator is not None)
     with campaign.claim() if campaign else nullcontext(), preflight.opened() as rollout:
         show_checks(preflight.results, display)
-        weights = preflight.weights
+        weights, reuse = preflight.weights, Reuse.of(locked, rollout, preflight.weights)
         if campaign is None:
             if job.options.resume == "auto" and (words := near_match(job)):
                 display.say(words)
@@ -157,13 +158,15 @@ def _run_trials(
     weights: Examination,
     display: Display,
     operator: Operator | None,
+    reuse: Reuse | None,
 ) -> RunEnd:
     try:
         schedule = _open(job, rollout, campaign, weights, display, operator)
+        ahead = reuse.begin(campaign, schedule, display) if reuse else schedule
         reviews = Reviews(rollout.judge, campaign, rollout.clock, display)
         with (
             reviews.running(),
-            _open_executor(job, rollout, campaign, schedule, display, operator) as executor,
+            _open_executor(job, rollout, campaign, ahead, display, operator) as executor,
             display.progress(shown=operator is None) as advance,
         ):
             between = BetweenTrials(job, campaign, display if operator is None else None)
@@ -176,7 +179,7 @@ def _run_trials(
                 between.check(trial, more=schedule.analysis.remaining() > 0)
 
             advance(len(campaign.ledger.trials), schedule.analysis.remaining())
-            drive(campaign, schedule, executor, after_trial)
+            drive(campaign, schedule, reuse.around(executor) if reuse else executor, after_trial)
         return RunEnd(campaign, None)
     except InputError:
         raise

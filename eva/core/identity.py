@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from eva.core.credentials import is_secret
@@ -65,6 +65,10 @@ class Evidence:
     def hashed(self) -> bool:
         """Whether the weights themselves were digested, so that no reply can say more."""
         return not self.served and bool(self.identity.get("sha256"))
+
+    def without_replies(self) -> "Evidence":
+        """Replies say nothing beside those to another probe."""
+        return replace(self, replies=self.replies and Replies())
 
     def against(self, before: "Evidence") -> Sameness:
         """Whether these are the weights that `before` was taken of."""

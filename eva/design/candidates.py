@@ -16,6 +16,7 @@ from eva.design.locked import Candidate, Rig, flatten
 from eva.design.overrides import CANDIDATE_KEYS, COMPARED_KEYS, Choice
 from eva.design.protocol_file import ProtocolFile, section
 from eva.design.tags import checkpoint_tags
+from eva.store.weights import source_name
 
 _LABELLED = ("policy", "policy.address", "policy.label")
 
@@ -122,7 +123,10 @@ def make_candidates(
         if name in found:
             raise InputError(f"Two candidates would both be named {name}. Sweep other values.")
         found[name] = entry, candidate
-        label = None if entry.name else candidate.policy.get("label")
+        label = (
+            source_name(candidate.policy) if len(entries) == 1 else candidate.policy.get("label")
+        )
+        label = None if entry.name else label
         labelled[name] = redact(_name(applied, entry.naming, options, label)) if label else name
         _refuse_many(len(found))
     if entries[0].name:

@@ -70,6 +70,12 @@ class Candidate(Settings):
     tags: Tags = {}
 
     @property
+    def was_an_object(self) -> bool:
+        """Whether `eva.evaluate` was handed its policy, which no command can then name."""
+        named = self.policy.get("function") or self.policy.get("factory")
+        return self.options["policy"] in ("object", "function") and not named
+
+    @property
     def command_hz(self) -> float:
         return self.control.rate_hz or float(self.policy["rate_hz"])
 

@@ -59,7 +59,9 @@ class Match:
 
 def named_for(job: Job, campaign: Campaign) -> Job:
     """The job with its candidates named as in that campaign."""
-    if not (campaign.omissions.labels and job.unlabelled):
+    stored = campaign.locked_design["candidates"]
+    earlier = any(old in stored and new not in stored for new, old in job.unlabelled.items())
+    if not (job.unlabelled and (earlier or campaign.omissions.labels)):
         return job
     candidates = {job.unlabelled.get(name, name): c for name, c in job.design.candidates.items()}
     design = job.design.model_copy(update={"candidates": candidates})

@@ -22,6 +22,7 @@ from eva.design.pictures import read_picture
 from eva.design.protocol import IN_POINTS, Protocol
 from eva.design.protocol_file import ProtocolFile, find_protocol, read_protocol, section
 from eva.design.rig import RIG_KEYS, make_rig
+from eva.design.stored_baseline import with_stored_baseline
 
 DEMO = "conveyor"  # the default protocol, in whose place an environment has its own task
 PROTOCOL_KEYS = (
@@ -110,6 +111,7 @@ def _job(
     clean = [name for name, candidate in candidates.items() if not candidate.perturbation]
     if not baseline and len(clean) == 1 < len(candidates):
         values["baseline"] = clean[0]
+    candidates, values, given = with_stored_baseline(candidates, values, file.values, rig, given)
     design = Design(
         protocol=_protocol(file, values, list(candidates), rig), rig=rig, candidates=candidates
     )

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eva.core.identity import FILES, Evidence, leaves
-from eva.core.replies import Replies
 from eva.results.results import Results
 from eva.store.weights import stored_evidence, stored_probe, weights_ids
 
@@ -85,7 +84,7 @@ def _proven_other(*runs: tuple[Results, str]) -> bool:
     if not (before and now):
         return False
     if len({stored_probe(results.campaign) for results, _ in runs}) > 1:
-        before, now = (Evidence(e.identity, e.label, e.served, Replies()) for e in (before, now))
+        before, now = before.without_replies(), now.without_replies()
     return now.against(before).state == "other"
 
 

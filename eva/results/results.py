@@ -18,7 +18,7 @@ from eva.results.wording import counted, listed
 from eva.stats.comparison import Comparison, Gate
 from eva.store import events
 from eva.store.campaign import Campaign
-from eva.store.ledger import Ledger, Trial
+from eva.store.ledger import REUSED, Ledger, Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -291,6 +291,11 @@ class Results(Findings):
         names = list(dict.fromkeys(e.candidate for e in self._ledger.of_kind(events.Unmatched)))
         unmatched = f"Nothing identifies the weights of {listed(names)}, so they could not be "
         paused = [f"{unmatched}matched across a pause."] if names else []
+        if reused := sum(REUSED in trial.flags for trial in self._ended):
+            simulated.append(
+                f"The baseline's results in {counted(reused, 'block')} were taken from an earlier "
+                "campaign. Every gate against them shares their luck."
+            )
         if any(trial.judged and trial.judged.final for trial in self._ended):
             simulated.append(audits.DECLARED)
         return [*simulated, *self.policy_caveats, *paused, *self.campaign.damage()]

@@ -7,7 +7,7 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from eva.core.values import Floats
 from eva.stats.descriptive import CONFIDENCE
@@ -40,13 +40,13 @@ def rate(blocks: Iterable[Met]) -> list[list[Rated]]:
     return [_rate(names, [b for b in shared if next(iter(b)) in names]) for names in ordered]
 
 
-def rank_violation(truth: ArrayLike, estimate: ArrayLike) -> float:
+def rank_violation(truth: Sequence[float], estimate: Sequence[float]) -> float:
     """SIMPLER's mean maximum rank violation: the true gaps that the estimate orders wrongly."""
     true_gaps, gaps = (np.subtract.outer(each, each) for each in (truth, estimate))
     return float((np.abs(true_gaps) * ((true_gaps > 0) != (gaps > 0))).max(axis=1).mean())
 
 
-def correlation(a: ArrayLike, b: ArrayLike) -> float | None:
+def correlation(a: Sequence[float], b: Sequence[float]) -> float | None:
     """Pearson's r. None if either side has one value only."""
     return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else None
 

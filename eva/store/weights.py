@@ -100,7 +100,7 @@ def best_names(campaigns: Iterable[Campaign]) -> dict[str, str]:
 
 def described(weights: str | None, names: Mapping[str, str]) -> str | None:
     """An id with its best name."""
-    return f"{names[weights]} ({weights})" if weights in names else weights
+    return f"{names[weights]} ({weights})" if weights and weights in names else weights
 
 
 def _offers(campaign: Campaign) -> Iterator[tuple[str, int, str]]:

@@ -85,7 +85,7 @@ def test_overwritten_weights_start_a_new_campaign(path):
     file.write_bytes(b"two")
     with pytest.raises(InputError, match=r"identity differs in path\. Restore"):
         run(*line, "blocks=3", f"resume={first.id}")
-    with pytest.raises(EvaError, match=r"mine.*: The policy has changed"):
+    with pytest.raises(EvaError, match=r"\+async_blend: The policy has changed"):
         RigCopy().set_up(*copy_settings(make_job("runs", *BRIEF, *line), first))
     second, said = run(*line, "blocks=3")
     assert second.id != first.id and "So this is a new campaign" in said

@@ -6,8 +6,11 @@ import pandas as pd
 import pytest
 
 import eva
+from eva.campaign import locking
+from eva.campaign.resuming import as_locked, find_newest
 from eva.publish import sync
 from eva.results.queries import names_candidates
+from eva.store.kinds import Kind
 from eva.store.store import Store
 from eva.store.weights import best_names, source_name, weights_id
 from tests.parts import lab
@@ -50,7 +53,7 @@ def test_one_file_has_one_id_under_every_name_and_hides_it_while_blind(tmp_path)
         tmp_path, *(f"candidates.{n}.policy.args.path={tmp_path}/{f}.pt" for n, f in files.items())
     )
     ids = dict(eva.sql("select candidate, weights from trials", store=lone.root).to_numpy())
-    assert ids["function+sync"] == ids["B"] != ids["A"]
+    assert ids["large+sync"] == ids["B"] != ids["A"]
     assert best_names(Store(lone.root).campaigns()) == {ids["B"]: "large", ids["A"]: "small"}
     assert eva.Results(pair).blind
     assert names_candidates("select trial, weights from trials", eva.Results(pair))
@@ -68,6 +71,15 @@ def test_only_evidence_of_weights_gives_an_id():
     steps = {weights_id({"args": {"run": "runs/a", "step": step}}, folder) for step in (1, 2)}
     assert len(steps) == 2
     assert source_name({"path": "out/act/checkpoints/005000/pretrained_model"}) == "act-005000"
+
+
+def test_a_lone_candidate_resumes_under_the_name_that_it_began_with(tmp_path):
+    job = make_job(tmp_path, *FUNCTION, "policy.function=lab.policies:pick")
+    ((name, candidate),) = job.design.candidates.items()
+    design = job.design.model_copy(update={"candidates": {"function+sync": candidate}})
+    old = locking.create(job.store, design, job.name, job.command, Kind.CAMPAIGN)
+    assert name == "pick+sync" and find_newest(job).id == old.id
+    assert list(as_locked(job, old)[0].design.candidates) == ["function+sync"]
 
 
 def test_a_tag_that_has_a_new_columns_name_is_kept(tmp_path):

@@ -16,7 +16,7 @@ from eva.results.results import Results
 from eva.results.wording import counted
 from eva.store import index
 from eva.store.campaign import Campaign
-from eva.store.ledger import Trial
+from eva.store.ledger import REUSED, Trial
 from eva.store.store import Store
 
 type Choice = tuple[Campaign, Trial]
@@ -117,7 +117,7 @@ def _by_default(campaign: Campaign) -> bool:
 
 def is_usable(campaign: Campaign, trial: Trial, unscored: bool = False) -> bool:
     """A demonstration must have been kept. Any other trial must count, and have a score."""
-    if not campaign.kind.recorded or trial.metrics.get("frames") == 0:
+    if not campaign.kind.recorded or trial.metrics.get("frames") == 0 or REUSED in trial.flags:
         return False
     if campaign.kind.demonstrated:
         return bool(trial.success)

@@ -92,7 +92,7 @@ def to_latex(across: Across, found: list[Section]) -> str:
 def to_html(across: Across, found: list[Section], colours: Colours) -> str:
     page = outline.TEMPLATES.get_template("across.html")
     values = {"sections": found, "colours": colours, "methods": methods(across)}
-    return page.render(results=across, svg=outline._svg, **values)
+    return page.render(results=across, svg=outline.svg, **values)
 
 
 def print_across(across: Across, console: Console) -> None:
@@ -129,7 +129,7 @@ def _weights(across: Across, rows: Rows) -> dict[str, Cell]:
 
 def _leaderboard(title: str, rows: Rows, across: Across) -> TextTable:
     words: dict[str, Cell] = {"Candidate": "{name}", **_weights(across, rows)}
-    columns = words | {
+    columns: dict[str, Cell] = words | {
         "Places": lambda row: "-".join(map(str, sorted({row["best_rank"], row["worst_rank"]}))),
         "Wins": lambda row: f"{_chance(row['rating']):.0%}",
         "95% range": lambda row: f"{100 * _chance(row['low']):.0f}-{_chance(row['high']):.0%}",

@@ -94,6 +94,7 @@ def details(results: Results, *, shared: bool = False) -> list[TextTable]:
     if results.kind.recorded:
         found += [tables.failures(results), tables.voids(results)]
     found += [
+        provenance.weights(results),
         provenance.audit(results),
         provenance.amendments(results),
         provenance.repeat(results, shared=shared),
@@ -191,7 +192,7 @@ def to_html(results: Results, colours: Colours) -> str:
         clip_s=clips.CLIP_S,
         details=details(results, shared=True),
         protocol=provenance.shared_protocol(results) if repeatable else None,
-        svg=_svg,
+        svg=svg,
     )
 
 
@@ -201,7 +202,7 @@ def _caption(pair: Contest) -> str:
     return f"{pair.name}: {DRIFT if pair.inconsistent else verdict}"
 
 
-def _svg(spec: Spec, across: int) -> Markup:
+def svg(spec: Spec, across: int) -> Markup:
     """A wide chart is drawn again for a phone, since scaling it down would shrink its text."""
     from vl_convert import vegalite_to_svg
 

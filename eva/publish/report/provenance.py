@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
 from eva.core.text import redact
-from eva.design.locked import Candidate
 from eva.design.protocol_file import dump_protocol
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable, formatted
@@ -14,6 +13,8 @@ from eva.results.wording import counted
 from eva.scoring.second_rating import compare_raters, second_opinion
 from eva.scoring.signing import public_names
 from eva.store import events
+from eva.store.store import Store
+from eva.store.weights import best_names, weights_ids
 
 
 def audit(results: Results) -> TextTable:
@@ -37,6 +38,24 @@ def audit(results: Results) -> TextTable:
     return formatted("Second rating", [row], columns, note, words=0)
 
 
+def weights(results: Results) -> TextTable:
+    ids = weights_ids(results.campaign)
+    names = best_names(Store(results.campaign.root).campaigns()) if ids else {}
+    data = [
+        {
+            "candidate": figures.name,
+            "weights": ids[figures.name],
+            "name": names.get(ids[figures.name]),
+        }
+        for figures in results.candidates
+        if figures.name in ids
+    ]
+    columns = {"Candidate": "{candidate}", "Weights": "{weights}", "Best known as": "{name}"}
+    return formatted(
+        "Weights", data, columns, "The id is the same wherever they have run.", words=3
+    )
+
+
 def amendments(results: Results) -> TextTable:
     changes = sorted([*_design_changes(results), *_corrections(results)])
     rows = [{"When": when(at), "What": text} for at, text in changes]
@@ -53,7 +72,7 @@ def repeat(results: Results, *, shared: bool = False) -> TextTable:
         "Seed": str(protocol.seed),
     }
     rows = [{"Item": item, "Value": value} for item, value in facts.items()]
-    if campaign.kind.scheduled and any(map(_was_an_object, results.design.candidates.values())):
+    if campaign.kind.scheduled and any(c.was_an_object for c in results.design.candidates.values()):
         note = (
             "Its candidates were Python objects. Call eva.evaluate with them again, and with "
             f'seed={protocol.seed} and resume="never".'
@@ -66,12 +85,6 @@ def repeat(results: Results, *, shared: bool = False) -> TextTable:
         argument = shlex.quote(f"campaign={campaign.path / 'protocol.yaml'}")
     command = f"eva-campaign {argument} resume=never" if campaign.kind.scheduled else ""
     return TextTable("To repeat it", rows, words=2, command=command)
-
-
-def _was_an_object(candidate: Candidate) -> bool:
-    """Whether `eva.evaluate` was handed its policy, which no command can then name."""
-    named = candidate.policy.get("function") or candidate.policy.get("factory")
-    return candidate.options["policy"] in ("object", "function") and not named
 
 
 def shared_protocol(results: Results) -> str:
