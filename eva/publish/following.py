@@ -48,7 +48,7 @@ def following(campaign: Campaign, options: Options, display: Display) -> Iterato
     uri = options.mlflow.uri or destinations.mlflow_uri(campaign)
 
     def keep_dataset() -> None:
-        logged, said, pause_s = 0, set(), FIRST_S
+        logged, said, pause_s = 0, set[str](), FIRST_S
         while not stop.wait(pause_s):
             with writing:
                 if not stop.is_set() and logged < (logged := campaign.log_size):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -65,7 +66,10 @@ class Unchanged:
     def conclude(self, writer: DatasetWriter, draft: Draft) -> None:
         """Take over the rest, and leave what the next writing needs."""
         self._take_over(writer, draft, self._waiting)
-        state = {"version": version("eva"), "stamps": [self._stamps[n] for n in self._written]}
+        state: dict[str, Any] = {
+            "version": version("eva"),
+            "stamps": [self._stamps[n] for n in self._written],
+        }
         for key, sample in writer.samples().items():
             state |= {f"rows {key}": sample.rows, f"stride {key}": sample.stride}
         np.savez(draft.root / STATE, allow_pickle=False, **state)
