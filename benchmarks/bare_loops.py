@@ -6,15 +6,19 @@ It runs under each benchmark's own Python, which has no eva:
 """
 
 import json
+import os
 import re
 import sys
 import time
 import warnings
+import zlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 PROTOCOL = Path(__file__).parents[1] / "campaigns" / "metaworld_mt50.yaml"
+KEPT = []  # ManiSkill compiles its shaders anew once no environment is left
 
 
 def play(env, act, seed, until_success=False):
@@ -132,7 +136,6 @@ def reacher(episodes, steps):
 
 def libero(suite, task, seed, actions, path):
     """What openpi's example sees before each action, drawn by LIBERO itself, into a .npz."""
-    import os
     import pickle
     import zipfile
 
@@ -162,6 +165,101 @@ def libero(suite, task, seed, actions, path):
             for each in seen
         ],
     )
+
+
+def lifting(raw, step):
+    """For robosuite's Lift: over the cube, down, close and up."""
+    offset = raw["cube_pos"] - raw["robot0_eef_pos"] + [0, 0, 0.08 * (step < 15)]
+    move = [0, 0, 1] if step >= 38 else np.clip(20 * offset, -1, 1)
+    return np.array([*move, 0, 0, 0, 1 if step >= 30 else -1])
+
+
+def waving(width, raw, step):
+    """Any error in the observation changes every later action."""
+    return np.float32(0.6 * np.sin(step / 7 + np.arange(width) + np.ravel(raw)[:width]))
+
+
+class Scripted:
+    """The agent of a simulator, as a function for eva. It notes each third step's pictures."""
+
+    def __init__(self, simulator):
+        self.act, self.pictures = AGENTS[simulator], []
+
+    def reset(self):
+        self.steps = 0
+
+    def __call__(self, observation):
+        if self.steps == 2:
+            self.pictures.append(digests(observation["images"].values()))
+        self.steps += 1
+        return self.act(observation["raw"], self.steps - 1)
+
+
+def digests(pictures):
+    return [zlib.crc32(np.asarray(picture).tobytes()) for picture in pictures]
+
+
+def robosuite(task, seed, steps):
+    """An episode, and the third step's pictures as robosuite itself takes them."""
+    os.environ["MUJOCO_GL"] = "egl"
+    import robosuite
+
+    cameras = ["agentview", "robot0_eye_in_hand"]
+    sizes = {"camera_names": cameras, "camera_heights": 84, "camera_widths": 84}
+    env = robosuite.make(task, robots="Panda", seed=seed, reward_shaping=True, **sizes)
+    raw, total = env.reset(), 0.0
+    for step in range(steps):
+        if step == 2:
+            pictures = digests(raw[f"{camera}_image"][::-1] for camera in cameras)
+            for camera in cameras:
+                env.modify_observable(f"{camera}_image", "enabled", False)
+        raw, reward, _, _ = env.step(AGENTS["robosuite"](raw, step))
+        total += float(reward)
+        if succeeded := bool(env._check_success()):
+            break
+    env.close()
+    return [total, succeeded, step + 1], pictures
+
+
+def maniskill(task, seed, steps):
+    import gymnasium
+
+    name, settings = f"mani_skill.envs:{task}", {"control_mode": "pd_joint_delta_pos"}
+    seen = gymnasium.make(name, obs_mode="state+rgb", **settings)
+    KEPT.append(seen)
+    raw, _ = seen.reset(seed=seed)
+    for step in range(2):
+        raw, *_ = seen.step(AGENTS["maniskill"](raw["state"].numpy(), step))
+    env = gymnasium.make(name, max_episode_steps=steps, **settings)
+    episode = play(env, lambda raw, step: AGENTS["maniskill"](raw.numpy(), step), seed)
+    return episode, digests(raw["sensor_data"]["base_camera"]["rgb"])
+
+
+def so101_nexus(task, seed, steps):
+    os.environ["MUJOCO_GL"] = "egl"
+    import gymnasium
+    from so101_nexus.envhub import make_env
+
+    seen = make_env(env_id=task, obs_type="pixels_agent_pos")[task][0]
+    raw, _ = seen.reset(seed=seed)
+    for step in range(2):
+        raw, *_ = seen.step(AGENTS["so101_nexus"](raw["agent_pos"], step)[None])
+    seen.close()
+    episode = play(gymnasium.make(task, max_episode_steps=steps), AGENTS["so101_nexus"], seed)
+    return episode, digests(raw["pixels"][camera][0] for camera in ("wrist", "overhead"))
+
+
+def several(simulator, starts, steps):
+    return [globals()[simulator](task, seed, steps) for task, seed in starts]
+
+
+AGENTS = {
+    "maniskill": partial(waving, 8),
+    "so101_nexus": partial(waving, 6),
+    "robosuite": lambda raw, step: (
+        lifting(raw, step) if "cube_pos" in raw else waving(7, raw["robot0_joint_pos"], step)
+    ).astype(float),
+}
 
 
 def call(python, name, *arguments):

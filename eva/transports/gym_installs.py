@@ -12,7 +12,16 @@ from filelock import FileLock
 
 from eva.core.errors import EvaError, InputError, MissingExtra
 
-type Installable = Literal["pusht", "aloha", "metaworld", "libero", "gymnasium_robotics"]
+type Installable = Literal[
+    "pusht",
+    "aloha",
+    "metaworld",
+    "libero",
+    "gymnasium_robotics",
+    "maniskill",
+    "robosuite",
+    "so101_nexus",
+]
 
 PYTHON = "3.12"  # for which the pins were resolved
 _PINS = Path(__file__).with_name("pins")

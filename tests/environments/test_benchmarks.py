@@ -120,13 +120,13 @@ def test_lerobots_env_server_gives_a_bare_loops_rewards(tmp_path, python_of):
 
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_a_benchmarks_budget_runs_each_start_once(name, tmp_path, monkeypatch):
-    tasks = Protocol(
-        **(values := read_protocol(ROOT / "campaigns" / f"{name}.yaml").values)
-    ).tasks()
+    values = read_protocol(ROOT / "campaigns" / f"{name}.yaml").values
+    tasks = Protocol(**{"instruction": "its own", **values}).tasks()
+    worded = [task.instruction for task in tasks.values() if task.instruction != "its own"]
     assert int(values["blocks"]) == (500 if len(tasks) == 1 else 50 * len(tasks))
-    assert len({task.instruction for task in tasks.values()}) == len(tasks)
+    assert len({*worded}) == len(worded)
     monkeypatch.setenv("EVA_ENVIRONMENTS", str(tmp_path))
-    with pytest.raises(InputError, match=f"Run `eva env install {name.partition('_')[0]}`"):
+    with pytest.raises(InputError, match=f"Run `eva env install {name.partition('_')[0]}"):
         make_job(tmp_path, f"campaign={name}", "policy=openpi")
 
 

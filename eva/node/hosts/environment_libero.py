@@ -19,14 +19,11 @@ os.environ.setdefault("LIBERO_CONFIG_PATH", str(Path(sys.prefix, "libero-config"
 from libero.libero import get_libero_path
 from libero.libero.envs import OffScreenRenderEnv
 from robosuite.utils.errors import RandomizationError
-from robosuite.utils.observables import sensor
+
+from .environment_shutter import Shutter
 
 CAMERAS = ("agentview", "robot0_eye_in_hand")
 SETTLING_STEPS, OPEN_AND_STILL = 10, [0.0] * 6 + [-1.0]  # the stored objects start in mid-air
-_PLACEMENTS = [f"{kind}_x{part}" for kind in ("geom", "site", "cam") for part in ("pos", "mat")] + [
-    "light_xpos",
-    "light_xdir",
-]
 
 
 class Libero(gymnasium.Env):  # type: ignore[misc]
@@ -54,8 +51,9 @@ class Libero(gymnasium.Env):  # type: ignore[misc]
         while placed is None:  # LIBERO's own loop would go on for ever after any other error
             with suppress(RandomizationError):
                 placed = self._env.env.reset()
+        self._shutter = Shutter(self._env.sim)
         for camera in CAMERAS:
-            self._env.env.modify_observable(f"{camera}_image", "sensor", self._shutter())
+            self._env.env.modify_observable(f"{camera}_image", "sensor", self._shutter.sensor)
         self._env.set_init_state(self._starts[(seed or 0) % len(self._starts)])
         for _ in range(SETTLING_STEPS):
             observation, *_ = self._env.step(OPEN_AND_STILL)
@@ -67,31 +65,11 @@ class Libero(gymnasium.Env):  # type: ignore[misc]
 
     def render(self) -> Any:
         """By camera, turned by 180 degrees as in the training data."""
-        sim, size = self._env.sim, self._size
-        now = self._placements()
-        self._place(self._seen)
-        pictures = {c: sim.render(camera_name=c, width=size, height=size) for c in CAMERAS}
-        self._place(now)
+        pictures = self._shutter.draw(CAMERAS, self._size)
         return {camera: picture[::-1, ::-1] for camera, picture in pictures.items()}
 
     def close(self) -> None:
         self._env.close()
-
-    def _shutter(self) -> Any:
-        """robosuite takes pictures part of the way through a step. Note what they would show."""
-
-        def note(obs_cache: Any) -> Any:
-            self._seen = self._placements()
-            return np.zeros(1)
-
-        return sensor(modality="image")(note)
-
-    def _placements(self) -> dict[str, Any]:
-        return {name: getattr(self._env.sim.data, name).copy() for name in _PLACEMENTS}
-
-    def _place(self, placements: dict[str, Any]) -> None:
-        for name, values in placements.items():
-            getattr(self._env.sim.data, name)[:] = values
 
 
 def _with_state(observation: Any) -> dict[str, Any]:
