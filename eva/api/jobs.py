@@ -10,6 +10,7 @@ from eva.design.compose import Composer
 from eva.design.job import Job
 from eva.design.overrides import CANDIDATE_KEYS, as_overrides
 from eva.design.sweep import plan_jobs
+from eva.policies.models import IN_MEMORY, Predictor, is_lerobots, predicts
 from eva.store.kinds import Kind
 
 SESSION_DEFAULTS = {
@@ -37,8 +38,12 @@ def make_jobs(
     folder, name = keys.pop("config_dir", None), keys.pop("config_name", "eva")
     composer = Composer(Path(folder) if folder else None, name)
     arguments = [*defaults, *overrides, *as_overrides(keys)]
+    predictors: dict[int, Predictor] = {}  # one for each model, however many candidates share it
     for name, candidate in (candidates or {}).items():
-        settings, given[name] = _split(name, candidate)
+        settings, policy = _split(name, candidate)
+        if settings.get("policy") == "function" and predicts(policy):
+            policy = predictors.setdefault(id(policy), Predictor(name, policy))
+        given[name] = policy
         arguments += as_overrides(settings, f"candidates.{name}.")
     return plan_jobs(arguments, multirun=multirun, given=given, composer=composer)
 
@@ -62,9 +67,11 @@ def _split(name: Any, candidate: Any) -> tuple[dict[str, Any], object]:
 def _settings_of(name: str, policy: object) -> Iterator[tuple[str, Any]]:
     if all(callable(getattr(policy, method, None)) for method in _POLICY_METHODS):
         yield "policy", "object"
-    elif callable(policy):
+    elif is_lerobots(name, policy):
+        yield from {"policy": "lerobot", "policy.path": IN_MEMORY}.items()
+    elif callable(policy) or predicts(policy):
         yield "policy", "function"
     else:
         raise InputError(
-            f"{name} is a {type(policy).__name__}. Give a function, a Policy or a dict."
+            f"{name} is a {type(policy).__name__}. Give a function, a model, a Policy or a dict."
         )

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +23,7 @@ from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE, camera_of
 from eva.episodes.source import Source
 from eva.policies.inputs import Resize, camera_map, fit
+from eva.policies.models import IN_MEMORY, saved
 from eva.robots.body import Body
 
 _log = logging.getLogger(__name__)
@@ -60,7 +62,11 @@ class LeRobot:
         mask: Literal["exp", "linear", "ones", "zeros"] = "exp",
         max_guidance: PositiveFloat = 5,
         ensembling: Literal["strategy"] | None = None,
+        given: Any = None,
     ) -> None:
+        if path == IN_MEMORY and given is None:
+            raise InputError("This candidate was a Python object. Give it to eva.evaluate again.")
+        self._given = given
         self._path, self._revision, self._python = path, revision, python
         self._options = device, mask, max_guidance
         self._ensembling = ensembling
@@ -88,7 +94,11 @@ class LeRobot:
         self.close()
         if not (self._python or find_spec("lerobot")):
             raise MissingExtra("policy=lerobot", "lerobot")
-        source = Source(self._path, self._revision, "model", "policy", FILES)
+        with nullcontext(self._path) if self._given is None else saved(self._given) as path:
+            name = f"policy.path {self._path}"
+            return self._load(Source(path, self._revision, "model", "policy", FILES, name))
+
+    def _load(self, source: Source) -> PolicyInfo:
         folder = _checkpoint_in(source)
         loaded = self._host.load(source.name, str(folder), *self._options, timeout_s=None)
         sizes = {k: v for k, v in loaded["sizes"].items() if camera_of(k) not in self._left_out}
