@@ -17,6 +17,7 @@ from eva.publish.dataset.earlier import StoredTrials
 from eva.publish.dataset.export import Exported, write_dataset
 from eva.publish.dataset.matching import TargetDataset
 from eva.publish.dataset.selection import Choices, Filter, choose, find_campaigns, waiting_note
+from eva.publish.rerun_file import write_rerun_file
 from eva.publish.sync import Views, sync_campaign
 
 
@@ -46,26 +47,38 @@ def export(
     match: Mapping[str, str] | None = None,
     same_order: bool = False,
     same_units: bool = False,
+    rerun: bool = False,
     store: Folder = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     **selection: Unpack[TrialSelection],
 ) -> Exported:
-    """Write scored trials as a LeRobot dataset. `match` pairs their names with ours."""
+    """Write scored trials as a LeRobot dataset. `match` pairs their names with ours.
+
+    With `rerun`, `out` is a file for Rerun's viewer instead.
+    """
     if format not in (None, "v3.0", "v2.1"):
         raise InputError(f"LeRobot has no format {format}. Choose from: v3.0, v2.1.")
+    if rerun and any((format, like, with_, selection.get("trim"), selection.get("corrections"))):
+        raise InputError(
+            "--rerun writes whole trials. Omit --format, --like, --with, --trim and --corrections."
+        )
     target, wanted = _target(like, with_, match or {}, same_order, same_units), _choices(selection)
     source, keys = locate(campaigns, store)
     found = find_campaigns(source, keys, tell, every=all)
-    exported = write_dataset(
-        choose(source, found, wanted),
-        Path(out),
-        wanted.recipe,
-        tell,
-        version=format,
-        target=target,
-        stored=StoredTrials(source),
-        progress=progress,
-    )
+    chosen = choose(source, found, wanted)
+    if rerun:
+        exported = write_rerun_file(chosen, Path(out), progress, cameras=wanted.recipe.cameras)
+    else:
+        exported = write_dataset(
+            chosen,
+            Path(out),
+            wanted.recipe,
+            tell,
+            version=format,
+            target=target,
+            stored=StoredTrials(source),
+            progress=progress,
+        )
     waiting = waiting_note(found, wanted.filter)
     return replace(exported, notes=[*exported.notes, waiting]) if waiting else exported
 

@@ -67,11 +67,12 @@ def debug(
     *,
     overrides: Sequence[str] = (),
     preview: bool = False,
+    rerun: bool = False,
     **keys: Any,
 ) -> Results:
     """Try a policy by hand at a console, as `eva-debug` does."""
     jobs = make_jobs(candidates, overrides, keys, SESSION_DEFAULTS[Kind.DEBUG])
-    return Results(run_debugging(jobs, Display(), preview=preview))
+    return Results(run_debugging(jobs, Display(), preview=preview, rerun=rerun))
 
 
 def collect(*, overrides: Sequence[str] = (), **keys: Any) -> Results:
@@ -163,11 +164,11 @@ def examine_job(job: Job, display: Display) -> list[CheckResult]:
     return examine_campaign(job, display, further)
 
 
-def run_debugging(jobs: Sequence[Job], display: Display, *, preview: bool) -> Campaign:
+def run_debugging(jobs: Sequence[Job], display: Display, *, preview: bool, rerun: bool) -> Campaign:
     from eva.operator import debug
 
     job = debug.with_every_strategy(_session(jobs, Kind.DEBUG))
-    return _at_console(job, display, partial(debug.debug, preview=preview))
+    return _at_console(job, display, partial(debug.debug, preview=preview, rerun=rerun))
 
 
 def run_collecting(jobs: Sequence[Job], display: Display) -> Campaign:

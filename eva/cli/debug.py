@@ -21,6 +21,7 @@ def main() -> None:
             "-m", "--multirun", action="store_true", help="offer each of key=a,b as a candidate"
         )
         parser.add_argument("--preview", action="store_true", help="send the robot nothing")
+        parser.add_argument("--rerun", action="store_true", help="stream runs to Rerun's viewer")
         arguments = parser.read()
 
         from eva.api.jobs import SESSION_DEFAULTS
@@ -29,4 +30,4 @@ def main() -> None:
         from eva.store.kinds import Kind
 
         jobs = planned(arguments, [*SESSION_DEFAULTS[Kind.DEBUG], *arguments.overrides])
-        run_debugging(jobs, Display(), preview=arguments.preview)
+        run_debugging(jobs, Display(), preview=arguments.preview, rerun=arguments.rerun)

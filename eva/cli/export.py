@@ -79,6 +79,9 @@ def export(
     same_units: Annotated[
         bool, typer.Option("--same-units", help="Its units agree, whatever its ranges suggest.")
     ] = False,
+    rerun: Annotated[
+        bool, typer.Option("--rerun", help="Write OUT as an .rrd file for Rerun's viewer instead.")
+    ] = False,
     store: StoreOption = None,
 ) -> None:
     """Write scored trials as a LeRobot dataset. Voids and practice trials stay out."""
@@ -98,6 +101,7 @@ def export(
             match=_pairs(match or []),
             same_order=same_order,
             same_units=same_units,
+            rerun=rerun,
             store=store,
             progress=lambda done, total: bar.update(line, completed=done, total=total),
             where=where,
@@ -111,7 +115,7 @@ def export(
             cameras=cameras,
             environment_state=environment_state,
         )
-    print(f"Wrote {out} (LeRobot {exported.version}): {exported}.")
+    print(f"Wrote {out} ({'' if rerun else 'LeRobot '}{exported.version}): {exported}.")
     for note in exported.notes:
         print(printable(note))
 

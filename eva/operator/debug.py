@@ -1,6 +1,7 @@
 """`eva-debug`: try a candidate, with everything on show. Its runs count in no campaign."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -16,6 +17,7 @@ from eva.operator.controls import Pause, Selection, keys_of
 from eva.operator.dialog import QUIT, Dialog, go
 from eva.operator.feasibility import Candidates
 from eva.operator.monitor import Monitor
+from eva.operator.rerun_stream import RerunStream
 from eva.operator.stepping import NeverStarved, Stepper
 from eva.operator.supervised_run import (
     ENDINGS,
@@ -41,16 +43,19 @@ PREVIEW = "preview only"  # the void cause of a run whose commands were never se
 _FIGURES = ("starved_ticks", "clipped_commands")
 
 
-def debug(job: Job, channel: Channel, display: Display, *, preview: bool) -> Campaign:
+def debug(
+    job: Job, channel: Channel, display: Display, *, preview: bool, rerun: bool = False
+) -> Campaign:
     """With `preview`, the console has no way to reach the robot."""
     preflight = Preflight(job)
-    with preflight.opened() as rollout:
+    streaming = RerunStream(job.design.rig.robot) if rerun else nullcontext()
+    with streaming as stream, preflight.opened() as rollout:
         show_checks(preflight.results, display)
         dialog = Dialog(channel, rollout, job)
         candidates = Candidates(rollout)
         campaign = locking.create(job.store, job.design, job.name, job.command, job.kind)
         note_policies(campaign, rollout, preflight.weights)
-        debugger = Debugger(dialog, campaign, candidates, locked=preview)
+        debugger = Debugger(dialog, campaign, candidates, stream, locked=preview)
         with unscheduled_campaign(dialog, campaign, display):
             dialog.ask(debugger.draw)
     return campaign
@@ -76,7 +81,13 @@ class Debugger:
     """One idle screen, whose actions each run to their end and come back to it."""
 
     def __init__(
-        self, dialog: Dialog, campaign: Campaign, candidates: Candidates, *, locked: bool
+        self,
+        dialog: Dialog,
+        campaign: Campaign,
+        candidates: Candidates,
+        stream: RerunStream | None,
+        *,
+        locked: bool,
     ) -> None:
         rollout = dialog.rollout
         self._dialog = dialog
@@ -88,7 +99,7 @@ class Debugger:
         )
         self._wordings: dict[str, str] = {}  # by the protocol's instruction
         self._selection = Selection(rollout.design.robot)
-        self._monitor = Monitor(dialog, self._selection, self._plan.candidate)
+        self._monitor = Monitor(dialog, self._selection, self._plan.candidate, stream)
         self._live = rollout.deployment
         self._locked = locked
         self._notice = self._last_run = ""
@@ -113,6 +124,7 @@ class Debugger:
             "Chunks": candidates.timing(plan.candidate),
             **candidates.by_verdict(),
             "Last run": self._last_run,
+            "Rerun": self._monitor.stream.status if self._monitor.stream else "",
         }
         view = self._view("debug", "Holding")
         shown = tuple(fact for fact in facts.items() if fact[1])

@@ -8,14 +8,17 @@ from eva.operator.consoles.view import Plot
 from eva.operator.controls import Selection
 from eva.operator.dialog import Dialog
 from eva.operator.plots import LivePlots
+from eva.operator.rerun_stream import RerunStream
 from eva.operator.twin import CAMERA, Twin
 
 
 class Monitor:
     """The flow sets its attributes. `pictures` and `plots` run on the consoles' threads."""
 
-    def __init__(self, dialog: Dialog, selection: Selection, candidate: str) -> None:
-        self.candidate = candidate
+    def __init__(
+        self, dialog: Dialog, selection: Selection, candidate: str, stream: RerunStream | None
+    ) -> None:
+        self.candidate, self.stream = candidate, stream
         self.preview: Callable[[], Floats | None] | None = None  # the twin's pose, if it shows
         self._dialog = dialog
         self._selection = selection
@@ -25,6 +28,8 @@ class Monitor:
 
     def tap(self, recorder: Recorder) -> LivePlots:
         client = self._dialog.rollout.candidates.clients[self.candidate]
+        if self.stream:
+            recorder = self.stream.tap(recorder, self.candidate, client)
         self._plots = LivePlots(recorder, self._selection, client.space, client.settings.rate_hz)
         return self._plots
 
