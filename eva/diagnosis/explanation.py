@@ -245,7 +245,8 @@ def _parts(region: WeakRegion, values: NDArray[Any], met: list[Mask]) -> list[tu
         own = values[shown & Clause("", *side).holds(values)]
         edges += [*side, *thresholds(own, round(BARS * len(own) / shown.sum()) - 1)]
     sides = (Clause(clause.name, *ends) for ends in pairwise(sorted({*edges})))
-    return [(side.place, shown & side.holds(values)) for side in sides]
+    labelled = ((side.place.removeprefix("between ").replace("and", "to"), side) for side in sides)
+    return [(label, shown & side.holds(values)) for label, side in labelled]
 
 
 def _groups(

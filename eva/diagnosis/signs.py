@@ -148,7 +148,7 @@ def _at_the_end(streams: PolicyFrames, positions: Floats) -> Iterator[Sign]:
             yield Sign(since_s, "freeze")
     elif length > _TO_AND_FRO * np.linalg.norm(high - low):
         yield Sign(since_s, "dithering")
-    elif streams.timed_out:
+    elif streams.timed_out and np.ptp(last[span // 2 :], axis=0).max() > _STILL / 2:
         yield Sign((len(positions) - 1) / streams.fps, "too slow")
 
 

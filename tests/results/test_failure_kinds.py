@@ -69,6 +69,7 @@ def test_each_kind_and_its_moment(given, kind, at_s):
         {"opening": {0: 0}, "grip": {0: 0}},  # it pushes with a closed hand
         {"joint": ADVANCING.clip(max=0.9), "answered": False},  # it waits for the policy
         {"joint": ADVANCING - 0.1, "command": ADVANCING},  # the joint sags
+        {"joint": ADVANCING.clip(max=1.4), "timed_out": True},  # it had stopped advancing
     ],
 )
 def test_what_is_no_sign(given):

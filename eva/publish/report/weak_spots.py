@@ -72,7 +72,7 @@ def profile(spot: WeakSpot, colour: str) -> Spec:
     ]
     axis = {"labelExpr": WRAPPED, "labelLimit": 0}
     shade = {"condition": {"test": "datum.weak", "value": colour}, "value": GREY}
-    text = {"type": "text", "align": "left", "dx": 5, "fontSize": 13, "color": GREY}
+    text = {"type": "text", "align": "left", "dx": 5, "fontSize": 13}
     return {
         "data": {"values": rows},
         "height": 70 + 36 * len(rows),
@@ -82,6 +82,6 @@ def profile(spot: WeakSpot, colour: str) -> Spec:
         },
         "layer": [
             {"mark": {"type": "bar", "height": 16}, "encoding": {"color": shade}},
-            {"mark": text, "encoding": {"text": {"field": "count"}}},
+            {"mark": text, "encoding": {"text": {"field": "count"}, "color": shade}},
         ],
     }
