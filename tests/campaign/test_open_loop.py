@@ -180,3 +180,12 @@ def test_a_check_is_enough_to_advise_on_strategies(tmp_path, reader):
     assert (found["disagreement"], rows["naive_async"]["seam_step"]) == pytest.approx((0, 0.01))
     assert rows["sync"]["starved"] > 0.3 and "rtc" not in found["sweep"]
     assert "policy=reader" in found["command"] and "dataset" not in found["command"].split()
+
+
+def test_a_perturbation_is_tried_with_no_robot(tmp_path, reader):
+    job = make_job(tmp_path, "transport=dataset", *reader, "policy.perturb=none,freeze:cam_high")
+    found = json.loads((check_open_loop(job, quiet()) / "errors.json").read_text())["candidates"]
+    clean, frozen = (
+        next(iter(found[name]["errors"].values()))["rms"] for name in ("none", "freeze:cam_high")
+    )
+    assert frozen > clean + 0.01
