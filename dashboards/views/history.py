@@ -15,6 +15,7 @@ from eva.publish.report.colours import apart
 from eva.publish.report.formats import when
 from eva.publish.report.tables import SUCCESS, Cell, curves, formatted
 from eva.results.curves import curve
+from eva.results.entrants import weights_names
 from eva.results.figures import Figures
 from eva.results.imported import UNNAMED
 from eva.results.results import Results
@@ -22,7 +23,7 @@ from eva.results.rig_changes import RigChange, rig_changes
 from eva.results.setups import Setup, by_setup, labels
 from eva.results.wording import counted
 from eva.stats.descriptive import mean_interval
-from eva.store.weights import best_names, described, weights_ids
+from eva.store.weights import described, weights_ids
 
 CHARTED = 30
 CHANGE_COLOUR = "#b3541e"
@@ -37,7 +38,7 @@ COLUMNS: dict[str, Cell] = {
     "Campaign": "{name}",
     "Started": lambda row: when(row["started"]) if row["started"] else "-",
     "Candidate": "{candidate}",
-    "Weights": lambda row: described(row["weights"], weights_names) or row["checkpoint"],
+    "Weights": lambda row: described(row["weights"], known_as) or row["checkpoint"],
     **SUCCESS,
     "Score": "{mean_score:.2f}",
     "Reward": "{mean_reward:.4g}",
@@ -192,7 +193,7 @@ with right:
     }
     rig = rigs[choose_pinned("Rig", "rig", {label: label for label in rigs}, resets=["tag"])]
 campaigns = {results: found[rig] for results, found in placed.items() if rig in found}
-weights_names: dict[str, str] = best_names(library.store.campaigns())
+known_as: dict[str, str] = weights_names(library.store.root)
 colours = apart({name: c for results in campaigns for name, c in library.colours(results).items()})
 
 tagged = [entry for results in reversed(campaigns) for entry in results.tagged(task)]

@@ -92,5 +92,5 @@ def _find(store: Store, wanted: str, candidates: list[str]) -> StoredBaseline:
     if not finished:
         raise InputError(f"baseline={wanted} needs a campaign that eva has run to its end.")
     campaign, name = finished[0]
-    known = choices(name, list(Design.of(campaign).candidates))
+    known = "eva report lists them."  # which refuses while the campaign is blind
     raise InputError(f"baseline={wanted}: {campaign.id} has no candidate {name!r}. {known}")

@@ -12,7 +12,7 @@ from typing import Any
 from eva.core.errors import InputError
 from eva.core.limits import MAX_CANDIDATES
 from eva.results.agreement import RigAgreement, agreements
-from eva.results.entrants import entrants
+from eva.results.entrants import entrants, weights_names
 from eva.results.figures import Figures
 from eva.results.findings import Findings
 from eva.results.outcomes import Outcome, counting
@@ -22,8 +22,6 @@ from eva.results.tables import Rows
 from eva.results.wording import MOST_NAMES, counted, listed
 from eva.stats.comparison import AnalysisPlan, Endpoint
 from eva.stats.leaderboard import Rated, rate
-from eva.store.store import Store
-from eva.store.weights import best_names
 
 DESCRIPTIVE = "The leaderboard describes these trials, and is no verdict."
 AFTERWARDS = (
@@ -45,7 +43,7 @@ class Across:
         self.campaigns = [each for each in campaigns if each.kind.compared and not each.hidden]
         if not self.campaigns:
             raise InputError(" ".join([*self._left_out(), "That leaves nothing to compare."]))
-        self.weights_names = best_names(Store(self.campaigns[0].campaign.root).campaigns())
+        self.weights_names = weights_names(self.campaigns[0].campaign.root)
         self.entrants = entrants(self.campaigns, self.weights_names)
         self._names = {run: entrant.name for entrant in self.entrants for run in entrant.runs}
         self._setups = {results: setups_of(results) for results in self.campaigns}

@@ -4,11 +4,15 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from eva.core.identity import FILES, Evidence, leaves
 from eva.results.results import Results
-from eva.store.weights import stored_evidence, stored_probe, weights_ids
+from eva.store.campaign import Campaign
+from eva.store.store import Store
+from eva.store.weights import best_names, stored_evidence, stored_probe, weights_ids
 
 # Where a policy comes from and how it is reached, which its weights' id or its name stands for.
 _SOURCE = (
@@ -33,7 +37,21 @@ class Entrant:
         return unproven and len(self.runs) > 1
 
 
-def entrants(campaigns: Sequence[Results], best_names: Mapping[str, str]) -> list[Entrant]:
+def weights_names(root: Path) -> dict[str, str]:
+    """The best name of each id in a store. A blind campaign lends none."""
+    campaigns = Store(root).campaigns()
+    blind = {each.campaign.id for each in Results.blind_among(filter(_had_a_scorer, campaigns))}
+    return best_names(campaign for campaign in campaigns if campaign.id not in blind)
+
+
+def _had_a_scorer(campaign: Campaign) -> bool:
+    """Only such a campaign's log is worth reading whole."""
+    with suppress(OSError):
+        return b'"blind": true' in campaign.log_path.read_bytes()
+    return False
+
+
+def entrants(campaigns: Sequence[Results], known_as: Mapping[str, str]) -> list[Entrant]:
     """By weights where there is evidence, and otherwise by name. Each gets a name of its own."""
     found: dict[object, list[Entrant]] = defaultdict(list)
     recorded = [results for results in campaigns if results.kind.recorded]
@@ -53,7 +71,7 @@ def entrants(campaigns: Sequence[Results], best_names: Mapping[str, str]) -> lis
                 alike.append(entrant := Entrant(ids.get(name), settings[name]))
             entrant.runs.append((results, name))
     every = [entrant for alike in found.values() for entrant in alike]
-    _name(every, best_names)
+    _name(every, known_as)
     _add_imports(every, [results for results in campaigns if not results.kind.recorded])
     return every
 
@@ -88,13 +106,13 @@ def _proven_other(*runs: tuple[Results, str]) -> bool:
     return now.against(before).state == "other"
 
 
-def _name(every: Sequence[Entrant], best_names: Mapping[str, str]) -> None:
+def _name(every: Sequence[Entrant], known_as: Mapping[str, str]) -> None:
     """The name that it always had, else its weights' best, with what tells it from namesakes."""
     owners = Counter(name for entrant in every for name in {_own(*run) for run in entrant.runs})
     for entrant in every:
         first, *others = dict.fromkeys(_own(*run) for run in entrant.runs)
         own = not others and owners[first] == 1
-        entrant.name = first if own else best_names.get(entrant.weights or "", first)
+        entrant.name = first if own else known_as.get(entrant.weights or "", first)
     namesakes = defaultdict(list)
     for entrant in every:
         namesakes[entrant.name].append(entrant)

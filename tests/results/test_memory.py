@@ -9,6 +9,7 @@ import eva
 from eva.campaign import locking
 from eva.campaign.resuming import as_locked, find_newest
 from eva.publish import sync
+from eva.results.entrants import weights_names
 from eva.results.queries import names_candidates
 from eva.store.kinds import Kind
 from eva.store.store import Store
@@ -55,7 +56,7 @@ def test_one_file_has_one_id_under_every_name_and_hides_it_while_blind(tmp_path)
     ids = dict(eva.sql("select candidate, weights from trials", store=lone.root).to_numpy())
     assert ids["large+sync"] == ids["B"] != ids["A"]
     assert best_names(Store(lone.root).campaigns()) == {ids["B"]: "large", ids["A"]: "small"}
-    assert eva.Results(pair).blind
+    assert eva.Results(pair).blind and weights_names(lone.root) == {}
     assert names_candidates("select trial, weights from trials", eva.Results(pair))
 
 

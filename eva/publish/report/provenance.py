@@ -8,13 +8,13 @@ from eva.core.text import redact
 from eva.design.protocol_file import dump_protocol
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable, formatted
+from eva.results.entrants import weights_names
 from eva.results.results import Results
 from eva.results.wording import counted
 from eva.scoring.second_rating import compare_raters, second_opinion
 from eva.scoring.signing import public_names
 from eva.store import events
-from eva.store.store import Store
-from eva.store.weights import best_names, weights_ids
+from eva.store.weights import weights_ids
 
 
 def audit(results: Results) -> TextTable:
@@ -40,7 +40,7 @@ def audit(results: Results) -> TextTable:
 
 def weights(results: Results) -> TextTable:
     ids = weights_ids(results.campaign)
-    names = best_names(Store(results.campaign.root).campaigns()) if ids else {}
+    names = weights_names(results.campaign.root) if ids else {}
     data = [
         {
             "candidate": figures.name,
