@@ -181,9 +181,8 @@ class Reuse:
             names = {"state", "action", "environment_state"} & {*frames.column_names}
             rows = [row or () for name in sorted(names) for row in frames[name].to_pylist()]
             values.append(np.concatenate([*rows, [trial.metrics.get("total_reward") or 0]]))
-        return len(values[0]) == len(values[1]) and np.allclose(
-            *values, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True
-        )
+        old, new = values
+        return len(old) == len(new) and np.allclose(old, new, TOLERANCE, TOLERANCE, equal_nan=True)
 
     def _copy(self, plan: PlannedTrial, before: Trial) -> Trial:
         """Its recording stays where it is. With no count of frames, nothing looks for one here."""
