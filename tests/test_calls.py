@@ -40,9 +40,13 @@ def test_a_script_takes_a_campaign_from_its_check_to_its_removal(tmp_path):
     for wrong in (
         lambda: eva.export(tmp_path / "x", results, success=True),
         lambda: eva.score(results, trial=1, passed="no", reason="text"),
+        lambda: eva.push([], store=store),
+        lambda: eva.push(results, public="false"),
+        lambda: eva.rate(results, audit=20),
         lambda: eva.report(3, store=store),
         lambda: eva.report(results, store=tmp_path),
     ):
         with pytest.raises(eva.InputError):
             wrong()
+    assert eva.remove(results, confirm=lambda names: False) == 0
     assert eva.remove(results) > 0 and not eva.list_campaigns(store=store)

@@ -21,6 +21,8 @@ def locate(campaigns: Several | None, store: Folder) -> tuple[Store, list[str]]:
     """The store, and each campaign's key in it. Results bring their own store."""
     one = isinstance(campaigns, str) or not isinstance(campaigns, Iterable)
     given: list[object] = [] if campaigns is None else [campaigns] if one else [*campaigns]  # type: ignore[misc]
+    if campaigns is not None and not given:  # it must never pass for "the newest" or "all"
+        raise InputError("The list of campaigns is empty.")
     roots, keys = {Store(store).root} if store else set(), []
     for each in given:
         if isinstance(found := getattr(each, "campaign", None), Campaign):
@@ -41,6 +43,13 @@ def find(campaign: Which | None, store: Folder) -> Campaign:
     if len(keys) > 1:
         raise InputError("This takes one campaign, and not several.")
     return source.find(next(iter(keys), None), tell)
+
+
+def check_flags(**flags: object) -> None:
+    """A text such as "false" would count as true."""
+    for name, value in flags.items():
+        if not isinstance(value, bool):
+            raise InputError(f"{name} is {value!r:.40}. Give True or False.")
 
 
 def distinct(campaigns: Iterable[Campaign]) -> list[Campaign]:

@@ -15,7 +15,7 @@ type Tag = str | Sequence[str] | None  # NAME or NAME=VALUE, whose value may be 
 
 
 def choose(
-    campaigns: Several,
+    campaigns: Several | None,
     tag: Tag,
     store: Folder,
     among: Callable[[Store], list[Campaign]] = Store.campaigns,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from eva.api.arguments import Folder, Several, distinct
+from eva.api.arguments import Folder, Several, check_flags, distinct
 from eva.api.choosing import Tag, choose
 from eva.api.reading import write_file
 from eva.core.errors import InputError, StoreError
@@ -51,8 +51,8 @@ class Compared(Across):
 @overload
 def compare(trials: "pd.DataFrame", **keys: Any) -> Findings: ...
 @overload
-def compare(trials: Several = (), **keys: Any) -> Compared: ...
-def compare(trials: Any = (), **keys: Any) -> Findings | Compared:
+def compare(trials: Several | None = None, **keys: Any) -> Compared: ...
+def compare(trials: Any = None, **keys: Any) -> Findings | Compared:
     """Compare stored campaigns, or the candidates in a DataFrame. Nothing is stored.
 
     Campaigns are given by id, name, pattern or `Results`, and take `tag`, `store` and `unblind`.
@@ -61,7 +61,7 @@ def compare(trials: Any = (), **keys: Any) -> Findings | Compared:
     if (pandas := sys.modules.get("pandas")) and isinstance(trials, pandas.DataFrame):
         return imported.compare(trials, **keys)
     is_file = isinstance(trials, str) and trials.lower().endswith((".csv", ".xlsx", ".json"))
-    if is_file or isinstance(trials, dict) or not isinstance(trials, Iterable | Results):
+    if is_file or isinstance(trials, dict) or not isinstance(trials, Iterable | Results | None):
         raise InputError(
             f"compare takes a pandas DataFrame or a list of campaigns, and not {trials!r:.40}."
         )
@@ -71,9 +71,10 @@ def compare(trials: Any = (), **keys: Any) -> Findings | Compared:
 
 
 def compare_campaigns(
-    campaigns: Several, *, tag: Tag = None, store: Folder = None, unblind: bool = False
+    campaigns: Several | None, *, tag: Tag = None, store: Folder = None, unblind: bool = False
 ) -> Compared:
     """One that is damaged is left out if others remain."""
+    check_flags(unblind=unblind)
     source, keys = choose(campaigns, tag, store)
     known = {campaign.id: campaign for campaign in source.campaigns()}
     chosen = distinct(known.get(key) or source.find(key, tell) for key in keys)

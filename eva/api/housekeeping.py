@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from eva.api.arguments import Folder, Several, Which, distinct, find
+from eva.api.arguments import Folder, Several, Which, check_flags, distinct, find
 from eva.api.choosing import Tag, choose
 from eva.core.display import Display
 from eva.core.errors import EvaError
@@ -17,7 +17,7 @@ from eva.scoring.scores import waiting
 from eva.store.campaign import Campaign
 from eva.store.store import Store
 
-type Confirm = Callable[[str], None]  # is told the campaigns' names, and raises to delete nothing
+type Confirm = Callable[[str], bool]  # is told the campaigns' names, and says whether to delete
 
 
 def list_campaigns(*, store: Folder = None) -> list[dict[str, Any]]:
@@ -35,7 +35,7 @@ def rename(
 
 
 def discard(
-    campaigns: Several = (),
+    campaigns: Several | None = None,
     *,
     tag: Tag = None,
     store: Folder = None,
@@ -50,7 +50,7 @@ def discard(
 
 
 def restore(
-    campaigns: Several = (),
+    campaigns: Several | None = None,
     *,
     tag: Tag = None,
     store: Folder = None,
@@ -64,7 +64,7 @@ def restore(
 
 
 def remove(
-    campaigns: Several = (),
+    campaigns: Several | None = None,
     *,
     tag: Tag = None,
     store: Folder = None,
@@ -81,7 +81,7 @@ def remove(
 
 
 def prune(
-    campaigns: Several = (),
+    campaigns: Several | None = None,
     *,
     tag: Tag = None,
     judged: bool = False,
@@ -90,6 +90,7 @@ def prune(
     confirm: Confirm | None = None,
 ) -> int:
     """Delete campaigns' videos and datasets for good. Returns the bytes that were freed."""
+    check_flags(judged=judged)
     display, total = display or Display.on_stderr(), 0
     for campaign in _to_delete_from(campaigns, tag, store, confirm):
         total += (freed := housekeeping.prune(campaign, judged=judged))
@@ -111,13 +112,11 @@ def _at_rest(campaigns: list[Campaign]) -> list[Campaign]:
 
 
 def _to_delete_from(
-    campaigns: Several, tag: Tag, store: Folder, confirm: Confirm | None
+    campaigns: Several | None, tag: Tag, store: Folder, confirm: Confirm | None
 ) -> list[Campaign]:
     source, keys = choose(campaigns, tag, store, lambda s: s.campaigns() + s.discarded())
     chosen = _at_rest([housekeeping.find_exactly(source, key) for key in keys])
-    if confirm:
-        confirm(", ".join(map(_title, chosen)))
-    return chosen
+    return chosen if confirm is None or confirm(", ".join(map(_title, chosen))) else []
 
 
 def _title(campaign: Campaign) -> str:

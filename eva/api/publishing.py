@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
-from eva.api.arguments import Folder, Several, locate, texts
+from eva.api.arguments import Folder, Several, check_flags, locate, texts
 from eva.core.display import Display
 from eva.core.errors import EvaError, InputError, StoreError
 from eva.core.settings import choices, parse
@@ -56,6 +56,7 @@ def export(
 
     With `rerun`, `out` is a file for Rerun's viewer instead.
     """
+    check_flags(all=all, same_order=same_order, same_units=same_units)
     if format not in (None, "v3.0", "v2.1"):
         raise InputError(f"LeRobot has no format {format}. Choose from: v3.0, v2.1.")
     if rerun and any((format, like, with_, selection.get("trim"), selection.get("corrections"))):
@@ -97,6 +98,7 @@ def push(
     """Add campaigns' trials to a LeRobot dataset on the Hugging Face Hub. Safe to repeat."""
     from eva.publish.hub import upload  # loads huggingface_hub
 
+    check_flags(all=all, public=public, reset_choices=reset_choices)
     display, plans = display or Display.on_stderr(), []
     source, keys = locate(campaigns, store)
     found, wanted = find_campaigns(source, keys, tell, every=all), _choices(selection)
@@ -131,6 +133,7 @@ def sync(
     display: Display | None = None,
 ) -> None:
     """Rebuild every view from the store: the SQL index, datasets, MLflow and the Hub."""
+    check_flags(push=push)
     destinations.check_mlflow_uri(mlflow_uri)
     source, keys = locate(campaigns, store)
     display, behind = display or Display.on_stderr(), 0

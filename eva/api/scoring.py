@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 
 from eva.api.arguments import Folder, Several, Which, distinct, find, locate
@@ -42,8 +43,11 @@ def score(
 
     if sum(value is not None for value in (reached, passed, void)) != 1:
         raise InputError("--trial takes exactly one of --reached N, --pass, --fail and --void.")
-    if passed not in (None, True, False) or isinstance(reached, bool | float | str):
+    is_count = isinstance(reached, Integral | None) and not isinstance(reached, bool)
+    if passed not in (None, True, False) or not is_count:
         raise InputError("passed is True or False, and reached is a count of milestones.")
+    if void is not None and (at or tag):
+        raise InputError("A void has no times and no failure tag. Leave out --at and --tag.")
     display, found = display or Display.on_stderr(), find(campaign, store)
     with scores.exclusively(found), signing(found, by) as rater:
         one = scores.find_trial(found, trial)
@@ -78,26 +82,24 @@ def rate(
     from eva.publish.sync import follow
 
     display, found = display or Display.on_stderr(), find(campaign, store)
+    if audit is not None and not 0 <= audit <= 1:
+        raise InputError(f"audit is a share from 0 to 1, not {audit!r:.40}.")
     rater = Rater(found, by, audit, all)
     waits, logged = rater.waiting(), found.log_size
-    if ask:
-        ask(rater)
-    elif waits:
-        from eva.operator.rating.server import serve
-
-        def announce(link: str) -> None:  # `say` would cut the token out
-            display.console.print(f"Score at {link}", soft_wrap=True)
-
-        with suppress(KeyboardInterrupt):  # the other way to finish
-            serve(rater, host, port, announce)
-    rater.leave()
+    try:
+        if ask:
+            ask(rater)
+        elif waits:
+            _serve(rater, host, port, display)
+    finally:
+        rater.leave()
+        if found.log_size > logged:
+            follow(found, display)
     left = len(rater.waiting())
     if not rater.second:
         display.say(f"Trials that wait for a score: {left}.")
     elif left:
         display.say(f"{left} trials are still to be rated. The same command goes on from here.")
-    if found.log_size > logged:
-        follow(found, display)
     return compare_raters(found) if rater.second and not left else None
 
 
@@ -144,6 +146,16 @@ def check_judge(
     if overrides and not (cases := list(asked_cases(found, overrides, near_miss_s))):
         raise InputError(f"{found.id} has no scored trial that is unpruned and new to this judge.")
     return _errors(cases, [found])
+
+
+def _serve(rater: Rater, host: str, port: int, display: Display) -> None:
+    from eva.operator.rating.server import serve
+
+    def announce(link: str) -> None:  # `say` would cut the token out
+        display.console.print(f"Score at {link}", soft_wrap=True)
+
+    with suppress(KeyboardInterrupt):  # the other way to finish
+        serve(rater, host, port, announce)
 
 
 def _errors(cases: list[Case], campaigns: list[Campaign]) -> Errors:

@@ -23,7 +23,7 @@ def compare(
     from eva.publish.report.across import print_across
 
     text = printed_format(as_json=as_json, markdown=markdown)
-    found = compare_campaigns(campaigns or (), tag=tag, store=store, unblind=unblind)
+    found = compare_campaigns(campaigns or None, tag=tag, store=store, unblind=unblind)
     if not (text or html or latex or figures):
         print_across(found, Console())
     elif printed := found.report(format=text, html=html, latex=latex, figures=figures):

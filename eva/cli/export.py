@@ -93,7 +93,7 @@ def export(
         line = bar.add_task("Exporting", total=None)
         exported = eva.export(
             out,
-            campaigns,
+            campaigns or None,
             all=every,
             format=version,
             like=like,

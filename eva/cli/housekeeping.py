@@ -56,7 +56,9 @@ def discard(
     store: StoreOption = None,
 ) -> None:
     """Take campaigns out of SQL, MLflow, the dashboard and exports. Nothing is deleted."""
-    (eva.restore if undo else eva.discard)(campaigns or (), tag=tag, store=store, display=Display())
+    (eva.restore if undo else eva.discard)(
+        campaigns or None, tag=tag, store=store, display=Display()
+    )
 
 
 def rm(
@@ -67,7 +69,7 @@ def rm(
 ) -> None:
     """Delete campaigns for good, with their trials, scores and MLflow runs."""
     confirm = None if yes else partial(_confirm, "every trial and score")
-    eva.remove(campaigns or (), tag=tag, store=store, display=Display(), confirm=confirm)
+    eva.remove(campaigns or None, tag=tag, store=store, display=Display(), confirm=confirm)
 
 
 def prune(
@@ -82,15 +84,16 @@ def prune(
     """Free the space of campaigns' videos and datasets. Scores and tables stay."""
     confirm = None if yes else partial(_confirm, "the videos")
     eva.prune(
-        campaigns or (), tag=tag, judged=judged, store=store, display=Display(), confirm=confirm
+        campaigns or None, tag=tag, judged=judged, store=store, display=Display(), confirm=confirm
     )
 
 
-def _confirm(what: str, titles: str) -> None:
+def _confirm(what: str, titles: str) -> bool:
     if not sys.stdin.isatty():
         raise InputError(f"This would delete {what} of {titles} for good. Pass --yes to do so.")
     if not typer.confirm(f"Delete {what} of {titles} for good?"):
         raise EvaError("Nothing was deleted.")
+    return True
 
 
 def _show(listed: list[dict[str, Any]]) -> None:

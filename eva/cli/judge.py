@@ -41,7 +41,7 @@ def train(
 ) -> None:
     """Train judge=classifier from trials that have been scored."""
     rows = eva.train_judge(
-        campaigns,
+        campaigns or None,
         out=out,
         encoder=encoder,
         camera=camera,

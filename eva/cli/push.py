@@ -54,7 +54,7 @@ def push(
     from eva.core.display import Display
 
     eva.push(
-        campaigns,
+        campaigns or None,
         all=every,
         repo_id=repo_id,
         public=public,

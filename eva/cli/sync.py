@@ -22,4 +22,4 @@ def sync(
     """Rebuild every view from the store: the SQL index, datasets, MLflow and the Hub."""
     from eva.core.display import Display
 
-    eva.sync(campaigns, mlflow_uri=mlflow_uri, push=push, store=store, display=Display())
+    eva.sync(campaigns or None, mlflow_uri=mlflow_uri, push=push, store=store, display=Display())

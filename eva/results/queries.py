@@ -6,11 +6,12 @@ import duckdb
 
 from eva.results.results import Results
 from eva.store import index
+from eva.store.campaign import Campaign
 from eva.store.store import Store
 
 
 def names_candidates(sql: str, results: Results) -> bool:
-    """Whether its answer would change if this campaign's trials named no candidate.
+    """Whether its answer would change if this campaign's trials were nobody's, or all one's.
 
     A statement that writes a file cannot be tried twice, and always counts.
     """
@@ -19,9 +20,11 @@ def names_candidates(sql: str, results: Results) -> bool:
             return True
     except duckdb.Error:
         return False  # it will show nothing but its error
-    store = Store(results.campaign.root)
-    named, unnamed = (
-        index.query(store, sql, warn=lambda _: None, unnamed=hidden)
-        for hidden in (None, results.campaign)
-    )
-    return Counter(map(repr, named.to_pylist())) != Counter(map(repr, unnamed.to_pylist()))
+    campaign = results.campaign
+
+    def answer(renamed: tuple[Campaign, str | None] | None) -> Counter[str]:
+        table = index.query(Store(campaign.root), sql, warn=lambda _: None, renamed=renamed)
+        return Counter(map(repr, table.to_pylist()))
+
+    true = answer(None)
+    return any(answer((campaign, name)) != true for name in (None, *results.names))

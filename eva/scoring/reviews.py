@@ -80,7 +80,17 @@ def is_unsettled(campaign: Campaign) -> bool:
     last, blocks = campaign.ledger.last, campaign.ledger.blocks
     if last and last.attended and last.status == "unscored" and not (blocks and blocks[-1].audited):
         return True
+    if last and last.block and last.status == "unscored" and _awaits_review(campaign, last):
+        return True
     return any(block.audited and not (block.draw or block.missing) for block in blocks)
+
+
+def _awaits_review(campaign: Campaign, trial: Trial) -> bool:
+    """Whether a final judge of recordings has yet to be asked about it."""
+    judge = Design.of(campaign).rig.judge
+    return bool(
+        judge.get("final") and not judge.get("live") and not (trial.judged or trial.attended)
+    )
 
 
 def _live_answer(trial: Trial) -> Answer:

@@ -23,6 +23,7 @@ import pyarrow.parquet as pq
 from eva.core.errors import InputError, StoreError
 from eva.store.campaign import HEADER, Campaign
 from eva.store.disk import replacing
+from eva.store.kinds import Kind
 from eva.store.ledger import Trial
 from eva.store.sql_guard import LOCK_SETTINGS, check_writes
 from eva.store.store import Store
@@ -129,11 +130,12 @@ def query(
     campaigns: list[Campaign] | None = None,
     warn: Callable[[str], None] = warnings.warn,
     *,
-    unnamed: Campaign | None = None,
+    renamed: tuple[Campaign, str | None] | None = None,
 ) -> pa.Table:
     """Run a query over `trials`, `frames`, `ticks`, `chunks` and `commands`.
 
-    What is damaged is left out, and `warn` is told. The trials of `unnamed` name no candidate.
+    What is damaged is left out, and `warn` is told. With `renamed`, all the trials of that
+    campaign pass for that candidate's, or for nobody's.
     """
     check_writes(sql, store.root)
     tables = {}
@@ -142,8 +144,8 @@ def query(
             tables[campaign.path] = trials_table(campaign, warn)
         except StoreError as error:
             warn(f"Campaign {campaign.id} is left out. {error}")
-    if unnamed and unnamed.path in tables:
-        tables[unnamed.path] = _without_names(tables[unnamed.path])
+    if renamed and (path := renamed[0].path) in tables:
+        tables[path] = _all_as(tables[path], renamed[1])
     trials = _stacked([TRIALS.empty_table(), *tables.values()])
     # Listing a large store's files takes a while, so only views in use are made.
     files = {
@@ -178,7 +180,7 @@ def _files_of(folder: Path, trials: pa.Table, name: str, warn: Callable[[str], N
     """A campaign's files of one table. `warn` is told if some are missing."""
     paths = [p for p in folder.glob(f"trials/*/{name}.parquet") if p.parent.name.isdecimal()]
     rows = trials.select(["trial", "frames", "kind"]).drop_null().to_pylist()
-    recorded = {row["trial"] for row in rows if row["kind"] != "imported"}
+    recorded = {row["trial"] for row in rows if Kind(row["kind"]).recorded}
     if lost := recorded - {int(path.parent.name) for path in paths}:
         warn(
             f"{folder.name} is damaged: {name} lacks {len(lost)} of its {len(trials)} trials, such "
@@ -277,13 +279,13 @@ def _with_tags(table: pa.Table, campaign: Campaign) -> pa.Table:
     return table
 
 
-def _without_names(table: pa.Table) -> pa.Table:
+def _all_as(table: pa.Table, candidate: str | None) -> pa.Table:
+    names = table["candidate"].to_pylist()
+    rows = pa.array([names.index(candidate) if candidate in names else None] * len(names), _INT)
     tags = table.column_names[len(TRIALS) :]
     for name in ("candidate", "policy", "strategy", "weights", "error", *tags):
-        field = table.schema.field(name)
-        table = table.set_column(
-            table.column_names.index(name), field, pa.nulls(len(table), field.type)
-        )
+        place = table.column_names.index(name)
+        table = table.set_column(place, table.schema.field(name), table[name].take(rows))
     return table
 
 

@@ -14,11 +14,13 @@ import pytest
 from typer.testing import CliRunner
 
 from eva.campaign.night import Night
+from eva.campaign.resuming import has_work
 from eva.cli.main import app
 from eva.core.clock import VirtualClock
 from eva.core.errors import InputError, JudgeError, MotorFault, Paused, RigFault
 from eva.core.rows import FrameRow
 from eva.core.values import Observation
+from eva.design.locked import Design
 from eva.design.night import NightSettings
 from eva.publish.dataset.selection import usable
 from eva.results.results import Results
@@ -387,3 +389,12 @@ def test_a_scene_is_shown_to_the_judge_as_its_videos_are(tmp_path):
     with closing(client):
         assert client.look(task, observation).result() == client.review(tmp_path, task).result()
     assert (shown[0] == shown[1]).all() and (shown[0] != grainy).any()
+
+
+def test_a_final_judge_that_was_cut_off_at_the_last_trial_is_asked_on_resuming(tmp_path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Reviews, "add", lambda *_: None)
+        first = night(tmp_path, "blocks=1", "judge.final=true").campaign
+    assert has_work(first, Design.of(first))
+    second = night(tmp_path, "blocks=1", "judge.final=true", f"resume={first.id}").campaign
+    assert Results(second).over and not has_work(second, Design.of(second))

@@ -50,6 +50,8 @@ LOGGED = {
     "advise --unblind": "eva advise",
     "explain --unblind": "eva explain",
     "sql from/**/trials": "eva sql",
+    "sql select(1)from/**/trials/**/where(trial=1)and(candidate='weak')": "eva sql",
+    "sql select(1)from/**/trials/**/where(trial=1)and(candidate='strong')": "eva sql",
     "export {out}/a --unscored --no-cameras --candidate=weak": "a dataset's --candidate",
     "export {out}/b --unscored --no-cameras --where=candidate='weak'": "a dataset's --where",
 }

@@ -96,6 +96,7 @@ class RatingPages:
                 "waiting": waiting,
                 "rated": rater.rated,
                 "name": rater.by or getpass.getuser(),
+                "given": rater.by is not None,  # a login is no name to pass on
                 "closing": "" if waiting else closing_words(rater),
             }
         )

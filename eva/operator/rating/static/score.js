@@ -15,7 +15,7 @@ let busy = true;
 let closed = false;
 let settled = false;
 let pointing = false; // the last input was a finger or the mouse
-let name = ""; // as typed on this page
+let name = sessionStorage.name ?? localStorage.name ?? ""; // a tab that is opened again keeps it
 const skipped = new Set();
 const page = sessionStorage.page ??= String(Math.random());
 
@@ -54,6 +54,7 @@ function fillMenu(menu, names) {
 async function open(number) {
   queue = await request("open", { trial: number, skipped: [...skipped] });
   trial = queue.trial;
+  if (queue.given) localStorage.name ??= queue.name;
   if (document.activeElement !== $("rater")) $("rater").value = queue.name;
   if (trial) settled = false;
   else setTimeout(() => { settled = !trial; draw(); }, SETTLE_MS);
@@ -209,7 +210,7 @@ $("seek").oninput = () => seek(Number($("seek").value));
 $("seek").onchange = () => act(() => {});
 // A menu that is worked with the arrows keeps them, until Enter or Escape.
 $("tag").onchange = $("void").onchange = () => pointing ? act(() => {}) : draw();
-$("rater").oninput = () => { name = $("rater").value; };
+$("rater").oninput = () => { name = sessionStorage.name = localStorage.name = $("rater").value; };
 
 addEventListener("pointerdown", () => { pointing = true; });
 addEventListener("pagehide", () => request("leave").catch(() => {}));
