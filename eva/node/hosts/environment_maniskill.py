@@ -27,15 +27,15 @@ class ManiSkill(gymnasium.Wrapper):  # type: ignore[misc]
                 f"{control_mode} has no deltas. For it, use transport=gym "
                 f"transport.installed=maniskill transport.id=mani_skill.envs:{task}"
             )
-        super().__init__(
-            gymnasium.make(
-                task,
-                obs_mode="state",
-                control_mode=control_mode,
-                sensor_configs={"width": size, "height": size},
-                **settings,
-            )
-        )
+        settings.update(control_mode=control_mode, sensor_configs={"width": size, "height": size})
+        try:
+            super().__init__(gymnasium.make(task, obs_mode="state", **settings))
+        except RuntimeError as error:
+            if "vk::" not in str(error):
+                raise
+            raise RuntimeError(
+                f"{error}. Install a Vulkan driver, or point VK_ICD_FILENAMES at lavapipe's file"
+            ) from None
         _keep_renderer()
 
     def render(self) -> Any:
