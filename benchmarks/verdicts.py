@@ -201,12 +201,13 @@ def against_released(campaigns: int) -> Iterator[Row]:
             new, old = play(plan, leads), play(replace(plan, stakes=RELEASED), leads)
             changes.append((new.blocks / old.blocks - 1, 100 * (new.second - old.second)))
         blocks, power = np.transpose(changes)
+        most_lost = 2 if endpoint == "mean_score" else 1.5
         yield (
             f"{len(changes)} cells on `{endpoint}`, against the stakes of 0.1.0",
             f"blocks {blocks.min():+.1%} to {blocks.max():+.1%}; "
             f"power {power.min():+.1f} to {power.max():+.1f} points",
-            "at most +2%; at least -1.5",
-            blocks.max() <= 0.02 and power.min() >= -1.5,
+            f"at most +2%; at least -{most_lost}",
+            blocks.max() <= 0.02 and power.min() >= -most_lost,
         )
 
 

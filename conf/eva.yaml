@@ -20,6 +20,13 @@ endpoint: null
 stop_early: null
 baseline: null
 margin: null
+goal: null
+trials: null
+confirm_share: null
+precision: null
+
+shortlist: null  # a campaign, whose best few become the candidates
+shortlist_size: null
 
 # The defaults of the rest are in the models that check them.
 control: {}

@@ -10,6 +10,7 @@ from unittest.mock import patch
 from rich.console import Console
 
 import eva
+from eva.api.jobs import best_first
 from eva.campaign import locking
 from eva.campaign.run import drive
 from eva.campaign.schedule import Schedule
@@ -27,7 +28,7 @@ def quiet():
 
 
 def make_job(store, *overrides):
-    (job,) = plan_jobs([f"store={store}", "workers=1", *overrides], multirun=True)
+    (job,) = plan_jobs([f"store={store}", "workers=1", *overrides], multirun=True, rank=best_first)
     return job
 
 

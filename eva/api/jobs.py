@@ -11,6 +11,7 @@ from eva.design.job import Job
 from eva.design.overrides import CANDIDATE_KEYS, as_overrides
 from eva.design.sweep import plan_jobs
 from eva.policies.models import IN_MEMORY, Predictor, is_lerobots, predicts
+from eva.store.campaign import Campaign
 from eva.store.kinds import Kind
 
 SESSION_DEFAULTS = {
@@ -45,7 +46,16 @@ def make_jobs(
             policy = predictors.setdefault(id(policy), Predictor(name, policy))
         given[name] = policy
         arguments += as_overrides(settings, f"candidates.{name}.")
-    return plan_jobs(arguments, multirun=multirun, given=given, composer=composer)
+    return plan_jobs(arguments, multirun=multirun, given=given, composer=composer, rank=best_first)
+
+
+def best_first(campaign: Campaign) -> list[str]:
+    """The candidates of a campaign that is over, for a shortlist."""
+    from eva.results.results import Results
+
+    if not (results := Results(campaign)).over or not results.kind.compared:
+        raise InputError(f"shortlist needs a campaign that is over, and {campaign.id} is not one.")
+    return results.ranking
 
 
 def _split(name: Any, candidate: Any) -> tuple[dict[str, Any], object]:

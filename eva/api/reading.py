@@ -134,6 +134,8 @@ def import_files(
     baseline: str | None = None,
     margin: float | None = None,
     alpha: float = 0.05,
+    endpoint: str = "success",
+    out_of: float | None = None,
     unpaired: bool = False,
     sheet: str | None = None,
     store: Folder = None,
@@ -156,8 +158,9 @@ def import_files(
         raise InputError("There is no file to import. Name one.")
     for role in columns.keys() - USUAL.keys():
         raise InputError(f"import_files has no keyword {role}. {choices(role, list(USUAL))}")
-    question = parse(ImportQuestion, {"baseline": baseline, "margin": margin, "alpha": alpha}, "--")
-    given = {role: column for role, column in columns.items() if column is not None}
+    asked = {"baseline": baseline, "margin": margin, "alpha": alpha}
+    question = parse(ImportQuestion, asked | {"endpoint": endpoint, "out_of": out_of}, "--")
+    given = {**question.columns, **{role: c for role, c in columns.items() if c is not None}}
     given |= {"block": ""} if unpaired else {}
     outcomes, plan = arrange(read_files(paths, texts(label), given, sheet, display.say), question)
     name, command = name or paths[0].stem, redact_command(command)

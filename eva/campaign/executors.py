@@ -70,7 +70,7 @@ def open_unattended(
         starter.checks or rollout.candidates.reset_policies
     ):  # each start depends on the trial before it
         return serial
-    if can_batch(job, rollout):
+    if can_batch(job, rollout) and not rollout.candidates.take_turns:
         wanted = job.options.workers or max(cores(), min(BATCH_PER_CORE * cores(), MAX_BATCH))
         if (workers := min(wanted, schedule.analysis.remaining())) > 1:
             return BatchPool(job, campaign, schedule, workers, rollout).started()

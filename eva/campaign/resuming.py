@@ -29,10 +29,11 @@ def find_resumable(job: Job, unfinished: Callable[[Campaign], bool]) -> Campaign
 
 def find_newest(job: Job) -> Campaign | None:
     """The newest campaign of this design, or of the same with a smaller budget."""
+    any_budget = not job.kind.scheduled or "blocks" in job.unnamed
     for campaign, first in _of_this_task(job):
         with suppress(StoreError):
             if (
-                (not job.kind.scheduled or first.protocol.blocks <= job.design.protocol.blocks)
+                (any_budget or first.protocol.blocks <= job.design.protocol.blocks)
                 and not match(job, campaign, first).changed  # this much needs no log
                 and (stored := Design.of(campaign)).candidates.keys()
                 == named_for(job, campaign).design.candidates.keys()
@@ -43,8 +44,14 @@ def find_newest(job: Job) -> Campaign | None:
 
 
 def has_work(campaign: Campaign, design: Design) -> bool:
-    budget = max(design.protocol.blocks, Design.of(campaign).protocol.blocks)
-    return is_unsettled(campaign) or any(Schedule(campaign).upcoming(budget))
+    budget, schedule = design.protocol.blocks, Schedule(campaign)
+    upcoming = schedule.upcoming(max(budget, schedule.analysis.plan.budget))
+    return is_unsettled(campaign) or any(upcoming) or schedule.analysis.held
+
+
+def is_unfinished(job: Job, campaign: Campaign) -> bool:
+    """A budget that eva chose never extends a campaign."""
+    return has_work(campaign, Design.of(campaign) if "blocks" in job.unnamed else job.design)
 
 
 def as_locked(job: Job, campaign: Campaign) -> tuple[Job, list[str]]:
@@ -94,7 +101,7 @@ def already_over(jobs: Sequence[Job]) -> list[Campaign]:
     over: list[Campaign] = []
     for job in jobs:
         found = find_newest(job)
-        if job.options.resume != "auto" or not found or has_work(found, job.design):
+        if job.options.resume != "auto" or not found or is_unfinished(job, found):
             return over
         over.append(found)
     return []

@@ -13,18 +13,19 @@ from eva.campaign.resuming import (
     as_locked,
     find_newest,
     find_resumable,
-    has_work,
+    is_unfinished,
     near_match,
 )
 from eva.campaign.reuse import Reuse
 from eva.campaign.schedule import Schedule
 from eva.core.clock import MonotonicClock
 from eva.core.display import Display
-from eva.core.errors import EvaError, InputError, StoreError
+from eva.core.errors import EvaError, InputError, Paused, StoreError
 from eva.core.text import redact
 from eva.design.exported_starts import exported_conditions
 from eva.design.job import Job
 from eva.results import wording
+from eva.results.rates import announce
 from eva.rollout.log import recover
 from eva.rollout.preflight import Check, CheckResult, Preflight, show_checks
 from eva.rollout.rollout import Rollout
@@ -102,6 +103,8 @@ def drive(
     """Run trials until the schedule has none left."""
     while plan := schedule.next():
         after_trial(executor.run(plan))
+    if schedule.analysis.held:
+        raise Paused("The screen needs its scores to go on. Give them with eva score.")
     campaign.log(events.Finished())
 
 
@@ -174,6 +177,8 @@ def _run_trials(
             def after_trial(trial: Trial) -> None:
                 if operator is None:
                     reviews.add(trial)
+                    if schedule.analysis.held:
+                        reviews.collect(wait=True)
                 schedule.analysis.update()
                 advance(trial.number, schedule.analysis.remaining())
                 between.check(trial, more=schedule.analysis.remaining() > 0)
@@ -208,7 +213,8 @@ def _open(
     for news in locking.amend(campaign, job.design):
         display.say(f"Amended: {news}")
     note_policies(campaign, rollout, weights)
-    audited = not operator and rollout.judge.audited
+    # A precision is that of a person's scores, so there every trial gets one.
+    audited = not operator and rollout.judge.audited and not job.design.protocol.precision
     schedule = Schedule(campaign, audited=audited)
     design = schedule.analysis.design
     if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):
@@ -217,7 +223,10 @@ def _open(
             "A policy that was trained on them may do better here than on new ones."
         )
     comparison, budget = schedule.analysis.comparison, design.protocol.blocks
-    if comparison.pairs and budget < (needed := comparison.smallest_budget()):
+    if design.rounds or design.protocol.precision:
+        if not campaign.ledger.trials:
+            display.say(announce(schedule.analysis.plan))
+    elif comparison.pairs and budget < (needed := comparison.smallest_budget()):
         display.warn(f"blocks={budget} can never give a verdict: that takes at least {needed}.")
     elif not campaign.ledger.trials:
         display.say(wording.reach(schedule.analysis.plan))
@@ -227,7 +236,7 @@ def _open(
 
 
 def _resumable(job: Job, operator: Operator | None) -> Campaign | None:
-    campaign = find_resumable(job, lambda found: has_work(found, job.design))
+    campaign = find_resumable(job, lambda found: is_unfinished(job, found))
     if campaign and operator and job.options.resume == "auto" and not campaign.running:
         trials = wording.counted(len(campaign.ledger.trials), "trial")
         question = f"Resume {campaign.name} after {trials}? No starts a new campaign."

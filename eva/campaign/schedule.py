@@ -44,15 +44,18 @@ class Schedule:
         return plan
 
     def upcoming(self, budget: int | None = None) -> Iterator[PlannedTrial]:
-        """The trials still to run, in order, if no further verdict comes."""
+        """The trials still to run, in order, if no further verdict comes, up to a screen's cut."""
         blocks, budget = self._campaign.ledger.blocks, budget or self._protocol.blocks
         if blocks:
             yield from (self._plan(len(blocks), name) for name in blocks[-1].missing)
         else:
             yield from self._practice()
         if not self.analysis.stop(budget):
-            for block in range(len(blocks) + 1, budget + 1):
-                yield from (self._plan(block, name) for name in self._order(block))
+            later = range(len(blocks) + 1, self.analysis.foreseen(budget) + 1)
+            roster = self.analysis.roster if later else ()
+            for block in later:
+                order = self._shuffled(roster, "order", block)
+                yield from (self._plan(block, name) for name in order)
 
     def _practice(self) -> Iterator[PlannedTrial]:
         done = sum(trial.status != "void" for trial in self._campaign.ledger.trials.values())

@@ -91,6 +91,7 @@ def main() -> None:
 
 def planned(arguments: argparse.Namespace, overrides: Sequence[str]) -> "list[Job]":
     """The jobs of the command that is running."""
+    from eva.api.jobs import best_first
     from eva.design.compose import Composer
     from eva.design.sweep import plan_jobs
 
@@ -105,6 +106,7 @@ def planned(arguments: argparse.Namespace, overrides: Sequence[str]) -> "list[Jo
         multirun=multirun,
         command=shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
         composer=Composer(arguments.config_dir, arguments.config_name),
+        rank=best_first,
     )
 
 

@@ -32,6 +32,7 @@ class HostedPart:
         self._subject, self._raised, self._lost = subject, raised, lost
         self._explain, self._restarts = explain, restarts
         self._reload: Callable[[], Any] | None = None
+        self._inherited = False
 
     @property
     def ended(self) -> bool:
@@ -43,9 +44,17 @@ class HostedPart:
         self.close()
         self.process = Hosted(*self._recipe)
 
+    def inherit(self, other: "HostedPart") -> None:
+        """Take over the process of one that is no longer needed, if `load` can use it."""
+        if other._recipe == self._recipe and other.process and not other.ended:
+            self.close()
+            self.process, other.process, self._inherited = other.process, None, True
+
     def load(self, name: str, *arguments: Any, timeout_s: float | None) -> Any:
         """Start, and call its method `load`. Raises InputError, which begins with `name`."""
-        self.start()
+        if not self._inherited:
+            self.start()
+        self._inherited = False
         assert self.process
         try:
             loaded = self.process.call("load", *arguments, timeout_s=timeout_s)
@@ -85,6 +94,6 @@ class HostedPart:
         self._end()
 
     def _end(self) -> None:
-        process, self.process = self.process, None
+        process, self.process, self._inherited = self.process, None, False
         if process:
             process.close()

@@ -11,4 +11,5 @@ MAX_BLOCKS = 100_000
 MAX_JUDGED_FRAMES = 64  # pictures from each camera
 MAX_LOAD_S = 600.0  # for a judge to load
 MAX_CANDIDATES = 26
+MAX_SCREENED = 200  # candidates of a selection
 MAX_PROTOCOL_BYTES = 2**20

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from eva.core.errors import InputError
-from eva.core.limits import MAX_CANDIDATES
+from eva.core.limits import MAX_CANDIDATES, MAX_SCREENED
 from eva.core.settings import choices, parse
 from eva.core.text import redact
 from eva.design.compose import Composed, Composer, assign, holds, remove, resolve
@@ -96,14 +96,15 @@ def list_entries(
 
 
 def make_candidates(
-    hydra: Composer, entries: Sequence[Entry], rig: Rig, baseline: object = None
+    hydra: Composer, entries: Sequence[Entry], rig: Rig, baseline: object, *, screened: bool
 ) -> tuple[dict[str, Candidate], dict[str, str]]:
     """The candidates, and what each would be named without its `policy.label`.
 
     A sweep makes each candidate once, however many of its points come to it.
     """
+    most = MAX_SCREENED if screened else MAX_CANDIDATES
     if entries[0].name:
-        _refuse_many(len(entries))
+        _refuse_many(len(entries), most)
     composed = _bases(hydra, entries)
     bases = [base for base, _ in composed.values()]
     found: dict[str, tuple[Entry, Candidate]] = {}
@@ -128,7 +129,7 @@ def make_candidates(
         )
         label = None if entry.name else label
         labelled[name] = redact(_name(applied, entry.naming, options, label)) if label else name
-        _refuse_many(len(found))
+        _refuse_many(len(found), most)
     if entries[0].name:
         _refuse_twins(hydra, found)
     if len(set(labelled.values())) < len(found) or baseline in list(found):
@@ -140,7 +141,7 @@ def make_candidates(
 def _bases(hydra: Composer, entries: Sequence[Entry]) -> dict[tuple[str, Any], Composed]:
     """Each different config that the entries start from."""
     different = {(entry.name, entry.groups): entry for entry in entries}
-    _refuse_many(len(different))
+    _refuse_many(len(different), MAX_SCREENED)
     return {key: entry.base(hydra) for key, entry in different.items()}
 
 
@@ -189,9 +190,12 @@ def _name(
     return "+".join(parts.values())
 
 
-def _refuse_many(count: int) -> None:
-    if count > MAX_CANDIDATES:
-        raise InputError(f"There are over {MAX_CANDIDATES} candidates. Use split_by.")
+def _refuse_many(count: int, most: int) -> None:
+    if count > most:
+        remedy = f"To pick one of up to {MAX_SCREENED}, use goal=select. Otherwise use split_by."
+        raise InputError(
+            f"There are over {most} candidates. {remedy if most < MAX_SCREENED else 'Give fewer.'}"
+        )
 
 
 def _refuse_twins(hydra: Composer, found: dict[str, tuple[Entry, Candidate]]) -> None:

@@ -113,7 +113,7 @@ class Job:
     files: tuple[Path, ...] = ()  # the user's own, from which settings came
     objects: Mapping[str, object] = field(default_factory=dict)  # policies given in Python
     unlabelled: Mapping[str, str] = field(default_factory=dict)  # names without `policy.label`
-    unnamed: tuple[str, ...] = ()  # `policy` and `campaign`, where they are only the demo's
+    unnamed: tuple[str, ...] = ()  # of `policy`, `campaign` and `blocks`, those that eva has chosen
     kind: Kind = Kind.CAMPAIGN
 
     def __post_init__(self) -> None:

@@ -21,6 +21,7 @@ from eva.design.tags import Tags
 from eva.robots.body import Body
 from eva.robots.description import Robot
 from eva.runtime.settings import POLICY_CONTEXT, ControlSettings, GuardSettings, PolicySettings
+from eva.stats.comparison import Round
 from eva.stats.stakes import Stakes
 from eva.store import events
 from eva.store.campaign import Campaign
@@ -93,6 +94,7 @@ class Design(Settings):
     rig: Rig
     candidates: dict[str, Candidate]
     stakes: Stakes | None = None  # chosen as the campaign begins
+    rounds: tuple[Round, ...] = ()  # of a selection
 
     @classmethod
     def of(cls, campaign: Campaign) -> "Design":
@@ -200,6 +202,7 @@ class Design(Settings):
             del dump["rig"]["robot"], dump["rig"]["options"]["robot"]
         return {
             **self.protocol.model_dump(mode="json", exclude_defaults=True),
+            "blocks": self.protocol.blocks,
             "candidates": {name: sections(part) for name, part in dump["candidates"].items()},
             "rig": sections(dump["rig"]),
         }

@@ -20,9 +20,9 @@ type Place = tuple[str, ...]  # of a value in a dumped design
 
 _ABSENT = object()
 _NEVER_DEFAULTS = ("_target_", "name", "units")
-# The budget can be amended, and the stakes are chosen as a campaign begins. The rest says how a
-# rig is run, not what its results are.
-_FREE = {("protocol", "blocks"), ("stakes",), ("rig", "robot", "confirmed")} | {
+# The budget can be amended, and stakes and rounds are chosen as a campaign begins. The rest says
+# how a rig is run, not what its results are.
+_FREE = {("protocol", "blocks"), ("stakes",), ("rounds",), ("rig", "robot", "confirmed")} | {
     ("rig", key) for key in ("clock", "copyable", "leader", "brings_judge", "brings_reset")
 }
 _FREE |= {
@@ -72,7 +72,8 @@ def match(job: Job, campaign: Campaign, stored: Design) -> Match:
     """`stored` is the campaign's design."""
     wanted, locked = named_for(job, campaign).design.dump(), stored.dump()
     names = stored.candidates.keys()
-    wanted["candidates"] = {k: v for k, v in wanted["candidates"].items() if k in names}
+    if not (stored.rounds or stored.protocol.precision):  # which nobody can join
+        wanted["candidates"] = {k: v for k, v in wanted["candidates"].items() if k in names}
     if wanted["protocol"]["seed"] is None:
         wanted["protocol"]["seed"] = locked["protocol"]["seed"]
     for dump in (wanted, locked):
@@ -83,6 +84,8 @@ def match(job: Job, campaign: Campaign, stored: Design) -> Match:
     found = [item for item in _differences(wanted, locked) if item[0] not in free]
     users = _UsersPart(job, campaign)
     kept = {place: value for place, value in found if not users.includes(place, value is _ABSENT)}
+    if "blocks" in job.unnamed and job.design.protocol.blocks != stored.protocol.blocks:
+        kept["protocol", "blocks"] = stored.protocol.blocks
     if campaign.omissions.fps and not job.design.rig.record.fps:
         kept |= {place: value for place, value in found if place == ("rig", "record", "fps")}
     return Match([".".join(place) for place, _ in found if place not in kept], kept)
@@ -93,6 +96,7 @@ def _drop_what_may_move(dump: dict[str, Any]) -> None:
     for condition in dump["protocol"]["conditions"]:
         condition["picture"] = None
     for candidate in dump["candidates"].values():
+        candidate["policy"].pop("keep_loaded", None)
         if candidate["policy"].get("label"):
             candidate["policy"].pop("address", None)
 
@@ -121,6 +125,8 @@ class _UsersPart:
         if not is_setting or len(setting) < 2 or setting[0] == "options":
             return True
         if setting[0] == "tags" and not is_new:  # a checkpoint's own step is no default either
+            return True
+        if place[0] == "candidates" and "shortlist." in self._keys:
             return True
         if len(setting) == 2 and setting[1] in _NEVER_DEFAULTS:
             return True

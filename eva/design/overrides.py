@@ -19,7 +19,7 @@ from eva.core.errors import InputError
 from eva.core.text import natural_key, redact_command
 
 # Free text: commas, quotes and ${...} mean nothing in these.
-TEXT_KEYS = ("instruction", "name", "store", "resume", "baseline")
+TEXT_KEYS = ("instruction", "name", "store", "resume", "baseline", "shortlist")
 COMPARED_KEYS = ("policy", "strategy", "control")  # sweeping these makes candidates
 CANDIDATE_KEYS = (*COMPARED_KEYS, "tags")
 NAME_KEYS = ("policy.label", "policy.path", "operator_name")  # in which 1.10 is not 1.1

@@ -13,6 +13,7 @@ from eva.core.settings import Settings
 from eva.core.task import Bounds, Milestone, Named, Task, Text
 from eva.core.text import as_number
 from eva.stats.comparison import Endpoint, Goal
+from eva.stats.precision import COARSEST, FINEST
 
 type TimeLimit = Annotated[float, Field(gt=0, le=MAX_TRIAL_S)]
 
@@ -68,6 +69,7 @@ class Protocol(Settings):
 
     instruction: Text | None = None
     milestones: tuple[Milestone, ...] = ()
+    grades: int | None = Field(None, ge=2, le=10)  # equal steps, for a task with no milestones
     conditions: tuple[Condition, ...] = Field((Condition(name="default"),), min_length=1)
     factors: dict[Text, Annotated[tuple[Level, ...], Field(min_length=2)]] = {}
     time_limit_s: TimeLimit = 60
@@ -80,6 +82,9 @@ class Protocol(Settings):
     endpoint: Endpoint = "success"
     alpha: float = Field(0.05, gt=0, lt=1)
     goal: Goal = "best"
+    trials: int | None = Field(None, ge=1, le=MAX_BLOCKS)  # a selection's budget
+    confirm_share: float | None = Field(None, gt=0, le=0.9)  # of that
+    precision: float | None = Field(None, ge=FINEST, le=COARSEST)
     baseline: str | None = None
     margin: float | None = Field(None, ge=0, lt=1)
     reserve: NonNegativeInt = Field(0, le=MAX_CANDIDATES)
@@ -104,6 +109,9 @@ class Protocol(Settings):
         _refuse_repeats("failure_tags", self.failure_tags)
         _refuse_repeats("void_causes", self.void_causes)
         self._check_factors()
+        self._check_goal()
+        if self.grades and self.milestones:
+            raise ValueError("grades take the place of milestones. Keep one of the two.")
         if self.margin is not None and (self.baseline is None or self.endpoint not in IN_POINTS):
             raise ValueError("margin needs a baseline, and the endpoint success or mean_score.")
         tasks = self.tasks().values()
@@ -115,6 +123,10 @@ class Protocol(Settings):
                     raise ValueError(f"{key} is missing. Set it once, or in every condition.")
         return self
 
+    @property
+    def screens(self) -> bool:
+        return self.goal == "select"
+
     def tasks(self) -> dict[str, Task]:
         """By condition."""
         return {
@@ -122,7 +134,7 @@ class Protocol(Settings):
                 condition=condition.name,
                 setup=condition.setup,
                 instruction=condition.instruction or self.instruction or "",
-                milestones=condition.milestones or self.milestones,
+                milestones=condition.milestones or self.milestones or self._graded(),
                 time_limit_s=condition.time_limit_s or self.time_limit_s,
                 start_pose=self.start_pose | (condition.start_pose or {}),
                 scene=self.scene | condition.scene,
@@ -137,6 +149,25 @@ class Protocol(Settings):
             chosen = dict(zip(self.factors, levels, strict=True))
             names = {factor: level.name for factor, level in chosen.items()}
             yield (_with_levels(base, chosen) if chosen else base), names
+
+    def _graded(self) -> tuple[Milestone, ...]:
+        shares = (
+            [f"{step / self.grades:.0%}" for step in range(1, self.grades)] if self.grades else []
+        )
+        parts = (
+            Milestone(name=share, criterion=f"{share} of the task is done") for share in shares
+        )
+        return (*parts, Milestone(name="100%", criterion="the task is done")) if shares else ()
+
+    def _check_goal(self) -> None:
+        for key in ("precision", "reserve") if self.screens else ():
+            if getattr(self, key):
+                raise ValueError(f"{key} has no meaning with goal=select. Leave it out.")
+        for key in () if self.screens else ("trials", "confirm_share"):
+            if getattr(self, key):
+                raise ValueError(f"{key} needs goal=select. Any other budget is set by blocks.")
+        if self.precision and not all(task.milestones for task in self.tasks().values()):
+            raise ValueError("precision is that of a success rate, and this task has no success.")
 
     def _check_factors(self) -> None:
         if not self.factors:

@@ -11,6 +11,7 @@ from eva.core.credentials import is_secret
 from eva.core.errors import InputError
 from eva.core.settings import choices, parse
 from eva.core.text import redact, redact_command
+from eva.design.budget import with_budget
 from eva.design.candidates import Entry, list_entries, make_candidates
 from eva.design.compose import Composer, resolve
 from eva.design.environment import check_endpoint, own_protocol
@@ -22,14 +23,17 @@ from eva.design.pictures import read_picture
 from eva.design.protocol import IN_POINTS, Protocol
 from eva.design.protocol_file import ProtocolFile, find_protocol, read_protocol, section
 from eva.design.rig import RIG_KEYS, make_rig
+from eva.design.shortlist import SHORTLIST_KEYS, Rank, with_shortlist
 from eva.design.stored_baseline import with_stored_baseline
 
 DEMO = "conveyor"  # the default protocol, in whose place an environment has its own task
 PROTOCOL_KEYS = (
     *("instruction", "blocks", "seed", "first_seed", "time_limit_s"),
     *("endpoint", "stop_early", "baseline", "margin"),
+    *("goal", "trials", "confirm_share", "precision"),
 )
 KEYS = (*CANDIDATE_KEYS, *RIG_KEYS, "campaign", *PROTOCOL_KEYS, "split_by", *Options.model_fields)
+KEYS += SHORTLIST_KEYS
 
 
 def plan_jobs(
@@ -39,10 +43,12 @@ def plan_jobs(
     command: str = "",
     composer: Composer | None = None,
     given: Mapping[str, object] | None = None,
+    rank: Rank | None = None,
 ) -> list[Job]:
     """One job for each campaign that the overrides describe. Nothing is opened or written.
 
     `given` names the candidates in place of the protocol, each with its policy object or None.
+    `rank` is needed for a shortlist.
     """
     hydra, command = composer or Composer(), command or shlex.join(["eva-campaign", *arguments])
     splits = [text for text in arguments if text.lstrip("+").startswith("split_by=")]
@@ -66,7 +72,7 @@ def plan_jobs(
     for point in grid:
         campaigns[" ".join(f"{c.typed}={c.label}" for c in point if c.typed in apart)].append(point)
     return [
-        _job(hydra, points, apart, label, command, given or {})
+        _job(hydra, points, apart, label, command, given or {}, rank)
         for label, points in campaigns.items()
     ]
 
@@ -85,6 +91,7 @@ def _job(
     label: str,
     command: str,
     given: Mapping[str, object],
+    rank: Rank | None,
 ) -> Job:
     shared = Entry("", [choice for choice in points[0] if not choice.candidate], {})
     named = [choice.label for choice in shared.choices if choice.key == "campaign"]
@@ -102,10 +109,15 @@ def _job(
     rig = make_rig(hydra, config, options)
     if rig.environment and not named and config["campaign"] == DEMO:
         file = replace(file, path=Path(f"{rig.options['robot']}.yaml"), values={})
-    values = resolve(config, *PROTOCOL_KEYS, *Options.model_fields)
+    values = resolve(config, *PROTOCOL_KEYS, *SHORTLIST_KEYS, *Options.model_fields)
     values |= {choice.key: choice.value for choice in shared.choices if choice.literal}
     baseline = values.get("baseline") or file.values.get("baseline")
-    candidates, unlabelled = make_candidates(hydra, entries, rig, baseline)
+    if rank and (listed := with_shortlist(file, values | {"baseline": baseline}, rig, rank)):
+        entries = list_entries(listed, preset, points, apart, list(given))
+        if [entry.name for entry in entries] != list(listed.candidates):
+            raise InputError("shortlist gives the candidates, so none can be chosen or swept too.")
+    screened = (values.get("goal") or file.values.get("goal")) == "select"
+    candidates, unlabelled = make_candidates(hydra, entries, rig, baseline, screened=screened)
     settings = parse(Options, {k: v for k, v in values.items() if k in Options.model_fields}, "")
     candidates = {n: with_measured_latencies(c, settings.store) for n, c in candidates.items()}
     clean = [name for name, candidate in candidates.items() if not candidate.perturbation]
@@ -115,6 +127,12 @@ def _job(
     design = Design(
         protocol=_protocol(file, values, list(candidates), rig), rig=rig, candidates=candidates
     )
+    typed = [key for key in PROTOCOL_KEYS if values.get(key) is not None]
+    free = rig.simulated and settings.operator in (None, "sim")
+    budgeted = with_budget(design, typed, file.values, free=free)
+    unnamed = [*_unnamed(entries, candidates, config | values, bool(named))]
+    if budgeted:
+        design, unnamed = budgeted, [*unnamed, "blocks"]
     stem = file.path.parent.name if file.path.stem == "protocol" else file.path.stem
     design.dump()  # from here on, no message holds its secrets
     extra = " ".join(word for word in label.split(" ") if settings.name or "campaign=" not in word)
@@ -126,7 +144,7 @@ def _job(
         files=tuple(hydra.files | ({file.path} if file.rig or file.candidates else set())),
         objects={name: policy for name, policy in given.items() if policy is not None},
         unlabelled=unlabelled,
-        unnamed=tuple(_unnamed(entries, candidates, config | values, bool(named))),
+        unnamed=tuple(unnamed),
     )
 
 
@@ -157,6 +175,8 @@ def _protocol(
         condition |= {key: None for key in changes if key in condition}
         if condition["picture"]:
             condition["picture"] = _picture(file.path, condition["picture"])
+    if changes.get("goal", "select") != "select":  # a file's budget went with its own goal
+        values |= {"trials": None, "confirm_share": None}
     if "margin" in changes and values["endpoint"] not in IN_POINTS:
         values["endpoint"] = "success"  # a faster candidate must not pass by speed
     protocol = parse(Protocol, values | changes, "")

@@ -1,8 +1,9 @@
 """A campaign with an operator. Nothing here shows a candidate, a block or the trials left."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import wait
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -25,11 +26,13 @@ from eva.rollout.plan import PlannedTrial
 from eva.rollout.rollout import Rollout
 from eva.runtime.pilot import Pilot
 from eva.runtime.takeover import Takeover
+from eva.runtime.worker import Worker
 from eva.scoring.scores import record_answer
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
 
 LAST_CALL_S = 20  # for this long after the last trial, its score can still be corrected
+UNSEEN_S = 0.05  # a shorter wait gets no screen
 
 
 class Evaluator:
@@ -83,6 +86,7 @@ class AttendedTrials:
         agreed, self._agreed_to_home = self._agreed_to_home, False
         notice = void_notice(campaign.ledger.last)
         dialog.home_with_consent(plan, title, given=agreed, notice=notice, also=self._correction)
+        self._load(plan, title)
         difference = self._set_up(plan, title)
         run = SupervisedRun(dialog, plan, View("run", title, POLICY_DRIVES, tone="moving"))
         run.metrics["scene_difference"] = difference
@@ -110,6 +114,22 @@ class AttendedTrials:
             if not self._is_over():  # or there is nothing left to pause
                 raise
 
+    def _load(self, plan: PlannedTrial, title: str) -> None:
+        """Before the start, so that the robot moves at once. The trial reports a failed load."""
+        candidates, blocks = self._dialog.rollout.candidates, self._campaign.ledger.blocks
+        if not candidates.take_turns:
+            return
+        rivals = blocks[plan.block - 1].candidates if plan.block else candidates.clients
+        with closing(Worker("loading")) as worker:
+            loading = worker.submit(partial(candidates.load_blindly, plan.candidate, rivals))
+            if not wait([loading], UNSEEN_S).done:
+                self._wait(View("loading", title, "The policy is loading", (QUIT,)), loading.done)
+
+    def _wait(self, view: View, until: Callable[[], bool]) -> None:
+        surprise = self._dialog.surprise
+        self._dialog.ask(lambda: view, until=until)
+        self._dialog.surprise = surprise  # nobody had to press anything, so it may be unseen
+
     def _ask_the_judge(self, trial: Trial, plan: PlannedTrial, title: str) -> None:
         """A judge of recordings proposes a score, unless the operator has marked one."""
         rollout = self._dialog.rollout
@@ -118,9 +138,7 @@ class AttendedTrials:
         answer = rollout.judge.client.review(self._campaign.trial_path(trial.number), plan.task)
         actions = (Action("Score it without the judge", UNDO, lambda: True, "main"), QUIT)
         view = View("judging", title, "The judge is looking at the recording", actions)
-        surprise = self._dialog.surprise
-        self._dialog.ask(lambda: view, until=answer.done)
-        self._dialog.surprise = surprise  # nobody had to press anything, so it may be unseen
+        self._wait(view, answer.done)
         if answer.done():
             record_answer(
                 self._campaign, trial, answer.result(), rollout.judge.identity, final=False

@@ -102,6 +102,7 @@ class Function:
 
     def close(self) -> None:
         self._host.close()
+        self._here = FunctionHost()  # frees the model
 
     def _observation(self, request: Request) -> dict[str, Any]:
         frame = request.frame

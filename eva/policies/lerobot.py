@@ -89,9 +89,13 @@ class LeRobot:
         self._model: ModelDescription
         self._identity: dict[str, str | None] = {}
 
+    def inherit(self, other: object) -> None:
+        """Importing torch takes far longer than loading a small model."""
+        if isinstance(other, LeRobot):
+            self._host.inherit(other._host)
+
     def connect(self, timeout_s: float) -> PolicyInfo:
         """Loading is no handshake, so the runtime gives it `timeouts.warmup_s`."""
-        self.close()
         if not (self._python or find_spec("lerobot")):
             raise MissingExtra("policy=lerobot", "lerobot")
         with nullcontext(self._path) if self._given is None else saved(self._given) as path:

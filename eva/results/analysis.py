@@ -7,6 +7,7 @@ from dataclasses import replace
 from eva.design.locked import Design
 from eva.results.audits import as_drawn
 from eva.results.outcomes import Outcome, add_block
+from eva.results.screening import Screen
 from eva.stats.comparison import AnalysisPlan, Comparison, StopReason
 from eva.stats.stakes import RELEASED
 from eva.store import events
@@ -33,6 +34,8 @@ class Analysis:
         self._levels = {c.name: levels for c, levels in self.design.protocol.crossed()}
         self._campaign = campaign
         self._read = read
+        seed = self.design.protocol.seed or 0
+        self.screen = Screen(campaign, self.plan, seed, read) if self.plan.rounds else None
         self._restart()
         self.update()
 
@@ -41,10 +44,17 @@ class Analysis:
         """Whether blocks that have run are held up by a trial with no score."""
         return self.comparison.blocks < self.closed_blocks and not self._audited_enough()
 
+    @property
+    def held(self) -> bool:
+        """Whether no trial can run until some that have run are scored."""
+        return bool(self.screen and self.screen.unscored)
+
     def needs_score(self, trial: Trial) -> bool:
         """Whether a person has yet to score it. An audit that can change nothing is not needed."""
         if trial.status != "unscored" or not trial.block:
             return trial.status == "unscored"
+        if self.screen and self.screen.holds(trial) and (trial.judged or self.screen.selected):
+            return not (self.screen.steering(trial) or self.screen.selected)
         if not (block := self._campaign.ledger.blocks[trial.block - 1]).audited:
             return True
         if self._audited_enough() or trial.candidate in self.comparison.left:
@@ -56,7 +66,13 @@ class Analysis:
     @property
     def roster(self) -> tuple[str, ...]:
         """The candidates that the next block runs."""
+        if self.screen:
+            return self.screen.roster
         return (*self.comparison.active, *(name for _, name in self._joining))
+
+    def foreseen(self, budget: int) -> int:
+        """The last block that the roster may run."""
+        return self.screen.foreseen if self.screen else budget
 
     def stop(self, budget: int) -> StopReason | None:
         """Why no further block is needed under this budget, if none is."""
@@ -65,21 +81,30 @@ class Analysis:
     def remaining(self) -> int:
         """At most how many trials are left, practice aside."""
         blocks, budget = self._campaign.ledger.blocks, self.plan.budget
-        later = 0 if self.stop(budget) else budget - len(blocks)
-        return later * len(self.roster) + (len(blocks[-1].missing) if blocks else 0)
+        if self.screen:
+            later = self.screen.later_trials
+        else:
+            later = 0 if self.stop(budget) else (budget - len(blocks)) * len(self.roster)
+        return later + (len(blocks[-1].missing) if blocks else 0)
 
     def update(self) -> None:
         """Catch up with the campaign's ledger."""
         ledger = self._campaign.ledger
         if ledger.corrections != self._corrections:
             self._restart()
+        if self.screen and (pick := self.screen.selected) not in (
+            None,
+            *self.comparison.candidates,
+        ):
+            self.comparison.add_candidate(str(pick))
         while True:
             while self._joining and self._joining[0][0] <= self.comparison.blocks + 1:
                 self.comparison.add_candidate(self._joining.pop(0)[1])
             if not self.waiting:
                 return
             block = ledger.blocks[self.comparison.blocks]
-            if not (ended := [self.outcome(trial) for trial in block.trials if trial.ending]):
+            trials = [] if self.screen and block.number <= self.screen.blocks else block.trials
+            if not (ended := [self.outcome(trial) for trial in trials if trial.ending]):
                 self.comparison.add_block({}, block.budget)
             elif block.audited:
                 if not (block.draw and add_block(self.comparison, ended, as_drawn(block))):
@@ -129,7 +154,7 @@ class Analysis:
         ledger = self._campaign.ledger
         self._corrections = ledger.corrections
         self._joining = [(event.block, event.candidate) for event in ledger.of_kind(events.Joined)]
-        self.comparison = Comparison(self.plan)
+        self.comparison = Comparison(self.plan.confirmation if self.screen else self.plan)
 
 
 def plan_of(design: Design) -> AnalysisPlan:
@@ -150,7 +175,9 @@ def plan_of(design: Design) -> AnalysisPlan:
         margin=protocol.margin,
         reserve=protocol.reserve,
         futility=protocol.futility,
-        stop_early=protocol.stop_early,
+        stop_early=protocol.stop_early and not design.rounds,
+        rounds=design.rounds,
+        precision=protocol.precision,
         stakes=design.stakes or RELEASED,
         factors={name: [each.name for each in levels] for name, levels in protocol.factors.items()},
         tasks={

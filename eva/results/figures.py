@@ -29,6 +29,7 @@ class Figures:
     unscored: int
     letters: str | None  # candidates that share one were not separated
     left_at: int | None  # its last block, if it was dropped
+    promised: Interval | None = None  # of its success rate, where the design has a better one
 
     @cached_property
     def has_success(self) -> bool:
@@ -60,7 +61,7 @@ class Figures:
 
     @cached_property
     def success_interval(self) -> Interval:
-        return wilson_interval(self.successes, len(self.trials))
+        return self.promised or wilson_interval(self.successes, len(self.trials))
 
     @property
     def mean_score(self) -> float | None:
@@ -109,7 +110,7 @@ class Figures:
         kept = [trial for trial in self.trials if trial.task == task]
         if len(kept) == len(self.trials):
             return self
-        return replace(self, trials=[replace(trial, budget=None) for trial in kept])
+        return replace(self, trials=[replace(t, budget=None) for t in kept], promised=None)
 
     def summary(self) -> dict[str, float]:
         """Every figure that has a value, by name."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from eva.results import tables, wording
+from eva.results import rates, tables, wording
 from eva.results.figures import Contest, Figures
 from eva.results.outcomes import Outcome, by_block, compare_blocks, counting
 from eva.results.tables import Rows
@@ -123,8 +123,9 @@ class Findings:
                 unscored=sum(not outcome.scored and not outcome.void for outcome in kept[name]),
                 letters=letters.get(name),
                 left_at=self.comparison.left.get(name),
+                promised=rates.promised_interval(self.plan, kept[name]),
             )
-            for name in dict.fromkeys(self._ranking + self.names)
+            for name in dict.fromkeys(self._ranking + ([] if self.plan.rounds else self.names))
         ]
 
     @cached_property
@@ -186,7 +187,7 @@ class Findings:
         if not (scored or any(pair.decided for pair in self.contests)):
             return f"{self._nothing()}, so there is no result."
         if not self.contests:
-            return " ".join(map(wording.alone, scored))
+            return " ".join(map(rates.rate if self.plan.precision else wording.alone, scored))
         if self.gate:
             idle = wording.never_succeeded(self.candidates, self.contests)
             return " ".join([GATES[self.gate], *wording.gates(self.contests, self.plan, idle)])
@@ -194,7 +195,7 @@ class Findings:
         draws = wording.draws(self._ranking, self.contests, self.plan.baseline)
         if wins or trades:
             return " ".join(f"{clause}." for clause in (wins, trades, draws) if clause)
-        blocks = counted(self.comparison.blocks, "block")
+        blocks = counted(self.comparison.blocks - self.plan.screen_blocks, "block")
         return f"{draws} after {blocks}." if self.plan.paired else f"{draws}."
 
     @cached_property
@@ -210,6 +211,11 @@ class Findings:
         if self.plan.paired and not self._counting:
             return ["These trials were not run in blocks, so they give no verdict."]
         factors = wording.factor_findings(self._factors)
+        if precision := self.plan.precision:
+            reached = rates.precision_reached(self.candidates[0], precision, over=self.over)
+            return [f"{reached} {factors}".strip()]
+        if not self.contests and self.plan.rounds:
+            return [factors] if factors else []
         if not self.contests:
             return [factors or "With one candidate there is nothing to compare."]
         opening, closing = [], []
@@ -287,7 +293,7 @@ class Findings:
     def _outlook(self) -> str:
         if not self.plan.paired:
             return "A gap may still exist: the interval shows how large it could be."
-        budget, needed = self.plan.budget, self.comparison.smallest_budget()
+        budget, needed = self.comparison.plan.budget, self.comparison.smallest_budget()
         sentences = []
         if absent := sorted({task for pair in self.comparison.pairs for task in pair.tasks_left}):
             names = listed(absent, MOST_NAMES)

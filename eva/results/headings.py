@@ -15,6 +15,7 @@ USUAL = {
     "success": "success succeeded is_success successful passed outcome result",
     "successes": "successes n_success n_successes num_successes success_count",
     "trials": "trials n_trials num_trials episodes n_episodes rollouts attempts total n",
+    "score": "score progress task_progress partial_success",  # looked for only where it is asked
     "block": "block seed scene_seed",
     "task": "task instruction task_name",
     "condition": "condition",
@@ -39,14 +40,19 @@ def matches(header: Sequence[str], columns: Columns) -> dict[str, list[int]]:
     names = ["" if _RATE.search(heading) else plain(heading) for heading in header]
     found = {}
     for role, usual in USUAL.items():
-        if role in columns:
+        if role == "score" and role not in columns:
+            continue
+        if role in columns and (role != "score" or columns[role]):
             wanted = {name.strip().casefold() for name in named(columns, role)} - {""}
             places = [i for i, heading in enumerate(header) if heading.casefold() in wanted]
         else:
-            choices = [role] if role in names else usual.split()
-            places = [place for place, name in enumerate(names) if name in choices]
+            plains = list(map(plain, header)) if role == "score" else names  # it may be in percent
+            choices = [role] if role in plains else usual.split()
+            places = [place for place, name in enumerate(plains) if name in choices]
         if places:
             found[role] = places
+    if "score" in found and not {"success", "successes"} & {*found, *columns}:
+        found["success"] = found["score"]  # which is then a whole score
     if not {"success", "successes", "candidate"} & {*found, *columns}:
         owned = [i for i, heading in enumerate(header) if names[i] and owner(heading) != heading]
         found |= {"success": owned} if len(owned) > 1 else {}
@@ -76,22 +82,27 @@ def places(
                 listed = ", ".join(header)
                 raise InputError(f"{source} has no {role} column {name!r}: {listed:.200}.")
     successes = found.get("success", [])
+    if "score" in columns and not (successes and "score" in found):
+        raise InputError(f"{source} needs a score for each trial. Name its column with --score.")
+    by_score = successes == found.get("score")
     owners = {owner(header[place]).casefold() for place in successes}
     # In a file that is one candidate, `grasp_success` and `place_success` are its milestones.
     owned = label is None and all(owner(header[place]) != header[place] for place in successes)
     wide = (
-        (owned or len(named(columns, "success")) > 1)
+        (owned or len(named(columns, "score" if by_score else "success")) > 1)
         and len(owners) == len(successes) > 1
         and "candidate" not in found
     )
+    own = ("success", "score") if by_score else ("success",)
     for role, at in found.items():
-        if len(at) > 1 and not (wide and role == "success"):
+        if len(at) > 1 and not (wide and role in own):
+            role = own[-1] if role in own else role
             names = " or ".join(repr(header[place]) for place in at)
             raise InputError(f"{source}: {names} could be the {role}. Choose one with --{role}.")
     if not (wide or label or "candidate" in found):
         raise InputError(f"{source} has no column `candidate` or `policy`. Name it: --candidate.")
     single = {role: at[0] for role, at in found.items()}
-    return [single | {"success": place} for place in successes] if wide else [single]
+    return [single | dict.fromkeys(own, place) for place in successes] if wide else [single]
 
 
 def named(columns: Columns, role: str) -> Sequence[str]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,8 @@ from eva.core.errors import InputError
 from eva.core.limits import MAX_BLOCKS, MAX_CANDIDATES
 from eva.core.settings import Settings, choices, parse
 from eva.core.text import natural_key, redact
+from eva.design.protocol import IN_POINTS
+from eva.results import graded
 from eva.results.files import read_file
 from eva.results.findings import Findings
 from eva.results.headings import USUAL, Columns
@@ -37,6 +39,13 @@ class ImportQuestion(Settings):
     baseline: str | None = None  # by default the one candidate, if any, with this word in its name
     margin: float | None = Field(None, ge=0, lt=1)
     alpha: float = Field(0.05, gt=0, lt=1)
+    endpoint: Literal["success", "progress", "mean_score"] = "success"
+    out_of: float | None = Field(None, gt=0)  # the score of a whole success
+
+    @property
+    def columns(self) -> Columns:
+        """A score is looked for under its usual names only where it is needed."""
+        return {"score": ()} if self.endpoint != "success" or self.out_of else {}
 
 
 def compare(
@@ -45,6 +54,8 @@ def compare(
     baseline: str | None = None,
     margin: float | None = None,
     alpha: float = 0.05,
+    endpoint: str = "success",
+    out_of: float | None = None,
     unpaired: bool = False,
     **columns: str | Sequence[str],
 ) -> Findings:
@@ -59,7 +70,8 @@ def compare(
         raise InputError(f"unpaired is {unpaired!r:.40}. Give True or False.")
     for role in columns.keys() - USUAL.keys():
         raise InputError(f"compare has no keyword {role}. {choices(role, list(USUAL))}")
-    question = parse(ImportQuestion, {"baseline": baseline, "margin": margin, "alpha": alpha}, "")
+    asked = {"baseline": baseline, "margin": margin, "alpha": alpha}
+    question = parse(ImportQuestion, asked | {"endpoint": endpoint, "out_of": out_of}, "")
     levels = [name for name in trials.index.names if name and name not in trials.columns]
     table = trials.reset_index(levels) if levels else trials
     cells = as_text([table.columns, *table.astype(object).where(table.notna(), None).to_numpy()])
@@ -68,7 +80,7 @@ def compare(
         for role, names in (columns | ({"block": ""} if unpaired else {})).items()
         if names is not None
     }
-    records = read_cells(cells, "The table", None, named, warnings.warn)
+    records = read_cells(cells, "The table", None, {**question.columns, **named}, warnings.warn)
     return Findings(*arrange(_unpaired(records) if unpaired else records, question))
 
 
@@ -118,11 +130,15 @@ def arrange(
     blocks = _blocks(records, names, baseline)
     if question.margin is not None and not (blocks and baseline):
         raise InputError("A margin needs --baseline, and trials that are paired by block or seed.")
-    outcomes = [_outcome(record, blocks.get(_key(record))) for record in records]
+    _check_endpoint(records, question, paired=bool(blocks))
+    scores = [record.score for record in records if record.score]
+    out_of = graded.scale_of(scores, question.out_of) if scores else 1
+    outcomes = [_outcome(record, blocks.get(_key(record)), out_of) for record in records]
     outcomes.sort(key=lambda outcome: outcome.block or 0)
     plan = AnalysisPlan(
         tuple(names),
         max(len(blocks), 1),
+        endpoint=question.endpoint,
         alpha=question.alpha,
         baseline=baseline,
         margin=question.margin,
@@ -133,6 +149,17 @@ def arrange(
         missing_is_void=True,
     )
     return [replace(outcome, trial=number) for number, outcome in enumerate(outcomes, 1)], plan
+
+
+def _check_endpoint(records: Sequence[Record], question: ImportQuestion, *, paired: bool) -> None:
+    if question.endpoint == "success":
+        return
+    for record in (r for r in records if not (r.score or r.void_chunks)):
+        raise InputError(f"{record.where} has no score, which {question.endpoint} needs.")
+    if not paired:
+        raise InputError(f"{question.endpoint} needs trials that are paired by block or seed.")
+    if question.margin is not None and question.endpoint not in IN_POINTS:
+        raise InputError("A margin needs the endpoint success or mean_score.")
 
 
 def _unpaired(records: Sequence[Record]) -> list[Record]:
@@ -202,12 +229,13 @@ def _blocks(
     return {key: number for number, key in enumerate(sorted(keys, key=places.__getitem__), 1)}
 
 
-def _outcome(record: Record, block: int | None) -> Outcome:
-    reward = record.total_reward
+def _outcome(record: Record, block: int | None, out_of: float) -> Outcome:
+    reward, figure = record.total_reward, graded.as_figure(record.score)
+    score = float(record.success) if figure is None else figure / out_of
     outcome = Outcome(
         record.candidate,
-        record.success,
-        float(record.success),
+        score == 1 if record.whole_succeeds else record.success,
+        score,
         block,
         condition=", ".join(filter(None, [record.task, record.condition])) or "default",
         task=record.task or UNNAMED,

@@ -12,7 +12,7 @@ from eva.stats.comparison import AnalysisPlan
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.kinds import Kind
-from eva.store.ledger import DATED, FROM_COUNT
+from eva.store.ledger import DATED, FROM_COUNT, GRADE
 from eva.store.locks import locked
 from eva.store.store import Store
 
@@ -48,13 +48,16 @@ def _digest(value: object) -> str:
 
 def _design(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Design:
     trials = sorted((o.block or 0, o.candidate, o.condition, bool(o.success)) for o in outcomes)
-    asked = (trials, plan.baseline, plan.margin, plan.alpha)
+    asked: tuple[object, ...] = (trials, plan.baseline, plan.margin, plan.alpha)
+    grades = sorted((o.block or 0, o.candidate, o.score) for o in outcomes if _grade(o))
+    if grades or plan.endpoint != "success":
+        asked += (grades, plan.endpoint)
     protocol = {
         "milestones": _MILESTONES,
         "conditions": [{"name": name, "instruction": task} for name, task in plan.tasks.items()],
         "blocks": plan.budget,
         "seed": 0,
-        **{key: getattr(plan, key) for key in ("alpha", "baseline", "margin")},
+        **{key: getattr(plan, key) for key in ("endpoint", "alpha", "baseline", "margin")},
         **{key: getattr(plan, key) for key in ("stop_early", "futility")},
     }
     places = sorted({(o.rig, o.date) for o in outcomes} - {("", "")})
@@ -68,6 +71,11 @@ def _design(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Design:
     candidates = dict.fromkeys(plan.candidates, candidate)
     values = {"protocol": protocol, "rig": rig, "candidates": candidates}
     return parse(Design, values | {"stakes": plan.best_stakes}, "")
+
+
+def _grade(outcome: Outcome) -> dict[str, float | None]:
+    """Its score, where its success does not tell that."""
+    return {} if outcome.score == outcome.success else {GRADE: outcome.score}
 
 
 def _events(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Iterator[events.Event]:
@@ -98,7 +106,7 @@ def _events(outcomes: Sequence[Outcome], plan: AnalysisPlan) -> Iterator[events.
             trial=outcome.trial,
             ending="finished",
             reached=int(bool(outcome.success)),
-            metrics=dict(outcome.metrics),
+            metrics={**outcome.metrics, **_grade(outcome)},
             flags=[DATED] * bool(outcome.date) + [FROM_COUNT] * outcome.from_count,
         )
         if outcome.void:

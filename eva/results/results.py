@@ -8,14 +8,17 @@ from html import escape
 from typing import TYPE_CHECKING, Literal, Self
 
 from eva.core.errors import InputError, StoreError
-from eva.results import audits
+from eva.results import audits, tables
 from eva.results.analysis import Analysis
 from eva.results.curves import Tagged, curve, varying
+from eva.results.figures import Figures
 from eva.results.findings import Findings
 from eva.results.outcomes import Outcome
+from eva.results.selection import ScreenFindings
 from eva.results.tables import Rows
 from eva.results.wording import counted, listed
 from eva.stats.comparison import Comparison, Gate
+from eva.stats.selection import SHORTLIST
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.ledger import REUSED, Ledger, Trial
@@ -55,6 +58,7 @@ class Results(Findings):
         self.unscored = sum(map(analysis.needs_score, self._ended))  # they wait for a person
         self.audited = any(block.audited for block in ledger.blocks)
         described = audits.described(ledger, self._ended, analysis.comparison.blocks)
+        described = [t for t in described if not (analysis.screen and analysis.screen.holds(t))]
         plan = analysis.plan
         if not self.kind.compared:
             plan = replace(plan, candidates=(), baseline=None)
@@ -135,6 +139,32 @@ class Results(Findings):
         self._show()
         return self._ended
 
+    @cached_property
+    def _selection(self) -> ScreenFindings | None:
+        self._show()
+        screen = self._analysis.screen if self.kind.compared else None
+        return ScreenFindings(self._analysis, screen, self._ended) if screen else None
+
+    @property
+    def selected(self) -> str | None:
+        """A selection's pick, once its screen is over."""
+        return self._selection.selected if self._selection else None
+
+    @property
+    def screened(self) -> list[Figures]:
+        """The figures of a selection's screen. They are in no other figure, and are no result."""
+        return self._selection.screened if self._selection else []
+
+    @property
+    def ranking(self) -> list[str]:
+        """Best first, or those that lasted longest in a screen. The order is no verdict."""
+        return [figures.name for figures in self.screened or self.candidates]
+
+    @property
+    def shortlist(self) -> list[str]:
+        """The few that `shortlist=` would take."""
+        return self.ranking[:SHORTLIST]
+
     def _show(self) -> None:
         if self.hidden:
             if self._look is None:
@@ -161,7 +191,11 @@ class Results(Findings):
     def tables(self) -> dict[str, Rows]:
         tagged = self.tagged()
         tags = varying([tags for _, tags, _ in tagged])
-        return super().tables | {"Curves": [row for tag in tags for row in curve(tagged, tag)]}
+        found = super().tables | {"Curves": [row for tag in tags for row in curve(tagged, tag)]}
+        if self._selection:
+            voids = tables.voids(self.screened) + found["Voids"]
+            found |= {"Screen": self._selection.rows, "Curves": [], "Voids": voids}
+        return found
 
     def tagged(self, task: str | None = None) -> list[Tagged]:
         """Each candidate's figures, on one task or on all, with its tags."""
@@ -237,13 +271,17 @@ class Results(Findings):
             return f"Kept: {self._kept()}."
         if self.awaits_audits:
             return f"No verdict yet. Waiting for an audit: {counted(self.unscored, 'trial')}."
+        if self._selection:
+            pick = self._selection.headline(self.candidates)
+            return f"{pick} {super().headline}" if self.contests else pick
         return super().headline
 
     @cached_property
     def paragraphs(self) -> list[str]:
         if self.awaits_audits:
             return [f"{audits.judges_standings(self._ledger)} Run eva score --web.".strip()]
-        return [] if self.kind.demonstrated else super().paragraphs
+        screen = [self._selection.paragraph] if self._selection and self.selected else []
+        return [] if self.kind.demonstrated else [*screen, *super().paragraphs]
 
     @property
     def awaits_audits(self) -> bool:
@@ -271,6 +309,7 @@ class Results(Findings):
     @cached_property
     def caveats(self) -> list[str]:
         caveats = [*super().caveats, *filter(None, self._audit_notes() if self.audited else ())]
+        caveats += self._selection.caveats() if self._selection else ()
         if looks := self._ledger.of_kind(events.Unblinded):
             caveats.append(
                 f"It was unblinded {counted(len(looks), 'time')} before its end, "

@@ -11,7 +11,7 @@ from typing import Any
 from eva.core.draws import draw
 from eva.core.errors import InputError
 from eva.core.text import printable
-from eva.results import headings
+from eva.results import graded, headings
 from eva.results.headings import Cells, Columns, plain
 from eva.results.totals import Row, Sums, totals
 from eva.results.wording import MOST_NAMES, listed
@@ -37,6 +37,8 @@ class Record:
     task: str = ""
     condition: str = ""
     total_reward: float | None = None
+    score: str = ""  # as it is written, on any scale
+    whole_succeeds: bool = False  # there is no other word on its success
     rig: str = ""
     date: str = ""  # ISO 8601, in UTC
     from_count: bool = False
@@ -60,6 +62,11 @@ def read_cells(
     """`label` is the candidate of a sheet that names none. `tell` hears what was passed over."""
     if (start := headings.header_row(cells, columns)) is None:
         first = next((", ".join(filter(None, row)) for row in cells if any(row)), "nothing")
+        if "score" in columns:
+            raise InputError(
+                f"{source} has no column of scores. It begins with {first:.120}. Name it with "
+                "--score, and repeat that if each candidate has its own."
+            )
         roles = ("success", "successes", "trials")
         success, successes, trials = (", ".join(headings.named(columns, r) or [r]) for r in roles)
         raise InputError(
@@ -93,6 +100,9 @@ def read_cells(
     if sum(row.sums[1] for row in rows if row.sums) > MAX_TRIALS:
         raise InputError(f"{source} has over {MAX_TRIALS:,} trials. Import a part of it.")
     _check_rows(rows, header, layouts[0], columns)
+    graded.check_scores(
+        [row for row in rows if "score" in row.found and not _void_chunks(row.found)]
+    )
     if "block" in layouts[0] and "block" not in columns and names[layouts[0]["block"]] == "block":
         rows = _by_start(rows)
     return list(_placed(rows, tell))
@@ -152,6 +162,8 @@ def _rows(
             if len(layouts) > 1:
                 found["candidate"] = found["column"] = headings.owner(header[layout["success"]])
             found.setdefault("candidate", label or "")
+            if "score" in layout:
+                found |= graded.read(found["score"], header[layout["score"]], layout)
             yield Row(number, f"{source}, row {number}", row, found, _sums(found))
 
 
@@ -274,7 +286,8 @@ def _trials(row: Row) -> list[Record]:
         if found.get("block") == "":
             raise InputError(f"{where} has no block or seed. Fill it in, or pass --unpaired.")
         block = _whole(found.get("block", ""))
-        return [Record(where, name, bool(row.sums[0]), block, task, condition)]
+        record = Record(where, name, bool(row.sums[0]), block, task, condition)
+        return [replace(record, score=found.get("score", ""), whole_succeeds="whole" in found)]
     if row.sums is None:
         role = "successes" if _count(found["successes"]) is None else "trials"
         text = found[role]
@@ -287,6 +300,8 @@ def _trials(row: Row) -> list[Record]:
 
 
 def _sums(found: Mapping[str, str]) -> Sums | None:
+    if "whole" in found:  # its success is known once the scores' scale is
+        return None if graded.as_figure(found["score"]) is None else (0, 1)
     if "success" in found:
         return None if (won := _answer(found["success"])) is None else (int(won), 1)
     successes, trials = _count(found["successes"]), _count(found["trials"])

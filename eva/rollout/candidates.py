@@ -1,11 +1,13 @@
 """Each candidate's policy and strategy, ready to drive."""
 
+import gc
 import json
-from collections.abc import Mapping
+import time
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from eva.core.clock import Clock
-from eva.core.errors import InputError, PolicyLost
+from eva.core.errors import EvaError, InputError, PolicyLost
 from eva.core.identity import Evidence, named_files, steady
 from eva.core.interfaces import (
     Policy,
@@ -26,12 +28,16 @@ from eva.runtime.probe import Probe
 from eva.runtime.resetting import ResetPolicy
 from eva.runtime.subgoals import make_planner
 
+KEEP_LOADED = 4  # models, in a selection
+_SPARE = 1.25  # a blind operator waits this many times as long as the slowest load has taken
+
 
 class LoadedCandidates:
     """Building one does no I/O. Those with the same policy share its client.
 
     With `manual`, the candidates stand for people, and no policy is built. `objects` are a
-    caller's own policies, by candidate.
+    caller's own policies, by candidate. Where only some models may be in memory, the one that was
+    used longest ago makes room.
     """
 
     def __init__(
@@ -61,6 +67,11 @@ class LoadedCandidates:
             self.perturbations[name] = read_perturbation(
                 candidate.perturbation, design.body.camera_names, client.space.state_columns
             )
+        limits = [n for client in self.clients.values() if (n := client.settings.keep_loaded)]
+        self._room = min(limits, default=KEEP_LOADED if design.rounds else len(self.clients))
+        self._loaded: list[PolicyClient] = []  # the models, by when they were last used
+        self._unloaded: set[PolicyClient] = set()
+        self._slowest_s = 0.0
         check_timing(design)
         for name, candidate in design.candidates.items():
             self._check_rates(name)
@@ -74,6 +85,58 @@ class LoadedCandidates:
             sharing.setdefault(client, []).append(name)
         return sharing
 
+    @property
+    def may_unload(self) -> bool:
+        return len(set(self.clients.values())) > self._room
+
+    @property
+    def take_turns(self) -> bool:
+        """Whether some model has had to make room for another."""
+        return bool(self._unloaded)
+
+    def connect(self, client: PolicyClient) -> None:
+        began = time.monotonic()
+        # A reset's model runs before every trial, so it stays.
+        counts = all(client is not each.client for each in self.reset_policies)
+        if counts and client not in self._loaded and len(self._loaded) >= self._room:
+            self._unloaded.add(spare := self._loaded.pop(0))
+            spare.unload(client)
+            gc.collect()
+        client.connect()
+        if client.info.heavy and counts and client not in self._loaded:
+            self._loaded.append(client)
+            self._slowest_s = max(self._slowest_s, time.monotonic() - began)
+        self._unloaded.discard(client)
+
+    def load(self, name: str) -> None:
+        """Have a candidate's model in memory and warm. Raises PolicyLost if it has changed."""
+        if (client := self.clients[name]) in self._loaded:
+            self._loaded.sort(key=lambda other: other is client)
+        if client not in self._unloaded:
+            return
+        began = time.monotonic()
+        try:
+            self.connect(client)
+        except EvaError as error:
+            raise PolicyLost(f"The policy does not load again. {error}") from None
+        client.reconnected = True
+        if self._probe:
+            self._probe.warm(client, self._guard)
+        self.check_weights(name)
+        self._slowest_s = max(self._slowest_s, time.monotonic() - began)
+
+    def load_blindly(self, name: str, block: Collection[str]) -> None:
+        """As `load`, in a time that is the same for every candidate of the block."""
+        began = time.monotonic()
+        if len({self.clients[each] for each in block}) <= self._room:
+            for each in sorted(block, key=lambda each: self.clients[each] in self._unloaded):
+                self.load(each)
+            return
+        try:
+            self.load(name)
+        finally:
+            time.sleep(max(began + _SPARE * self._slowest_s - time.monotonic(), 0))
+
     def can_run(self, name: str) -> bool:
         """Whether a connected candidate's policy can do what its strategy needs."""
         return self.clients[name].info.rtc or not self.strategies[name].guided
@@ -81,6 +144,7 @@ class LoadedCandidates:
     def autopilot(self, plan: PlannedTrial, recorder: Recorder) -> Autopilot:
         """The plan's candidate, reset for a new run."""
         client, strategy = self.clients[plan.candidate], self.strategies[plan.candidate]
+        self.load(plan.candidate)
         client.reset(plan.seed)
         if client.reconnected:
             self.check_weights(plan.candidate)
@@ -88,13 +152,15 @@ class LoadedCandidates:
         words, perturbation = plan.task.instruction, self.perturbations[plan.candidate]
         return Autopilot(client, strategy, self._guard, recorder, words, perturbation)
 
-    def evidence(self, probe: Probe | None, known: Mapping[str, Evidence]) -> dict[str, Evidence]:
-        """What tells each connected candidate's weights from others."""
+    def evidence(
+        self, names: Collection[str], probe: Probe | None, known: Mapping[str, Evidence]
+    ) -> dict[str, Evidence]:
+        """What tells each of these connected candidates' weights from others."""
         found: dict[PolicyClient, Evidence] = {}
-        for name, client in self.clients.items():
-            if client not in found:
+        for name in names:
+            if (client := self.clients[name]) not in found:
                 found[client] = self._evidence(name, probe, known.get(name))
-        return {name: found[client] for name, client in self.clients.items()}
+        return {name: found[self.clients[name]] for name in names}
 
     def expect(self, probe: bytes | None, known: Mapping[str, Evidence]) -> None:
         """From now on, a policy that reconnects must still answer the probe as it did."""
@@ -102,6 +168,8 @@ class LoadedCandidates:
 
     def check_weights(self, name: str) -> None:
         """Raises PolicyLost on a sign that a connected candidate is not the one expected."""
+        if self.clients[name] in self._unloaded:
+            return  # it is checked as it loads
         if before := self._expected.get(name):
             now = self._evidence(name, None if before.pinned else self._probe, before)
             sameness = now.against(before)

@@ -214,7 +214,7 @@ class Preflight:
             if any(rollout.design.candidates[name].perturbation for name in names):
                 _check_needs_no_raw(rollout, client)
         else:
-            client.connect()
+            candidates.connect(client)
             text = "connected; without the rig, it cannot be asked for a chunk"
             yield CheckResult(", ".join(names), text, warning=True)
         for name in names:
@@ -231,15 +231,22 @@ class Preflight:
             raise InputError(
                 "Slurm jobs cannot share a stateful policy server. Use executor=local."
             )
+        if observed and candidates.may_unload:  # while it is still loaded
+            self._examine(rollout, names)
 
     def _weights(self, rollout: Rollout) -> Iterator[CheckResult]:
-        """Only a campaign can be resumed, so only there are the policies probed."""
-        if not self._job.kind.scheduled or rollout.design.rig.recorded:
-            self.weights = Examination(None, rollout.candidates.evidence(None, {}))
-            return
-        self.weights = examine(rollout, self._campaign)
+        names = [name for name in rollout.candidates.clients if name not in self.weights.evidence]
+        self._examine(rollout, names)
         for text in twins(rollout, self.weights, named=not self._masked):
             yield CheckResult("weights", text, warning=True)
+
+    def _examine(self, rollout: Rollout, names: list[str]) -> None:
+        """Only a campaign can be resumed, so only there are the policies probed."""
+        if self._job.kind.scheduled and not rollout.design.rig.recorded:
+            self.weights = examine(rollout, self._campaign, names, self.weights)
+        else:
+            found = rollout.candidates.evidence(names, None, {})
+            self.weights = Examination(None, {**self.weights.evidence, **found})
 
     @contextmanager
     def _naming_nobody(self) -> Iterator[None]:

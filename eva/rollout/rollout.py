@@ -132,7 +132,7 @@ class Rollout:
     def warm_up(self, client: PolicyClient, instruction: str | None = None) -> Floats:
         """Connect a policy and have it answer at the first task, with the rig standing still."""
         task = next(iter(self.design.protocol.tasks().values()))
-        client.connect()
+        self.candidates.connect(client)
         if self._simulator:
             self._simulator.stage(task.scene, 0)
         instruction = instruction or self.worded(task).instruction

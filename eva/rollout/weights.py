@@ -1,6 +1,6 @@
 """Whether each candidate is still the set of weights that its campaign began with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
 
@@ -47,8 +47,16 @@ def stored_probe(campaign: Campaign) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 
-def examine(rollout: Rollout, campaign: Campaign | None) -> Examination:
-    """Put the campaign's probe, or else a new one, to every connected candidate."""
+def examine(
+    rollout: Rollout, campaign: Campaign | None, names: Sequence[str], so_far: Examination
+) -> Examination:
+    """Put the campaign's probe, or else a new one, to some further connected candidates."""
+    probe = so_far.probe if so_far.evidence else _probe(rollout, campaign)
+    found = rollout.candidates.evidence(names, probe, _known(campaign) if campaign else {})
+    return Examination(probe, {**so_far.evidence, **found})
+
+
+def _probe(rollout: Rollout, campaign: Campaign | None) -> Probe | None:
     if campaign:
         campaign.refresh()
     observation, probe = rollout.deployment.observe(), None
@@ -64,9 +72,7 @@ def examine(rollout: Rollout, campaign: Campaign | None) -> Examination:
             raise StoreError(
                 f"Cannot read {campaign.path / PROBE}. Restore it from a copy, or delete it."
             ) from None
-    return Examination(
-        probe, rollout.candidates.evidence(probe, _known(campaign) if campaign else {})
-    )
+    return probe
 
 
 def twins(rollout: Rollout, found: Examination, *, named: bool) -> list[str]:

@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Protocol, runtime_checkable
@@ -57,6 +58,14 @@ class Separable(Protocol):
 
     def run_apart(self) -> None:
         """Before `connect`. In real time, a crash or a held GIL must not reach the loop."""
+
+
+@runtime_checkable
+class Inheriting(Protocol):
+    """A policy that loads sooner in the process of another."""
+
+    def inherit(self, other: Policy) -> None:
+        """Before `other` is closed, and this one connects."""
 
 
 def make_policy(
@@ -115,6 +124,19 @@ class PolicyClient:
         # A policy in this process loads its weights here, which takes as long as a warm-up.
         info = self._call(lambda: self._policy.connect(timeouts.connect_s), timeouts.warmup_s)
         self.info = _declared(info)
+
+    def unload(self, heir: "PolicyClient") -> None:
+        """Free the model to make room for another's. `connect` loads it again."""
+        self.abandon()
+
+        def free() -> None:
+            if isinstance(heir._policy, Inheriting):
+                heir._policy.inherit(self._policy)
+            self._policy.close()
+
+        with suppress(EvaError):  # it hangs, and its process must end all the same
+            return self._call(free, self.settings.timeouts.reply_s)
+        return self._policy.close()
 
     def warm_up(self, instruction: str, observation: Observation, guard: Guard) -> Floats:
         """Ask twice, time the second reply, and return its rows.

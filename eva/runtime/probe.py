@@ -66,6 +66,12 @@ class Probe:
                         break
         return replies
 
+    def warm(self, client: PolicyClient, guard: Guard) -> None:
+        """A model's first reply is slow, and must not be one of a trial's."""
+        with suppress(PolicyError, PolicyLost, UnsafeAction):
+            client.reset(0)
+            client.answer(self._fields["instruction"], self._observation(), guard)
+
     def _observation(self) -> Observation:
         joints, environment, raw = (
             own_copy(self._fields[key]) for key in ("joints", "environment", "raw")

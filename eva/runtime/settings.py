@@ -75,6 +75,7 @@ class PolicySettings(Settings):
     execute_ticks: PositiveInt | Literal["auto", "whole"] | None = None
     start_pose: Annotated[tuple[float, ...], Field(min_length=1)] | Literal["auto"] | None = None
     timeouts: Timeouts = Timeouts()
+    keep_loaded: PositiveInt | None = None  # models in memory; default: 4 in a selection, or all
     perturb: str | None = None  # as `read_perturbation` takes it
     actions: dict[str, Any] = {"kind": "robot"}
     state: dict[str, Any] = {"kind": "robot"}

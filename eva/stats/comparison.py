@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from eva.core.values import Floats
 from eva.stats.audits import Estimator
 from eva.stats.bettor import DIRECTIONS, Bettor, band, smallest_budget
 from eva.stats.letters import letters
-from eva.stats.stakes import EXACT, RELEASED, Stakes, stakes_for_success
+from eva.stats.precision import is_precise
+from eva.stats.stakes import EXACT, GRADED, RELEASED, Stakes, stakes_for_success
 
 Endpoint = Literal["success", "progress", "progress_then_time", "mean_score", "total_reward"]
-Goal = Literal["best", "rank"]
+Goal = Literal["best", "rank", "select"]
 Gate = Literal["pass", "fail", "undecided"]
 StopReason = Literal["decided", "futile"]
 
@@ -46,6 +47,13 @@ class JudgedBlock:
     drawn: bool
 
 
+class Round(NamedTuple):
+    """A stretch of a selection in which nobody leaves."""
+
+    candidates: int
+    blocks: int
+
+
 @dataclass(frozen=True)
 class AnalysisPlan:
     """How candidates are to be compared. It is fixed before the first trial."""
@@ -67,6 +75,20 @@ class AnalysisPlan:
     paired: bool = True  # if not, outcomes have no blocks and get a fixed-size test
     missing_is_void: bool = False  # for trials from elsewhere, where a crash may leave no row
     stakes: Stakes | None = None  # by default, `best_stakes`
+    rounds: tuple[Round, ...] = ()  # of a selection, whose last is the confirmation
+    precision: float | None = None  # one candidate runs until its rate is known this well
+
+    @property
+    def screen_blocks(self) -> int:
+        return sum(each.blocks for each in self.rounds[:-1])
+
+    @property
+    def confirmation(self) -> Self:
+        """A selection's one test, with a place for the pick. A fixed size keeps its rate honest."""
+        baseline = () if self.baseline is None else (self.baseline,)
+        return replace(
+            self, candidates=baseline, reserve=1, budget=self.rounds[-1].blocks, rounds=()
+        )
 
     @property
     def level(self) -> float:
@@ -80,10 +102,14 @@ class AnalysisPlan:
 
     @property
     def best_stakes(self) -> Stakes:
+        if self.rounds:
+            return self.confirmation.best_stakes
         if self.margin is not None:
             return RELEASED
         if self.endpoint == "success":
             return stakes_for_success(self.budget, self.level)
+        if self.endpoint == "mean_score":
+            return GRADED
         return EXACT if self.endpoint in ("progress", "progress_then_time") else RELEASED
 
 
@@ -254,6 +280,8 @@ class Comparison:
         self.blocks = 0
         self.left: dict[str, int] = {}  # the last block of each candidate that has left
         self._budget = 0
+        self._successes = self._trials = 0
+        self._tasks_left = set(plan.tasks.values())
         self._places = len(plan.candidates) + plan.reserve
         self._stakes = plan.stakes or plan.best_stakes
         sweep = smallest_budget(plan.level, self._stakes, plan.margin or 0)
@@ -273,6 +301,9 @@ class Comparison:
 
     def stop_at(self, budget: int) -> StopReason | None:
         """The same, if the next block would run under `budget`: an extension lifts futility."""
+        if self.plan.stop_early and self.plan.precision and not self._tasks_left:
+            precise = is_precise(self._successes, self._trials, self.plan.precision)
+            return "decided" if precise else None
         if not self.plan.stop_early or not self.pairs:
             return None
         if not self._open_pairs():
@@ -320,6 +351,9 @@ class Comparison:
         extended = budget > self._budget
         self.blocks += 1
         self._budget = budget
+        for result in results.values() if self.plan.precision else ():
+            self._successes, self._trials = self._successes + result.success, self._trials + 1
+            self._tasks_left -= {task}
         known, endpoint = judged.results if judged else results, self.plan.endpoint
         if self.plan.missing_is_void:
             voided = {*voided, *self.candidates - results.keys()}

@@ -26,6 +26,16 @@ def wilson_interval(successes: int, trials: int, confidence: float = CONFIDENCE)
     return (middle - half if successes else 0.0), (middle + half if successes < trials else 1.0)
 
 
+def exact_interval(successes: int, trials: int) -> Interval:
+    """Clopper and Pearson's. At a size fixed in advance, it covers any rate 95 times in 100."""
+    from scipy.special import betaincinv
+
+    tail, failures = (1 - CONFIDENCE) / 2, trials - successes
+    low = betaincinv(successes, failures + 1, tail) if successes else 0.0
+    high = betaincinv(successes + 1, failures, 1 - tail) if failures else 1.0
+    return float(low), float(high)
+
+
 def mean_interval(values: Sequence[float]) -> Interval | None:
     """Student's, of a mean that has no bounds, such as a reward's. One value gives none."""
     from scipy.special import stdtrit

@@ -142,6 +142,13 @@ def first_guess(
     return math.ceil(_RESERVE * fixed_size + _START_UP)
 
 
+def default_budget(candidates: int, alpha: float, baseline: bool) -> int:
+    """The blocks in which a pair among so many tells 50% from 80% nine times in ten."""
+    names = tuple(map(str, range(candidates)))
+    plan = AnalysisPlan(names, 1, alpha=alpha, baseline=names[0] if baseline else None)
+    return first_guess((0.5, 0.8), 0.9, plan.level)
+
+
 def findable_gap(plan: AnalysisPlan, power: float = 0.9) -> float:
     """The least gap, beyond any margin, that one pair of this plan finds. 1 if there is none."""
     if plan.budget > _SMALL_BUDGET:

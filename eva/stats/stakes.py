@@ -26,6 +26,15 @@ class Stakes(Settings):
 
 RELEASED = Stakes()
 EXACT = Stakes(exact=True)
+# Two mean scores differ by little in a block, so it pays to stake more. Chosen on simulated scores.
+GRADED = Stakes(
+    kelly_share=0.75,
+    prior_sum=0.9,
+    prior_squares=1.8,
+    variance_blocks=12,
+    variance_squares=2,
+    most_at_risk=0.97,
+)
 
 
 def _expecting(gap: tuple[float, float], kelly_share: float, blocks: float, taper: float) -> Stakes:

@@ -29,6 +29,7 @@ END_MISSING = "end_missing"  # the flag of a trial whose `trial_ended` line was 
 DATED = "dated"  # of an imported trial whose sheet says when it ran
 FROM_COUNT = "from_count"  # of an imported trial that is only one unit of a count
 REUSED = "reused"  # of a baseline's trial that was taken from an earlier campaign
+GRADE = "grade"  # the metric that holds an imported score, until a person gives another
 _AMENDABLE = ("reached", "marks_s", "tag", "note")
 
 
@@ -104,7 +105,8 @@ class Trial:
     def score(self) -> float | None:
         if self.credited is None or not self.milestones:
             return None
-        return self.credited / len(self.milestones)
+        grade = None if self.history else self.metrics.get(GRADE)
+        return self.credited / len(self.milestones) if grade is None else grade
 
     @property
     def success(self) -> bool | None:
@@ -113,7 +115,7 @@ class Trial:
             return None
         if self.status != "void" and (self.ending in FAILURES or self.assisted_s is not None):
             return False
-        return None if self.score is None else self.score == 1
+        return None if (credited := self.credited) is None else credited == len(self.milestones)
 
     @property
     def failed_anyway(self) -> bool:

@@ -3,7 +3,8 @@
 instruction: put the cup on the saucer
 
 # In order. A trial's score is the share that it reached, and a success reaches them all.
-# Write criteria that two people would judge alike.
+# Write criteria that two people would judge alike. For a task with no natural steps, write
+# `grades: 10` in their place, and the operator says how many tenths were done.
 milestones:
   - name: grasp
     criterion: the cup is off the table
@@ -23,9 +24,11 @@ time_limit_s: 60
 blocks: 50    # the budget; `eva plan --rates 0.5 0.8` says how many you need
 practice: 2   # trials before the first block, which never count
 
+# Where success is rare, partial credit decides sooner. On RoboArena's real trials, `progress`
+# gave a verdict in a third fewer blocks than `success`.
 endpoint: success  # or progress, progress_then_time, mean_score
 alpha: 0.05        # the chance of a false verdict
-goal: best         # or rank, to decide every pair
+goal: best         # or rank, to decide every pair; or select, to pick one of many
 stop_early: true
 
 failure_tags: [missed grasp, dropped, collision, stalled]

@@ -5,6 +5,7 @@ It may run in the environment that trained the checkpoint, so it asks little of 
 
 from __future__ import annotations
 
+import gc
 import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -43,10 +44,15 @@ _OWN_SIZE = ("resize_imgs_with_padding", "image_resolution")  # to which a polic
 class Model:
     """Speaks in the names and units of the dataset that the checkpoint was trained on."""
 
+    def __init__(self) -> None:
+        gc.freeze()  # what torch has imported would slow every collection
+
     def load(
         self, folder: str, device: str | None, mask: str, max_guidance: float
     ) -> dict[str, Any]:
         """The fields of `eva.policies.lerobot.ModelDescription`."""
+        vars(self).clear()  # an earlier model is freed before this one takes room
+        gc.collect()
         path = Path(folder)
         saved, weights = read_json(path / "config.json"), SavedWeights(path)
         register_third_party_plugins()

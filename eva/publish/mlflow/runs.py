@@ -78,9 +78,11 @@ def summary_runs(campaign: Campaign, *, shared: bool, tables: bool) -> list[Run]
     ids = weights_ids(results.campaign)
     names = best_names(Store(results.campaign.root).campaigns()) if ids else {}
     weights = {name: {"weights": id_, "weights_name": names.get(id_)} for name, id_ in ids.items()}
+    # A screen's figures are no result, but its trials need a parent.
+    screened = {each.name: replace(each, trials=[]) for each in results.screened}
     candidates = (
         _candidate_run(results, figures, inputs, weights.get(figures.name, {}))
-        for figures in results.candidates
+        for figures in (screened | {each.name: each for each in results.candidates}).values()
     )
     return [
         _campaign_run(results, inputs),
@@ -131,6 +133,7 @@ def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
     tags = {
         "verdict": results.headline,
         "gate": results.gate,
+        "selected": results.selected,
         "caveat": " ".join(results.caveats),
         "command": campaign.header["command"],
         "eva_version": campaign.header["eva_version"],
@@ -148,7 +151,9 @@ def _campaign_run(results: Results, inputs: tuple[Input, ...]) -> Run:
             "budget": budget,
             "blocks": len(campaign.ledger.blocks),
             "trials": len(results.ended),
-            "voids": sum(len(figures.voids) for figures in results.candidates),
+            "voids": sum(
+                len(figures.voids) for figures in (*results.candidates, *results.screened)
+            ),
         },
         tags=_texts(_shared_tags(campaign, "campaign") | tags),
         inputs=inputs,

@@ -20,11 +20,19 @@ ENDPOINTS = {
 
 
 def methods(results: Results) -> str:
+    plan = results.plan
     sentences = [
         *(_imported(results) if not results.kind.recorded else _ran(results)),
         *_tested(results),
     ]
-    if results.has_success:
+    if plan.precision:
+        sentences.append(
+            f"Trials ran until the success rate was known to {100 * plan.precision:g} points, by "
+            "a 95% fixed-width sequential interval (Frey, 2010)."
+        )
+    elif results.has_success and plan.rounds:
+        sentences.append("Success rates are given with 95% Clopper-Pearson intervals.")
+    elif results.has_success:
         sentences.append("Success rates are given with 95% Wilson intervals.")
     return " ".join(sentences)
 
@@ -57,6 +65,12 @@ def _ran(results: Results) -> Iterator[str]:
             f"{counted(plan.budget, 'block')}, {len(ledger.blocks):,} ran, with "
             f"{counted(len(results.ended), 'trial')} in all."
         )
+    if plan.rounds:
+        yield (
+            f"The first {counted(plan.screen_blocks, 'block')} screened the candidates by "
+            f"successive halving, on {ENDPOINTS[plan.endpoint]}. Every rate and test comes from "
+            f"the {counted(plan.rounds[-1].blocks, 'block')} planned after those."
+        )
     yield from _rows_run(results)
     if plan.factors:
         yield f"The conditions crossed {listed(list(plan.factors))}, whose effects are exploratory."
@@ -69,7 +83,7 @@ def _ran(results: Results) -> Iterator[str]:
         else:
             yield f"A trial lasted at most {limit}, and the environment reported no success."
     yield _scoring(results)
-    if voids := sum(len(figures.voids) for figures in results.candidates):
+    if voids := sum(len(figures.voids) for figures in (*results.candidates, *results.screened)):
         yield (
             f"{counted(voids, 'attempt')} became void; one that came after motion counted as a "
             "failure against its own candidate's claim."
@@ -120,7 +134,8 @@ def _tested(results: Results) -> Iterator[str]:
     plan = results.plan
     if not results.contests:
         return
-    pairs = f"each candidate with {plan.baseline}" if plan.baseline else "every pair"
+    each = results.selected or "each candidate"
+    pairs = f"{each} with {plan.baseline}" if plan.baseline else "every pair"
     if not plan.paired:
         yield (
             f"We compared {pairs} on success by Boschloo's exact test (Fisher's for large groups; "

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from eva.diagnosis.explanation import explanation_of
-from eva.publish.report import charts, provenance, tables, weak_spots
+from eva.publish.report import charts, provenance, screen, tables, weak_spots
 from eva.publish.report.charts import Colours, Spec
 from eva.publish.report.tables import TextTable
 from eva.publish.report.text import breakable
@@ -103,9 +103,13 @@ def details(results: Results, *, shared: bool = False) -> list[TextTable]:
 
 
 def _sections(results: Results) -> Iterator[tuple[str, list[TextTable], Draw]]:
-    if results.kind.demonstrated or not any(f.trials for f in results.candidates):
+    scored = not results.kind.demonstrated and any(f.trials for f in results.candidates)
+    if scored:
+        yield "Candidates", _main(tables.standings(results)), _rates
+    if any(f.trials for f in results.screened):
+        yield screen.TITLE, _main(screen.table(results)), _screen
+    if not scored:
         return
-    yield "Candidates", _main(tables.standings(results)), _rates
     if results.contests:
         title = "The band, block by block" if any(p.blocks for p in results.contests) else "Pairs"
         yield title, _main(tables.pairs(results)), _bands
@@ -124,6 +128,10 @@ def _main(*found: TextTable) -> list[TextTable]:
 def _rates(results: Results, colours: Colours) -> list[Chart]:
     draws = [charts.success, charts.score] if results.kind.recorded else [charts.success]
     return [Chart(d.__name__, d(results, colours)) for d in draws if results.has_success]
+
+
+def _screen(results: Results, colours: Colours) -> list[Chart]:
+    return [Chart(*named) for named in screen.charts(results).items()]
 
 
 def _bands(results: Results, colours: Colours) -> list[Chart]:
@@ -160,6 +168,8 @@ def to_json(results: Results) -> str:
         "simulated": results.design.rig.simulated,
         "verdict": results.verdict,
         "gate": results.gate,
+        "selected": results.selected,
+        "shortlist": results.shortlist,
         "caveats": results.caveats,
         **protocol.model_dump(include={"endpoint", "alpha", "goal", "seed", "baseline", "margin"}),
         "budget": protocol.blocks,

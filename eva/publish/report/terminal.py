@@ -40,7 +40,7 @@ def _print_summary(results: Results, console: Console) -> None:
     console.print(plain(results.headline, "bold"))
     for paragraph in results.paragraphs:
         console.print(plain(paragraph))
-    if results.ended:
+    if results.ended and results.candidates:
         console.print()
         print_table(tables.standings(results), console)
     for caveat in results.caveats:
