@@ -29,7 +29,7 @@ class Predictor:
 
     def __init__(self, name: str, model: Any) -> None:
         self._model = model
-        self._scaler = getattr(model, "get_vec_normalize_env", lambda: None)()
+        self._scaler: Any = getattr(model, "get_vec_normalize_env", lambda: None)()
         # An on-policy model saves this only if it was trained under VecNormalize.
         scaled = hasattr(model, "rollout_buffer") and model._last_original_obs is not None
         if scaled and self._scaler is None:
