@@ -9,7 +9,6 @@ from eva.core.errors import InputError, StoreError
 from eva.core.identity import FILES, Evidence, differences
 from eva.core.replies import Replies
 from eva.design.job import Job
-from eva.design.locked import Design
 from eva.node.wire import WireError
 from eva.rollout.rollout import Rollout
 from eva.runtime.probe import Probe
@@ -17,8 +16,9 @@ from eva.runtime.settings import PolicySettings
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.disk import replacing
-
-PROBE = "probe.msgpack"
+from eva.store.weights import PROBE
+from eva.store.weights import stored_evidence as stored_evidence
+from eva.store.weights import stored_probe as stored_probe
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,6 @@ class Examination:
 
     probe: Probe | None  # None where the rig's observations cannot be stored
     evidence: Mapping[str, Evidence]
-
-
-def stored_evidence(campaign: Campaign) -> dict[str, Evidence]:
-    """By candidate, from a campaign of any format."""
-    candidates = Design.of(campaign).candidates
-    replies = {
-        event.candidate: Replies(tuple(map(tuple, event.replies)), event.telling)
-        for event in campaign.ledger.of_kind(events.Probed)
-    }
-    return {
-        name: Evidence.of(candidates[name].policy, event.identity, replies.get(name))
-        for name, event in campaign.ledger.handshakes.items()
-    }
-
-
-def stored_probe(campaign: Campaign) -> bytes | None:
-    path = campaign.path / PROBE
-    return path.read_bytes() if path.is_file() else None
 
 
 def examine(
