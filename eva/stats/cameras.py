@@ -15,7 +15,7 @@ from eva.stats.registration import (
     Fit,
     Mask,
     best_fit,
-    cells,
+   
     unmoved,
     working_size,
 )
@@ -180,8 +180,7 @@ def _is_firm(fit: Fit) -> bool:
 
 
 def _is_spread(fit: Fit, chosen: Mask) -> bool:
-    _, counts = np.unique(cells(fit.edges.points[chosen]), return_counts=True)
-    if (counts > 1).sum() < _LEAST_CELLS:
+    if (np.bincount(fit.edges.cells[chosen]) > 1).sum() < _LEAST_CELLS:
         return False
     points = fit.edges.points[chosen]
     middle = complex(np.median(points.real), np.median(points.imag))

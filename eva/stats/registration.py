@@ -26,7 +26,7 @@ type _Passes = tuple[tuple[int, tuple[float, ...]], ...]
 WORKING_SIDE = 320
 DECISIVE = 3  # a motion is believed if so many times more edges speak for it than against it
 _MAX_EDGES = 900
-_CELL = 20  # the edges of one cell share one vote, so that a patterned object cannot outvote a room
+_CELLS = 16  # across. A cell's edges share one vote, so a patterned object cannot outvote a room
 _FAINTEST = 1.5  # grey levels a pixel, in a picture whose mean is brought to 128
 _ON_EDGE = 0.45  # a point this near to an edge lies on it
 _TILES = ((1, 48), (2, 56))  # how far the picture is shrunk again, and a tile's side
@@ -57,6 +57,7 @@ class Edges:
     points: Points
     normals: Points  # of length 1, towards the brighter side
     votes: Floats
+    cells: NDArray[np.intp]  # the number of each point's cell
 
 
 class EdgeMap:
@@ -103,10 +104,12 @@ class EdgeMap:
         sure = (here[crest] / (3 * self.floor)).clip(max=1) ** 2  # a faint edge may be a shadow's
         points, normals = points[crest], normals[crest]
         points = points + normals * _vertex(behind[crest], here[crest], ahead[crest])
-        _, cell, counts = np.unique(cells(points), return_inverse=True, return_counts=True)
+        scaled = points / (max(self.grey.shape) / _CELLS)
+        corners = np.floor(scaled.real) + 1j * np.floor(scaled.imag)
+        _, cell, counts = np.unique(corners, return_inverse=True, return_counts=True)
         full = np.median(counts[cell]) if len(cell) else 1
         sure *= 0.4 + abs(points) / self.radius  # objects lie in the middle, and the room around
-        return Edges(points, normals, sure / np.maximum(counts[cell], full))
+        return Edges(points, normals, sure / np.maximum(counts[cell], full), cell)
 
     @cached_property
     def softness(self) -> float | None:
@@ -190,10 +193,6 @@ def best_fit(reference: EdgeMap, picture: EdgeMap) -> Fit:
         if gained > odds * lost + 0.5:
             best = fit
     return best
-
-
-def cells(points: Points) -> Points:
-    return np.floor(points.real / _CELL) + 1j * np.floor(points.imag / _CELL)
 
 
 def _nudge(reference: EdgeMap, picture: EdgeMap) -> Floats:
