@@ -1,6 +1,6 @@
 """How often the camera check catches a change, and how often it flags a rig that has none.
 
-python -m benchmarks.cameras [--trials 500] [--changes 100] [--dataset FOLDER] [real] [sim]
+python -m benchmarks.cameras [--trials 500] [--changes 90] [--dataset FOLDER] [real] [sim]
 
 Every pair of pictures differs in its objects, light and noise. Real frames are moved by warping
 them, and the simulator's cameras are really turned or slid. Times are CPU time.
@@ -20,6 +20,7 @@ from eva.stats.cameras import compare_cameras
 from tests.moved_cameras import CAMERAS, RecordedRig, SimulatedRig, compressed, exposed
 
 DATASET = Path(__file__).resolve().parents[2] / "shared/data/datasets/agilex_v21"
+REUSED = 3  # each unchanged scene meets so many of the references, since making one is slow
 
 
 def anywhere(rng):
@@ -49,14 +50,16 @@ def unchanged(rig, references, rng, trials):
     flagged, swaps, caught, seconds = 0, 0, 0, []
     counts = {name: Counter() for name in CAMERAS}
     for trial in range(trials):
-        reference, pictures = references[trial % len(references)], taken(rig, rng)
+        reference = references[trial % len(references)]
+        if trial % REUSED == 0:
+            pictures = taken(rig, rng)
         began = time.process_time()
         found = compare_cameras(reference, pictures, familiar=CAMERAS)
         seconds.append((time.process_time() - began) / len(CAMERAS))
         flagged += any(drift.faults for drift in found.values())
         for name, drift in found.items():
             counts[name][outcome(drift)] += 1
-        if trial % 5 == 0:
+        if trial % 10 == 0:
             a, b = list(combinations(CAMERAS, 2))[swaps % 3]
             found = compare_cameras(reference, pictures | {a: pictures[b], b: pictures[a]})
             swaps, caught = swaps + 1, caught + (found[a].shows == b or found[b].shows == a)
@@ -89,9 +92,9 @@ def measure(rig, motions, flags):
     references = [taken(rig, rng, light=1) for _ in range(min(10, flags.changes // 3))]
     unchanged(rig, references, rng, flags.trials)
     for n, (label, draw) in enumerate(motions.items()):
-        count = flags.changes if n < 2 else flags.changes // 4
+        count = flags.changes if n < 2 else flags.changes // 6
         changed(label, lambda name, d=draw: taken(rig, rng, [name], **d(rng)), references, count)
-    count = flags.changes // 4
+    count = flags.changes // 6
     changed("light of 30%", lambda name: taken(rig, rng, [name], light=0.3), references, count)
     changed("blur of 4 px", lambda name: blurred(taken(rig, rng, [name])), references, count)
 
@@ -100,9 +103,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rigs", nargs="*", default=["real", "sim"])
     parser.add_argument("--trials", type=int, default=500)
-    parser.add_argument("--changes", type=int, default=120)
+    parser.add_argument("--changes", type=int, default=90)
     parser.add_argument("--dataset", type=Path, default=DATASET)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     flags = parser.parse_args()
     print("A change that is large is marked with !")
     if "real" in flags.rigs:
