@@ -86,10 +86,11 @@ def reference_folder(campaign: Campaign, digest: str | None = None) -> Path | No
     return campaign.path / "references" / f"cameras-{digest}" if digest else None
 
 
-def reference_of(campaign: Campaign, trial: int) -> Path | None:
-    """The folder of the reference with which that trial was compared."""
-    taken = [e for e in campaign.ledger.of_kind(CamerasReferenced) if e.from_trial <= trial]
-    return reference_folder(campaign, taken[-1].digest) if taken else None
+def reference_from(campaign: Campaign, trial: int) -> Path | None:
+    """The folder of the reference that was taken as this trial began, if one was."""
+    taken = [e for e in campaign.ledger.of_kind(CamerasReferenced) if e.from_trial == trial]
+    own = taken and taken[-1].source is None
+    return reference_folder(campaign, taken[-1].digest) if own else None
 
 
 def keep_reference(campaign: Campaign, snapshot: Snapshot, source: str | None) -> None:

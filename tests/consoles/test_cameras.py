@@ -150,6 +150,8 @@ def test_a_collection_keeps_a_reference_which_its_export_carries(job, rig, tmp_p
     keys = "operator=terminal", "episodes=1", "record.video=true", "time_limit_s=60"
     collection = gather(job(*keys, "teleop.source=keyboard"), script)
     eva.export(out := tmp_path / "out", collection.id, store=tmp_path / "store")
+    eva.export(blind := tmp_path / "blind", collection.id, store=tmp_path / "store", cameras=False)
+    assert not (blind / EXPORTED).exists()
     rig.point(LEFT, roll_deg=4)
     for source in (f"reference.campaign={collection.id}", f"reference.path={out}"):
         found = doctor(job(source))

@@ -22,7 +22,7 @@ from eva.publish.dataset.writer import DatasetWriter
 from eva.results.wording import counted
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
-from eva.store.snapshots import EXPORTED, Snapshot, reference_of
+from eva.store.snapshots import EXPORTED, Snapshot, reference_from
 
 
 @dataclass
@@ -105,8 +105,8 @@ def write_dataset(
         writer.finish()
         done.notes = joining.notes if joining else []
         written = [(c, trial) for c, trial in chosen if (c.id, trial.number) in used]
-        if written and not done.included:
-            _carry_reference(*written[0], sample[0].layout.cameras, draft.root, warn)
+        if not done.included:
+            _carry_reference(written, sample[0].layout.cameras, draft.root, warn)
         origin = Origin(layout=sample[0].layout, form_of=joining and joining.name, notes=done.notes)
         origin.including(dict.fromkeys(c for c, _ in written), recipe).write(writer, done.included)
     mark_exported(written)
@@ -128,23 +128,15 @@ def read_episodes(
 
 
 def _carry_reference(
-    campaign: Campaign,
-    trial: Trial,
-    cameras: Collection[str],
-    root: Path,
-    warn: Callable[[str], None],
+    written: list[Choice], cameras: Collection[str], root: Path, warn: Callable[[str], None]
 ) -> None:
-    """Only of the cameras that the dataset has, and only if they stood as the reference shows."""
-    folder = reference_of(campaign, trial.number)
-    if not (folder and cameras) or any(drift.faults for drift in trial.cameras.values()):
-        return
-    try:
-        reference = Snapshot.read(folder)
-    except StoreError:
-        warn(f"The cameras' reference of {campaign.id} is damaged, and is left out.")
-    else:
-        if reference.pictures.keys() >= set(cameras):
-            reference.only(cameras).save(root / EXPORTED)
+    """It shows nothing that the user has left out: no other trial, and no other camera."""
+    folders = (reference_from(campaign, trial.number) for campaign, trial in written)
+    if cameras and (folder := next(filter(None, folders), None)):
+        try:
+            Snapshot.read(folder).only(cameras).save(root / EXPORTED)
+        except StoreError:
+            warn("The cameras' reference cannot be copied, so the first frames stand for it.")
 
 
 def _alike(episodes: Iterable[TrialEpisode], *, any_rate: bool) -> Iterator[TrialEpisode]:
