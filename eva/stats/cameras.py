@@ -15,7 +15,6 @@ from eva.stats.registration import (
     Fit,
     Mask,
     best_fit,
-   
     unmoved,
     working_size,
 )
@@ -74,21 +73,28 @@ def compare_cameras(
         else:
             sizes = [f"{each.shape[1]}x{each.shape[0]}" for each in (picture, references[name])]
             drift = Drift(unknown=f"{sizes[0]} cannot be compared with its reference's {sizes[1]}")
-        others = {other: pair(other, name) for other in references if other != name}
-        shows = _other_view(own, drift, others)
-        found[name] = Drift(faults=("swapped",), large=True, shows=shows) if shows else drift
+        found[name] = drift
+    shares = {name: drift.matched or 0 for name, drift in found.items()}
+    for name in found:
+        if shows := _other_view(name, {each: pair(each, name) for each in references}, shares):
+            found[name] = Drift(faults=("swapped",), large=True, shows=shows)
     return found
 
 
-def _other_view(own: _Pair | None, drift: Drift, others: Mapping[str, _Pair | None]) -> str | None:
-    """Two wrists see the same fingers, so a fair match with its own does not rule a swap out."""
-    likeness = own[0].likeness(own[1]) if own else 0
-    best, shows = max((drift.matched or 0) + 0.1, _LEAST_SHARE), None
-    for name, maps in others.items():
-        if maps and maps[0].likeness(maps[1]) > likeness:
+def _other_view(
+    name: str, pairs: Mapping[str, _Pair | None], shares: Mapping[str, float]
+) -> str | None:
+    """Whose reference fits it better than its own does, and about as well as that camera does.
+
+    Two wrists see the same fingers, so a fair match with its own does not rule a swap out.
+    """
+    likeness = own[0].likeness(own[1]) if (own := pairs[name]) else 0
+    best, shows = max(shares[name] + 0.1, _LEAST_SHARE), None
+    for other, maps in pairs.items():
+        if maps and other != name and maps[0].likeness(maps[1]) > likeness:
             fit = best_fit(*maps)
-            if fit.share > best and _is_spread(fit, fit.matched):
-                best, shows = fit.share, name
+            if fit.share > max(best, shares.get(other, 0) - 0.1) and _is_spread(fit, fit.matched):
+                best, shows = fit.share, other
     return shows
 
 

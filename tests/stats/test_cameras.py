@@ -41,6 +41,7 @@ def test_other_objects_and_light_are_no_fault_but_a_swap_is(take):
     found = compare_cameras(reference, now | {LEFT: now[RIGHT], RIGHT: now[LEFT]})
     assert [drift.shows for drift in found.values()] == [None, RIGHT, LEFT]
     assert found[LEFT].large
+    assert compare_cameras(reference, now | {LEFT: now[RIGHT]})[LEFT].shows == RIGHT  # one, twice
 
 
 def test_five_pixels_and_half_a_degree_are_flagged_and_measured(take):
