@@ -20,8 +20,6 @@ from eva.publish.dataset.unchanged import Unchanged
 from eva.publish.dataset.units import SAMPLE_EPISODES
 from eva.publish.dataset.writer import DatasetWriter
 from eva.results.wording import counted
-from eva.store.campaign import Campaign
-from eva.store.ledger import Trial
 from eva.store.snapshots import EXPORTED, Snapshot, reference_from
 
 
