@@ -123,7 +123,7 @@ def with_pusht(folder):
     return str(folder)
 
 
-def race(episodes=20, *overrides):
+def race(episodes=50, *overrides):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
@@ -132,7 +132,7 @@ def race(episodes=20, *overrides):
         theirs, between = watched(
             [
                 *(program("lerobot-eval"), f"--policy.path={folder / 'act'}", "--env.type=pusht"),
-                *(f"--eval.n_episodes={episodes}", f"--eval.batch_size={min(10, int(episodes))}"),
+                *(f"--eval.n_episodes={episodes}", f"--eval.batch_size={episodes}"),
                 *("--eval.use_async_envs=false", "--seed=1000", f"--output_dir={folder / 'out'}"),
             ],
             PYTHONPATH=with_pusht(folder / "path"),
@@ -143,6 +143,7 @@ def race(episodes=20, *overrides):
         ours, between = watched(
             [
                 *(program("eva-campaign"), "campaign=pusht", f"blocks={episodes}", *overrides),
+                *("record.video=later", "record.first_blocks=10"),  # lerobot-eval films ten
                 *("policy=lerobot", f"policy.path={folder / 'act'}", f"store={folder / 'store'}"),
             ]
         )

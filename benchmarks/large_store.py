@@ -13,11 +13,9 @@ from eva.store.store import Store
 BLOCKS = 5
 
 
-def run_small(store, *overrides):
-    argv = [program("eva-campaign"), "-m", *overrides, f"blocks={BLOCKS}", "stop_early=false"]
-    subprocess.run(
-        [*argv, "mlflow.uri=none", f"store={store}"], check=True, stdout=subprocess.DEVNULL
-    )
+def run_small(store, *overrides, cwd=None):
+    argv = [program("eva-campaign"), "-m", *overrides, f"blocks={BLOCKS}", "mlflow.uri=none"]
+    subprocess.run([*argv, f"store={store}"], check=True, stdout=subprocess.DEVNULL, cwd=cwd)
 
 
 def enlarge(small, store, trials):

@@ -13,6 +13,7 @@ import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
+from zlib import crc32
 
 from benchmarks.processes import Watched, program
 from eva.store.store import Store
@@ -42,7 +43,11 @@ def measure(overrides, checkout=Path(__file__).parents[1]):
     running_s = (last - first).total_seconds()
     return {
         "trials": len(everything),
+        "outcomes": crc32(
+            repr([(t.candidate, t.reached, t.duration_s) for t in everything]).encode()
+        ),
         "wall_s": round(wall_s, 1),
+        "cpu_s": round(max(sample[1] for sample in run.samples), 1),
         "peak_mb": round(max(sample[2] for sample in run.samples)),
         "trials_a_second": round(len(trials) / running_s, 2),
         "times_real_time": round(sum(trial.duration_s for trial in trials) / running_s, 1),

@@ -1,7 +1,9 @@
 """Running eva's commands, and watching what they cost."""
 
+import os
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -31,3 +33,19 @@ class Watched(subprocess.Popen):
                 megabytes = sum(process.memory_info().rss for process in tree) / 1e6
                 self.samples.append((time.monotonic(), cpu_s, megabytes))
             time.sleep(0.25)
+
+
+def spent(argv, checkout=Path(__file__).parents[1], codes=(0,), **options):
+    """Wall and CPU seconds of a command and its children, under the eva of some checkout."""
+    began, environment = time.monotonic(), os.environ | {"PYTHONPATH": str(checkout.resolve())}
+    with tempfile.TemporaryFile() as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        run = subprocess.Popen(list(map(str, argv)), env=environment, **streams, **options)
+        _, status, usage = os.wait4(run.pid, 0)
+        run.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        assert run.returncode in codes, output.read().decode()[-3000:]
+    return {
+        "wall_s": round(time.monotonic() - began, 1),
+        "cpu_s": round(usage.ru_utime + usage.ru_stime, 1),
+    } | ({"exit": run.returncode} if run.returncode else {})

@@ -14,6 +14,7 @@ from eva.core.errors import StoreError
 from eva.diagnosis.readings import failure_marks
 from eva.publish.report.formats import outcome
 from eva.results.results import Results
+from eva.rollout.filming import NotFilmed, film_trials
 from eva.store.ledger import Trial
 
 NO_VIDEO = "No video from this camera."
@@ -28,6 +29,13 @@ class Take:
         self.cameras = results.design.body.camera_names
         self.recording: TrialStreams | None = None
         self._problem = ""
+        self._unfilmed = NO_VIDEO
+        if self._campaign.awaits_video(trial):
+            try:
+                with st.spinner(f"Filming trial {trial.number}"):
+                    film_trials(self._campaign, [trial])
+            except NotFilmed as error:
+                self._unfilmed = str(error)
         try:
             self.recording = TrialStreams(results, trial)
         except StoreError as error:
@@ -53,7 +61,7 @@ class Take:
         source = f"clips/{quote(self._campaign.id)}/{number}/{quote(camera)}.mp4"
         if filmed:
             return self._common | {"source": source}
-        absent = "Its videos were pruned." if self._campaign.is_pruned(number) else NO_VIDEO
+        absent = "Its videos were pruned." if self._campaign.is_pruned(number) else self._unfilmed
         return self._common | {"source": None, "absent": absent if camera else ""}
 
     def lane(self, channel: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eva.api.comparing import compare
+    from eva.api.filming import film
     from eva.api.housekeeping import discard, list_campaigns, prune, remove, rename, restore
     from eva.api.planning import plan
     from eva.api.publishing import export, push, sync
@@ -23,6 +24,7 @@ _MODULES = {
     "api.planning": "plan",
     "api.scoring": "score rate train_judge check_judge",
     "api.publishing": "export push sync",
+    "api.filming": "film",
     "api.housekeeping": "list_campaigns rename discard restore remove prune",
     "api.setup": "init install_env list_envs",
     "api.serving": "dashboard serve",
@@ -46,6 +48,7 @@ __all__ = [
     "evaluate",
     "explain",
     "export",
+    "film",
     "import_files",
     "init",
     "install_env",

@@ -16,7 +16,14 @@ from eva.publish.dataset.cuts import Recipe
 from eva.publish.dataset.earlier import StoredTrials
 from eva.publish.dataset.export import Exported, write_dataset
 from eva.publish.dataset.matching import TargetDataset
-from eva.publish.dataset.selection import Choices, Filter, choose, find_campaigns, waiting_note
+from eva.publish.dataset.selection import (
+    Choices,
+    Filter,
+    choose,
+    find_campaigns,
+    waiting_note,
+    with_videos,
+)
 from eva.publish.rerun_file import write_rerun_file
 from eva.publish.sync import Views, sync_campaign
 
@@ -66,7 +73,7 @@ def export(
     target, wanted = _target(like, with_, match or {}, same_order, same_units), _choices(selection)
     source, keys = locate(campaigns, store)
     found = find_campaigns(source, keys, tell, every=all)
-    chosen = choose(source, found, wanted)
+    chosen = with_videos(choose(source, found, wanted), wanted.recipe)
     if rerun:
         exported = write_rerun_file(chosen, Path(out), progress, cameras=wanted.recipe.cameras)
     else:

@@ -11,8 +11,9 @@ from eva.core.display import Display
 from eva.core.errors import InputError
 from eva.core.text import tell
 from eva.results.results import Results
+from eva.rollout.filming import NotFilmed, film_chosen
 from eva.scoring import scores
-from eva.scoring.judge_errors import NEAR_MISS_S, Case, asked_cases, logged_cases, tally
+from eva.scoring.judge_errors import NEAR_MISS_S, Case, asked_cases, labelled, logged_cases, tally
 from eva.scoring.rater import Rater
 from eva.scoring.second_rating import Agreement, compare_raters
 from eva.scoring.signing import signing
@@ -87,6 +88,10 @@ def rate(
     rater = Rater(found, by, audit, all)
     waits, logged = rater.waiting(), found.log_size
     try:
+        film_chosen((found, trial) for trial in waits)
+    except NotFilmed as error:  # the others can still be scored
+        display.warn(str(error))
+    try:
         if ask:
             ask(rater)
         elif waits:
@@ -122,6 +127,7 @@ def train_judge(
         raise InputError(f"{out} exists already. Delete it, or name another file with --out.")
     source, keys = locate(campaigns, store)
     found = distinct([source.find(key, tell) for key in keys]) or [source.find()]
+    film_chosen((each, trial) for each in found for trial in labelled(each))
     load = partial(Encoder, encoder, None, python)
     trained, cases = train(found, load, camera, hold_out, near_miss_s)
     with replacing(Path(out)) as scratch:
@@ -143,6 +149,8 @@ def check_judge(
         raise InputError(
             f"{found.id} has no audited trial. Run eva score --web, or name a judge to try."
         )
+    if overrides:
+        film_chosen((found, trial) for trial in labelled(found))
     if overrides and not (cases := list(asked_cases(found, overrides, near_miss_s))):
         raise InputError(f"{found.id} has no scored trial that is unpruned and new to this judge.")
     return _errors(cases, [found])

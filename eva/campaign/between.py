@@ -10,6 +10,7 @@ from eva.core.errors import Paused, StoreError
 from eva.design.job import Job
 from eva.results.results import Results
 from eva.rollout.environment import BROKE
+from eva.rollout.filming import allow_filming
 from eva.store.campaign import Campaign
 from eva.store.index import write_index, write_trials
 from eva.store.ledger import Trial
@@ -29,9 +30,14 @@ class BetweenTrials:
         self._errors: Counter[str] = Counter()
         self._told: set[tuple[str, tuple[Fault, ...]]] = set()
         self._index_due = 0.0
+        self._may_film = False
 
     def check(self, trial: Trial, *, more: bool) -> None:
         self._refresh_index()
+        if trial.retake and not self._may_film:
+            self._may_film = True
+            with suppress(StoreError):  # `eva film` then asks for it
+                allow_filming(self._campaign)
         if trial.video_error:
             raise Paused(f"Trial {trial.number} is kept without its video. {trial.video_error}")
         if self._display:

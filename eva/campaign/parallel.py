@@ -30,6 +30,7 @@ from eva.design.job import Job
 from eva.design.locked import Design
 from eva.rollout.log import start_trial
 from eva.rollout.plan import PlannedTrial
+from eva.rollout.replaying import draw_first
 from eva.rollout.rollout import Rollout
 from eva.rollout.trial import record_trial
 from eva.rollout.weights import stored_evidence, stored_probe
@@ -37,6 +38,7 @@ from eva.runtime.interrupts import deferred
 from eva.runtime.resetting import StopCheck
 from eva.scoring.judging import Nobody
 from eva.store import events
+from eva.store.arrow import without_pandas
 from eva.store.campaign import Campaign
 from eva.store.disk import move, writing
 from eva.store.ledger import Trial
@@ -61,12 +63,15 @@ class RigCopy:
                 rollout.candidates.check_weights(name)
             except PolicyLost as error:
                 raise Paused(f"{name}: {error}") from None
+        without_pandas()
 
     def run(self, plan: bytes, folder: str) -> dict[str, Any]:
         return _run_ahead(self._rollout, _PLAN.validate_json(plan), Path(folder), lambda: None)
 
 
 def _warmed(rollout: Rollout) -> Rollout:
+    if rollout.environment and rollout.design.rig.record.video:
+        draw_first(rollout.environment, next(iter(rollout.design.protocol.tasks().values())).scene)
     for client in rollout.candidates.policies:
         rollout.warm_up(client)
     return rollout
@@ -224,6 +229,7 @@ class BatchPool(_Ahead[Rollout]):
         }
         self._design = batched_design(job.design, workers)
         self._expected = stored_probe(campaign), stored_evidence(campaign)
+        self._videos = rollout.videos
         self._stop: Ending | None = None
         rollout.transport.close()  # it has served pre-flight, and would only take memory
 
@@ -231,6 +237,7 @@ class BatchPool(_Ahead[Rollout]):
         rollout = Rollout(
             self._design, real_time=False, judged=self._job.judged, objects=self._batchers
         )
+        rollout.videos = self._videos
         stopping.callback(rollout.transport.close)  # a step may be hanging
         stopping.callback(setattr, self, "_stop", "interrupted")
         return closing.enter_context(rollout)

@@ -45,7 +45,9 @@ def import_files(
     """Compare results from elsewhere, and keep them as a campaign."""
     from eva.core.display import Display
     from eva.publish.report.terminal import print_results
+    from eva.store.arrow import without_pandas
 
+    without_pandas()
     results = eva.import_files(
         files,
         name=name,

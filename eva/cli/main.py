@@ -12,6 +12,7 @@ from eva.cli.doctor import doctor
 from eva.cli.env import env
 from eva.cli.explain import explain
 from eva.cli.export import export
+from eva.cli.film import film
 from eva.cli.gate import gate
 from eva.cli.imports import import_files
 from eva.cli.init import init
@@ -47,6 +48,7 @@ for function in (
     score,
     sql,
     export,
+    film,
     push,
     sync,
 ):

@@ -37,7 +37,8 @@ _FIRST: WeakKeyDictionary[Campaign, "Design"] = WeakKeyDictionary()  # a header 
 class RecordSettings(Settings):
     """`record.*`."""
 
-    video: bool = True
+    video: bool | Literal["auto", "later"] = "auto"
+    first_blocks: int = Field(2, ge=1)  # filmed at once, where the others are left for later
     fps: int | None = Field(None, ge=1)
     preset: Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium"] = "ultrafast"
 

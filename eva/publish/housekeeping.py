@@ -131,8 +131,9 @@ def prune(campaign: Campaign, *, judged: bool = False) -> int:
         kept = ("unscored",) if judged else ("unscored", "judged")
         done = [t for t in trials if t.ending and (t.status not in kept or t.practice)]
         for trial in done:
-            if videos := list(campaign.trial_path(trial.number).glob("*.mp4")):
-                (videos[0].parent / PRUNED).touch()  # first, so that no loss looks like damage
+            videos = list((files := campaign.trial_path(trial.number)).glob("*.mp4"))
+            if videos or (campaign.awaits_video(trial) and files.is_dir()):
+                (files / PRUNED).touch()  # first, so that no loss looks like damage
             for video in videos:
                 video.unlink()
         dataset = dataset_path(campaign)

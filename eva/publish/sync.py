@@ -127,6 +127,11 @@ def publish(campaign: Campaign, options: Options, display: Display) -> None:
     places = {"Results": _short(campaign.path)}
     if (dataset_path(campaign) / "meta").exists():
         places["Dataset"] = _short(dataset_path(campaign))
+    if unfilmed := sum(map(campaign.awaits_video, campaign.ledger.trials.values())):
+        places["Videos"] = (
+            f"{unfilmed} are left until a page, a report or an export asks. The dataset has "
+            f"none until all are drawn: {views.command('film', campaign.id)}"
+        )
     commands = [views.command("dashboard"), views.command("report", campaign.id)]
     by_reward = results.plan.endpoint == "total_reward"
     query = QUERY.format("total_reward" if by_reward else "score", campaign.id)

@@ -62,7 +62,7 @@ def check_environment(
             f"{name} reports no success, so it cannot score milestones. Say what success is with "
             f"transport.success, or remove the protocol's milestones. {hint}".strip()
         )
-    warnings = environment.check([task.scene for task in tasks], pictures=rig.record.video)
+    warnings = environment.check([t.scene for t in tasks], pictures=bool(rig.record.video))
     if task := next((task for task in tasks if asks_environment(rig, task)), None):
         try:
             environment.stage(task.scene, 0)

@@ -21,6 +21,7 @@ from eva.design.locked import Design
 from eva.robots.description import Robot
 from eva.rollout.cameras import CameraWatch
 from eva.rollout.candidates import LoadedCandidates
+from eva.rollout.deferring import VideoDeferral
 from eva.rollout.environment import asks_environment
 from eva.rollout.plan import PlannedTrial
 from eva.rollout.starts import Starts
@@ -75,6 +76,8 @@ class Rollout:
             reset.check(task)
             self.judge.watcher.check(task)
         self.cameras = CameraWatch(design, reference or ReferenceSettings())
+        unattended = self.clock.virtual and judged and rig.judges_itself and not manual
+        self.videos = VideoDeferral(design, unattended=unattended)
         self._closing = ExitStack()
         self._closing.callback(self.cameras.close)
         for client in self.candidates.policies:

@@ -70,11 +70,13 @@ def record_trial(
     command_hz, fps = conventions["command_hz"], conventions["fps"]
     judging = Judging(rollout.judge, plan.task, attendant)
     real_time = not rollout.clock.virtual
-    recorder = TrialRecorder(folder, conventions, design.rig.record.preset, real_time=real_time)
-    filmed, environment = bool(conventions["cameras"]), rollout.environment
-    labels = StepLabels(recorder, environment, filmed=filmed) if environment else None
+    filming = rollout.videos.begin(plan, rollout.transport, rollout.candidates.policies)
+    filmed, preset = bool(conventions["cameras"]) and not filming.later, design.rig.record.preset
+    recorder = TrialRecorder(folder, conventions, preset, real_time=real_time, films=filmed)
+    rows, environment = filming.before(recorder), rollout.environment
+    labels = StepLabels(rows, environment, filmed=filmed) if environment else None
     try:
-        rows = tap(labels or recorder) if tap else labels or recorder
+        rows = tap(labels or rows) if tap else labels or rows
         driver = (pilot or rollout.candidates.autopilot)(plan, rows)
         driver = _with_subgoals(rollout, driver, plan, attendant)
         if plan.task != planned and not isinstance(driver, Subgoals):  # its words may change
@@ -94,7 +96,7 @@ def record_trial(
         record = record.but(flags=[*record.flags, "video_failed"], video_error=recorder.video_error)
     if plan.task != planned:
         record = record.but(instruction=plan.task.instruction)
-    record = judging.scored(record)
+    record = judging.scored(filming.finish(record, folder))
     if rollout.environment:
         return with_outcome(rollout.environment, design.rig, plan.task, record)
     return record

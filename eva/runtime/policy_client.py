@@ -95,6 +95,7 @@ class PolicyClient:
         self.info = PolicyInfo()
         self.warm_latency_s = 0.0
         self.reconnected = False  # other weights may answer now. Whoever checks that clears it
+        self.saw_pictures = False
         self._policy = policy
         self._clock = clock
         self._worker = Worker("policy")
@@ -188,9 +189,14 @@ class PolicyClient:
     def frame(self, observation: Observation) -> Frame:
         """The policy's own copy: what it writes there reaches neither the guard nor the record."""
         images, environment = observation.images, observation.environment
+
+        def look_up(camera: str) -> Image:
+            self.saw_pictures = True
+            return np.array(images[camera])
+
         return Frame(
             np.array(self.space.state(observation.joints)),
-            LazyPictures(images, lambda camera: np.array(images[camera])),
+            LazyPictures(images, look_up),
             None if environment is None else np.array(environment),
             observation.raw,
         )

@@ -119,6 +119,12 @@ class Campaign:
     def is_pruned(self, number: int) -> bool:
         return os.access(f"{self.path}/trials/{number:06d}/{PRUNED}", os.F_OK)
 
+    def awaits_video(self, trial: Trial) -> bool:
+        """Whether its video was left for later, and has been neither drawn nor pruned since."""
+        if not (trial.retake and trial.metrics.get("frames")) or self.is_pruned(trial.number):
+            return False
+        return not os.access(f"{self.path}/trials/{trial.number:06d}/videos.json", os.F_OK)
+
     def refresh(self) -> Ledger:
         """Take in what has been appended since, by any process."""
         header = self.header  # refuse a newer format before reading its events
@@ -188,6 +194,7 @@ class Campaign:
             if (changed_ns := folder.stat().st_mtime_ns) == self._whole.get(trial.number):
                 return []
         filmed = bool(frames) and not trial.video_error and "recovered" not in trial.flags
+        filmed = filmed and not self.awaits_video(trial)
         lost = list(lost_files(folder, videos=filmed and not self.is_pruned(trial.number)))
         if changed_ns and not lost:
             self._whole[trial.number] = changed_ns

@@ -91,6 +91,16 @@ class TrialStarted(Event):
     cameras: dict[str, Drift] = {}
 
 
+class Retake(BaseModel):
+    """What an environment must repeat, for a trial's video to be drawn later."""
+
+    model_config = Event.model_config
+
+    trace: str  # a digest of the trial's observations and rewards
+    seed: int  # of a start of the same condition that was filmed at once
+    pictures: str  # a digest of that start's
+
+
 class TrialRecord(BaseModel):
     """How a trial went, before it has a number."""
 
@@ -101,6 +111,7 @@ class TrialRecord(BaseModel):
     duration_s: float = 0.0
     error: str | None = None
     video_error: str | None = None
+    retake: Retake | None = None
     marks_s: list[float] = []
     reached: int | None = None
     proposed_s: list[float] | None = None

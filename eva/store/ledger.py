@@ -18,6 +18,7 @@ from eva.store.events import (
     Noted,
     Opened,
     Rating,
+    Retake,
     Scored,
     TrialEnded,
     TrialStarted,
@@ -54,6 +55,7 @@ class Trial:
     duration_s: float = 0.0
     error: str | None = None
     video_error: str | None = None
+    retake: Retake | None = None  # if its video was left for later
     assisted_s: float | None = None  # when a person first took over
     metrics: Mapping[str, float | None] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)

@@ -30,12 +30,18 @@ class TrialRecorder:
     """
 
     def __init__(
-        self, folder: Path, conventions: Mapping[str, Any], preset: str, *, real_time: bool
+        self,
+        folder: Path,
+        conventions: Mapping[str, Any],
+        preset: str,
+        *,
+        real_time: bool,
+        films: bool = True,
     ) -> None:
         self.dropped_frames = 0
         self.video_error: str | None = None
         self._folder = folder
-        self._fps, self._cameras = conventions["fps"], conventions["cameras"]
+        self._fps, self._cameras = conventions["fps"], conventions["cameras"] if films else ()
         self._preset = preset
         self._real_time = real_time
         write_json(folder / "trial.json", conventions)

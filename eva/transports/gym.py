@@ -1,5 +1,6 @@
 """Any environment with Gymnasium's interface, as a rig."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from eva.core.limits import MAX_TRIAL_S
 from eva.core.rig import Declaration, Signals, Terms
 from eva.core.settings import parse
 from eva.core.values import STATE, EpisodeReport, Floats, Observation, Progress
+from eva.node import wire
 from eva.node.hosts.function import own_copy
 from eva.transports.gym_description import (
     ActionColumn,
@@ -22,6 +24,7 @@ from eva.transports.gym_description import (
     Hold,
     ObservationLayout,
     columns_of,
+    is_drawn,
     layout_of,
     state_names_of,
     vector,
@@ -47,6 +50,7 @@ class _Running:
     texts: Mapping[str, str]
     absent: Any  # which values of the state were NaN from the start
     actions: list[list[float]] = field(default_factory=list)
+    trace: Any = field(default_factory=hashlib.sha256)
     broke: bool = False  # its last step did
     passed: int = 0  # of the scene's milestones
     succeeded: bool | None = None  # None until the environment has said
@@ -187,6 +191,13 @@ class Gym:
             self._limits = list(zip(self._body.names, lower.tolist(), upper.tolist(), strict=True))
         absent = np.isnan(self._state(observation))
         self._episode = _Running(observation, self._pictures(observation), seed, texts, absent)
+        self._episode.trace.update(wire.pack(observation))
+
+    def trace(self) -> str:
+        return str(self._running().trace.hexdigest()[:16])
+
+    def hands_out_pictures(self) -> bool:
+        return self._layout is None or not all(map(is_drawn, self._layout.images.values()))
 
     def instruction(self) -> str | None:
         try:
@@ -311,6 +322,7 @@ class Gym:
     def _take(self, episode: _Running, step: StepResult) -> None:
         episode.texts = {**episode.texts, **step.texts}
         episode.observation, episode.pictures = step.observation, self._pictures(step.observation)
+        episode.trace.update(wire.pack([step.observation, step.reward]))
         episode.reward += step.reward
         episode.rewards.append(step.reward)
         episode.info, episode.failure = step.info, step.failure or episode.failure

@@ -34,6 +34,7 @@ SHOW_NOTHING = [
     "judge check",
     "export {out}/all --unscored --no-cameras",
     "export {out}/first --unscored --no-cameras --where=trial<3",
+    "film",
     "push",
     "sync --mlflow-uri=none",
     "sql select/**/count(*)from/**/trials",

@@ -17,7 +17,7 @@ from eva.publish.dataset.export import read_episodes
 from eva.publish.dataset.folder import link_or_copy
 from eva.publish.dataset.formats import CHUNK, EPISODES, ORIGIN, TASKS, episodes_schema
 from eva.publish.dataset.layout import LABELS, Layout
-from eva.publish.dataset.selection import Choice, Choices, choose_again
+from eva.publish.dataset.selection import Choice, Choices, choose_again, with_videos
 from eva.publish.dataset.writer import DatasetWriter
 from eva.store.campaign import Campaign
 from eva.store.ledger import Trial
@@ -94,7 +94,7 @@ def merge(
     Where there is no episode and never was one, `root` gets only the choices.
     """
     merger = _Merger(campaign, published, choices, repo_id)
-    episodes = read_episodes(merger.missing, choices.recipe, warn)
+    episodes = read_episodes(with_videos(merger.missing, choices.recipe), choices.recipe, warn)
     first = next(episodes, None)
     layout = first.layout if first else None
     if published and (merger.any_stays or not first):

@@ -65,7 +65,8 @@ def _write(
             f"has lost the files behind {counted(lost, 'episode')} of it."
         )
     if stale := [choice for choice in chosen if choice[1].number not in unchanged.places]:
-        write_dataset(stale, path, Recipe(), warn, progress=progress, unchanged=unchanged)
+        recipe = Recipe(cameras=not any(campaign.awaits_video(trial) for _, trial in chosen))
+        write_dataset(stale, path, recipe, warn, progress=progress, unchanged=unchanged)
     else:
         folder.remove_dataset(path)
 

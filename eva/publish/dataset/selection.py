@@ -14,6 +14,7 @@ from eva.publish.dataset.cuts import Recipe
 from eva.results.queries import names_candidates
 from eva.results.results import Results
 from eva.results.wording import counted
+from eva.rollout.filming import NotFilmed, film_chosen
 from eva.store import index
 from eva.store.campaign import Campaign
 from eva.store.ledger import REUSED, Trial
@@ -167,6 +168,15 @@ def choose(store: Store, campaigns: list[Campaign], given: Choices) -> list[Choi
             f"No trial to export: {scope} had {len(pool)} to choose from. "
             f"{waiting_note(campaigns, wanted) or remedy}"
         )
+    return chosen
+
+
+def with_videos(chosen: list[Choice], recipe: Recipe) -> list[Choice]:
+    """The same, once the videos that were left for later have been drawn, if it takes any."""
+    try:
+        film_chosen(chosen if recipe.cameras else ())
+    except NotFilmed as error:
+        raise NotFilmed(f"{error} (--no-cameras takes the trials without video.)") from None
     return chosen
 
 

@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 import av
 import numpy as np
 
+from eva.core.text import tell
 from eva.diagnosis.explanation import explanation_of
 from eva.results.results import Results
+from eva.rollout.filming import NotFilmed, film_trials
 from eva.store.video import VideoWriter
 
 MOST_CLIPS = 8
@@ -37,6 +39,10 @@ def failure_clips(results: Results) -> Iterator[FailureClip]:
     ranks = zip_longest(*([*groups] for _, groups in by_candidate))
     for group in [*filter(None, chain(*ranks))][:MOST_CLIPS]:
         number, at_s = group.typical
+        try:
+            film_trials(results.campaign, [results.campaign.ledger.trials[number]])
+        except NotFilmed as error:
+            tell(str(error))
         video = results.campaign.trial_path(number) / f"{design.body.camera_names[0]}.mp4"
         with suppress(av.FFmpegError, IndexError):  # a missing or damaged video
             yield FailureClip(
