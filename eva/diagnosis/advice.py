@@ -20,6 +20,8 @@ from eva.diagnosis.chunk_replay import RecordedChunks, Replayed, Replayer
 from eva.results.results import Results
 from eva.robots.body import space_of
 from eva.runtime.settings import PolicySettings
+from eva.stats.comparison import AnalysisPlan
+from eva.stats.planning import first_guess
 from eva.store.campaign import Campaign
 from eva.store.disk import read_json, write_json
 from eva.store.ledger import Trial
@@ -31,7 +33,8 @@ CHUNKS = "chunks.json"  # in one check's folder
 MOST_TRIALS = 5
 STARVED = 0.05  # a share of ticks within this of the least is no worse
 STALE_S = 0.15  # likewise, of the observations' age
-_NOT_CARRIED = ("strategy", "resume", "name", "baseline", "margin", "split_by")
+GAP, _POWER = 0.3, 0.8  # the sweep finds such a gap in success that often
+_NOT_CARRIED = ("strategy", "blocks", "resume", "name", "baseline", "margin", "split_by")
 
 
 @dataclass(frozen=True)
@@ -158,7 +161,8 @@ def _of_campaign(campaign: Campaign, candidate: str | None) -> RecordedRuns:
     if not runs:
         raise InputError(f"No trial of {name} in {campaign.id} has moved and can still be read.")
     same = (n for n in recorded if design.candidates[n].policy == design.candidates[name].policy)
-    rtc, command = any(_is_guided(design, n) for n in same), campaign.header["command"]
+    handshake, command = campaign.ledger.handshakes.get(name), campaign.header["command"]
+    rtc = bool(handshake and handshake.rtc) or any(_is_guided(design, n) for n in same)
     return RecordedRuns(campaign.id, design, command, name, runs, rtc, _is_guided(design, name))
 
 
@@ -190,23 +194,31 @@ def _figures(found: Replayed, strategy: Strategy) -> dict[str, float | None]:
 
 
 def _worth_running(rows: Sequence[Mapping[str, Any]], source: RecordedRuns) -> list[str]:
-    """The one that ran, the smoothest of those that neither starve nor lag, and RTC if it can."""
+    """A replay cannot tell what the task rewards, so each way to win gets its best strategy."""
     plain = [row for row in rows if not row["needs_rtc"] and row["age_ms"] is not None]
     fed = [row for row in plain if row["starved"] <= min(r["starved"] for r in plain) + STARVED]
-    freshest_ms = min(row["age_ms"] for row in fed)
-    ranked = sorted(
+    freshest = min(fed, key=lambda row: row["age_ms"])
+    fresh = [row for row in fed if row["age_ms"] <= freshest["age_ms"] + 1000 * STALE_S]
+    smoothest = sorted(
         plain,
-        key=lambda row: (
-            row not in fed,
-            row["age_ms"] > freshest_ms + 1000 * STALE_S,
-            max(row["seam_step"] or 0, row["inner_step"] or 0),
-        ),
+        key=lambda row: (row not in fresh, max(row["seam_step"] or 0, row["inner_step"] or 0)),
     )
+    # One that waits for each reply never changes its plan in motion, which a still scene rewards.
+    waiting = [row for row in plain if row not in fed]
+    guided = [row for row in rows if row["needs_rtc"] and source.rtc]
     ran = source.design.candidates[source.candidate].options["strategy"]
-    known = [row["strategy"] for row in rows if row["strategy"] == ran]
-    guided = [row["strategy"] for row in rows if row["needs_rtc"] and source.rtc]
-    sweep = list(dict.fromkeys([*known, ranked[0]["strategy"], *guided]))
-    return sweep if len(sweep) > 1 else [row["strategy"] for row in ranked[:2]]
+    known = [row for row in rows if row["strategy"] == ran]
+    chosen = [*known, freshest, smoothest[0], *waiting, *guided]
+    sweep = list(dict.fromkeys(row["strategy"] for row in chosen))
+    return sweep if len(sweep) > 1 else [row["strategy"] for row in smoothest[:2]]
+
+
+def _budget(design: Design, sweep: Sequence[str]) -> int:
+    """Enough blocks to find `GAP`. The recording's own were only meant for a few trials."""
+    protocol = design.protocol
+    plan = AnalysisPlan(tuple(sweep), 1, alpha=protocol.alpha, reserve=protocol.reserve)
+    needed = first_guess([0.5 - GAP / 2, 0.5 + GAP / 2], _POWER, plan.level)
+    return max(needed, protocol.blocks, len(protocol.tasks()))
 
 
 def _command(source: RecordedRuns, sweep: Sequence[str]) -> str:
@@ -229,4 +241,5 @@ def _command(source: RecordedRuns, sweep: Sequence[str]) -> str:
                 words.append(word)
     if source.design.rig.recorded:
         words.append("transport=YOUR_TRANSPORT")
-    return shlex.join(["eva-campaign", "-m", *dict.fromkeys(words), f"strategy={','.join(sweep)}"])
+    words += [f"blocks={_budget(source.design, sweep)}", f"strategy={','.join(sweep)}"]
+    return shlex.join(["eva-campaign", "-m", *dict.fromkeys(words)])

@@ -122,8 +122,11 @@ def note_policies(campaign: Campaign, rollout: Rollout, found: Examination) -> N
         if before is None or differences(before.identity, now.identity):
             client = rollout.candidates.clients[name]
             rows, caveat = client.rows_run(rollout.candidates.strategies[name]), client.info.caveat
+            rtc, identity = client.info.rtc, now.identity
             campaign.log(
-                events.Connected(candidate=name, identity=now.identity, caveat=caveat, rows=rows)
+                events.Connected(
+                    candidate=name, identity=identity, caveat=caveat, rows=rows, rtc=rtc
+                )
             )
         state = now.against(before).state if before else "same"
         if state != "same" and name in ran:

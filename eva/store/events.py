@@ -52,6 +52,7 @@ class Connected(Event):
     identity: dict[str, Any]
     caveat: str | None
     rows: tuple[int, int] | None = None  # how many run for each reply, and how many one has
+    rtc: bool = False  # the policy declares that it can sample under a prefix
 
 
 class Probed(Event):

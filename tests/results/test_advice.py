@@ -11,6 +11,8 @@ from eva.cli.main import app
 from eva.core.errors import InputError
 from eva.design.sweep import plan_jobs
 from eva.diagnosis.advice import advise
+from eva.stats.comparison import AnalysisPlan
+from eva.stats.planning import findable_gap
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.store import Store
@@ -50,10 +52,18 @@ def test_the_sweep_that_it_prints_can_be_run(campaign):
         return CliRunner().invoke(app, ["advise", f"--store={campaign.root}", *flags]).output
 
     found = json.loads(run("--json"))
-    assert found["command"] in run() and "sync" not in found["sweep"] and "rtc" in found["sweep"]
+    assert found["command"] in run()
+    assert set(found["sweep"]) == {"sync", "naive_async", "async_blend", "rtc"}
     (job,) = plan_jobs(shlex.split(found["command"])[2:], multirun=True)
     assert list(job.design.candidates) == found["sweep"]
+    plan = AnalysisPlan(tuple(found["sweep"]), job.design.protocol.blocks)
+    assert findable_gap(plan, power=0.8) == pytest.approx(0.3, abs=0.02)
     assert {each.policy["latency_ms"] for each in job.design.candidates.values()} == {200}
+
+
+def test_the_sweep_has_rtc_and_sync_though_neither_was_recorded(tmp_path):
+    simulate(tmp_path, *QUICK, "campaign=pick_place", "policy.latency_ms=300")
+    assert {"rtc", "sync"} < set(advise(Store(tmp_path))["sweep"])
 
 
 def test_a_blind_campaign_gives_advice_only_with_a_logged_look(campaign, tmp_path):
