@@ -192,7 +192,7 @@ def _name(
 
 def _refuse_many(count: int, most: int) -> None:
     if count > most:
-        remedy = f"To pick one of up to {MAX_SCREENED}, use goal=select. Otherwise use split_by."
+        remedy = f"Use split_by or, to pick one of up to {MAX_SCREENED}, use goal=select."
         raise InputError(
             f"There are over {most} candidates. {remedy if most < MAX_SCREENED else 'Give fewer.'}"
         )

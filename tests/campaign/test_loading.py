@@ -5,14 +5,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from eva.campaign.run import run_campaign
 from eva.core.errors import EvaError
+from eva.operator.evaluate import Evaluator
 from eva.results.results import Results
 from eva.rollout import candidates
 from eva.rollout.rollout import Rollout
-from tests.stores import make_job, simulate
+from tests.consoles.people import Person
+from tests.stores import make_job, quiet, simulate
+from tests.transports.nodes import eventually
 
 MODELS = """
-import weakref
+import pathlib, weakref
 import numpy as np
 alive, most, loads, retrained = weakref.WeakSet(), [0], [], set()
 
@@ -22,6 +26,7 @@ class Model:
         self.n, self.itself = n, self
         alive.add(self)
         loads.append(n)
+        pathlib.Path(__file__).with_name("last").write_text(str(n))
         most[0] = max(most[0], len(alive))
 
     def __call__(self, observation):
@@ -75,3 +80,20 @@ def test_an_operator_waits_as_long_for_every_candidate(tmp_path, models, monkeyp
         for name in "245":
             loaded.load_blindly(name, [*"1245"])
         assert now() == began
+
+
+def test_a_model_loads_before_its_operator_may_start(tmp_path, models):
+    person = Person()
+    job = make_job(tmp_path, *SIX, "operator=terminal", "policy.keep_loaded=1", "policy.args.n=0,1")
+
+    def script():
+        eventually(lambda: any(view.actions for view in person.seen), 300)  # after pre-flight
+        person.does("Home the robot")
+        person.sees("setup")
+        (campaign,) = job.store.campaigns()
+        # Pre-flight ended with the other one loaded.
+        assert (tmp_path / "last").read_text() == campaign.ledger.blocks[0].candidates[0] == "0"
+        person.leave()
+
+    operator = Evaluator(person, job)
+    assert person.attend(lambda: run_campaign(job, quiet(), operator), script).paused
