@@ -39,13 +39,21 @@ def search(failed: np.ndarray, tasks: list[str], starts: np.ndarray) -> list[str
     return [region.clauses[0].name for region in weak_regions(failed, tasks, values[::-1])]
 
 
+def found_rate(place: str, campaigns: int) -> float:
+    rng = np.random.default_rng(2)
+    return float(np.mean([named(rng, 100, place)[:1] == ["0"] for _ in range(campaigns)]))
+
+
+def false_rate(campaigns: int) -> float:
+    rng = np.random.default_rng(3)
+    return float(np.mean([bool(named_in_noise(rng, 100)) for _ in range(campaigns)]))
+
+
 def rates(campaigns: int) -> dict[str, float]:
-    rng, found = np.random.default_rng(1), {}
-    for trials, place in ((100, "an end"), (60, "an end"), (100, "the middle")):
-        hits = [named(rng, trials, place)[:1] == ["0"] for _ in range(campaigns)]
-        found[f"the right value, at {place} of its range, {trials} trials"] = float(np.mean(hits))
-    false = [bool(named_in_noise(rng, 100)) for _ in range(4 * campaigns)]
-    return found | {"anything, with no weak spot": float(np.mean(false))}
+    found = {
+        f"found at {place}": found_rate(place, campaigns) for place in ("an end", "the middle")
+    }
+    return found | {"named in noise": false_rate(2 * campaigns)}
 
 
 def seconds(trials: int) -> dict[str, float]:

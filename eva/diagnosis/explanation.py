@@ -57,6 +57,7 @@ class WeakSpot:
     conditions: tuple[str, ...]  # those of the trials inside
     drawn: bool  # its value is one of the first state or the true state, which no condition sets
     profile: list[Stretch]  # for its picture
+    further: bool  # its counts leave out the trials of an earlier spot
 
     @property
     def when(self) -> str:
@@ -71,6 +72,7 @@ class WeakSpot:
             f"{self.candidate} fails when {self.when}{' together' if self.one_only else ''}: "
             f"it succeeded in {self.inside}, against {self.outside} elsewhere."
         )
+        text = f"Among the remaining starts, {text}" if self.further else text
         return f"{text} With only one of the two, in {self.one_only}." if self.one_only else text
 
 
@@ -198,7 +200,8 @@ def _weak_spots(
         column = np.array([reading.start.get(name, np.nan) for reading in readings])
         values.setdefault(name, StartValue(name, column))
     success = np.array([bool(trial.success) for trial in trials])
-    for region in weak_regions(~success, [t.task for t in trials], [*values.values()], alpha):
+    regions = weak_regions(~success, [t.task for t in trials], [*values.values()], alpha)
+    for region in regions:
         columns = [values[clause.name].values for clause in region.clauses]
         met = [clause.holds(each) for clause, each in zip(region.clauses, columns, strict=True)]
         one_only = region.outside & np.any(met, axis=0)
@@ -216,6 +219,7 @@ def _weak_spots(
                 for label, mask in _parts(region, columns[0], met)
                 if mask.any()
             ],
+            further=region is not regions[0],
         )
 
 

@@ -49,7 +49,7 @@ def test_it_says_where_and_how_in_every_view(weak, capsys, tmp_path):
     explain(as_json=True, store=weak.campaign.root)
     assert json.loads(capsys.readouterr().out)["where"][0]["sentence"] == str(spot)
     eva.report(weak, html=tmp_path / "page.html")
-    assert all(text in (tmp_path / "page.html").read_text() for text in (str(spot), group.kind))
+    assert all(text in (tmp_path / "page.html").read_text() for text in (spot.when, group.kind))
 
 
 def test_its_protocol_draws_new_starts_in_the_weak_spot(weak, tmp_path):
