@@ -76,7 +76,8 @@ class VideoDeferral:
         self, plan: PlannedTrial, rig: Transport, clients: Iterable[PolicyClient]
     ) -> TrialFilming:
         record = self._design.rig.record
-        if self._possible and isinstance(rig, Traceable):
+        # A start that is drawn until it lies within bounds may not be its scene seed's.
+        if self._possible and isinstance(rig, Traceable) and not plan.task.within:
             self._seen |= rig.hands_out_pictures() or any(each.saw_pictures for each in clients)
             if record.video == "later" or not self._seen:
                 with self._lock:  # another thread may be checking this condition

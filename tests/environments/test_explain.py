@@ -67,6 +67,13 @@ def test_its_protocol_draws_new_starts_in_the_weak_spot(weak, tmp_path):
         run(tmp_path, "expert", f"campaign={path}", rig=())
 
 
+def test_bounded_starts_are_filmed_at_once_as_their_seed_does_not_repeat_them(tmp_path):
+    (tmp_path / "p.yaml").write_text("conditions: [{name: a, within: {puck_0: {above: -0.99}}}]")
+    keys = f"campaign={tmp_path}/p.yaml", "blocks=3", "record.video=later", "record.first_blocks=1"
+    results = run(tmp_path, "expert", *keys, rig=RIG)
+    assert [trial.retake for trial in results.ended] == [None] * 3
+
+
 def test_a_range_of_a_factor_is_searched_and_collected_in(tmp_path):
     (tmp_path / "p.yaml").write_text(
         "instruction: point\nmilestones: [success]\n"
