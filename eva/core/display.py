@@ -1,5 +1,6 @@
 """What eva shows in the terminal. Users' text is never taken for markup."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -59,10 +60,11 @@ class Display:
         """Yield a function of the number done and the total. Quick work shows nothing."""
         columns, console = (what, BarColumn(), MofNCompleteColumn()), self.console
         bar = Progress(*columns, console=console, auto_refresh=False, transient=True)
-        task, due, tenth = bar.add_task(""), time.monotonic() + QUIET_S, -1
+        task, due, tenth = bar.add_task(""), math.inf, -1
 
         def advance(done: int, total: int) -> None:
             nonlocal due, tenth
+            due = min(due, time.monotonic() + QUIET_S)
             if time.monotonic() < due:
                 return
             due = time.monotonic() + 0.1
