@@ -142,8 +142,9 @@ def race(episodes=50, *overrides):
         print("lerobot-eval", theirs, between(end - report["overall"]["eval_s"], end), flush=True)
         ours, between = watched(
             [
-                *(program("eva-campaign"), "campaign=pusht", f"blocks={episodes}", *overrides),
+                *(program("eva-campaign"), "campaign=pusht", f"blocks={episodes}"),
                 *("record.video=later", "record.first_blocks=10"),  # lerobot-eval films ten
+                *overrides,
                 *("policy=lerobot", f"policy.path={folder / 'act'}", f"store={folder / 'store'}"),
             ]
         )
