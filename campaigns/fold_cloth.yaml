@@ -11,7 +11,7 @@ conditions:
   - {name: crumpled, setup: dropped from 30 cm, time_limit_s: 120, scene: {towel: crumpled}}
 scene: {task: fold_cloth}
 time_limit_s: 60
-blocks: 50
-practice: 2
+blocks: 15  # enough for a steady gap in speed; eva plan gives the budget for a gap in success
+practice: 1
 endpoint: progress_then_time
 failure_tags: [missed corner, dropped, tangled, stalled]
