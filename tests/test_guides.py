@@ -68,7 +68,8 @@ def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, mon
         job = plan_jobs([*overrides, *BRIEF], multirun=True)[-1]
         session = run_campaign(job, quiet())
         assert session.paused is None
-        assert len(session.campaign.ledger.trials) == len(job.design.candidates)
+        trials = [t for t in session.campaign.ledger.trials.values() if not t.practice]
+        assert len(trials) == len(job.design.candidates)
 
 
 @pytest.mark.parametrize("line", commands("eva (?:init|plan|report|sql|export)"))
