@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from eva.api.arguments import Folder, Which, find, locate, texts
+from eva.api.arguments import Folder, Which, check_flags, find, locate, texts
 from eva.core.display import Display
 from eva.core.errors import InputError
 from eva.core.settings import choices, parse
@@ -41,6 +41,7 @@ def report(
     from eva.publish.report import outline, paper
     from eva.publish.report.colours import Palette
 
+    check_flags(unblind=unblind)
     if format not in (None, "markdown", "json"):
         raise InputError(
             f"A report has no format {format}. {choices(format, ['markdown', 'json'])}"
@@ -90,7 +91,10 @@ def advise(
     """Replay a policy's recorded chunks through each strategy, and say which to try."""
     from eva.diagnosis import advice
 
+    check_flags(unblind=unblind)
     source, keys = locate(campaign, store)
+    if len(keys) > 1:
+        raise InputError("This takes one campaign, and not several.")
     return advice.advise(source, next(iter(keys), None), candidate, unblind=unblind)
 
 

@@ -33,7 +33,6 @@ from eva.rollout.plan import PlannedTrial
 from eva.rollout.replaying import draw_first
 from eva.rollout.rollout import Rollout
 from eva.rollout.trial import record_trial
-from eva.rollout.weights import stored_evidence, stored_probe
 from eva.runtime.interrupts import deferred
 from eva.runtime.resetting import StopCheck
 from eva.scoring.judging import Nobody
@@ -42,6 +41,7 @@ from eva.store.arrow import without_pandas
 from eva.store.campaign import Campaign
 from eva.store.disk import move, writing
 from eva.store.ledger import Trial
+from eva.store.weights import stored_evidence, stored_probe
 
 type Key = tuple[int | None, str, int]
 

@@ -113,7 +113,8 @@ def examine_campaign(
 ) -> list[CheckResult]:
     """All that `run_campaign` does before its first trial, going on past a fault."""
     campaign = _resumable(job, None)
-    preflight = Preflight(as_locked(job, campaign)[0] if campaign else job, campaign, doctor=True)
+    locked = as_locked(job, campaign)[0] if campaign else job
+    preflight = Preflight(locked, campaign, doctor=True)
 
     def resuming() -> Iterator[CheckResult]:
         if campaign and campaign.running:
@@ -123,8 +124,12 @@ def examine_campaign(
         if campaign and weights.evidence and may_resume(job, campaign, weights, display, confirm):
             yield CheckResult("resume", f"{campaign.name} ({campaign.id}) is unfinished")
 
-    with preflight.opened():
-        preflight.run([("resume", resuming), *further])
+    def baseline() -> None:
+        if preflight.weights.evidence:
+            Reuse.of(locked, rollout, preflight.weights)
+
+    with preflight.opened() as rollout:
+        preflight.run([("baseline", baseline), ("resume", resuming), *further])
     return preflight.results
 
 

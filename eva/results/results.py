@@ -341,5 +341,8 @@ class Results(Findings):
 
 
 def _person_scores(ledger: Ledger) -> bool:
-    """As its newest runner said."""
-    return any(event.blind for event in ledger.of_kind(events.Opened)[-1:])
+    """As a runner said, or as the log shows: only a trial's first score needs no reason."""
+    opened = ledger.of_kind(events.Opened)
+    firsts = (trial.history[0] for trial in ledger.trials.values() if trial.history)
+    scored = any(isinstance(first, events.Scored) and not first.reason for first in firsts)
+    return any(event.blind for event in opened) or (scored and bool(opened))

@@ -16,9 +16,7 @@ from eva.runtime.settings import PolicySettings
 from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.disk import replacing
-from eva.store.weights import PROBE
-from eva.store.weights import stored_evidence as stored_evidence
-from eva.store.weights import stored_probe as stored_probe
+from eva.store.weights import PROBE, stored_evidence, stored_probe
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def test_no_backbone_is_downloaded_and_another_device_is_said(copy, monkeypatch,
     configure(copy, device="cuda", pretrained_backbone_weights="ResNet18_Weights.IMAGENET1K_V1")
     assert "trained on cuda runs on" in connected(copy)[1].caveat
     assert "trained on cuda runs on" in caplog.text
-    assert "cuda" not in connected(copy, device="cpu")[1].caveat
+    assert connected(copy, device="cpu")[1].caveat is None
 
 
 def test_a_fine_tune_gets_the_cameras_of_its_own_dataset_as_they_are(tmp_path):

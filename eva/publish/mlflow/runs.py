@@ -19,14 +19,14 @@ from eva.publish.dataset.card import describe
 from eva.publish.dataset.formats import EPISODES
 from eva.publish.pointers import dataset_path, dataset_trials
 from eva.publish.report.text import plain, shareable
+from eva.results.entrants import weights_names
 from eva.results.figures import Figures
 from eva.results.results import Results
 from eva.store.campaign import Campaign
 from eva.store.index import NOT_IMPORTED, trials_table
 from eva.store.ledger import Trial
-from eva.store.store import Store
 from eva.store.tables import read_parquet
-from eva.store.weights import best_names, weights_ids
+from eva.store.weights import weights_ids
 
 NOTE = "mlflow.note.content"  # Markdown, shown at the top of a run's page
 MAX_TEXT = 5000  # MLflow refuses values not much longer
@@ -76,7 +76,7 @@ def summary_runs(campaign: Campaign, *, shared: bool, tables: bool) -> list[Run]
     results, inputs = Results.revealed(campaign), _inputs(campaign, shared=shared)
     listed = _tables(campaign) if tables else {}
     ids = weights_ids(results.campaign)
-    names = best_names(Store(results.campaign.root).campaigns()) if ids else {}
+    names = weights_names(campaign.root) if ids else {}
     weights = {name: {"weights": id_, "weights_name": names.get(id_)} for name, id_ in ids.items()}
     # A screen's figures are no result, but its trials need a parent.
     screened = {each.name: replace(each, trials=[]) for each in results.screened}
