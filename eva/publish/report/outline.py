@@ -60,12 +60,13 @@ def findings(results: Results, colours: Colours) -> Iterator[Section]:
         yield Section(title, found, draw(results, ranked))
 
 
-def all_tables(results: Results) -> list[TextTable]:
-    """In the order in which every form of the report gives them."""
+def all_tables(results: Results, *, explain: bool = True) -> list[TextTable]:
+    """In the order in which every form of the report gives them. To `explain` reads recordings."""
     found = [table for _, each, _ in _sections(results) for table in each]
     found = [table for table in found if table.rows or table.note]
-    explained = [] if results.kind.demonstrated else weak_spots.tables_of(explanation_of(results))
-    return found + explained + details(results)
+    if explain and not results.kind.demonstrated:
+        found += weak_spots.tables_of(explanation_of(results))
+    return found + details(results)
 
 
 def explained(results: Results, colours: Colours) -> Iterator[Section]:

@@ -116,7 +116,7 @@ def chart_files(sections: Iterable[Section]) -> Iterator[tuple[str, bytes]]:
 
 
 def paper_tables(results: Results) -> list[TextTable]:
-    return [table for table in all_tables(results) if table.main and table.rows]
+    return [table for table in all_tables(results, explain=False) if table.main and table.rows]
 
 
 def markdown_tables(found: Iterable[TextTable]) -> Iterator[str]:
