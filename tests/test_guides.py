@@ -43,7 +43,8 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.delenv("EVA_STORE", raising=False)
     init()
     for step in ("010000", "020000"):
-        Path("outputs/train/act/checkpoints", step).mkdir(parents=True)
+        for run in ("outputs/train/act", "run"):
+            Path(run, "checkpoints", step).mkdir(parents=True)
     for block in BLOCKS:
         if named := re.match(r"# (\S+\.yaml)\n", block):
             Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
@@ -74,9 +75,11 @@ def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, mon
 
 @pytest.mark.parametrize("line", commands("eva (?:init|plan|report|sql|export)"))
 def test_commands_on_a_store(folder, line):
+    if "--rerun" in line:
+        pytest.importorskip("rerun", reason="the rerun extra is not installed")
     recorded(folder / "eva-runs", SUCCESS, SUCCESS, name="towels")
     CliRunner().invoke(app, ["export", "demos"])
-    if "step" in line:  # its page has tagged a campaign first
+    if "step" in line or "--rerun" in line:  # these need a tag, or a robot's real streams
         simulate("eva-runs", *BRIEF, "tags.run=act", "tags.step=1")
     words = takewhile(lambda word: word != ">", shlex.split(line)[1:])
     result = CliRunner().invoke(app, list(words), catch_exceptions=False)

@@ -28,9 +28,9 @@ wait $!
 
 
 class KeyedScene(FreshScene):
-    def __init__(self, simulator, api_key: str):
+    def __init__(self, simulator, body, api_key: str):
         assert api_key.endswith("456")
-        super().__init__(simulator)
+        super().__init__(simulator, body)
 
 
 @pytest.mark.skipif(not find_spec("submitit"), reason="needs the slurm extra")

@@ -171,7 +171,8 @@ class WebSocketServer(Server):
             if self.speaks_first:
                 client.send(self.pack(self.greeting()))
             for data in client:
-                if (reply := self.answer(self.unpack(data))) is not None:
+                reply = self.answer(self.unpack(data))
+                if reply is not None or self.speaks_first:  # the others leave some unanswered
                     client.send(reply if isinstance(reply, str) else self.pack(reply))
         except ConnectionClosed:
             pass
