@@ -135,7 +135,8 @@ class Reuse:
         now = found.evidence[stored.name]
         if not found.probe or found.probe.packed() != stored_probe(stored.campaign):
             before, now = before.without_replies(), now.without_replies()
-        sameness = now.against(before)
+        # Its label came from the store, so nobody has vouched for it today.
+        sameness = replace(now, label=None).against(before)
         if sameness.state == "other" or (sameness.state != "same" and self._obstacle):
             raise self._unproven(sameness.reason)
         return sameness.reason or None

@@ -89,6 +89,7 @@ def _settings(results: Results, name: str, evidence: Evidence | None) -> dict[st
     strategy = {key: value for key, value in candidate.strategy.items() if key != "_target_"}
     parts = {"strategy": strategy, "control": candidate.control.model_dump(), "policy": tuning}
     values = {"strategy": candidate.options["strategy"], **dict(leaves(parts))}
+    values["code"] = evidence.identity.get("code") if evidence else None  # around the same weights
     return {
         key: float(value) if type(value) is int else value
         for key, value in values.items()

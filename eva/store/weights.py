@@ -68,6 +68,8 @@ def weights_id(policy: Mapping[str, Any], identity: Mapping[str, Any]) -> str | 
     held = [
         files[key] for key, text in _texts(policy) if key in files and _WEIGHTS_FILE.search(text)
     ]
+    if held:  # one may be only statistics or an encoder, beside a folder with the weights
+        held = [files[key] for key, _ in _texts(policy) if key in files]
     if digests := held or ([known["sha256"]] if known.get("sha256") else []):
         proof: Any = digests
     else:  # a folder may hold many checkpoints, among which an argument chooses

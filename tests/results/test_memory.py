@@ -148,3 +148,11 @@ def test_campaigns_are_chosen_by_pattern_and_tag(tmp_path):
     assert left() == ["day 2", "night-1", "night-2"]
     eva.remove(tag="step", **keys)
     assert left() == []
+
+
+def test_a_shared_file_of_statistics_does_not_make_two_checkpoints_one():
+    def id_of(folder, digest):
+        policy = {"factory": "m:load", "args": {"checkpoint": folder, "stats": "norm.npz"}}
+        return weights_id(policy, {"files": {"args.checkpoint": digest, "args.stats": "0"}})
+
+    assert id_of("ck/v1", "1") == id_of("moved", "1") != id_of("ck/v2", "2")
