@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.retrain_act import TRAIN
+from eva.campaign import locking
 from eva.campaign.run import run_campaign
 from eva.cli.init import init
 from eva.cli.main import app
@@ -16,7 +17,7 @@ from eva.core.errors import InputError
 from eva.design.sweep import plan_jobs
 from tests.configs import BENCHMARKS, ROOT
 from tests.publish.recordings import SUCCESS, recorded
-from tests.stores import quiet, simulate
+from tests.stores import go_on, quiet, simulate
 
 BLOCKS = [
     block
@@ -62,6 +63,11 @@ def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, mon
         with pytest.raises(InputError, match="eva env install"):
             plan_jobs(overrides, multirun=True)
         return
+    if stored := re.search(r"baseline=(\w+)/", line):  # its page has run that campaign first
+        (first,) = (each for each in commands("eva-campaign") if f"name={stored[1]} " in each)
+        (job,) = plan_jobs([word for word in shlex.split(first) if "=" in word], multirun=False)
+        campaign = locking.create(job.store, job.design, job.name, first, job.kind)
+        go_on(campaign, job.design, lambda plan: 3)
     jobs = plan_jobs(overrides, multirun=" -m " in line)
     for job in jobs:
         job.design.check()
