@@ -7,6 +7,7 @@ import pytest
 
 import eva
 from eva.publish.dataset.selection import usable
+from eva.results.entrants import entrants
 from eva.store.store import Store
 from tests.parts import lab
 from tests.stores import make_job, quiet
@@ -104,3 +105,24 @@ def test_other_weights_in_the_baselines_place_are_refused(run):
         with pytest.raises(eva.InputError, match=said):
             run(policy("new"), f"baseline={baseline}", *GATE)
     assert len(Store("store").campaigns()) == 1
+
+
+def whatever_is_served():
+    return lambda observation: [1.0]
+
+
+def other_code(path):
+    return lambda observation: [0.25]
+
+
+def test_a_stored_label_does_not_vouch_for_what_answers_today(run):
+    served, rig = f"policy.factory={__name__}:whatever_is_served", f"{lab.HERE}.Slider"
+    run(served, "policy.label=v1", "name=night", "blocks=1", rig=rig)
+    with pytest.raises(eva.InputError, match="cannot load the weights"):
+        run(served, "policy.label=v2", "baseline=night/v1+sync", *GATE, rig=rig)
+
+
+def test_other_code_around_the_same_weights_is_another_entrant(run):
+    first, _ = run(policy("old"), "seed=3", "blocks=1")
+    second, _ = run(policy("old"), "seed=3", "blocks=1", f"policy.factory={__name__}:other_code")
+    assert len(entrants([first, second], {})) == 2
