@@ -37,12 +37,17 @@ def locate(campaigns: Several | None, store: Folder) -> tuple[Store, list[str]]:
     return Store(next(iter(roots), None)), keys
 
 
-def find(campaign: Which | None, store: Folder) -> Campaign:
-    """By default the newest."""
+def locate_one(campaign: Which | None, store: Folder) -> tuple[Store, str | None]:
     source, keys = locate(campaign, store)
     if len(keys) > 1:
         raise InputError("This takes one campaign, and not several.")
-    return source.find(next(iter(keys), None), tell)
+    return source, next(iter(keys), None)
+
+
+def find(campaign: Which | None, store: Folder) -> Campaign:
+    """By default the newest."""
+    source, key = locate_one(campaign, store)
+    return source.find(key, tell)
 
 
 def check_flags(**flags: object) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from eva.api.arguments import Folder, Which, check_flags, find, locate, texts
+from eva.api.arguments import Folder, Which, check_flags, find, locate_one, texts
 from eva.core.display import Display
 from eva.core.errors import InputError
 from eva.core.settings import choices, parse
@@ -92,10 +92,8 @@ def advise(
     from eva.diagnosis import advice
 
     check_flags(unblind=unblind)
-    source, keys = locate(campaign, store)
-    if len(keys) > 1:
-        raise InputError("This takes one campaign, and not several.")
-    return advice.advise(source, next(iter(keys), None), candidate, unblind=unblind)
+    source, key = locate_one(campaign, store)
+    return advice.advise(source, key, candidate, unblind=unblind)
 
 
 def explain(

@@ -66,10 +66,8 @@ def open_unattended(
 
     starter = StartCheck(rollout, job.options.start, reset_failed)
     serial = nullcontext(Serial(rollout, campaign, starter.prepare))
-    if (
-        starter.checks or rollout.candidates.reset_policies
-    ):  # each start depends on the trial before it
-        return serial
+    if starter.checks or rollout.candidates.reset_policies:
+        return serial  # each start depends on the trial before it
     if can_batch(job, rollout) and not rollout.candidates.take_turns:
         wanted = job.options.workers or max(cores(), min(BATCH_PER_CORE * cores(), MAX_BATCH))
         if (workers := min(wanted, schedule.analysis.remaining())) > 1:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from eva.core.errors import InputError
 from eva.core.interfaces import ActionSpace
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
-from eva.policies.inputs import History, Size, Spans, camera_map, check_spans, fit, split
+from eva.policies.inputs import History, Size, Spans, camera_map, check_spans, fit_cameras, split
 from eva.policies.remote import Remote
 from eva.policies.websocket import SCHEMES, WebsocketConnection
 from eva.robots.description import Robot
@@ -90,9 +90,7 @@ class DreamZero:
 
     def pictures(self, frame: Frame) -> dict[str, Image]:
         """As the policy receives them, by its own keys."""
-        return {
-            key: fit(frame.images[name], self._size, "pad") for key, name in self._cameras.items()
-        }
+        return fit_cameras(frame, self._cameras, self._size, "pad")
 
     def _message(self, request: Request) -> dict[str, Any]:
         frames = request.history if self._started and request.history else (request.frame,)

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt
 
 from eva.core.errors import InputError
 from eva.core.limits import MAX_CHUNK_ROWS, MAX_IMAGE_SIDE
-from eva.core.values import Floats, Image
+from eva.core.values import Floats, Frame, Image
 from eva.robots.body import Body
 from eva.robots.description import Robot
 
@@ -84,3 +84,10 @@ def fit(image: Image, size: tuple[int, int] | None, resize: Resize) -> Image:
     resized = PIL.Image.fromarray(image).resize((width, height), PIL.Image.Resampling.BILINEAR)
     canvas[top : top + height, left : left + width] = np.asarray(resized)
     return canvas
+
+
+def fit_cameras(
+    frame: Frame, cameras: Mapping[str, str], size: tuple[int, int] | None, resize: Resize
+) -> dict[str, Image]:
+    """The picture for each key of a camera map, all at one size."""
+    return {key: fit(frame.images[name], size, resize) for key, name in cameras.items()}

@@ -15,7 +15,7 @@ from eva.policies.inputs import (
     Spans,
     camera_map,
     check_spans,
-    fit,
+    fit_cameras,
     split,
 )
 from eva.policies.remote import Remote
@@ -118,10 +118,7 @@ class OpenPi:
 
     def pictures(self, frame: Frame) -> dict[str, Image]:
         """As the policy receives them, by its own keys."""
-        return {
-            key: fit(frame.images[name], self._size, self._resize)
-            for key, name in self._cameras.items()
-        }
+        return fit_cameras(frame, self._cameras, self._size, self._resize)
 
     def _observation(self, frame: Frame) -> dict[str, Any]:
         images = {key: image.transpose(self._axes) for key, image in self.pictures(frame).items()}

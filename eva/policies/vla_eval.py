@@ -10,7 +10,7 @@ from eva.core.interfaces import ActionSpace
 from eva.core.limits import MAX_CHUNK_ROWS
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.policies.codecs import VLA_EVAL
-from eva.policies.inputs import Resize, Size, camera_map, fit
+from eva.policies.inputs import Resize, Size, camera_map, fit_cameras
 from eva.policies.remote import Remote
 from eva.policies.vla_eval_specs import PROTOCOL_VERSION, Hello, disagreements
 from eva.policies.websocket import SCHEMES, WebsocketConnection
@@ -73,10 +73,7 @@ class VlaEval:
 
     def pictures(self, frame: Frame) -> dict[str, Image]:
         """As the policy receives them, by its own keys."""
-        return {
-            key: fit(frame.images[name], self._size, self._resize)
-            for key, name in self._cameras.items()
-        }
+        return fit_cameras(frame, self._cameras, self._size, self._resize)
 
     def _greet(self, timeout_s: float) -> Any:
         self._sent, self._in_episode = 0, False

@@ -13,7 +13,7 @@ from eva.core.interfaces import ActionSpace
 from eva.core.limits import MAX_CHUNK_ROWS
 from eva.core.values import Frame, Image, PolicyInfo, Reply, Request
 from eva.policies.codecs import MNP
-from eva.policies.inputs import Resize, Size, Spans, camera_map, check_spans, fit
+from eva.policies.inputs import Resize, Size, Spans, camera_map, check_spans, fit_cameras
 from eva.policies.remote import Remote
 from eva.policies.websocket import SCHEMES, WebsocketConnection
 from eva.robots.body import Body
@@ -88,10 +88,7 @@ class XPolicyLab:
 
     def pictures(self, frame: Frame) -> dict[str, Image]:
         """As the policy receives them, by its own keys."""
-        return {
-            key: fit(frame.images[name], self._size, self._resize)
-            for key, name in self._cameras.items()
-        }
+        return fit_cameras(frame, self._cameras, self._size, self._resize)
 
     def _observation(self, request: Request) -> dict[str, Any]:
         values = request.frame.state.astype(np.float32)
