@@ -3,7 +3,8 @@
     python -m benchmarks.checkpoints 'run/checkpoints/*' select [OVERRIDE...]
     python -m benchmarks.checkpoints 'run/checkpoints/*' truth [--trials 200]
 
-The run is that of docs/training.md, with `--save_freq=100`. `select` prints its report's headline,
+The run is that of docs/reference/training.md, with `--save_freq=100`.
+`select` prints its report's headline,
 and the peak memory of eva with its models. `truth` prints the successes so far, every ten starts.
 """
 

@@ -1,7 +1,8 @@
 """Do demonstrations from where `eva explain` says remove more failures than as many from anywhere?
 
 A tiny policy learns Gymnasium's Reacher from demonstrations with a gap, of which the evaluation is
-told nothing. It is the example of docs/training.md. Run it from eva's folder, with the gym extra.
+told nothing. It is the example of docs/reference/training.md.
+Run it from eva's folder, with the gym extra.
 """
 
 import argparse

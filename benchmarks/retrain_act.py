@@ -1,4 +1,4 @@
-"""Two trainings of ACT, with the commands of docs/training.md.
+"""Two trainings of ACT, with the commands of docs/reference/training.md.
 
 It trains a small ACT on a few demonstrations of `pick_place`, from the state alone, and evaluates
 it. It then adds that policy's successes to the demonstrations, trains again for as many steps, and

@@ -1,4 +1,4 @@
-"""The study behind docs/choosing-a-strategy.md: five strategies, five latencies, four tasks.
+"""docs/reference/choosing-a-strategy.md's study: five strategies, five latencies, four tasks.
 
 python -m benchmarks.study STORE [strategies] [claims]
 

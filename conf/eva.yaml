@@ -1,4 +1,4 @@
-# Every key can be set on the command line. docs/reference.md describes them.
+# Every key can be set on the command line. docs/reference/keys.md describes them.
 defaults:
   - _self_
   - robot: piper

@@ -1,4 +1,4 @@
-"""Evaluation campaigns for robot policies. `docs/python.md` describes each of these names."""
+"""Evaluation campaigns for robot policies. `docs/reference/python.md` describes these names."""
 
 # `eva.node` is imported under Python 3.8, so this file imports nothing until it is asked.
 from importlib import import_module

@@ -1,6 +1,7 @@
 """An expert, a test of success and a tiny learner for Gymnasium's Reacher-v5.
 
-docs/training.md uses them. `python examples/reacher.py DATASET WEIGHTS.npz [SEED]` trains.
+docs/reference/training.md uses them.
+`python examples/reacher.py DATASET WEIGHTS.npz [SEED]` trains.
 """
 
 import sys

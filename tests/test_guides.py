@@ -21,7 +21,7 @@ from tests.stores import go_on, quiet, simulate
 
 BLOCKS = [
     block
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+    for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
     if page.name != "extending.md"  # its commands need its package: see parts/test_declared_rigs.py
     and page.name != "so101.md"  # and these an arm: see transports/lerobot/test_whole_way.py
     for block in re.findall(r"(?ms)^```\w*\n(.*?)^```", page.read_text(encoding="utf-8"))

@@ -1,4 +1,4 @@
-"""Everything that docs/reference.md and docs/store.md promise is there."""
+"""Everything that docs/reference/keys.md and docs/reference/store.md promise is there."""
 
 import importlib
 import re
@@ -39,14 +39,14 @@ FORMAT_1 = [
 
 def rows(page, heading):
     """For each row of the heading's table, the code spans of its first two cells."""
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    text = (ROOT / "docs/reference" / page).read_text(encoding="utf-8")
     section = re.split(r"\n#+ ", text.split(f"# {heading}\n")[1])[0]
     cells = [line.split("|")[1:3] for line in section.splitlines() if line.startswith("| `")]
     assert cells
     return [[re.findall(r"`(.+?)`", cell) for cell in row] for row in cells]
 
 
-@pytest.mark.parametrize(("command", "flags"), rows("reference.md", "Commands"), ids=str)
+@pytest.mark.parametrize(("command", "flags"), rows("keys.md", "Commands"), ids=str)
 def test_commands(command, flags):
     program, *words = command[0].split()
     if words:
@@ -58,7 +58,7 @@ def test_commands(command, flags):
 
 
 def test_options():
-    for (group,), options in rows("reference.md", "Groups"):
+    for (group,), options in rows("keys.md", "Groups"):
         assert set(options) == {path.stem for path in (ROOT / "conf" / group).glob("[!_]*.yaml")}
 
 
@@ -75,11 +75,11 @@ def test_keys():
 
     nested = set(below(schema, ""))
     plain = set(KEYS) - {key.split(".")[0] for key in nested} - set(GROUPS)
-    assert {key for keys, _ in rows("reference.md", "Keys") for key in keys} == nested | plain
+    assert {key for keys, _ in rows("keys.md", "Keys") for key in keys} == nested | plain
 
 
 def test_the_reference_has_no_blank_cell():
-    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/reference/keys.md").read_text(encoding="utf-8")
     keys = text[text.index("## Groups") :]
     assert not re.findall(r"(?m)^\|.*\| +\|.*", keys)
 
@@ -93,7 +93,7 @@ def test_a_class_name_means_one_thing():
 
 
 def test_python_names():
-    for (module,), names in rows("reference.md", "Python"):
+    for (module,), names in rows("keys.md", "Python"):
         assert set(names) <= set(dir(importlib.import_module(module)))
 
 
@@ -122,10 +122,35 @@ def test_sql_columns(tmp_path, view):
     assert set(columns) == promised | {"campaign", "trial"}
 
 
+def anchors(page):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    broken = []
+    for page in (*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")):
+        text = page.read_text(encoding="utf-8")
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_source_names_only_pages_that_exist():
+    folders = ("eva", "dashboards", "conf", "campaigns", "examples", "benchmarks")
+    kinds = {".py", ".yaml", ".html", ".js", ".ipynb"}
+    sources = [
+        path for name in folders for path in (ROOT / name).rglob("*") if path.suffix in kinds
+    ]
+    named = {
+        page
+        for path in sources
+        for page in re.findall(r"docs/[\w/-]+\.md", path.read_text("utf-8"))
+    }
+    assert named and [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_a_campaign_of_format_1_opens_whole(tmp_path):

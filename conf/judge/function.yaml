@@ -1,4 +1,4 @@
-# Your own Python function, from a recording to the milestones reached. See docs/unattended.md.
+# Your own Python function, from a recording to the milestones reached. See docs/reference/unattended.md.
 _target_: eva.judges.function.FunctionJudge
 function: null  # package.module:name
 factory: null   # or one that returns the function, such as a class

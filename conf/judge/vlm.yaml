@@ -1,4 +1,4 @@
-# A vision-language model, asked about each milestone's criterion. See docs/unattended.md.
+# A vision-language model, asked about each milestone's criterion. See docs/reference/unattended.md.
 _target_: eva.judges.vlm.VisionLanguageJudge
 address: ???   # such as http://localhost:8000/v1. A key goes in $EVA_JUDGE_API_KEY
 model: ???

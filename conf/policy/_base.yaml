@@ -4,7 +4,7 @@ rate_hz: ???      # the rate that it was trained at
 latency_ms: null  # the least time that a reply takes
 execute_ticks: auto  # rows run from each chunk; auto: what the policy declares, else a fifth
 start_pose: auto     # an arm's joints in radians; auto: what it declares, else the robot's home
-# perturb: blank:CAMERA changes only what the policy is sent. See docs/explaining.md.
+# perturb: blank:CAMERA changes only what the policy is sent. See docs/reference/explaining.md.
 timeouts:
   connect_s: 10
   warmup_s: 300   # the first reply, which may compile the model

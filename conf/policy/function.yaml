@@ -1,5 +1,5 @@
 # Your own Python function, from a dict of state, images and instruction to a row or a chunk.
-# See docs/python.md.
+# See docs/reference/python.md.
 defaults: [_base, _self_]
 _target_: eva.policies.function.Function
 latency_ms: 0   # simulated time waits for the function; null charges the time that it takes

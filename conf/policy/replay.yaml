@@ -1,4 +1,4 @@
-# Plays the actions of one episode of a LeRobot dataset. See docs/replay.md.
+# Plays the actions of one episode of a LeRobot dataset. See docs/reference/replay.md.
 defaults: [_base, _self_]
 _target_: eva.policies.replay.Replay
 rate_hz: 30     # a dataset that was recorded at another is refused

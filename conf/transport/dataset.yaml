@@ -1,4 +1,4 @@
-# Shows a policy one episode of a LeRobot dataset, and reports its error. See docs/replay.md.
+# Shows a policy one episode of a LeRobot dataset, and reports its error. See docs/reference/replay.md.
 _target_: eva.transports.dataset.DatasetTransport
 path: ???          # a folder, or USER/NAME on the Hub
 revision: null     # a branch, tag or commit on the Hub

@@ -1,4 +1,4 @@
-# Any environment with Gymnasium's interface, in a process of its own. See docs/environments.md.
+# Any environment with Gymnasium's interface, in a process of its own. See docs/reference/environments.md.
 defaults:
   # The world waits for the policy, as published figures assume.
   - override /strategy@_global_.strategy: sync

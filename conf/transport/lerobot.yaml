@@ -1,4 +1,4 @@
-# One of LeRobot's robots. `eva init --robot so101` fills this in for yours. See docs/so101.md.
+# One of LeRobot's robots. `eva init --robot so101` fills this in for yours. See docs/reference/so101.md.
 _target_: eva.transports.lerobot.LeRobotTransport
 type: so101_follower  # type, port and id are those that lerobot-record takes as --robot.*
 port: ???             # for two arms: {left: PORT, right: PORT}

@@ -1,4 +1,4 @@
-# A task of a running lerobot-env-server. It needs the lerobot extra. See docs/environments.md.
+# A task of a running lerobot-env-server. It needs the lerobot extra. See docs/reference/environments.md.
 defaults: [gym, _self_]
 factory: eva.node.hosts.environment_lerobot:LeRobotServer
 kwargs:

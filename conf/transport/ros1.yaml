@@ -1,4 +1,4 @@
-# A robot on ROS 1, through a bridge that runs under ROS's own Python. See docs/ros.md.
+# A robot on ROS 1, through a bridge that runs under ROS's own Python. See docs/reference/ros.md.
 _target_: eva.transports.ros.RosTransport
 version: 1
 topics: null  # one of robot.topics; by default the first for ROS 1

@@ -1,4 +1,4 @@
-# A robot behind a ZMQ node: one written for EVA-Client, or with eva's helper. See docs/robot-nodes.md.
+# A robot behind a ZMQ node: one written for EVA-Client, or with eva's helper. See docs/reference/robot-nodes.md.
 _target_: eva.transports.zmq.ZmqTransport
 host: 127.0.0.1
 observation_port: 5555

@@ -97,7 +97,7 @@ def _rig_files(
     for key in ("port", "id", "leader", "cameras", "rest"):
         print(f"{key}: {_flow(settings.get(key) or 'none found')}")
     text = (shipped("conf") / "transport" / "lerobot.yaml").read_text(encoding="utf-8")
-    lines = ["# This rig, as `eva init` found it. See docs/so101.md."]
+    lines = ["# This rig, as `eva init` found it. See docs/reference/so101.md."]
     for line in text.splitlines()[1:]:
         key, comment = line.partition(":")[0], line.partition(" # ")[2]
         if key == "cameras" and settings[key]:
@@ -110,7 +110,7 @@ def _rig_files(
     files = {TRANSPORT: "\n".join(lines) + "\n"}
     if found.robot:
         described = yaml.safe_dump(found.robot, default_flow_style=None, sort_keys=False)
-        heading = "# From LeRobot's features. Fill in any ???. docs/robots.md explains the keys.\n"
+        heading = "# From LeRobot's features. Fill in any ???. See docs/reference/robots.md.\n"
         files[Path("conf", "robot", f"{robot}.yaml")] = heading + described
     return files
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from eva.results.results import Results
 
 KEYS = """\
-keys (docs/reference.md has them all):
+keys (docs/reference/keys.md has them all):
   campaign=NAME|PATH   the protocol: {protocols}
   blocks=N  seed=N  time_limit_s=S  instruction=TEXT  endpoint=NAME  stop_early=false
   operator=sim|terminal|web|none  name=TEXT  resume=auto|never|ID  store=DIR  workers=N

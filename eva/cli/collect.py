@@ -4,7 +4,7 @@ from eva.cli.campaign import OverrideParser, planned
 from eva.cli.process import command
 
 KEYS = """\
-keys (docs/debug-and-collect.md has them all):
+keys (docs/reference/debug-and-collect.md has them all):
   campaign=NAME|PATH  instruction=TEXT  episodes=N  teleop.source=keyboard|leader
   operator=terminal|web  name=TEXT  resume=auto|never|ID  store=DIR  hub.repo_id=USER/NAME
 

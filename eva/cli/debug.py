@@ -4,7 +4,7 @@ from eva.cli.campaign import OverrideParser, planned
 from eva.cli.process import command
 
 KEYS = """\
-keys (docs/debug-and-collect.md has them all):
+keys (docs/reference/debug-and-collect.md has them all):
   campaign=NAME|PATH  instruction=TEXT  time_limit_s=S  operator=terminal|web  store=DIR
   policy.address=URL  policy.rate_hz=HZ  control.rate_hz=HZ
   teleop.source=keyboard|leader  control.subgoals.source=milestones|operator|planner

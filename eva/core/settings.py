@@ -80,7 +80,7 @@ def build(
     members = (*inspect.get_annotations(interface), *vars(interface))
     if lacking := [name for name in members if name[0] != "_" and not hasattr(part, name)]:
         raise InputError(
-            f"This {group} ({cls.__name__}) lacks {lacking[0]}. See docs/extending.md."
+            f"This {group} ({cls.__name__}) lacks {lacking[0]}. See docs/reference/extending.md."
         )
     return part
 

@@ -65,7 +65,7 @@ class FactorRange(Settings):
 
 
 class Protocol(Settings):
-    """`docs/protocols.md` describes each key."""
+    """`docs/reference/protocols.md` describes each key."""
 
     instruction: Text | None = None
     milestones: tuple[Milestone, ...] = ()

@@ -1,4 +1,4 @@
-"""A client of openpi's WebSocket server, and of eva's extension to it (docs/rtc-extension.md)."""
+"""A client of openpi's server, and of eva's extension to it (docs/reference/rtc-extension.md)."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""Serves any policy over openpi's protocol, with eva's extension (docs/rtc-extension.md)."""
+"""Serves any policy by openpi's protocol and eva's extension (docs/reference/rtc-extension.md)."""
 
 import contextlib
 import secrets

@@ -223,7 +223,7 @@ class Preflight:
             if not (candidates.can_run(name) or offered):
                 raise InputError(
                     f"{name}: this policy does not declare RTC, so strategy=rtc would not be RTC. "
-                    "Choose another strategy, or see docs/rtc-extension.md."
+                    "Choose another strategy, or see docs/reference/rtc-extension.md."
                 )
             if observed and not offered:
                 yield _timing(name, client, candidates.strategies[name])

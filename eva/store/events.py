@@ -1,4 +1,4 @@
-"""The lines of a campaign's log. `docs/store.md` describes each."""
+"""The lines of a campaign's log. `docs/reference/store.md` describes each."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self

@@ -1,4 +1,4 @@
-"""What a campaign's log says, folded into its present state. `docs/store.md` lists the events."""
+"""A campaign's log, folded into its present state. `docs/reference/store.md` lists the events."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

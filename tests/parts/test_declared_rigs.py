@@ -1,4 +1,4 @@
-"""The parts in docs/extending.md, each from a package of its own."""
+"""The parts in docs/reference/extending.md, each from a package of its own."""
 
 import gc
 import re
@@ -15,7 +15,7 @@ from tests.configs import ROOT
 from tests.fakes import PerfectRobot
 from tests.stores import cli, make_job, simulate
 
-GUIDE = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs/reference/extending.md").read_text(encoding="utf-8")
 CART = ("campaign=park", "transport=cart", "judge=at_the_line", "reset=back_up")
 QUICK = ("record.video=false", "mlflow.uri=none")
 

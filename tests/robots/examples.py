@@ -86,5 +86,5 @@ def space_for(robot, actions=None, state=None, rate_hz=30):
 
 
 def manual_examples(page):
-    text = (ROOT / "docs" / page).read_text()
+    text = (ROOT / "docs/reference" / page).read_text()
     return [yaml.safe_load(block) for block in re.findall(r"```yaml\n(.*?)```", text, re.S)]

@@ -11,6 +11,6 @@ rate_hz: 30  # the rate that it was trained at
 image_size: [224, 224]
 
 # By default its state and actions are absolute joints, in the robot's own order and units.
-# Otherwise say what they are; nothing is guessed. docs/action-spaces.md has every kind.
+# Otherwise say what they are; nothing is guessed. docs/reference/action-spaces.md has every kind.
 # actions: {kind: joint_position, units: degrees, gripper: {closed: 1, open: 0}}
 # state: {kind: joint_position, units: degrees, gripper: {closed: 1, open: 0}}

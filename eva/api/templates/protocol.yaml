@@ -1,5 +1,5 @@
 # A protocol says what is asked, how it is scored and how much evidence is gathered.
-# It is locked at the first trial. docs/protocols.md lists every key.
+# It is locked at the first trial. docs/reference/protocols.md lists every key.
 instruction: put the cup on the saucer
 
 # In order. A trial's score is the share that it reached, and a success reaches them all.

@@ -42,10 +42,14 @@ def find_task(name: str, key: str) -> type[Scenario]:
     except InputError as error:
         raise InputError(str(error).replace("._target_", "", 1)) from None
     if not (inspect.isclass(task) and issubclass(task, Scenario)):
-        raise InputError(f"{key}: {name} is no subclass of Scenario. See docs/simulation.md.")
+        raise InputError(
+            f"{key}: {name} is no subclass of Scenario. See docs/reference/simulation.md."
+        )
     unset = [each for each in ("milestones", "columns") if not getattr(task, each, None)]
     if lacking := [*unset, *sorted(task.__abstractmethods__)]:
-        raise InputError(f"{key}: {name} lacks {', '.join(lacking)}. See docs/simulation.md.")
+        raise InputError(
+            f"{key}: {name} lacks {', '.join(lacking)}. See docs/reference/simulation.md."
+        )
     _named[tag_of(task)] = task
     return task
 

@@ -1,4 +1,4 @@
-"""From calibrated arms to a blind campaign, as docs/so101.md has it, with real processes."""
+"""From two arms to a blind campaign, as docs/reference/so101.md has it, in real processes."""
 
 import json
 import os
@@ -137,7 +137,7 @@ def test_the_page_leads_from_two_arms_to_a_blind_comparison(arm, leader, tmp_pat
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr("eva.operator.evaluate.LAST_CALL_S", 0.3)
-    page = (ROOT / "docs" / "so101.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/so101.md").read_text(encoding="utf-8")
     block = re.search(r"(?s)```sh\n(.*?)```", page)[1].replace("\\\n", "")
     finding, collecting, exporting, comparing, _ = map(shlex.split, block.splitlines())
     comparing[comparing.index("policy.path=A,B")] = "policy.path=act_early,act_later"
