@@ -3,16 +3,13 @@
     python -m benchmarks.checkpoints 'run/checkpoints/*' select [OVERRIDE...]
     python -m benchmarks.checkpoints 'run/checkpoints/*' truth [--trials 200]
 
-The run is that of docs/reference/training.md, with `--save_freq=100`.
-`select` prints its report's headline,
-and the peak memory of eva with its models. `truth` prints the successes so far, every ten starts.
+The run is that of docs/reference/training.md, with `--save_freq=100`. `select` prints its report's
+headline, and the peak memory of eva with its models. `truth` prints each one's successes.
 """
 
 import argparse
-import json
 import tempfile
 import threading
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,22 +46,20 @@ def select(overrides: list[str]) -> None:
 def truth(overrides: list[str], trials: int) -> None:
     """Every checkpoint runs the same starts, which no campaign uses."""
     (job,) = make_jobs(None, [*overrides, "policy.keep_loaded=1"], {})
-    tasks, successes = list(job.design.protocol.tasks().values()), Counter()
+    tasks = list(job.design.protocol.tasks().values())
     with Rollout.of(job) as rollout:
         for client in rollout.candidates.policies:
             rollout.warm_up(client)
-        for first in range(0, trials, 10):
-            for name in job.design.candidates:
-                for seed in range(first, first + 10):
-                    plan = PlannedTrial(1, name, tasks[seed % len(tasks)], seed, seed)
-                    rollout.prepare(plan, lambda: None)
-                    with tempfile.TemporaryDirectory() as folder:
-                        ended = record_trial(
-                            rollout, plan, Path(folder) / "t", Nobody(lambda: None)
-                        )
-                    whole = ended.reached == len(plan.task.milestones)
-                    successes[name] += whole and ended.ending == "finished"
-            print(first + 10, json.dumps(successes), flush=True)
+        for name in job.design.candidates:
+            successes = 0
+            for seed in range(trials):
+                plan = PlannedTrial(1, name, tasks[seed % len(tasks)], seed, seed)
+                rollout.prepare(plan, lambda: None)
+                with tempfile.TemporaryDirectory() as folder:
+                    ended = record_trial(rollout, plan, Path(folder) / "t", Nobody(lambda: None))
+                whole = ended.reached == len(plan.task.milestones)
+                successes += whole and ended.ending == "finished"
+            print(f"{name}: {successes} of {trials}", flush=True)
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ from eva.rollout.plan import PlannedTrial
 from eva.rollout.rollout import Rollout
 from eva.rollout.trial import record_trial
 from eva.scoring.judging import Nobody
-from eva.sim.raycast import pixel_rays
+from eva.sim.eye import pixel_rays
 from eva.sim.scenario import Scenario
 from eva.sim.shapes import Layer, pose
 from eva.store.video import VideoWriter
@@ -92,8 +92,8 @@ def floor(runner, plan, witness, folder):
 
 
 def cast(model, data, camera):
-    local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(3, -1)
-    rays, count = (local.T @ data.cam_xmat[camera].reshape(3, 3).T).ravel(), local.shape[1]
+    local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(-1, 3)
+    rays, count = (local @ data.cam_xmat[camera].reshape(3, 3).T).ravel(), len(local)
     results = np.empty(count, np.int32), np.empty(count), np.empty(3 * count)
     with timed("ray casting"):
         origin = data.cam_xpos[camera]

@@ -1,63 +1,217 @@
-"""Where rays from one origin meet a box, a cylinder or a capsule.
+"""The ray caster's loops over pixels, which Numba compiles on first use and then keeps on disk.
 
-Everything is in the shape's own frame, with MuJoCo's sizes. Rays are (3, n) unit vectors. Each
-function gives (n,) distances, which are NaN or infinite for a miss, and (3, n) normals.
+A shape is met in its own frame, with MuJoCo's sizes, by a unit ray. That gives a distance, which
+is NaN or infinite for a miss, and a normal. Numba cannot type a `:=` here.
 """
 
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, cast
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from eva.sim.shapes import BOX, CAPSULE, CYLINDER
+from eva.core.values import Floats, Image
+from eva.sim.shadows import SIDE
+from eva.sim.shapes import BOX, CYLINDER
 
-type Singles = NDArray[np.floating[Any]]  # single precision, which halves the cost
-type Hits = tuple[Singles, Singles]
+type Triple = tuple[float, float, float]
+type Hit = tuple[float, Triple]
 
-
-def _box(size: Singles, origin: Singles, rays: Singles) -> Hits:
-    entries, exits = _slabs(size, origin, rays)
-    entry = entries.max(axis=0)
-    return np.where(entry <= exits.min(axis=0), entry, np.inf), np.copysign(entries == entry, -rays)
-
-
-def _cylinder(size: Singles, origin: Singles, rays: Singles) -> Hits:
-    side_entry, side_exit = _round(size[0], origin[:2], rays[:2])
-    cap_entry, cap_exit = _slabs(size[1], origin[2], rays[2])
-    entry = np.maximum(side_entry, cap_entry)
-    on_cap = cap_entry > side_entry
-    normals = (origin + rays * entry) * (~on_cap / size[0])
-    normals[2] = np.copysign(on_cap, -rays[2])
-    return np.where(entry <= np.minimum(side_exit, cap_exit), entry, np.inf), normals
+NEAR, FAR = 0.005, 100  # metres; a camera sees only what lies between
+# A sun, and a lamp on the camera so that no side of a shape is flat.
+AMBIENT, SUN, LAMP = 0.42, 0.38, 0.2
+_BOX, _CYLINDER = int(BOX), int(CYLINDER)
 
 
-def _capsule(size: Singles, origin: Singles, rays: Singles) -> Hits:
+class Canvas(NamedTuple):
+    """What each pixel shows, before shadows fall."""
+
+    depths: NDArray[np.float32]  # (height, width)
+    colours: Image
+    texels: NDArray[np.uint32]  # (height, width), in the shadow map, whose first is always lit
+
+
+def compiled[F: Callable[..., Any]](function: F) -> F:
+    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+
+
+@compiled
+def add_shape(
+    canvas: Canvas, rays: Floats, focal: float, kind: int, shape: Floats, turn: Floats
+) -> None:
+    """The rows of `shape` are its size, its bounding box, its tint, the camera and the sun."""
+    size, tint, origin, sun = _row(shape, 0), _row(shape, 2), _row(shape, 3), _row(shape, 4)
+    axes = _row(turn, 0), _row(turn, 1), _row(turn, 2)  # the shape's, in the camera's frame
+    depths, colours, texels = canvas
+    left, top, right, bottom = _rectangle(_row(shape, 1), origin, turn, focal, *depths.shape)
+    for y in range(top, bottom):
+        for x in range(left, right):
+            seen = rays[y, x, 0], rays[y, x, 1], rays[y, x, 2]
+            ray = _dot(axes[0], seen), _dot(axes[1], seen), _dot(axes[2], seen)
+            if kind == _BOX:
+                depth, normal = _box(size, origin, ray)
+            elif kind == _CYLINDER:
+                depth, normal = _cylinder(size, origin, ray)
+            else:
+                depth, normal = _capsule(size, origin, ray)
+            if NEAR < depth < depths[y, x]:
+                light = AMBIENT + SUN * max(_dot(sun, normal), 0.0) - LAMP * _dot(normal, ray)
+                depths[y, x], texels[y, x] = depth, 0
+                colours[y, x, 0] = tint[0] * light
+                colours[y, x, 1] = tint[1] * light
+                colours[y, x, 2] = tint[2] * light
+
+
+@compiled
+def add_planes(
+    canvas: Canvas, rays: Floats, shown: NDArray[np.int32], planes: Floats, tints: Image
+) -> None:
+    """`shown` numbers each pixel's plane, or is -1. A plane is a normal over its offset."""
+    depths, colours, texels = canvas
+    for y in range(depths.shape[0]):
+        for x in range(depths.shape[1]):
+            number = shown[y, x]
+            if number >= 0:
+                ray = rays[y, x, 0], rays[y, x, 1], rays[y, x, 2]
+                depth = 1 / _dot(_row(planes, number), ray)
+                if NEAR < depth < depths[y, x]:
+                    depths[y, x], texels[y, x] = depth, 0
+                    for channel in range(3):
+                        colours[y, x, channel] = tints[number, channel]
+
+
+@compiled
+def place_on_map(canvas: Canvas, rays: Floats, to_map: Floats) -> None:
+    """Let shadows fall on all that is drawn so far. `to_map` is (2, 4), from the camera's frame."""
+    depths, _, texels = canvas
+    across, down, last = _row(to_map, 0), _row(to_map, 1), SIDE - 1.0
+    for y in range(depths.shape[0]):
+        for x in range(depths.shape[1]):
+            ray = rays[y, x, 0], rays[y, x, 1], rays[y, x, 2]
+            u = min(max(_dot(across, ray) * depths[y, x] + to_map[0, 3], 0.0), last)
+            v = min(max(_dot(down, ray) * depths[y, x] + to_map[1, 3], 0.0), last)
+            texels[y, x] = int(v) * SIDE + int(u)
+
+
+@compiled
+def develop(canvas: Canvas, light: NDArray[np.uint8], picture: Image) -> None:
+    """Let the shadows fall, and average each pixel with three neighbours, to soften edges."""
+    _, colours, texels = canvas
+    height, width = texels.shape
+    lit, below = np.empty(3 * width + 3, np.uint16), np.empty(3 * width + 3, np.uint16)
+    for y in range(height + 1):
+        lit, below, row = below, lit, min(y, height - 1)
+        for x in range(width):
+            share = np.uint16(light[texels[row, x]])
+            for channel in range(3):
+                below[3 * x + channel] = colours[row, x, channel] * share >> 8
+        for at in range(3 * width, 3 * width + 3):
+            below[at] = below[at - 3]
+        if y:
+            line = picture[y - 1].reshape(-1)
+            for at in range(3 * width):
+                line[at] = (lit[at] + lit[at + 3] + below[at] + below[at + 3]) >> 2
+
+
+@compiled
+def _rectangle(
+    half: Triple, origin: Triple, turn: Floats, focal: float, height: int, width: int
+) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of what a bounding box covers."""
+    left, top, right, bottom = float(width), float(height), 0.0, 0.0
+    for corner in range(8):
+        one = _corner(corner, half, origin, turn)
+        for axis in range(3):
+            x, y, z = one
+            if z <= NEAR:  # then take the place where its edge passes the lens
+                other = _corner(corner ^ (1 << axis), half, origin, turn)
+                if other[2] <= NEAR:
+                    continue
+                share = (NEAR - z) / (other[2] - z)
+                x, y, z = x + share * (other[0] - x), y + share * (other[1] - y), NEAR
+            x, y = x / z * focal + width / 2, y / z * focal + height / 2
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    right, bottom = min(right, float(width)), min(bottom, float(height))
+    return int(max(left, 0.0)), int(max(top, 0.0)), math.ceil(right), math.ceil(bottom)
+
+
+@compiled
+def _corner(number: int, half: Triple, origin: Triple, turn: Floats) -> Triple:
+    """To the right of the camera, below it, and in front of it."""
+    x = y = z = 0.0
+    for axis in range(3):
+        reach = (half[axis] if number >> axis & 1 else -half[axis]) - origin[axis]
+        x, y, z = x + reach * turn[axis, 0], y - reach * turn[axis, 1], z - reach * turn[axis, 2]
+    return x, y, z
+
+
+@compiled
+def _box(size: Triple, origin: Triple, ray: Triple) -> Hit:
+    in_x, out_x = _slab(size[0], origin[0], ray[0])
+    in_y, out_y = _slab(size[1], origin[1], ray[1])
+    in_z, out_z = _slab(size[2], origin[2], ray[2])
+    entry = max(in_x, in_y, in_z)
+    normal = (
+        math.copysign(1.0 * (in_x == entry), -ray[0]),
+        math.copysign(1.0 * (in_y == entry), -ray[1]),
+        math.copysign(1.0 * (in_z == entry), -ray[2]),
+    )
+    return entry if entry <= min(out_x, out_y, out_z) else math.inf, normal
+
+
+@compiled
+def _cylinder(size: Triple, origin: Triple, ray: Triple) -> Hit:
+    in_side, out_side = _round(size[0], (origin[0], origin[1], 0.0), (ray[0], ray[1], 0.0))
+    in_cap, out_cap = _slab(size[1], origin[2], ray[2])
+    if in_side < in_cap <= out_side:
+        return in_cap, (0.0, 0.0, math.copysign(1.0, -ray[2]))
+    x, y, _ = _along(origin, ray, in_side)
+    return in_side if in_cap <= in_side <= out_cap else math.inf, (x / size[0], y / size[0], 0.0)
+
+
+@compiled
+def _capsule(size: Triple, origin: Triple, ray: Triple) -> Hit:
     # It is a ball, slid along the axis to where the ray meets the endless cylinder.
-    side_entry, _ = _round(size[0], origin[:2], rays[:2])
-    from_ball = origin.repeat(rays.shape[1], axis=1)
-    from_ball[2] -= (origin[2] + rays[2] * side_entry).clip(-size[1], size[1])
-    entry, _ = _round(size[0], from_ball, rays)
-    return entry, (from_ball + rays * entry) / size[0]
+    in_side, _ = _round(size[0], (origin[0], origin[1], 0.0), (ray[0], ray[1], 0.0))
+    if math.isnan(in_side):
+        return in_side, ray
+    slid = min(max(origin[2] + ray[2] * in_side, -size[1]), size[1])
+    from_ball = origin[0], origin[1], origin[2] - slid
+    entry, _ = _round(size[0], from_ball, ray)
+    x, y, z = _along(from_ball, ray, entry)
+    return entry, (x / size[0], y / size[0], z / size[0])
 
 
-def _slabs(half: Singles, origin: Singles, rays: Singles) -> tuple[Singles, Singles]:
-    """Where rays enter and leave the space between two planes, on each axis given."""
-    ahead = np.copysign(half, rays)
-    return (-origin - ahead) / rays, (ahead - origin) / rays
+@compiled
+def _slab(half: float, origin: float, ray: float) -> tuple[float, float]:
+    """Where a ray enters and leaves the space between two planes."""
+    ahead, pace = math.copysign(half, ray), 1 / ray
+    return (-origin - ahead) * pace, (ahead - origin) * pace
 
 
-def _round(radius: Singles, origin: Singles, rays: Singles) -> tuple[Singles, Singles]:
-    """Where rays enter and leave a ball or, given two axes, an endless cylinder."""
-    squares = (rays * rays).sum(axis=0)
-    nearest = (origin * rays).sum(axis=0) / -squares
-    offsets = origin + rays * nearest
-    half_chord = np.sqrt((radius**2 - (offsets * offsets).sum(axis=0)) / squares)
-    return nearest - half_chord, nearest + half_chord
+@compiled
+def _round(radius: float, origin: Triple, ray: Triple) -> tuple[float, float]:
+    """Where a ray enters and leaves a ball or, if neither has a height, an endless cylinder."""
+    square, toward = _dot(ray, ray), -_dot(origin, ray)
+    spread = toward * toward - square * (_dot(origin, origin) - radius * radius)
+    if spread < 0:
+        return math.nan, math.nan
+    half_chord, pace = math.sqrt(spread), 1 / square
+    return (toward - half_chord) * pace, (toward + half_chord) * pace
 
 
-MEET: dict[int, Callable[[Singles, Singles, Singles], Hits]] = {
-    int(BOX): _box,
-    int(CYLINDER): _cylinder,
-    int(CAPSULE): _capsule,
-}
+@compiled
+def _along(origin: Triple, ray: Triple, depth: float) -> Triple:
+    return origin[0] + ray[0] * depth, origin[1] + ray[1] * depth, origin[2] + ray[2] * depth
+
+
+@compiled
+def _dot(one: Triple, other: Triple) -> float:
+    return one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
+
+
+@compiled
+def _row(table: Floats, row: int) -> Triple:
+    return table[row, 0], table[row, 1], table[row, 2]

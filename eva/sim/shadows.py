@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from eva.core.values import Floats
 from eva.sim.shapes import BOX, TO_LIGHT, Layer, corners, sheets
 
-_SIDE = 768  # texels
+SIDE = 768  # texels
 _TEXELS_PER_M = 512
 _SHADOW, _PAINT = 178, 120  # the light that is left, out of 255
 _FACES = [[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]]
@@ -17,14 +17,9 @@ _TOP = _FACES[-1]
 _ALONG_LIGHT = np.vstack([np.eye(2), -TO_LIGHT[:2] / TO_LIGHT[2]]) * _TEXELS_PER_M
 
 
-def texels(place: Floats, turn: Floats, points: NDArray[Any]) -> NDArray[np.intp]:
-    """Where (3, ...) points in a camera's frame lie in the map. Its border is always lit."""
-    on_map = np.tensordot(np.float32(_ALONG_LIGHT.T @ turn), points, axes=1)
-    u, v = (
-        (values + start).clip(0, _SIDE - 1).astype(np.intp)
-        for values, start in zip(on_map, _project(place).tolist(), strict=True)
-    )
-    return np.asarray(v * _SIDE + u)
+def to_map(place: Floats, turn: Floats) -> Floats:
+    """(2, 4): from a camera's frame to the map, whose border is always lit."""
+    return np.ascontiguousarray(np.column_stack([_ALONG_LIGHT.T @ turn, _project(place)]))
 
 
 class ShadowMap:
@@ -38,7 +33,7 @@ class ShadowMap:
         """The light that reaches each texel, with the `moved` geoms where they are now."""
         still = self._solid & ~moved
         if self._still is None or self._still[0] != still.tobytes():
-            self._still = still.tobytes(), Image.new("L", (_SIDE, _SIDE), 255)
+            self._still = still.tobytes(), Image.new("L", (SIDE, SIDE), 255)
             self._shade(ImageDraw.Draw(self._still[1]), start, still)
         image = self._still[1].copy()
         pen = ImageDraw.Draw(image)
@@ -49,7 +44,7 @@ class ShadowMap:
         tops = _project(corners(self._model, now, self._paint))[:, _TOP]
         for top in tops.reshape(-1, 8).tolist():
             pen.polygon(top, _PAINT)
-        pen.rectangle((0, 0, _SIDE - 1, _SIDE - 1), outline=255)
+        pen.rectangle((0, 0, SIDE - 1, SIDE - 1), outline=255)
         return np.frombuffer(image.tobytes(), np.uint8)
 
     def _shade(self, pen: ImageDraw.ImageDraw, data: Any, chosen: NDArray[np.bool_]) -> None:
@@ -67,4 +62,4 @@ class ShadowMap:
 
 
 def _project(points: Floats) -> Floats:
-    return np.asarray(points @ _ALONG_LIGHT + _SIDE / 2)
+    return np.asarray(points @ _ALONG_LIGHT + SIDE / 2)

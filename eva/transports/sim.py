@@ -53,6 +53,8 @@ class SimTransport:
 
     def open(self) -> None:
         self.stage({}, 0)
+        if not self._clock.virtual:  # the first picture takes long, and no trial may wait for it
+            dict(self.observe().images)
 
     def stage(self, scene: Mapping[str, Any], seed: int) -> None:
         from eva.sim.world import World

@@ -9,7 +9,8 @@ import pytest
 
 from eva.core.settings import parse
 from eva.robots.description import Robot
-from eva.sim.raycast import RayCaster, _Eye, pixel_rays
+from eva.sim.eye import Eye, pixel_rays
+from eva.sim.raycast import RayCaster
 from eva.sim.shapes import Layer, pose
 from tests.configs import ROOT
 from tests.sim.helpers import ROBOTS, demo_trial, hold, load_robot, option, staged
@@ -30,9 +31,11 @@ def test_every_camera_sees_the_depths_that_mujocos_rays_do(name):
     ground, solid = model.geom_group == Layer.GROUND, model.geom_group == Layer.SOLID
     assert model.ncam == len(load_robot(name).camera_names)
     for camera in range(model.ncam):
-        ours = _Eye(model, data, camera).see(data, ground, solid).depths.ravel()
-        local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(3, -1)
-        rays = (local.T @ data.cam_xmat[camera].reshape(3, 3).T).ravel()
+        eye = Eye(model, data, camera)
+        eye.add(data, ground | solid)
+        ours = eye.canvas.depths.ravel()
+        local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(-1, 3)
+        rays = (local @ data.cam_xmat[camera].reshape(3, 3).T).ravel()
         geoms, theirs = np.empty(len(ours), np.int32), np.empty(len(ours))
         origin, groups = data.cam_xpos[camera], np.uint8([1, 1, 0, 0, 0, 0])
         mujoco.mj_multiRay(
