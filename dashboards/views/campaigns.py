@@ -9,7 +9,6 @@ from dashboards.links import bound, choose, go, link
 from dashboards.parts import show, show_table
 from eva.publish.report.formats import when
 from eva.publish.report.tables import TextTable
-from eva.results import wording
 from eva.results.results import Results
 
 FILTERS = {"State": "Any state", "Rig": "Any rig", "Kind": "Any kind"}
@@ -25,8 +24,7 @@ def common_tags(results: Results) -> str:
 def describe(results: Results) -> dict[str, str]:
     campaign, verdict = results.campaign, "Hidden while it is blind."
     if not results.hidden:
-        gaps = " ".join(wording.gaps(results.contests, results.plan))  # speed can win too
-        verdict = f"{results.headline}\n{gaps}".strip()
+        verdict = f"{results.decision}\n{' '.join(results.reservations)}".strip()
     return {
         "Name": library.label(campaign),
         "Started": when(campaign.header["created"]),

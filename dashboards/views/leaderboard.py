@@ -31,7 +31,8 @@ chosen = tuple(results for results in reversed(shown) if name in ("", results.ca
 if task == UNNAMED and len(chosen) > 1:
     parts.show("notice", text="These imports name no task, so they may have nothing in common.")
 across, sections, colours = across_outline(chosen)
-parts.show("verdict", results=across)
+parts.show("note", text=across.about)
+parts.show("verdict", results=across, colours=colours)
 for section in sections:
     parts.show("heading", text=section.title)
     parts.draw(section, colours)

@@ -84,9 +84,9 @@ results = parts.read(library, key)
 with head:
     show("title", results=results)
 parts.stop_if_hidden(results)
-show("verdict", results=results)
-
 colours = library.colours(results)
+show("verdict", results=results, colours=colours)
+
 sections, details = outline(results, tuple(colours.items()))
 for section in sections[:1]:
     draw(section, colours)

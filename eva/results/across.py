@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from html import escape
 from itertools import combinations
 from typing import Any
 
@@ -15,6 +14,7 @@ from eva.results.agreement import RigAgreement, agreements
 from eva.results.entrants import entrants, weights_names
 from eva.results.figures import Figures
 from eva.results.findings import Findings
+from eva.results.glance import Glance, RangeBar, percent_range
 from eva.results.outcomes import Outcome, counting
 from eva.results.results import Results
 from eva.results.setups import LATENCY, MOST_KEYS, Setup, by_setup, differing, labels, setups_of
@@ -126,7 +126,7 @@ class Across:
         lacking = any(results.plan.missing_is_void for results in self.campaigns)
         if lacking and len(whole) < len(self._starts):
             return None  # a start that an imported candidate lacks may have been its crash
-        return Findings(outcomes, plan)
+        return Findings(outcomes, plan, advises=all(each.advises for each in self.campaigns))
 
     @cached_property
     def agreements(self) -> list[RigAgreement]:
@@ -232,20 +232,24 @@ class Across:
         same = len(seeds) == 1 and all(each.design.rig.copyable for each in self.campaigns)
         return found if same and found else [*found, "their starts"]
 
-    @cached_property
-    def caveats(self) -> list[str]:
-        caveats = [*self._left_out()]
+    def _doubts(self) -> Iterator[str]:
+        """The caveats that could change the decision."""
+        yield from self._left_out()
         if self.findings:
-            caveats += [*self.findings.caveats, AFTERWARDS]
+            yield AFTERWARDS
         if named := [entrant.name for entrant in self.entrants if entrant.by_name]:
-            caveats.append(
+            yield (
                 "Matched across campaigns by name alone, with no evidence of their weights: "
                 f"{listed(named, MOST_NAMES)}."
             )
+        if going := [results.campaign.name for results in self.campaigns if not results.over]:
+            yield f"Not over yet: {listed(going, MOST_NAMES)}."
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        caveats = [*self._doubts(), *(self.findings.caveats if self.findings else ())]
         if voids := sum(bool(outcome.void) for _, outcome in self._trials):
             caveats.append(f"The leaderboard and the rates leave out {counted(voids, 'void')}.")
-        if going := [results.campaign.name for results in self.campaigns if not results.over]:
-            caveats.append(f"Not over yet: {listed(going, MOST_NAMES)}.")
         simulated = sum(results.design.rig.simulated for results in self.campaigns)
         for text in (text for results in self.campaigns for text in results.origins):
             mixed = text.startswith("These results are") and simulated < len(self.campaigns)
@@ -302,16 +306,46 @@ class Across:
                     **_rates(figures),
                 }
 
+    @cached_property
+    def glance(self) -> Glance:
+        """The paired test's where there is one, and otherwise the leaderboard's."""
+        if self.findings:
+            found = self.findings.glance
+            found = replace(found, method=[self.headline, *self.paragraphs])
+        else:
+            bars = list(map(_wins, self.groups[0])) if len(self.groups) == 1 else []
+            doubts = [DESCRIPTIVE] if self.groups else []
+            found = Glance(self.headline, doubts, bars=bars, method=self.paragraphs)
+        doubts = list(dict.fromkeys([*found.doubts, *self._doubts()]))
+        return replace(found, doubts=doubts, caveats=[c for c in self.caveats if c not in doubts])
+
+    @property
+    def decision(self) -> str:
+        return self.glance.decision
+
+    @property
+    def about(self) -> str:
+        simulated = [results.design.rig.simulated for results in self.campaigns]
+        some = "" if all(simulated) else "some "
+        return f"{self.name}, {some}simulated" if any(simulated) else self.name
+
     def __repr__(self) -> str:
-        return f"<Across {self.name}: {self.verdict}>"
+        return f"<Across {self.name}: {self.decision}>"
 
     def _repr_html_(self) -> str:
-        import pandas as pd
+        return self.glance.for_notebook(self.about)
 
-        rows = self.tables["Leaderboard"] or self.tables["Campaigns"]
-        grid: str = pd.DataFrame(rows).to_html(float_format="{:.3g}".format, index=False)
-        verdict, caveats = escape(self.verdict), escape(" ".join(self.caveats))
-        return f"<p>{verdict}</p>{grid}<p><small>{caveats}</small></p>"
+
+def chance_of_winning(rating: float) -> float:
+    """Against the average candidate of its group."""
+    return (1 + math.tanh(rating / 2)) / 2
+
+
+def _wins(rated: Rated) -> RangeBar:
+    low, wins, high = map(chance_of_winning, (rated.low, rated.rating, rated.high))
+    places = "-".join(map(str, sorted({rated.best_rank, rated.worst_rank})))
+    cells = {"Wins": f"{wins:.0%}", "95% range": percent_range(low, high), "Places": places}
+    return RangeBar(rated.name, low, wins, high, cells)
 
 
 def _rates(figures: Figures) -> dict[str, float | None]:

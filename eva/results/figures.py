@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Self
 
 import numpy as np
@@ -220,6 +221,30 @@ class Contest:
     def successes(self) -> list[int]:
         """Of `first` and of `second`, in `shared`."""
         return [sum(bool(both[side].success) for both in self.shared) for side in (0, 1)]
+
+    @property
+    def mean_scores(self) -> list[float]:
+        return [fmean(both[side].score or 0 for both in self.shared) for side in (0, 1)]
+
+    @property
+    def earned_more(self) -> list[int]:
+        """How often each did. A trial that broke off has earned least."""
+        rewards = [
+            [-np.inf if t.reward is None else t.reward for t in both] for both in self.shared
+        ]
+        return [sum(both[side] > both[1 - side] for both in rewards) for side in (0, 1)]
+
+    @cached_property
+    def times(self) -> list[tuple[float, float]]:
+        """From each start where both succeeded."""
+        return [(a.time_s, b.time_s) for a, b in self.shared if a.time_s and b.time_s]
+
+    @property
+    def time_saved(self) -> float:
+        """By `first`, as a share of the mean time that `second` took."""
+        return (
+            1 - sum(a for a, _ in self.times) / sum(b for _, b in self.times) if self.times else 0
+        )
 
     @property
     def success_difference(self) -> float | None:

@@ -1,18 +1,20 @@
 """What some outcomes come to under a plan. Every view takes its verdict and tables from here."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 from eva.results import rates, tables, wording
+from eva.results.decision import NAMED, decide, undecided
 from eva.results.figures import Contest, Figures
+from eva.results.glance import Glance, comparisons, picture
 from eva.results.outcomes import Outcome, by_block, compare_blocks, counting
 from eva.results.tables import Rows
 from eva.results.unpaired import UnpairedContest, unpaired_contests
 from eva.results.wording import MOST_NAMES, counted, listed
 from eva.stats.comparison import AnalysisPlan, Comparison, Gate
+from eva.stats.precision import is_precise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,20 +24,22 @@ UNPAIRED = (
     "These trials were neither paired nor randomised, so anything else that differed between the "
     "runs could explain a gap. They got a fixed-size test with Holm's correction."
 )
+NO_BLOCKS = "These trials were not run in blocks, so they give no verdict."
+CHANCE = "The gap in success may be chance: endpoint=success tests it."
+GAP = "A gap may still exist: the range of the true lead shows how large it could be."
 NO_SUCCESS = (
     "This environment reports no success, so only its reward is compared. "
     "transport.success can say what success is."
-)
-NOTEBOOK_COLUMNS = (
-    *("trials", "successes", "success_rate", "success_low", "success_high"),
-    *("mean_score", "mean_reward", "broke_off", "mean_time_s", "mean_steps", "voids"),
 )
 
 
 class Findings:
     """A verdict and its figures. All of them come from `outcomes` and `comparison`."""
 
-    def __init__(self, outcomes: Sequence[Outcome], plan: AnalysisPlan) -> None:
+    def __init__(
+        self, outcomes: Sequence[Outcome], plan: AnalysisPlan, *, advises: bool = True
+    ) -> None:
+        self.advises = advises and plan.paired  # whether a win is a reason to use the winner
         self._outcomes = outcomes
         self.plan = plan
         self.names = list(dict.fromkeys([*plan.candidates, *(o.candidate for o in outcomes)]))
@@ -70,19 +74,23 @@ class Findings:
         return {key: counting(block) for key, block in by_block(self.outcomes).items()}
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.verdict}>"
+        return f"<{type(self).__name__}: {self.decision}>"
 
     def _repr_html_(self) -> str:
-        """What a notebook shows."""
-        import pandas as pd
+        return self.glance.for_notebook("")
 
-        table = pd.DataFrame({figures.name: figures.summary() for figures in self.candidates}).T
-        shown = [key for key in NOTEBOOK_COLUMNS if key in table]
-        grid: str = table[shown].to_html(float_format="{:.4g}".format, na_rep="-")
-        return (
-            f"<p><b>{escape(self.headline)}</b> {escape(self.explanation)}</p>{grid}"
-            f"<p><small>{escape(' '.join(self.caveats))}</small></p>"
-        )
+    @cached_property
+    def glance(self) -> Glance:
+        """What every view opens with."""
+        axis, bars = picture(self.candidates, self.plan)
+        rows, key = comparisons(self.contests, self.plan, self.risk, bars)
+        if wording.breakdown(self.outcomes):
+            rows = []
+        doubts = self.reservations
+        said = (self.decision, *doubts)
+        method = [each for each in (self.headline, *self.paragraphs) if each not in said]
+        caveats = [caveat for caveat in self.caveats if caveat not in doubts]
+        return Glance(self.decision, doubts, axis, bars, rows, key, method, caveats)
 
     @property
     def pairs(self) -> list[dict[str, Any]]:
@@ -179,6 +187,62 @@ class Findings:
         return f"{self.headline} {self.explanation}".strip()
 
     @cached_property
+    def decision(self) -> str:
+        """What to do, or that there is no telling, in one line."""
+        scored = [figures for figures in self.candidates if figures.trials]
+        if not scored or wording.breakdown(self.outcomes):
+            return self.headline
+        if not self.contests:
+            return rates.rate(scored[0]) if len(scored) == 1 else NO_BLOCKS
+        if self.gate:
+            idle = wording.never_succeeded(self.candidates, self.contests)
+            telling = [pair for pair in self.contests if pair.gate == self.gate]
+            idle = idle if self.gate == "undecided" else []
+            return " ".join([GATES[self.gate], *wording.gates(telling, self.plan, idle, NAMED)])
+        baseline, opening = self.plan.baseline, "No verdict" if self.over else "No verdict yet"
+        fair = self.advises and not any(pair.inconsistent for pair in self.contests)
+        if line := decide(self.candidates, self.contests, baseline, fair=fair):
+            return line
+        if any(pair.withheld for pair in self.contests):
+            return f"{opening}, because of voids."
+        return f"{opening}: {undecided(self._ranking, baseline)}."
+
+    @cached_property
+    def reservations(self) -> list[str]:
+        """What goes wherever the decision does."""
+        return list(filter(None, dict.fromkeys([*self._reservations(), *self.doubts])))
+
+    def _reservations(self) -> Iterator[str]:
+        """The parts of the explanation that a reader of the decision must not miss."""
+        if wording.breakdown(self.outcomes) or not any(f.trials for f in self.candidates):
+            return
+        if precision := self.plan.precision:
+            only = self.candidates[0]
+            if only.voids or not is_precise(only.successes, len(only.trials), precision):
+                yield rates.precision_reached(only, precision, over=self.over)
+            return
+        if self.has_success and self.contests and not any(f.successes for f in self.candidates):
+            yield "No trial succeeded."
+        if self.contests and not any(pair.decided or pair.trade for pair in self.contests):
+            yield "" if self.over and self._held_back() else self._outlook()
+        elif not self.over:
+            yield "The campaign is not over, so this may change."
+        if any(pair.trade for pair in self.contests):
+            yield f"{wording.trades(self.contests)}." if len(self.contests) > 1 else ""
+            yield CHANCE
+        yield wording.costly(self.contests) if self.plan.paired and not self.gate else ""
+        if any(pair.withheld for pair in self.contests):
+            yield wording.voids(self.candidates, self.contests)
+        yield self._reversals()
+        losers = {pair.loser for pair in self.contests if pair.winner}
+        if len(self.contests) > 1 and self.plan.baseline in losers:
+            yield f"Candidates were tested against {self.plan.baseline}, and not one another."
+
+    def _reversals(self) -> str:
+        lapsed = listed([pair.name for pair in self.contests if pair.withdrawn], MOST_NAMES)
+        return lapsed and f"Later trials reversed an early verdict on {lapsed}."
+
+    @cached_property
     def headline(self) -> str:
         """The finding, in plain words."""
         if breakdown := wording.breakdown(self.outcomes):
@@ -209,7 +273,7 @@ class Findings:
         if wording.breakdown(self.outcomes) or not any(f.trials for f in self.candidates):
             return []
         if self.plan.paired and not self._counting:
-            return ["These trials were not run in blocks, so they give no verdict."]
+            return [NO_BLOCKS]
         factors = wording.factor_findings(self._factors)
         if precision := self.plan.precision:
             reached = rates.precision_reached(self.candidates[0], precision, over=self.over)
@@ -229,24 +293,32 @@ class Findings:
             closing.append(wording.ranges(self.contests, self.plan.endpoint))
             closing.append(wording.rule(self.plan.endpoint))
             if any(pair.trade for pair in self.contests):
-                closing.append("The gap in success may be chance: endpoint=success tests it.")
+                closing.append(CHANCE)
             closing.append(wording.dropped(self.candidates, self.contests, self.comparison.blocks))
         elif not (self.over and self._held_back()):
             opening.append(self._outlook())
         closing.append(wording.voids(self.candidates, self.contests))
-        if lapsed := [pair.name for pair in self.contests if pair.withdrawn]:
-            closing.append(f"Later trials reversed an early verdict on {listed(lapsed)}.")
+        closing.append(self._reversals())
         first, last = (" ".join(filter(None, part)) for part in (opening, [*closing, factors]))
         return list(filter(None, [first, *gaps, last]))
 
     @cached_property
     def caveats(self) -> list[str]:
         """What must be said wherever the results are shown."""
-        caveats = self.origins
-        if not wording.breakdown(self.outcomes):
-            caveats += [wording.breakdown(f.trials, f" of {f.name}") for f in self.candidates]
+        caveats = [*self.origins, *self.doubts]
         if not self.has_success:
             caveats.append(NO_SUCCESS)
+        if self.risk > self.plan.alpha:
+            risk = f"the chance of a false verdict is up to {self.risk:.0%}"
+            caveats.append(f"Candidates joined late, so {risk}.")
+        return list(dict.fromkeys(caveats))
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """The caveats that could change the decision. They never fold away."""
+        caveats = []
+        if not wording.breakdown(self.outcomes):
+            caveats += [wording.breakdown(f.trials, f" of {f.name}") for f in self.candidates]
         if self.contests and not self.plan.paired:
             caveats.append(UNPAIRED)
         unlike = [
@@ -260,9 +332,6 @@ class Findings:
             caveats.append(f"Left out until scored (eva score): {counted(unscored, 'trial')}.")
         if self.plan.missing_is_void and self.contests:
             caveats.append(wording.lacking(self.candidates, len(self._counting)))
-        if self.risk > self.plan.alpha:
-            risk = f"the chance of a false verdict is up to {self.risk:.0%}"
-            caveats.append(f"Candidates joined late, so {risk}.")
         if drifting := [pair.name for pair in self.contests if pair.inconsistent]:
             caveats.append(f"{listed(drifting)}: {wording.DRIFT}.")
         if self.over and self._counting and (absent := self.conditions_not_run):
@@ -292,7 +361,7 @@ class Findings:
 
     def _outlook(self) -> str:
         if not self.plan.paired:
-            return "A gap may still exist: the interval shows how large it could be."
+            return GAP
         budget, needed = self.comparison.plan.budget, self.comparison.smallest_budget()
         sentences = []
         if absent := sorted({task for pair in self.comparison.pairs for task in pair.tasks_left}):
@@ -311,5 +380,5 @@ class Findings:
                 "They are unlikely to separate within this budget. A smaller gap may exist."
             )
         else:
-            sentences.append("A gap may still exist: the band shows how large it could be.")
+            sentences.append(GAP)
         return " ".join(sentences)

@@ -14,7 +14,7 @@ from eva.results.curves import Tagged, curve, varying
 from eva.results.figures import Figures
 from eva.results.findings import Findings
 from eva.results.outcomes import Outcome
-from eva.results.selection import ScreenFindings
+from eva.results.selection import NO_VERDICT, ScreenFindings
 from eva.results.tables import Rows
 from eva.results.wording import counted, listed
 from eva.stats.comparison import Comparison, Gate
@@ -62,7 +62,9 @@ class Results(Findings):
         plan = analysis.plan
         if not self.kind.compared:
             plan = replace(plan, candidates=(), baseline=None)
-        super().__init__([analysis.outcome(trial) for trial in described], plan)
+        # A perturbed policy is a probe, and no rival that anyone would use.
+        probed = any(each.perturbation for each in self.design.candidates.values())
+        super().__init__([analysis.outcome(t) for t in described], plan, advises=not probed)
         # In the design's order, which a later amendment only adds to.
         planned = list(self.design.candidates) if self.kind.compared else []
         self.names = list(dict.fromkeys([*planned, *(t.candidate for t in ledger.trials.values())]))
@@ -173,11 +175,13 @@ class Results(Findings):
             self.hidden = False
 
     def __repr__(self) -> str:
-        verdict = "It is blind." if self.hidden else self.verdict
-        return f"<Results of {self.campaign.name} ({self.state}, {self.progress}): {verdict}>"
+        decision = "It is blind." if self.hidden else self.decision
+        return f"<Results of {self.campaign.name} ({self.state}, {self.progress}): {decision}>"
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(repr(self))}</p>" if self.hidden else super()._repr_html_()
+        return (
+            f"<p>{escape(repr(self))}</p>" if self.hidden else self.glance.for_notebook(self.about)
+        )
 
     @cached_property
     def trials(self) -> "pd.DataFrame":
@@ -257,6 +261,12 @@ class Results(Findings):
         trials = counted(self.trial_count, "trial")
         return f"{blocks:,} of {counted(budget, 'block')}, {trials}{early}"
 
+    @property
+    def about(self) -> str:
+        """The line above the decision, where a page has no heading."""
+        simulated = ", simulated" if self.design.rig.simulated else ""
+        return f"{self.campaign.name}: {self.state}, {self.progress}{simulated}"
+
     def _recorded(self) -> str:
         return counted(
             self.trial_count, "demonstration" if self.kind.demonstrated else "debugging trial"
@@ -264,6 +274,31 @@ class Results(Findings):
 
     def _kept(self) -> str:
         return f"{sum(bool(trial.success) for trial in self._ended)} of {self._recorded()}"
+
+    @cached_property
+    def decision(self) -> str:
+        if self.kind.demonstrated or self.awaits_audits:
+            return self.headline
+        tested = self.contests and any(figures.trials for figures in self.candidates)
+        return self._selection.headline([]) if self._selection and not tested else super().decision
+
+    def _reservations(self) -> Iterator[str]:
+        if self.awaits_audits:
+            yield from self.paragraphs
+        elif not self.kind.demonstrated:
+            if self._selection and self.selected:
+                pick = self._selection.headline([])
+                yield NO_VERDICT if pick == self.decision else f"{pick} {NO_VERDICT}"
+            yield from super()._reservations()
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        doubts = [*super().doubts, *(self._selection.caveats() if self._selection else ())]
+        if self.audited and self.outcomes and len(self.outcomes) < self.trial_count:
+            doubts.append(audits.SAMPLE)
+        if any(trial.judged and trial.judged.final for trial in self._ended):
+            doubts.append(audits.DECLARED)
+        return [*doubts, *self.campaign.log_damage()]
 
     @cached_property
     def headline(self) -> str:
@@ -296,8 +331,6 @@ class Results(Findings):
 
     def _audit_notes(self) -> Iterator[str]:
         yield audits.describe_audits(self._ledger)
-        if self.outcomes and len(self.outcomes) < self.trial_count:
-            yield audits.SAMPLE
         if not self.awaits_audits:
             yield audits.judges_standings(self._ledger)
             if self.unscored:
@@ -309,7 +342,6 @@ class Results(Findings):
     @cached_property
     def caveats(self) -> list[str]:
         caveats = [*super().caveats, *filter(None, self._audit_notes() if self.audited else ())]
-        caveats += self._selection.caveats() if self._selection else ()
         if looks := self._ledger.of_kind(events.Unblinded):
             caveats.append(
                 f"It was unblinded {counted(len(looks), 'time')} before its end, "

@@ -1,5 +1,6 @@
 """A verdict in plain words."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -24,14 +25,30 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int | None = None) -> str:
+def listed(names: Sequence[str], most: int | None = None, last: str = "and") -> str:
     if most and len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def points(difference: float) -> str:
     return f"{(size := round(100 * difference)):+d} point{'' if abs(size) == 1 else 's'}"
+
+
+def span(low: float, high: float, bar: float = 0, *, cleared: bool = False) -> str:
+    """A range in points. Rounding never hides on which side of `bar` an end lies."""
+
+    def end(value: float, side: str) -> str:
+        if math.isclose(value, bar, abs_tol=5e-4) and cleared:
+            return f"{side}{100 * bar or 0:.3g}"
+        digits = int(5e-4 <= abs(value - bar) < 0.01)
+        return f"{100 * value:+.{digits}f}" if abs(value) >= 5e-4 else "0"
+
+    return f"{end(low, '>')} to {end(high, '<')}"
+
+
+def sooner(saved: float) -> str:
+    return f"{abs(saved):.0%} {'sooner' if saved >= 0 else 'later'}"
 
 
 def alone(figures: Figures) -> str:
@@ -54,7 +71,7 @@ def wins(ranking: Sequence[str], contests: Sequence[Contest]) -> str:
         if beaten:
             groups.setdefault(tuple(filter(beaten.__contains__, ranking)), []).append(name)
     clauses = [
-        f"{listed(winners)} {'beats' if len(winners) == 1 else 'beat'} {listed(losers)}"
+        f"{listed(winners)} {'beats' if len(winners) == 1 else 'beat'} {listed(losers, MOST_NAMES)}"
         for losers, winners in groups.items()
     ]
     if len(clauses) > MOST_CLAUSES:
@@ -72,6 +89,17 @@ def trades(contests: Sequence[Contest]) -> str:
     return f"{listed(cases, MOST_CLAUSES)}: that is a trade, and no win" if cases else ""
 
 
+def costly(contests: Sequence[Contest]) -> str:
+    """The unbeaten winners, on some other measure, that succeeded less often."""
+    losers = {pair.loser for pair in contests}
+    cases = [
+        f"{pair.first} succeeded less often than {pair.second}"
+        for pair in contests
+        if pair.winner and pair.winner not in losers and pair.successes[0] < pair.successes[1]
+    ]
+    return f"{listed(cases, MOST_CLAUSES)}." if cases else ""
+
+
 def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | None) -> str | None:
     """Who is not separated, among those that could still be the best."""
     beaten = {contest.loser for contest in contests}
@@ -85,7 +113,9 @@ def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | N
     return None
 
 
-def gates(contests: Sequence[Contest], plan: AnalysisPlan, idle: Sequence[str]) -> Iterator[str]:
+def gates(
+    contests: Sequence[Contest], plan: AnalysisPlan, idle: Sequence[str], most: int | None = None
+) -> Iterator[str]:
     """A sentence for the candidates that failed, that passed, and that are undecided."""
     margin = f"{100 * (plan.margin or 0):.3g} points worse than {plan.baseline}"
     sentences: dict[Gate, str] = {
@@ -96,9 +126,9 @@ def gates(contests: Sequence[Contest], plan: AnalysisPlan, idle: Sequence[str]) 
     for gate, sentence in sentences.items():
         if names := [pair.b for pair in contests if pair.gate == gate and pair.b not in idle]:
             are = "is" if len(names) == 1 else "are"
-            yield sentence.format(names=listed(names), are=are, margin=margin)
+            yield sentence.format(names=listed(names, most), are=are, margin=margin)
     if idle:
-        yield f"{listed(idle)} cannot pass without a single success."
+        yield f"{listed(idle, most)} cannot pass without a single success."
 
 
 def reach(plan: AnalysisPlan) -> str:
@@ -147,7 +177,7 @@ def gaps(contests: Sequence[Contest], plan: AnalysisPlan) -> Iterator[str]:
         others = [_successes(pair, with_gap=not plan.stop_early) for pair in pairs]
         tally = listed([f"{loser} succeeded {counted(successes, 'time')}", *others])
         sentences = [f"From the same {counted(starts, 'start')}, {tally}."]
-        if endpoint == "progress_then_time" and (timed := [p for p in pairs if _times(p)]):
+        if endpoint == "progress_then_time" and (timed := [p for p in pairs if p.times]):
             speeds = listed(list(map(_speed, timed)))
             sentences.append(f"Where both succeeded, {speeds} than {loser} on average.")
             sentences += [_races(pair) for pair in timed if _means_hide_it(pair)]
@@ -254,31 +284,20 @@ def _successes(pair: Contest, *, with_gap: bool) -> str:
     return f"{pair.first} {counted(pair.successes[0], 'time')}{gap}"
 
 
-def _times(pair: Contest) -> list[tuple[float, float]]:
-    """From each start where both succeeded."""
-    return [(a.time_s, b.time_s) for a, b in pair.shared if a.time_s and b.time_s]
-
-
-def _saved(pair: Contest) -> float:
-    first, second = zip(*_times(pair), strict=True)
-    return 1 - fmean(first) / fmean(second)
-
-
 def _speed(pair: Contest) -> str:
-    saved = _saved(pair)
-    return f"{pair.first} finished {abs(saved):.0%} {'sooner' if saved >= 0 else 'later'}"
+    return f"{pair.first} finished {sooner(pair.time_saved)}"
 
 
 def _means_hide_it(pair: Contest) -> bool:
-    return pair.successes[0] <= pair.successes[1] and _saved(pair) <= TIME_MARGIN
+    return pair.successes[0] <= pair.successes[1] and pair.time_saved <= TIME_MARGIN
 
 
 def _races(pair: Contest) -> str:
     """The verdict is on who is quicker from a start, which the mean need not show."""
-    contrasts = [time_contrast(*times) for times in _times(pair)]
-    sooner, later = contrasts.count(-1), contrasts.count(1)
+    contrasts = [time_contrast(*times) for times in pair.times]
+    earlier, later = contrasts.count(-1), contrasts.count(1)
     return (
-        f"{pair.first} was over {TIME_MARGIN:.0%} sooner from {counted(sooner, 'start')}, "
+        f"{pair.first} was over {TIME_MARGIN:.0%} sooner from {counted(earlier, 'start')}, "
         f"and {pair.second} from {later or 'none'}."
     )
 
@@ -287,9 +306,7 @@ def _rewards(pair: Contest) -> str:
     """The verdict is on who earns more from a start, which the means need not follow."""
     both = [(a.reward, b.reward) for a, b in pair.shared if None not in (a.reward, b.reward)]
     starts = counted(len(pair.shared), "start")
-    ahead = sum(
-        a.reward is not None and (b.reward is None or a.reward > b.reward) for a, b in pair.shared
-    )
+    ahead = pair.earned_more[0]
     text = f"{pair.first} earned more than {pair.second} from {ahead:,} of the same {starts}"
     if both:
         first, second = (fmean(rewards[side] or 0 for rewards in both) for side in (0, 1))
@@ -303,5 +320,5 @@ def _rewards(pair: Contest) -> str:
 
 
 def _progress(pair: Contest) -> str:
-    first, second = (fmean(both[side].score or 0 for both in pair.shared) for side in (0, 1))
+    first, second = pair.mean_scores
     return f"{pair.first} got {first:.0%} of the way on average against {second:.0%}"

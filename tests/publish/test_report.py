@@ -55,9 +55,9 @@ def test_the_command_prints_json_alone_and_writes_the_page(tmp_path):
     done = cli("eva", "report", "--store", tmp_path, "--json", "--html", tmp_path / "r.html")
     found, block = json.loads(done.stdout), len(campaign.ledger.blocks)
     assert found["pairs"] == [{"a": "sync", "b": "rtc", "winner": "rtc", "block": block}]
-    assert found["verdict"] in " ".join(printed(print_results, Results(campaign)).split())
+    assert found["verdict"] in " ".join(printed(print_report, Results(campaign)).split())
     html = (tmp_path / "r.html").read_text()
-    assert html.index("rtc beats sync.") < html.index("<svg")
+    assert html.index(found["decision"]) < html.index("<svg")
     assert html.count("<figure") == 5
     assert not re.search(r"<script|\bsrc=|url\((?!#)|href=\"(?!data:)", html)
 

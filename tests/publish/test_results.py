@@ -276,8 +276,9 @@ def test_python_gets_the_pairs_the_trials_and_a_table_for_a_notebook(tmp_path):
     assert results.pairs == [{"a": "sync", "b": "rtc", "winner": "rtc", "block": blocks}]
     assert results.trials.groupby("candidate").success.sum().to_dict() == {"rtc": blocks, "sync": 0}
     page = results._repr_html_()
-    assert "rtc beats sync" in repr(results) and "rtc beats sync" in page
-    assert "<table" in page and "<script>" not in page
+    assert "Use rtc" in repr(results) and "<script>" not in page
+    order = [page.index(part) for part in ("Use rtc", '"track"', "rtc beats sync", "<details>")]
+    assert order == sorted(order)
 
 
 def test_names_that_were_never_rivals_differ_where_they_share_a_chart():

@@ -1,7 +1,6 @@
 """The report on several campaigns, in each of the forms that one campaign's report has."""
 
 import json
-import math
 import textwrap
 from collections.abc import Iterator
 
@@ -13,9 +12,10 @@ from eva.publish.report.charts import Colours, Spec, number
 from eva.publish.report.colours import Palette
 from eva.publish.report.outline import Chart, Section
 from eva.publish.report.tables import Cell, TextTable, formatted
-from eva.publish.report.terminal import print_table
-from eva.results.across import Across
+from eva.publish.report.terminal import print_glance, print_tables
+from eva.results.across import Across, chance_of_winning
 from eva.results.agreement import RigAgreement
+from eva.results.glance import percent_range
 from eva.results.tables import Rows
 from eva.store.weights import described
 
@@ -70,6 +70,7 @@ def methods(across: Across) -> str:
 def to_json(across: Across) -> str:
     report = {
         "campaigns": [results.campaign.id for results in across.campaigns],
+        "decision": across.decision,
         "verdict": across.verdict,
         "caveats": across.caveats,
         "paired": across.paired,
@@ -96,16 +97,9 @@ def to_html(across: Across, found: list[Section], colours: Colours) -> str:
 
 
 def print_across(across: Across, console: Console) -> None:
-    console.print(plain(across.name, "dim"))
-    console.print(plain(across.headline, "bold"))
-    for paragraph in across.paragraphs:
-        console.print(plain(paragraph))
-    for table in _tables(sections(across, across_colours(across))):
-        console.print()
-        console.print(plain(table.title, "bold"))
-        print_table(table, console)
-    for caveat in across.caveats:
-        console.print(plain(caveat, "yellow"))
+    console.print(plain(across.about, "dim"))
+    print_glance(across.glance, console, unfolded=True)
+    print_tables(_tables(sections(across, across_colours(across))), console)
 
 
 def across_colours(across: Across) -> dict[str, str]:
@@ -114,10 +108,6 @@ def across_colours(across: Across) -> dict[str, str]:
 
 def _tables(found: list[Section]) -> Iterator[TextTable]:
     return (table for section in found for table in section.tables if table.rows)
-
-
-def _chance(rating: float) -> float:
-    return (1 + math.tanh(rating / 2)) / 2
 
 
 def _weights(across: Across, rows: Rows) -> dict[str, Cell]:
@@ -131,8 +121,8 @@ def _leaderboard(title: str, rows: Rows, across: Across) -> TextTable:
     words: dict[str, Cell] = {"Candidate": "{name}", **_weights(across, rows)}
     columns: dict[str, Cell] = words | {
         "Places": lambda row: "-".join(map(str, sorted({row["best_rank"], row["worst_rank"]}))),
-        "Wins": lambda row: f"{_chance(row['rating']):.0%}",
-        "95% range": lambda row: f"{100 * _chance(row['low']):.0f}-{_chance(row['high']):.0%}",
+        "Wins": lambda row: f"{chance_of_winning(row['rating']):.0%}",
+        "95% range": lambda row: percent_range(*map(chance_of_winning, (row["low"], row["high"]))),
         "Starts": "{starts}",
     }
     return formatted(title, rows, columns, LEADERBOARD, words=len(words))
@@ -175,7 +165,7 @@ def _campaigns(across: Across) -> TextTable:
 
 def _ratings(rows: Rows, colours: Colours) -> Spec:
     spans = {
-        row["name"]: [_chance(row[key]) for key in ("low", "rating", "high")]
+        row["name"]: [chance_of_winning(row[key]) for key in ("low", "rating", "high")]
         for row in rows[:MOST_CHARTED]
     }
     axis = number("value", "Wins, with the 95% interval", (0, 1), format=".0%")

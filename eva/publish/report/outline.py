@@ -5,28 +5,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup
 
 from eva.diagnosis.explanation import explanation_of
 from eva.publish.report import charts, provenance, screen, tables, weak_spots
 from eva.publish.report.charts import Colours, Spec
 from eva.publish.report.tables import TextTable
-from eva.publish.report.text import breakable
+from eva.results import pages
 from eva.results.figures import Contest
 from eva.results.results import Results
 from eva.results.wording import DRIFT
 
 MOST_BANDS = 6
 PAGE_WIDTH, PHONE_WIDTH = 1000, 350
-TEMPLATES = Environment(
-    loader=PackageLoader("eva.publish.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
+TEMPLATES = pages.TEMPLATES.overlay(
+    loader=ChoiceLoader([PackageLoader("eva.publish.report"), PackageLoader("eva.results")])
 )
-TEMPLATES.filters["breakable"] = breakable
 
 
 @dataclass(frozen=True)
@@ -105,7 +100,7 @@ def details(results: Results, *, shared: bool = False) -> list[TextTable]:
 
 def _sections(results: Results) -> Iterator[tuple[str, list[TextTable], Draw]]:
     scored = not results.kind.demonstrated and any(f.trials for f in results.candidates)
-    if scored:
+    if results.ended and results.candidates and not results.kind.demonstrated:
         yield "Candidates", _main(tables.standings(results)), _rates
     if any(f.trials for f in results.screened):
         yield screen.TITLE, _main(screen.table(results)), _screen
@@ -128,7 +123,11 @@ def _main(*found: TextTable) -> list[TextTable]:
 
 def _rates(results: Results, colours: Colours) -> list[Chart]:
     draws = [charts.success, charts.score] if results.kind.recorded else [charts.success]
-    return [Chart(d.__name__, d(results, colours)) for d in draws if results.has_success]
+    return [
+        Chart(d.__name__, d(results, colours))
+        for d in draws
+        if any(f.has_success for f in results.candidates)
+    ]
 
 
 def _screen(results: Results, colours: Colours) -> list[Chart]:
@@ -167,6 +166,7 @@ def to_json(results: Results) -> str:
         "kind": campaign.kind,
         "state": results.state,
         "simulated": results.design.rig.simulated,
+        "decision": results.decision,
         "verdict": results.verdict,
         "gate": results.gate,
         "selected": results.selected,

@@ -2,8 +2,6 @@
 
 import re
 
-from markupsafe import Markup
-
 from eva.core.text import printable, redact
 
 _HOME = re.compile(r"(?<![\w.])(?:/[\w.-]+)*?/(?:home|Users)/[\w.@-]+")
@@ -12,11 +10,6 @@ _HOME = re.compile(r"(?<![\w.])(?:/[\w.-]+)*?/(?:home|Users)/[\w.@-]+")
 def shareable(text: str) -> str:
     """Without an address's secrets, or the login that a home folder's path gives away."""
     return _HOME.sub("~", redact(text))
-
-
-def breakable(text: str) -> Markup:
-    """HTML in which a long name breaks after an underscore, not in the middle of its number."""
-    return Markup("<wbr>").join(re.split(r"(?<=\S{12}_)", text))
 
 
 def plain(text: str) -> str:
