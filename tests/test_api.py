@@ -261,4 +261,4 @@ def test_the_notebook_runs_and_shows_its_verdict(tmp_path, monkeypatch):
     pages = [
         output.data["text/html"] for output in outputs if output.output_type == "execute_result"
     ]
-    assert "<table" in pages[0] and "demo" in pages[0] and eva.load().pairs[0]["winner"] == "demo"
+    assert "Use demo" in pages[0] and eva.load().pairs[0]["winner"] == "demo"
