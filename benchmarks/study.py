@@ -1,4 +1,4 @@
-"""docs/reference/choosing-a-strategy.md's study: five strategies, five latencies, four tasks.
+"""docs/reference/strategies.md's study: five strategies, five latencies, four tasks.
 
 python -m benchmarks.study STORE [strategies] [claims]
 

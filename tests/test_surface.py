@@ -10,11 +10,12 @@ from pathlib import Path
 import av
 import pytest
 from pydantic import create_model
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import eva
 from eva.campaign.resuming import find_newest, has_work
-from eva.cli.main import app
+from eva.cli.main import JOBS, app
 from eva.core import values
 from eva.design.compose import GROUPS
 from eva.design.job import Options
@@ -55,6 +56,13 @@ def test_commands(command, flags):
         text = cli(program, "--help").stdout
     assert text.lower().startswith("usage")
     assert set(flags) <= set(re.findall(r"[\w-]+", text))
+
+
+def test_help_lists_every_command_once_under_its_job():
+    text = CliRunner().invoke(app, ["--help"]).output
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", text)
+    assert sorted(listed) == sorted(get_command(app).commands)
+    assert all(f"\n{job}:\n" in text for job in JOBS)
 
 
 def test_options():

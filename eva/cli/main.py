@@ -1,8 +1,9 @@
 """`eva`: the commands that work on results. Each imports what it needs when it runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from eva.cli import housekeeping
 from eva.cli.advise import advise
@@ -26,8 +27,36 @@ from eva.cli.score import score
 from eva.cli.sql import sql
 from eva.cli.sync import sync
 
+JOBS = {
+    "Prepare a campaign": ("init", "plan", "doctor", "env"),
+    "Read the answer": ("report", "dashboard", "gate", "compare", "import", "sql"),
+    "Find out why": ("explain", "advise", "film"),
+    "Score trials": ("score", "judge"),
+    "Make training data": ("export", "push"),
+    "Tidy up": ("list", "rename", "discard", "prune", "rm", "sync", "rest"),
+}
+PROGRAMS = (
+    ("eva-campaign", "Run a campaign: compare, pick, gate or measure policies."),
+    ("eva-debug", "Try a policy by hand."),
+    ("eva-collect", "Record demonstrations."),
+    ("eva-serve", "Serve the simulator or the demo policy, to rehearse."),
+)
+
+
+class CommandsByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Run trials, with these programs of their own"):
+            formatter.write_dl(PROGRAMS)
+        for job, names in JOBS.items():
+            rows = [(name, self.commands[name].get_short_help_str(200)) for name in names]
+            with formatter.section(job):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
-    help="Work on the results of eva-campaign.",
+    cls=CommandsByJob,
+    help="Evaluate robot policies. To try it with no robot, run:\n\n"
+    "\b\n  eva-campaign -m strategy=sync,rtc\n  eva dashboard",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
