@@ -133,10 +133,10 @@ def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, mon
         with pytest.raises(InputError, match="eva env install"):
             plan_jobs(overrides, multirun=True)
         return
-    if stored := re.search(r"baseline=(\w+)/", line):  # its page has run that campaign first
-        (first,) = (each for each in commands("eva-campaign") if f"name={stored[1]} " in each)
-        (job,) = plan_jobs([word for word in shlex.split(first) if "=" in word], multirun=False)
-        campaign = locking.create(job.store, job.design, job.name, first, job.kind)
+    if "baseline=release/v1" in overrides:  # its page stores the release in the same way
+        kept = [word for word in overrides if not re.match("(name|baseline|margin|blocks)=", word)]
+        (job,) = plan_jobs([*(word.replace("v2", "v1") for word in kept), "blocks=2"])
+        campaign = locking.create(job.store, job.design, "release", line, job.kind)
         go_on(campaign, job.design, lambda plan: 3)
     if listed := re.search(r"shortlist=(\w+)", line):
         stand_in("eva-runs", lambda plan: 3, "strategy=sync,rtc", "blocks=1")
@@ -145,7 +145,9 @@ def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, mon
     jobs = plan_jobs(overrides, multirun=" -m " in line, rank=best_first)
     for job in jobs:
         job.design.check()
-    if not re.search(r"\b(transport|policy|operator|executor|goal|precision)=|more.yaml", line):
+    if not re.search(
+        r"\b(transport|policy|operator|executor|goal|precision)=|more.yaml|release/", line
+    ):
         job = plan_jobs([*overrides, *BRIEF], multirun=True)[-1]
         session = run_campaign(job, quiet())
         assert session.paused is None
