@@ -30,7 +30,8 @@ class Topple(Scenario):
 
     def met(self, physics: Physics) -> tuple[bool, bool]:
         touched = bool(physics.touching("domino") & physics.fingers[0])
-        return touched, physics.data.body("domino").xpos[2] < 0.01
+        fallen = physics.data.body("domino").xpos[2] < 0.01
+        return touched or fallen, fallen  # a brief touch can come and go between two looks
 
     def state(self, physics: Physics) -> list[float]:
         return list(physics.data.body("domino").xpos[:2])

@@ -5,6 +5,7 @@ import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from filelock import FileLock
@@ -37,6 +38,23 @@ def state_home(tmp_path_factory):
     """Keep what tests agree to out of the user's home, and each worker's robots to itself."""
     os.environ["EVA_LOCKS"] = str(tmp_path_factory.mktemp("locks"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def repeatable_seeds():
+    """A campaign that names no seed gets its place in its store, so that no test passes by luck.
+
+    A test that starts a command, and relies on how its trials go, must give `seed` itself.
+    """
+    from eva.campaign import locking
+
+    def create(store, design, *others, drawing=locking.create):
+        if design.protocol.seed is None:
+            design = design.with_protocol(seed=1000 + len(store.campaigns()))
+        return drawing(store, design, *others)
+
+    with patch.object(locking, "create", create):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from eva.campaign.locking import create
+from eva.campaign import locking
 from eva.campaign.resuming import already_over
 from eva.campaign.run import run_campaign
 from eva.core.errors import EvaError, InputError, PolicyError, PolicyLost
@@ -211,7 +211,7 @@ def test_a_resumed_sweep_skips_the_campaigns_that_were_over(tmp_path):
 
 def test_a_debug_session_cannot_be_resumed_as_a_campaign(tmp_path):
     job = make_job(tmp_path, *BRIEF, "resume=tried")
-    create(job.store, job.design, "tried", "", Kind.DEBUG)
+    locking.create(job.store, job.design, "tried", "", Kind.DEBUG)
     with pytest.raises(InputError, match="made by eva-debug"):
         run_campaign(job, quiet())
 
@@ -241,7 +241,9 @@ def test_of_two_like_commands_that_start_together_one_is_refused(tmp_path):
 
         def start_the_other(findings):
             job = make_job(tmp_path, *BRIEF)
-            other.enter_context(create(job.store, job.design, job.name, "", Kind.CAMPAIGN).claim())
+            other.enter_context(
+                locking.create(job.store, job.design, job.name, "", Kind.CAMPAIGN).claim()
+            )
 
         display = quiet()
         display.console.print = start_the_other  # pre-flight comes after the look for one to resume

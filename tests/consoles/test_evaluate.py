@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from eva.campaign.locking import create
+from eva.campaign import locking
 from eva.campaign.run import run_campaign
 from eva.core.errors import EvaError, PolicyError
 from eva.operator import evaluate
@@ -52,7 +52,7 @@ def succeed(person, rig):
 def test_nobody_is_asked_to_resume_a_campaign_that_is_running(tmp_path, rig, creeper):
     job = job_in(tmp_path, "policy=creeper", *through(rig.node))
     operator = Mock(spec=Evaluator)
-    with create(job.store, job.design, job.name, "", Kind.CAMPAIGN).claim():
+    with locking.create(job.store, job.design, job.name, "", Kind.CAMPAIGN).claim():
         with pytest.raises(EvaError, match="being run by another process"):
             run_campaign(job, quiet(), operator)
     operator.confirm.assert_not_called()

@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from eva.campaign.locking import create, reference_path
+from eva.campaign import locking
 from eva.core.errors import InputError
 from eva.core.values import Reply
 from eva.node.helper import Driver
@@ -54,13 +54,13 @@ def test_a_truncated_picture_is_refused_before_the_first_trial(start, rig, tmp_p
     conditions = [{"name": "left"}, {"name": "right", "picture": "photo.jpg"}]
     given = protocol(tmp_path, conditions=conditions)
     job = job_in(tmp_path, "policy=creeper", "operator=web", *through(rig.node), given)
-    campaign = create(job.store, job.design, job.name, job.command, Kind.CAMPAIGN)
+    campaign = locking.create(job.store, job.design, job.name, job.command, Kind.CAMPAIGN)
 
     photo.write_bytes(whole[: len(whole) // 2])
     with pytest.raises(InputError, match=r"photo.jpg cannot be opened.*truncated"):
         start("campaign", given)
 
-    reference_path(campaign, "right").write_bytes(photo.read_bytes())
+    locking.reference_path(campaign, "right").write_bytes(photo.read_bytes())
     photo.write_bytes(whole)  # now only the campaign's own copy is damaged
     session = start("campaign", given)
     page = session.page()
