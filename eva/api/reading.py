@@ -9,6 +9,7 @@ from eva.core.display import Display
 from eva.core.errors import InputError
 from eva.core.settings import choices, parse
 from eva.core.text import redact_command, tell
+from eva.publish.mlflow.process import writer_process
 from eva.results.results import Results
 from eva.store.store import Store
 
@@ -149,6 +150,8 @@ def import_files(
 
     Keywords such as `candidate="model"` name the columns whose names are unusual.
     """
+    writer_process().start()  # MLflow takes as long to load as all the rest
+
     from eva.publish.sync import follow
     from eva.results.headings import USUAL
     from eva.results.imported import ImportQuestion, arrange, read_files

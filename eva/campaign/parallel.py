@@ -4,6 +4,7 @@ A trial depends only on its plan, so the campaign is the one that a single proce
 was run ahead for a candidate that then left never gets a number, and is thrown away.
 """
 
+import gc
 import os
 import secrets
 import shutil
@@ -64,6 +65,7 @@ class RigCopy:
             except PolicyLost as error:
                 raise Paused(f"{name}: {error}") from None
         without_pandas()
+        gc.freeze()  # all that is loaded stays, and would slow every collection
 
     def run(self, plan: bytes, folder: str) -> dict[str, Any]:
         return _run_ahead(self._rollout, _PLAN.validate_json(plan), Path(folder), lambda: None)

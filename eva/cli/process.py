@@ -19,6 +19,7 @@ def command() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)  # for any locale, and logs
     sys.path.append(str(Path.cwd()))  # for the user's own classes
+    gc.set_threshold(20_000)  # imports and logs make many objects, and hardly any garbage
     atexit.register(gc.freeze)  # or Python's last collections take half a second
     try:
         with interruptible():

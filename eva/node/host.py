@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import importlib
 import importlib.util
 import os
@@ -58,8 +59,11 @@ def serve(pipe: Any, target: str) -> None:
     """Each answer holds a result, or else the fields of a `Raised`."""
     global _pipe
     hosted, _pipe = None, pipe
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)  # imports make many objects, and hardly any garbage
     with suppress(Exception):  # it loads while eva does other work; the first call reports a fault
         hosted = find(target)()
+    gc.set_threshold(*usual)
     while True:
         method, arguments = wire.unpack(pipe.recv_bytes())
         try:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import NormalDist
-from typing import Literal
 
 import numpy as np
 
@@ -25,17 +24,29 @@ def difference_interval(first: Count, second: Count, confidence: float) -> Inter
 @lru_cache(maxsize=4096)
 def p_value(first: Count, second: Count) -> float:
     """Two-sided, by Boschloo's test. Large groups get Fisher's, which is then hardly weaker."""
-    from scipy.stats import boschloo_exact, fisher_exact
-
-    table = [[first[0], second[0]], [first[1] - first[0], second[1] - second[0]]]
-    side: Literal["greater", "less"] = (
-        "greater" if first[0] * second[1] > second[0] * first[1] else "less"
-    )
-    if first[0] * second[1] == second[0] * first[1]:
+    if (lead := first[0] * second[1] - second[0] * first[1]) == 0:
         return 1.0
     if first[1] * second[1] > _LARGEST_EXACT:
-        return min(2 * float(fisher_exact(table, side).pvalue), 1.0)
-    return min(2 * float(boschloo_exact(table, side).pvalue), 1.0)
+        return min(2 * _fisher(*((first, second) if lead > 0 else (second, first))), 1.0)
+
+    from scipy.stats import boschloo_exact
+
+    table = [[first[0], second[0]], [first[1] - first[0], second[1] - second[0]]]
+    return min(2 * float(boschloo_exact(table, "greater" if lead > 0 else "less").pvalue), 1.0)
+
+
+def _fisher(ahead: Count, behind: Count) -> float:
+    """One-sided. Written out, because importing scipy.stats takes a second."""
+
+    def ways(size: int, chosen: int) -> float:
+        return math.lgamma(size + 1) - math.lgamma(chosen + 1) - math.lgamma(size - chosen + 1)
+
+    both = ahead[0] + behind[0]
+    everything = ways(ahead[1] + behind[1], both)
+    return math.fsum(
+        math.exp(ways(ahead[1], won) + ways(behind[1], both - won) - everything)
+        for won in range(ahead[0], min(both, ahead[1]) + 1)
+    )
 
 
 def stratified(strata: Sequence[tuple[Count, Count]]) -> tuple[float, float]:

@@ -23,6 +23,9 @@ from eva.store.locks import locked
 FORMAT = 3  # it only adds to format 2. Format 1 is converted as it is read
 HEADER = "campaign.json"
 PRUNED = "pruned"  # an empty file, in the folder of a trial whose videos were deleted on purpose
+_ENCODER = json.JSONEncoder(
+    allow_nan=False, default=partial(BaseModel.model_dump, exclude_defaults=True)
+)
 
 
 class _Design(BaseModel):
@@ -262,8 +265,7 @@ class Campaign:
 
 def line_of(event: Event) -> bytes:
     facts = {"event": event.event, "at": event.at, **event.facts}
-    given = partial(BaseModel.model_dump, exclude_defaults=True)
-    return json.dumps(facts, allow_nan=False, default=given).encode() + b"\n"
+    return _ENCODER.encode(facts).encode() + b"\n"
 
 
 def _cause(error: Exception) -> str:

@@ -5,7 +5,7 @@ import fcntl
 import json
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -28,15 +28,28 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch name. `path` becomes that file, whole and durable, or stays as it was."""
-    scratch = path.with_name(f"{path.name}.{os.getpid()}-{threading.get_native_id()}.tmp")
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing_together([path]) as (scratch,):
+        yield scratch
+
+
+@contextmanager
+def replacing_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """As `replacing`, for several files of one folder. The disk then has less to wait for."""
+    suffix = f"{os.getpid()}-{threading.get_native_id()}.tmp"
+    scratches = [path.with_name(f"{path.name}.{suffix}") for path in paths]
+    with writing(paths[0]):
+        paths[0].parent.mkdir(parents=True, exist_ok=True)
         try:
-            yield scratch
-            sync(scratch)
-            move(scratch, path)
-        finally:
-            scratch.unlink(missing_ok=True)
+            yield scratches
+            for scratch in scratches:
+                sync(scratch)
+            for scratch, path in zip(scratches, paths, strict=True):
+                scratch.replace(path)
+            sync(paths[0].parent)
+        except BaseException:
+            for scratch in scratches:
+                scratch.unlink(missing_ok=True)
+            raise
 
 
 def write_json(path: Path, value: Any) -> None:

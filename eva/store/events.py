@@ -25,7 +25,7 @@ class Event(BaseModel):
     def facts(self) -> dict[str, Any]:
         """The fields that were given, less the kind and the time."""
         given = self.model_fields_set - {"event", "at"}
-        return {name: value for name, value in self if name in given}
+        return {name: value for name, value in vars(self).items() if name in given}
 
 
 class Opened(Event):

@@ -15,7 +15,7 @@ import pyarrow as pa
 from eva.core.values import Image, Observation
 from eva.runtime.worker import Worker
 from eva.store.disk import replacing, sync, write_json, writing
-from eva.store.tables import TABLES, Journal, seal, table_of, write_table
+from eva.store.tables import TABLES, Journal, seal, table_of, write_tables
 from eva.store.video import VideoWriter
 
 FLUSH_S = 0.25
@@ -47,7 +47,7 @@ class TrialRecorder:
         write_json(folder / "trial.json", conventions)
         with writing(folder):
             sync(folder.parent)
-        table_of("frames", [])  # pyarrow's first conversion is slow, and must precede any motion
+        pa.array([0])  # pyarrow's first conversion is slow, and must precede any motion
         self._rows: deque[Sequence[Any]] = deque()
         self._pictures: SimpleQueue[Mapping[str, Image] | None] = SimpleQueue()
         self._room = threading.Semaphore(QUEUED_FRAMES)
@@ -88,8 +88,7 @@ class TrialRecorder:
     def _write_tables(self) -> dict[str, pa.Table]:
         if self._ended.wait(FLUSH_S):  # over before its first flush, so it needs no journals
             tables = {name: table_of(name, rows) for name, rows in self._take_rows().items()}
-            for name, table in tables.items():
-                write_table(self._folder, name, table)
+            write_tables(self._folder, tables)
             return tables
         with writing(self._folder), ExitStack() as stack:
             journals = {

@@ -1,6 +1,6 @@
 """A trial's four tables: a journal while it runs, Parquet once it has ended."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from eva.core.errors import StoreError
 from eva.core.rows import ChunkRow, CommandRow, FrameRow, TickRow
 from eva.core.values import Floats
-from eva.store.disk import replacing, writing
+from eva.store.disk import replacing_together, writing
 
 _INT, _REAL, _BOOL, _TEXT = pa.int64(), pa.float64(), pa.bool_(), pa.string()
 _VECTOR = pa.list_(_REAL)
@@ -64,27 +64,30 @@ def table_of(name: str, rows: Sequence[Sequence[Any]]) -> pa.Table:
 
 def seal(folder: Path) -> dict[str, pa.Table]:
     """Turn the journals, whole or cut short, into Parquet. Safe to repeat."""
-    tables = {}
-    for name, schema in SCHEMAS.items():
-        journal, path = folder / f"{name}.journal", folder / f"{name}.parquet"
-        if path.exists():
-            tables[name] = read_parquet(path)
-        else:
-            batches = []
-            with suppress(OSError, pa.ArrowInvalid), pa.OSFile(bytes(journal)) as file:
-                for batch in pa.ipc.open_stream(file):
-                    batches.append(batch)
-            written = batches[0].schema if batches else schema  # an older eva's has fewer columns
-            tables[name] = pa.Table.from_batches(batches, written).combine_chunks()
-            write_table(folder, name, tables[name])
-        with writing(journal):
-            journal.unlink(missing_ok=True)
-    return tables
+    unsealed = [name for name in SCHEMAS if not (folder / f"{name}.parquet").exists()]
+    if tables := {name: _journal(folder, name) for name in unsealed}:
+        write_tables(folder, tables)
+    with writing(folder):
+        for name in SCHEMAS:
+            (folder / f"{name}.journal").unlink(missing_ok=True)
+    return {name: tables[name] if name in tables else read_table(folder, name) for name in SCHEMAS}
 
 
-def write_table(folder: Path, name: str, table: pa.Table) -> None:
-    with replacing(folder / f"{name}.parquet") as scratch, scratch.open("wb") as file:
-        pq.write_table(table, file, compression="zstd", use_dictionary=False)
+def _journal(folder: Path, name: str) -> pa.Table:
+    batches = []
+    with suppress(OSError, pa.ArrowInvalid), pa.OSFile(bytes(folder / f"{name}.journal")) as file:
+        for batch in pa.ipc.open_stream(file):
+            batches.append(batch)
+    written = batches[0].schema if batches else SCHEMAS[name]  # an older eva's has fewer columns
+    return pa.Table.from_batches(batches, written).combine_chunks()
+
+
+def write_tables(folder: Path, tables: Mapping[str, pa.Table]) -> None:
+    with replacing_together([folder / f"{name}.parquet" for name in tables]) as scratches:
+        for scratch, table in zip(scratches, tables.values(), strict=True):
+            encoded = pa.BufferOutputStream()  # or each of its many small writes would call Python
+            pq.write_table(table, encoded, compression="zstd", use_dictionary=False)
+            scratch.write_bytes(encoded.getvalue())
 
 
 def read_table(folder: Path, name: str, columns: list[str] | None = None) -> pa.Table:

@@ -19,7 +19,7 @@ from eva.runtime.settings import GuardSettings
 from eva.runtime.takeover import Takeover
 from eva.runtime.teleop import Keyboard, Leader
 from eva.sim.workcell import set_up
-from eva.store.tables import TABLES, table_of, write_table
+from eva.store.tables import TABLES, table_of, write_tables
 from tests.configs import load_robot
 from tests.fakes import Bench, PerfectRobot, Scripted, make_strategy, piper
 from tests.rollouts import Rows
@@ -200,7 +200,7 @@ def test_a_pause_in_the_drive_back_does_not_give_the_policy_the_rejected_pose():
 )
 def test_a_correction_is_a_kept_takeover_from_the_policy(tmp_path, events, corrections, older):
     rows = assisted(events)[1].rows
-    write_table(tmp_path, "commands", table_of(TABLES[CommandRow], rows[CommandRow]))
+    write_tables(tmp_path, {"commands": table_of(TABLES[CommandRow], rows[CommandRow])})
     frames = table_of("frames", rows[FrameRow]).drop_columns(["driven_by"] * older)
     found = stretches(tmp_path, frames, SimpleNamespace(fps=30), Recipe(corrections=True))
     expected = [[frame for span in spans for frame in range(*span)] for spans in corrections]

@@ -11,14 +11,14 @@ from eva.cli.export import export
 from eva.core.errors import InputError
 from eva.store import index
 from eva.store.store import Store
-from eva.store.tables import read_table, seal, write_table
+from eva.store.tables import read_table, seal, write_tables
 from tests.publish.recordings import FRAMES, SUCCESS, episodes, recorded
 
 
 def test_they_are_queried_beside_newer_ones(tmp_path):
     campaign = recorded(tmp_path, SUCCESS, SUCCESS, changes={0: {"driven_by": "policy"}})
     older = campaign.trial_path(1)
-    write_table(older, "frames", read_table(older, "frames").drop_columns("driven_by"))
+    write_tables(older, {"frames": read_table(older, "frames").drop_columns("driven_by")})
     found = index.query(Store(tmp_path), "select driven_by from frames order by trial")
     assert found["driven_by"].to_pylist() == [None] * FRAMES + ["policy"] * FRAMES
 
@@ -42,7 +42,7 @@ def test_those_of_format_1_export(tmp_path):
 
 def test_the_index_takes_in_new_trials_without_being_written_again(tmp_path):
     older = (first := recorded(tmp_path / "store", SUCCESS)).trial_path(1)
-    write_table(older, "frames", read_table(older, "frames").drop_columns("driven_by"))
+    write_tables(older, {"frames": read_table(older, "frames").drop_columns("driven_by")})
     store, path = Store(first.root), first.root / "index.duckdb"
     index.write_trials(first)
     index.write_index(store)
