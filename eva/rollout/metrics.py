@@ -57,8 +57,10 @@ def summarise(
         "max_skew_s": _figure(np.max, frames["skew_s"].to_numpy()),
         **(_smoothness(frames, body) | _clearance(frames, body) if isinstance(body, Robot) else {}),
     }
+    # A robot does nothing in so few frames, but an environment's whole episode can be that quick.
+    whole = not isinstance(body, Robot) and outcome.ending in ("finished", "timed_out")
     flags = {
-        "too_short": len(frames) < MIN_FRAMES,
+        "too_short": len(frames) < MIN_FRAMES and not whole,
         "low_rate": (metrics["command_hz"] or nominal_hz) < LOW_RATE * nominal_hz,
         "dropped_frames": dropped_frames > 0,
         "skewed_frames": (metrics["max_skew_s"] or 0) > MAX_SKEW_S,
