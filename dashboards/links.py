@@ -25,16 +25,28 @@ NEARBY = 150
 _widgets = count()
 # A plain click on a link to one of our pages stays in this session, and so needs no reload.
 # Streamlit follows the address as it does after Back. `st.switch_page` would add two entries to
-# the browser's history.
+# the browser's history. A click on a table's heading puts its order in the address.
 _CATCH_CLICKS = """
 export default function ({ data: pages }) {
+  const open = (address) => {
+    history.pushState({}, "", address);
+    dispatchEvent(new PopStateEvent("popstate"));
+  };
   const follow = (event) => {
     const href = event.composedPath().find((node) => node.tagName === "A")?.getAttribute("href");
+    const { table, sort } = event.target.closest("[data-sort]")?.dataset ?? {};
     const plain = !(event.ctrlKey || event.metaKey || event.shiftKey);
-    if (plain && pages.some((page) => href?.startsWith(`${page}?`))) {
+    if (sort) {
+      const address = new URL(location);
+      address.searchParams.set(`${table}-sort`, sort);
+      address.searchParams.delete(`${table}-page`);
+      open(address);
+    } else if (plain && href?.startsWith("#")) {
       event.preventDefault();
-      history.pushState({}, "", href);
-      dispatchEvent(new PopStateEvent("popstate"));
+      document.getElementById(href.slice(1))?.scrollIntoView();
+    } else if (plain && pages.some((page) => href?.startsWith(`${page}?`))) {
+      event.preventDefault();
+      open(href);
       document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
     }
   };
@@ -177,5 +189,7 @@ def one_page(length: int, size: int, param: str) -> slice:
     pages, page = -(-length // size), st.query_params.get(param, "")
     number = int(page) if page in map(str, range(1, pages + 1)) else 1
     if pages > 1:
-        st.pagination(pages, default=number, **bound(param, number, partial(go, param)))
+        st.pagination(
+            pages, default=number, width="stretch", **bound(param, number, partial(go, param))
+        )
     return slice((number - 1) * size, number * size)

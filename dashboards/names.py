@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
+from rich.cells import cell_len
+
 from eva.store.campaign import Campaign
 
 LONGEST = 24  # characters
@@ -12,7 +14,7 @@ LONGEST = 24  # characters
 def abridged(names: Iterable[str]) -> dict[str, str]:
     """A long name keeps its first word, and those that it does not share with every long name."""
     whole = {name: name for name in names}
-    words = {name: re.split(r"(?=[\W_])", name) for name in whole if len(name) > LONGEST}
+    words = {name: re.split(r"(?=[\W_])", name) for name in whole if cell_len(name) > LONGEST}
     shared = set.intersection(*map(set, words.values())) if len(words) > 1 else set()
     short = dict(whole)
     for name, (first, *rest) in words.items():
@@ -29,6 +31,7 @@ def short_title(campaign: Campaign) -> str:
 
 def _cut(name: str) -> str:
     """Without its middle, if it is long."""
-    if len(name) <= LONGEST:
+    if cell_len(name) <= LONGEST:
         return name
-    return f"{name[: LONGEST // 3]}…{name[LONGEST // 3 + 1 - LONGEST :]}"
+    most = LONGEST * len(name) // cell_len(name)  # a Japanese letter is two wide
+    return f"{name[: most // 3]}…{name[most // 3 + 1 - most :]}"

@@ -46,44 +46,42 @@ def give_up(reason: str) -> NoReturn:
 
 def show_table(table: TextTable, colours: Colours | None = None, links: Sequence[str] = ()) -> None:
     """A page of its rows, and all of them as CSV. Each link is opened by its row's first cell."""
+    order, sorted_by = list(range(len(table.rows))), st.query_params.get(f"{table.slug}-sort", "")
+    if sorted_by[1:] in table.columns:
+        order = table.order(sorted_by[1:], falling=sorted_by[0] == "-")
     with st.container(gap=None):
         body = st.container()
         with st.container(horizontal=True, horizontal_alignment="right"):
-            part = one_page(len(table.rows), ROWS, f"{_slug(table)}-page")
+            order = order[one_page(len(order), ROWS, f"{table.slug}-page")]
             if table.rows:
                 download(table)
     with body:
-        page = replace(table, rows=table.rows[part])
-        show("table", table=page, colours=colours or {}, links=links[part])
+        show(
+            "table",
+            table=replace(table, rows=[table.rows[place] for place in order]),
+            colours=colours or {},
+            links=[links[place] for place in order] if links else (),
+            sorted_by=sorted_by
+            if len(table.rows) > 1 and (table.numeric or table.words > 2)
+            else None,
+        )
 
 
 def download(table: TextTable) -> None:
     st.download_button(
         "CSV",
         table.csv,
-        f"{_slug(table)}.csv",
+        f"{table.slug}.csv",
         "text/csv",
-        key=f"csv.{_slug(table)}",
+        key=f"csv.{table.slug}",
         on_click="ignore",
         type="tertiary",
         icon=":material/download:",
     )
 
 
-def _slug(table: TextTable) -> str:
-    return table.title.lower().replace(" ", "-")
-
-
-def without_blanks(table: TextTable) -> TextTable:
-    """Without the columns of figures that no row has a value in."""
-    blank = [key for key in table.numeric if all(row[key] == "-" for row in table.rows)]
-    rows = [{key: cell for key, cell in row.items() if key not in blank} for row in table.rows]
-    return replace(table, rows=rows)
-
-
 def titled_table(table: TextTable, colours: Colours | None = None) -> None:
-    show("heading", text=table.title)
-    show_table(table, colours)
+    draw(Section(table), colours or {})
 
 
 def chart(spec: Spec) -> None:
@@ -91,18 +89,15 @@ def chart(spec: Spec) -> None:
     st.vega_lite_chart(spec=sized(spec, PHONE_WIDTH), width="stretch")
 
 
-def draw(section: Section, colours: Colours) -> None:
-    for row in batched(section.charts, section.across):
+def draw(section: Section, colours: Colours, links: Sequence[str] = ()) -> None:
+    show("part", table=section.table)
+    for row in batched(section.shown, section.across):
         for place, each in zip(st.columns(section.across, gap="medium"), row, strict=False):
             with place:
                 if each.caption:
                     show("caption", text=each.caption)
                 chart(each.spec)
-    for place, table in zip(
-        st.columns(len(section.tables), gap="medium"), section.tables, strict=True
-    ):
-        with place:
-            show_table(table, colours)
+    show_table(section.table, colours, links)
 
 
 def choose_campaign(library: Library) -> str | None:

@@ -47,7 +47,7 @@ class Player {
       this.tiles.forEach((tile) => tile.release());
       this.tiles = tiles.map((tile) => new Tile(this, tile));
       this.find(".tiles").replaceChildren(...this.tiles.map((tile) => tile.element));
-      this.find(".tiles").style.setProperty("--across", Math.min(tiles.length, 4));
+      this.find(".tiles").style.setProperty("--across", tiles.length > 8 ? 6 : Math.min(tiles.length, 4));
     }
     this.lanes = lanes;
     if (this.changed("trials", lanes.map((lane) => lane.href))) {

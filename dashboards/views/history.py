@@ -193,7 +193,7 @@ with right:
     }
     rig = rigs[choose_pinned("Rig", "rig", {label: label for label in rigs}, resets=["tag"])]
 campaigns = {results: found[rig] for results, found in placed.items() if rig in found}
-known_as: dict[str, str] = weights_names(library.store.root)
+known_as: dict[str, str] = weights_names([results.campaign for results in campaigns])
 colours = apart({name: c for results in campaigns for name, c in library.colours(results).items()})
 
 tagged = [entry for results in reversed(campaigns) for entry in results.tagged(task)]
@@ -230,6 +230,6 @@ data = [describe(*entry) for entry in entries]
 if any((row["time_limit_s"] or row["step_limit"]) and "success_rate" in row for row in data):
     notes.append(MEDIAN)
 notes += caveats
-table = parts.without_blanks(formatted("History", data, COLUMNS, " ".join(notes), words=4))
+table = formatted("History", data, COLUMNS, " ".join(notes), words=4)
 parts.show_table(table, colours, [link("results", campaign=r.campaign.id) for r, _ in entries])
 show_changes(changes)

@@ -34,5 +34,4 @@ across, sections, colours = across_outline(chosen)
 parts.show("note", text=across.about)
 parts.show("verdict", results=across, colours=colours)
 for section in sections:
-    parts.show("heading", text=section.title)
     parts.draw(section, colours)

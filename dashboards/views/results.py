@@ -10,7 +10,7 @@ from dashboards.parts import draw, show
 from eva.diagnosis.explanation import explanation_of
 from eva.publish.report.charts import Colours
 from eva.publish.report.formats import outcome, span, when
-from eva.publish.report.outline import explained
+from eva.publish.report.outline import Section, explained
 from eva.publish.report.tables import TextTable
 from eva.publish.report.weak_spots import HOW
 from eva.results.results import Results
@@ -44,21 +44,21 @@ def numbers(results: Results) -> Rows:
     ]
 
 
-def draw_trials(results: Results, colours: Colours) -> None:
-    """A grid of blocks or, for a session that has none, a list."""
+def draw_trials(results: Results, colours: Colours) -> list[TextTable]:
+    """A grid of blocks or, for a session that has none, a list. A screen has its own table."""
     if blocks := results.ledger.blocks:
-        show("heading", text="Every block")
-        part = one_page(len(blocks), BLOCKS, "page")
-        show(
-            "grid",
-            results=results,
-            blocks=blocks[part],
-            colours=colours,
-            short=abridged(results.names),
-        )
+        table = TextTable("Every block", [], data=numbers(results))
+        show("part", table=table)
+        blocks = blocks[results.plan.screen_blocks :] or blocks
+        blocks = blocks[one_page(len(blocks), BLOCKS, "page")]
+        ran = {name for block in blocks for name in block.candidates}
+        names = [name for name in dict.fromkeys(results.ranking + results.names) if name in ran]
+        short = abridged(results.names)
+        show("grid", results=results, blocks=blocks, names=names, colours=colours, short=short)
         with st.container(horizontal=True, horizontal_alignment="right"):
-            parts.download(TextTable("Every block", [], data=numbers(results)))
-    elif trials := [trial for trial in results.ended if FROM_COUNT not in trial.flags]:
+            parts.download(table)
+        return [table]
+    if trials := [trial for trial in results.ended if FROM_COUNT not in trial.flags]:
         rows = [
             {
                 "Trial": str(trial.number),
@@ -72,8 +72,10 @@ def draw_trials(results: Results, colours: Colours) -> None:
             for trial in trials
         ]
         links = [link("trial", campaign=results.campaign.id, trial=t.number) for t in trials]
-        show("heading", text="Every trial")
-        parts.show_table(TextTable("Trials", rows, words=6, data=numbers(results)), colours, links)
+        table = TextTable("Trials", rows, words=6, data=numbers(results)).without_blanks()
+        draw(Section(table), colours, links)
+        return [table]
+    return []
 
 
 library = Library.current()
@@ -87,20 +89,24 @@ parts.stop_if_hidden(results)
 colours = library.colours(results)
 show("verdict", results=results, colours=colours)
 
+contents = st.empty()
 sections, details = outline(results, tuple(colours.items()))
 for section in sections[:1]:
     draw(section, colours)
-draw_trials(results, colours)
+drawn = [section.table for section in sections]
+drawn[1:1] = draw_trials(results, colours)
+with contents:  # and again once the recordings have been read, which can be slow
+    show("contents", tables=drawn + details)
 for section in sections[1:]:
-    show("heading", text=section.title)
     draw(section, colours)
 for section in explained(results, colours):
-    show("heading", text=section.title)
-    if section.title == HOW:  # each row opens its example, at its moment
-        examples = [group.typical for group in explanation_of(results).how]
-        links = [link("trial", campaign=results.campaign.id, trial=n, t=s) for n, s in examples]
-        parts.show_table(section.tables[0], colours, links)
-    else:
-        draw(section, colours)
+    # Each kind of failure opens its example, at its moment.
+    kinds = explanation_of(results).how if section.table.title == HOW else []
+    examples = [group.typical for group in kinds]
+    links = [link("trial", campaign=results.campaign.id, trial=n, t=s) for n, s in examples]
+    draw(section, colours, links)
+    drawn.append(section.table)
+with contents:
+    show("contents", tables=drawn + details)
 for table in details:
     parts.titled_table(table, colours)

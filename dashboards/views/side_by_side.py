@@ -65,9 +65,14 @@ def find(library: Library, key: str) -> tuple[Results, Trial] | None:
         return None
 
 
+def playable(results: Results) -> list[Trial]:
+    return results.ended if results.kind.recorded and not results.hidden else []
+
+
 def choose_trials(library: Library, results: Results) -> list[tuple[Results, Trial]]:
     """Those in the address, to which any of this campaign's can be added."""
-    here = {f"{results.campaign.id}:{t.number}": (results, t) for t in results.ended}
+    ended = playable(results)
+    here = {f"{results.campaign.id}:{t.number}": (results, t) for t in ended}
     asked = st.query_params.get("trials", ",".join(list(here)[-2:]))
     pin("trials", asked)
     keys = [key for key in dict.fromkeys(asked.split(",")) if key != "none"][:MOST_TRIALS]
@@ -76,6 +81,9 @@ def choose_trials(library: Library, results: Results) -> list[tuple[Results, Tri
         parts.show("notice", text="This link names a trial that cannot be found in this store.")
     for owner, _ in chosen.values():
         parts.stop_if_imported(owner)
+    if results.hidden or not results.kind.recorded:
+        why = "blind" if results.hidden else "imported"
+        parts.show("note", text=f"{results.campaign.name} is {why}, so it has no trials to add.")
     offered = chosen | here
     short = abridged(trial.candidate for _, trial in offered.values())
     # Streamlit knows an option by its label alone. So each has its campaign's id.
@@ -107,7 +115,7 @@ def switch_mode(results: Results) -> bool:
         shown = st.session_state.get("shown", [])[:MOST_TRIALS]
         go("trials", (",".join(shown) or "none") if free else None)
 
-    blocked = any(trial.block for trial in results.ended)
+    blocked = any(trial.block for trial in playable(results))
     on = "trials" in st.query_params or not blocked
     changes = bound("free", on, switched)
     return switches.toggle("Pick any trials", on, disabled=not blocked, **changes)
@@ -119,12 +127,16 @@ left, middle, cameras, joints, right = st.columns(
 )
 switches = right.container(gap=None)
 with left:
+    first = st.query_params.get("trials", "").split(",")[0].rpartition(":")[0]
+    if first in library.ids and "campaign" not in st.query_params:
+        st.session_state["campaign"] = first  # in place of the newest, which the link does not name
     chosen = parts.choose_campaign(library)
 results = parts.read(library, chosen)
-parts.stop_if_hidden(results)
-parts.stop_if_imported(results)
-if not results.ended and "trials" not in st.query_params:
-    parts.give_up("No trial of this campaign has ended yet.")
+if "trials" not in st.query_params:  # otherwise this campaign only offers more of them
+    parts.stop_if_hidden(results)
+    parts.stop_if_imported(results)
+    if not results.ended:
+        parts.give_up("No trial of this campaign has ended yet.")
 if switch_mode(results):
     shown = choose_trials(library, results)
 else:

@@ -154,11 +154,12 @@ if take.recording:
         with place:
             parts.chart(spec)
 columns = {
-    label.format(unit=results.step_unit): f"{{{name}:{spec}}}"
+    label.format(unit=results.seam_unit): f"{{{name}:{spec}}}"
     for name, (label, spec) in FIGURES.items()
+    if results.seam_unit or "{unit}" not in label
 }
 timing = {name: trial.metrics.get(name) for name in FIGURES}
-parts.show_table(parts.without_blanks(formatted("Timing", [timing], columns, words=0)))
+parts.show_table(formatted("Timing", [timing], columns, words=0))
 left, right = st.columns(2, gap="large")
 with left:
     titled_table(quality(trial, take.recording))

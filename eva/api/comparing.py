@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -14,6 +15,7 @@ from eva.results import imported
 from eva.results.across import Across
 from eva.results.findings import Findings
 from eva.results.results import Results
+from eva.store.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +37,8 @@ class Compared(Across):
 
         if format not in (None, "markdown", "json"):
             raise InputError(f"A report has no format {format}. Choose from: markdown, json.")
-        found = across.sections(self, colours := across.across_colours(self))
+        colours, laid_out = across.across_colours(self), html or latex or figures
+        found = across.sections(self, colours) if laid_out or format == "markdown" else []
         if html:
             write_file(Path(html), across.to_html(self, found, colours).encode(), "--html")
         if latex:
@@ -75,8 +78,8 @@ def compare_campaigns(
 ) -> Compared:
     """One that is damaged is left out if others remain."""
     check_flags(unblind=unblind)
-    source, keys = choose(campaigns, tag, store)
-    known = {campaign.id: campaign for campaign in source.campaigns()}
+    source, keys = choose(campaigns, tag, store, listing := cache(Store.campaigns))
+    known = {campaign.id: campaign for campaign in listing(source)}
     chosen = distinct(known.get(key) or source.find(key, tell) for key in keys)
     found = []
     for campaign in chosen:

@@ -72,13 +72,12 @@ def sql(query: str, *, store: Folder = None) -> "pd.DataFrame":
 
 def sql_table(query: str, store: Folder) -> "pa.Table":
     """An answer that depends on a blind campaign's names is a look at it, which is logged."""
-    from eva.results.queries import names_candidates
+    from eva.results.queries import looked_at
     from eva.store import index
 
     source = Store(store)
-    for results in Results.blind_among(source.campaigns()):
-        if names_candidates(query, results):
-            results.unblind("eva sql")
+    for results in looked_at(query, Results.blind_among(source.campaigns())):
+        results.unblind("eva sql")
     return index.query(source, query, warn=tell)
 
 

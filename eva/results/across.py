@@ -43,7 +43,7 @@ class Across:
         self.campaigns = [each for each in campaigns if each.kind.compared and not each.hidden]
         if not self.campaigns:
             raise InputError(" ".join([*self._left_out(), "That leaves nothing to compare."]))
-        self.weights_names = weights_names(self.campaigns[0].campaign.root)
+        self.weights_names = weights_names([each.campaign for each in self.campaigns])
         self.entrants = entrants(self.campaigns, self.weights_names)
         self._names = {run: entrant.name for entrant in self.entrants for run in entrant.runs}
         self._setups = {results: setups_of(results) for results in self.campaigns}

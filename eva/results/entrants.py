@@ -4,9 +4,8 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cache
 
 from eva.core.identity import FILES, Evidence, leaves
 from eva.results.results import Results
@@ -37,18 +36,13 @@ class Entrant:
         return unproven and len(self.runs) > 1
 
 
-def weights_names(root: Path) -> dict[str, str]:
-    """The best name of each id in a store. A blind campaign lends none."""
-    campaigns = Store(root).campaigns()
-    blind = {each.campaign.id for each in Results.blind_among(filter(_had_a_scorer, campaigns))}
-    return best_names(campaign for campaign in campaigns if campaign.id not in blind)
-
-
-def _had_a_scorer(campaign: Campaign) -> bool:
-    """Only such a campaign's log is worth reading whole."""
-    with suppress(OSError):
-        return b'"blind": true' in campaign.log_path.read_bytes()
-    return False
+def weights_names(campaigns: Sequence[Campaign]) -> dict[str, str]:
+    """The best name that their store has for each of their ids. A blind campaign lends none."""
+    if not (ids := {each for campaign in campaigns for each in weights_ids(campaign).values()}):
+        return {}
+    read = {campaign.id: campaign for campaign in campaigns}
+    every = (read.get(each.id, each) for each in Store(campaigns[0].root).campaigns())
+    return best_names(every, ids, cache(lambda each: not any(Results.blind_among([each]))))
 
 
 def entrants(campaigns: Sequence[Results], known_as: Mapping[str, str]) -> list[Entrant]:

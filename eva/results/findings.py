@@ -167,9 +167,9 @@ class Findings:
         return True
 
     @property
-    def step_unit(self) -> str:
-        """The unit of a step between two actions."""
-        return "rad"
+    def seam_unit(self) -> str | None:
+        """Of the step between two chunks. None where that step says nothing."""
+        return None
 
     @property
     def risk(self) -> float:
@@ -364,7 +364,9 @@ class Findings:
             return GAP
         budget, needed = self.comparison.plan.budget, self.comparison.smallest_budget()
         sentences = []
-        if absent := sorted({task for pair in self.comparison.pairs for task in pair.tasks_left}):
+        if absent := tables.in_order(
+            {t for pair in self.comparison.pairs for t in pair.tasks_left}
+        ):
             names = listed(absent, MOST_NAMES)
             sentences.append(f"There is no verdict before every task has run. Missing: {names}.")
         if budget < needed:

@@ -246,8 +246,12 @@ class Results(Findings):
         )
 
     @property
-    def step_unit(self) -> str:
-        return "rig's units" if self.design.rig.signals else super().step_unit
+    def seam_unit(self) -> str | None:
+        """With no robot, seams matter only where strategies are compared."""
+        strategies = {str(each.strategy) for each in self.design.candidates.values()}
+        if not self.design.rig.signals:
+            return "rad"
+        return "rig's units" if len(strategies) > 1 else None
 
     @property
     def progress(self) -> str:

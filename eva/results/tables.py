@@ -1,11 +1,12 @@
 """The tables of results, as numbers. The views format them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import product
 from statistics import fmean
 from typing import Any, Literal
 
+from eva.core.text import as_number, natural_key
 from eva.results.figures import Contest, Figures
 from eva.results.outcomes import Outcome
 from eva.stats.descriptive import CONFIDENCE, wilson_interval
@@ -47,16 +48,25 @@ def leads(contests: Sequence[Contest]) -> Rows:
 def milestones(figures: Sequence[Figures]) -> Rows:
     """How many of each candidate's trials reached each milestone."""
     alike = len({tuple(trial.milestones) for each in figures for trial in each.trials}) == 1
-    reached: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    reached: dict[tuple[str, str | None, str], list[bool]] = defaultdict(list)
     for each in figures:
         for trial in each.trials:
-            task = "" if alike else f"{trial.task}: "
+            task = None if alike else trial.task
             for place, name in enumerate(trial.milestones, 1):
-                reached[each.name, f"{task}{place}. {name}"].append(trial.reached >= place)
+                reached[each.name, task, f"{place}. {name}"].append(trial.reached >= place)
+    places = {task: at for at, task in enumerate(in_order({key[1] or "" for key in reached}))}
     return [
-        {"candidate": name, "milestone": label, **tally(hits)}
-        for (name, label), hits in reached.items()
+        {"candidate": name, "task": task, "milestone": f"{task}: {label}" if task else label}
+        | tally(reached[name, task, label])
+        for name, task, label in sorted(reached, key=lambda key: places[key[1] or ""])
     ]
+
+
+def in_order(labels: Collection[str]) -> list[str]:
+    """Numbers by their values, and in other names step_9000 before step_10000."""
+    if any(isinstance(as_number(label), str) for label in labels):
+        return sorted(labels, key=natural_key)
+    return sorted(labels, key=float)
 
 
 def smoothness(figures: Sequence[Figures]) -> Rows:
@@ -100,7 +110,7 @@ def _by(
                 groups[label][name].append(trial)
     return [
         {key: label, "candidate": name, **summary(found)}
-        for label in (sorted(groups) if len(groups) > 1 else ())
+        for label in (in_order(groups) if len(groups) > 1 else ())
         for name, found in groups[label].items()
     ]
 

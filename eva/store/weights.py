@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
@@ -85,19 +85,26 @@ def source_name(policy: Mapping[str, Any]) -> str | None:
     return str(name) or None
 
 
-def best_names(campaigns: Iterable[Campaign]) -> dict[str, str]:
-    """By id. A name that other weights have had too, such as `nightly`, is the last choice."""
-    offers: dict[str, list[tuple[int, str]]] = defaultdict(list)
+def best_names(
+    campaigns: Iterable[Campaign], wanted: Iterable[str], lends: Callable[[Campaign], bool]
+) -> dict[str, str]:
+    """By id. A name that other weights have had too, such as `nightly`, is the last choice.
+
+    `lends` may be slow, so it is asked only of a campaign whose name would be taken.
+    """
+    offers: dict[str, list[tuple[int, str, Campaign]]] = defaultdict(list)
     owners: dict[str, set[str]] = defaultdict(set)
     for campaign in campaigns:
         with suppress(StoreError, OSError, ValueError, LookupError):  # damage is named elsewhere
             for weights, rank, name in _offers(campaign):
-                offers[weights].append((rank, name))
+                offers[weights].append((rank, name, campaign))
                 owners[name].add(weights)
-    return {
-        weights: min(found, key=lambda offer: (len(owners[offer[1]]) > 1, offer[0]))[1]
-        for weights, found in offers.items()
-    }
+    names = {}
+    for weights in wanted:
+        ranked = sorted(offers[weights], key=lambda offer: (len(owners[offer[1]]) > 1, offer[0]))
+        if best := next((name for _, name, campaign in ranked if lends(campaign)), None):
+            names[weights] = best
+    return names
 
 
 def described(weights: str | None, names: Mapping[str, str]) -> str | None:

@@ -11,8 +11,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.dashboards.people import choose, downloaded, settle
-from tests.stores import cli
+import eva
+from tests.dashboards.people import SIZES, choose, downloaded, settle
+from tests.stores import cli, stand_in
 
 
 def expect_frames(page, frames):
@@ -80,9 +81,9 @@ def test_speed_reaches_every_video_and_another_camera_keeps_the_place(page, addr
 def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, served):
     page.goto(f"{address}/results")
     expect(page).to_have_url(f"{address}/results?campaign={served.id}")
-    expect(page.locator('[data-testid="stVegaLiteChart"] svg')).to_have_count(12)
+    expect(page.locator('[data-testid="stVegaLiteChart"] svg')).to_have_count(10)
     assert downloaded(page, "candidates")[0]["trials"] == "2"
-    page.locator(".blocks td a").nth(1).click()
+    page.locator(".blocks .starts > div > a:first-child").nth(1).click()
     expect(page).to_have_url(f"{address}/side_by_side?campaign={served.id}&block=2")
     expect(page.locator("video")).to_have_count(4)
     expect(page.locator("video").first).to_be_in_viewport()
@@ -93,6 +94,28 @@ def test_a_click_in_the_grid_opens_that_block_and_back_returns(page, address, se
     settle(page)
     page.go_forward()
     expect(page.get_by_role("combobox", name="Block")).to_have_value(re.compile("^2: "))
+
+
+def test_a_link_to_trials_opens_them_whatever_the_newest_campaign_is(page, address, served, store):
+    (sheet := store / "sheet.csv").write_text("policy,successes,trials\nold,2,5\nnew,4,5")
+    eva.import_files(sheet, store=store)
+    stand_in(store, lambda plan: None, blocks=1)
+    page.goto(f"{address}/side_by_side?trials={served.id}:3,{served.id}:2")
+    expect(page.locator("figcaption a")).to_have_text(["trial 3", "trial 2"])
+    for name, why in (("stand-in", "blind"), ("sheet", "imported")):
+        choose(page, "Campaign", name)
+        expect(page.get_by_text(f"{name} is {why}, so it has no trials to add")).to_be_visible()
+        expect(page.locator("video")).to_have_count(2)
+    expect(page.get_by_role("button", name="Show names")).to_have_count(0)
+
+
+def test_play_is_on_the_first_screen_with_twelve_candidates(page, address, store):
+    stand_in(store, lambda plan: 3, "policy.label=range(12)", blocks=1)
+    page.goto(f"{address}/side_by_side")
+    expect(page.locator(".tile")).to_have_count(12)
+    for width, height in ((1280, 720), *SIZES.values()):
+        page.set_viewport_size({"width": width, "height": height})
+        expect(page.get_by_role("button", name="Play")).to_be_in_viewport(ratio=1)
 
 
 def test_the_address_keeps_the_frame_and_zoom_through_other_changes(page, address, served):

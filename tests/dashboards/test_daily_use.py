@@ -152,7 +152,7 @@ def test_long_names_differ_where_they_are_shown_and_fit_every_screen(page, addre
         expect_to_fit(page)
         if title == "Results":
             expect(page.locator(".headline")).to_be_in_viewport(ratio=1)
-            expect(page.locator(".blocks th[title]:not(:has(a))")).to_have_text(short)
+            expect(page.locator(".blocks .names > :first-child [title]")).to_have_text(short)
         if title == "Side by side":
             expect(page.locator("figcaption b")).to_have_text(short)
         if title == "Trial":

@@ -80,9 +80,9 @@ def test_campaigns_are_searched_and_filtered(visit, campaign, tmp_path):
 
 def test_results_lead_with_the_verdict_and_follow_a_correction(visit, campaign):
     app = visit("results")
-    assert text(app).index("not separated after 2 blocks") < text(app).index("<table")
+    assert text(app).index("No verdict") < text(app).index("<table")
     assert f"side_by_side?campaign={campaign.id}&amp;block=2" in text(app)
-    assert len(app.get("vega_lite_chart")) == 12
+    assert len(app.get("vega_lite_chart")) == 10
     campaign.log(events.Voided(trial=1, cause="power loss"))
     assert "power loss" in text(app.run())
 

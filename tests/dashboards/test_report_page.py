@@ -45,7 +45,7 @@ def test_on_a_phone_everything_fits_can_be_read_and_is_explained(tab, tmp_path):
     expect(tab.locator(".headline")).to_be_in_viewport(ratio=1)
     for words in ("A block is", "The band is", "Starved ticks are", "SPARC falls"):
         expect(tab.get_by_text(words)).to_be_visible()
-    labels = "".join(tab.locator("svg:visible").first.locator("text").all_text_contents())
+    labels = "".join(tab.locator("svg:visible").last.locator("text").all_text_contents())
     assert all(name in labels for name in LONG)
 
 

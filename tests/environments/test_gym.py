@@ -15,6 +15,7 @@ from eva.design.sweep import plan_jobs
 from eva.diagnosis.advice import advise
 from eva.publish.report.methods import methods
 from eva.publish.report.outline import details
+from eva.publish.report.tables import standings
 from eva.results.results import Results
 from eva.store.store import Store
 from eva.store.tables import matrix, read_table
@@ -52,6 +53,8 @@ def test_it_needs_no_robot_and_no_protocol_and_pairs_its_starts(tmp_path):
     assert results.pairs[0]["winner"] == f"{LAB}:forward"
     assert set(results.trials["strategy"]) == {"sync"}
     assert set(results.trials["ending"]) == {"timed_out"}
+    assert not any(trial.flags for trial in results.ended)  # eight steps are not too short
+    assert not any(word in str(standings(results).columns) for word in ("Seam", "Starved"))
     for trial in campaign.ledger.trials.values():
         start, speed = (
             np.random.default_rng(trial.scene_seed).uniform(),

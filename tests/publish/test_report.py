@@ -58,8 +58,8 @@ def test_the_command_prints_json_alone_and_writes_the_page(tmp_path):
     assert found["verdict"] in " ".join(printed(print_report, Results(campaign)).split())
     html = (tmp_path / "r.html").read_text()
     assert html.index(found["decision"]) < html.index("<svg")
-    assert html.count("<figure") == 5
-    assert not re.search(r"<script|\bsrc=|url\((?!#)|href=\"(?!data:)", html)
+    assert html.count("<figure") == 3
+    assert not re.search(r"<script|\bsrc=|url\((?!#)|href=\"(?!data:|#)", html)
 
 
 def test_the_page_plays_a_typical_failure(tmp_path, browser):
@@ -127,7 +127,7 @@ def test_no_cell_of_a_csv_is_a_formula():
 def test_a_winners_band_never_seems_to_reach_zero(tmp_path):
     results = Results(stand_in(tmp_path, lambda plan: 3 * (plan.candidate == "rtc"), TWO))
     results.tables["Pairs"][0]["band_low"] = 0.004
-    assert tables.pairs(results).rows[0]["Band"] == "above 0 to +1.00"
+    assert tables.pairs(results).rows[0]["Band"] == "+0.4 to +100"
 
 
 def test_downloads_carry_numbers(tmp_path):

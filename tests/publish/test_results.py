@@ -105,7 +105,7 @@ def test_an_early_stop_gives_the_range_of_the_gap_and_no_point(tmp_path):
     results = Results(stand_in(tmp_path, rtc_wins, TWO, endpoint="success", blocks=50))
     low = round(100 * results.contests[0].band[0]) or "just above 0"
     assert f"lead in success lies from {low} to 100 points for rtc over sync." in results.verdict
-    assert "+100" not in results.verdict + str(tables.pairs(results).rows)
+    assert "+100 points" not in results.verdict + str(tables.pairs(results).rows)
 
 
 def test_a_failure_takes_the_time_limit_of_its_own_condition():

@@ -10,7 +10,7 @@ from eva.campaign import locking
 from eva.campaign.resuming import as_locked, find_newest
 from eva.publish import sync
 from eva.results.entrants import weights_names
-from eva.results.queries import names_candidates
+from eva.results.queries import looked_at
 from eva.store.kinds import Kind
 from eva.store.store import Store
 from eva.store.weights import best_names, source_name, weights_id
@@ -55,9 +55,10 @@ def test_one_file_has_one_id_under_every_name_and_hides_it_while_blind(tmp_path)
     )
     ids = dict(eva.sql("select candidate, weights from trials", store=lone.root).to_numpy())
     assert ids["large+sync"] == ids["B"] != ids["A"]
-    assert best_names(Store(lone.root).campaigns()) == {ids["B"]: "large", ids["A"]: "small"}
-    assert eva.Results(pair).blind and weights_names(lone.root) == {}
-    assert names_candidates("select trial, weights from trials", eva.Results(pair))
+    names = best_names(Store(lone.root).campaigns(), ids.values(), lambda campaign: True)
+    assert names == {ids["B"]: "large", ids["A"]: "small"}
+    assert eva.Results(pair).blind and weights_names([pair]) == {}
+    assert any(looked_at("select trial, weights from trials", [eva.Results(pair)]))
 
 
 def test_only_evidence_of_weights_gives_an_id():

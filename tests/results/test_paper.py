@@ -60,6 +60,6 @@ def test_the_page_can_be_read_at_any_width_with_long_names(campaign, browser, wi
     assert max(tab.eval_on_selector_all("html, .grid", f"all => all.map({hidden})")) <= 1
     size = "t => parseFloat(getComputedStyle(t).fontSize) * t.ownerSVGElement.getScreenCTM().a"
     assert min(tab.eval_on_selector_all("svg:visible text", f"all => all.map({size})")) >= 10
-    labels = "".join(tab.locator("svg:visible").first.locator("text").all_text_contents())
+    labels = "".join(tab.locator("svg:visible text").all_text_contents())
     assert all(name in labels for name in NAMES)
     tab.close()

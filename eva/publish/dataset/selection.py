@@ -11,7 +11,7 @@ from eva.core.settings import Settings, choices
 from eva.design.locked import Design
 from eva.episodes.source import first_line
 from eva.publish.dataset.cuts import Recipe
-from eva.results.queries import names_candidates
+from eva.results.queries import looked_at
 from eva.results.results import Results
 from eva.results.wording import counted
 from eva.rollout.filming import NotFilmed, film_chosen
@@ -79,10 +79,12 @@ class Choices(Settings):
                 "--corrections takes trials in which a person took over, and those are neither "
                 "--successes nor --unassisted. Pass one of them."
             )
-        for results in Results.blind_among(campaigns):  # a dataset's counts show who has run
-            if wanted.candidates:
+        blind = Results.blind_among(campaigns)  # a dataset's counts show who has run
+        if wanted.candidates:
+            for results in blind:
                 results.unblind("a dataset's --candidate")
-            elif wanted.where is not None and names_candidates(_matching(wanted.where), results):
+        elif wanted.where is not None:
+            for results in looked_at(_matching(wanted.where), blind):
                 results.unblind("a dataset's --where")
         pool = [trial for campaign in campaigns for _, trial in usable(campaign, unscored=True)]
         _check_known("--candidate", wanted.candidates, [trial.candidate for trial in pool])

@@ -76,7 +76,7 @@ def summary_runs(campaign: Campaign, *, shared: bool, tables: bool) -> list[Run]
     results, inputs = Results.revealed(campaign), _inputs(campaign, shared=shared)
     listed = _tables(campaign) if tables else {}
     ids = weights_ids(results.campaign)
-    names = weights_names(campaign.root) if ids else {}
+    names = weights_names([campaign])
     weights = {name: {"weights": id_, "weights_name": names.get(id_)} for name, id_ in ids.items()}
     # A screen's figures are no result, but its trials need a parent.
     screened = {each.name: replace(each, trials=[]) for each in results.screened}

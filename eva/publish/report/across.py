@@ -36,24 +36,24 @@ _MEASURES = {"success": "success", "total_reward": "total reward"}
 
 def sections(across: Across, colours: Colours) -> list[Section]:
     """What was found, the most important first."""
-    found = []
+    found: list[Section] = []
     if across.findings:
         paired = [tables.standings(across.findings), tables.pairs(across.findings)]
-        found += [Section(table.title, [table]) for table in paired]
+        found += map(Section, paired)
     for group in range(1, len(across.groups) + 1):
         rows = [row for row in across.tables["Leaderboard"] if row["group"] == group]
         title = f"Leaderboard, group {group}" if len(across.groups) > 1 else "Leaderboard"
-        drawn = [Chart(f"leaderboard_{group}", _ratings(rows, colours))]
+        at_a_glance = len(across.groups) == 1 and not across.findings
+        drawn = [Chart(f"leaderboard_{group}", _ratings(rows, colours), on_pages=not at_a_glance)]
         table = _leaderboard(title, rows, across)
-        found.append(Section(title, [table], drawn if group <= MOST_CHARTS else []))
+        found.append(Section(table, drawn if group <= MOST_CHARTS else []))
     if across.agreements:
         plots = [
             Chart(f"agreement_{place}", _scatter(each, across, colours), each.task)
             for place, each in enumerate(across.agreements[:MOST_CHARTS], 1)
         ]
-        table = _agreement(across)
-        found.append(Section(table.title, [table], plots))
-    return [*found, Section("Campaigns", [_campaigns(across)])]
+        found.append(Section(_agreement(across), plots))
+    return [*found, Section(_campaigns(across))]
 
 
 def methods(across: Across) -> str:
@@ -107,18 +107,15 @@ def across_colours(across: Across) -> dict[str, str]:
 
 
 def _tables(found: list[Section]) -> Iterator[TextTable]:
-    return (table for section in found for table in section.tables if table.rows)
+    return (section.table for section in found if section.table.rows)
 
 
-def _weights(across: Across, rows: Rows) -> dict[str, Cell]:
-    """A column, unless it would be empty."""
-    if not any(row["weights"] for row in rows):
-        return {}
-    return {"Weights": lambda row: described(row["weights"], across.weights_names) or "-"}
+def _weights(across: Across) -> Cell:
+    return lambda row: described(row["weights"], across.weights_names) or "-"
 
 
 def _leaderboard(title: str, rows: Rows, across: Across) -> TextTable:
-    words: dict[str, Cell] = {"Candidate": "{name}", **_weights(across, rows)}
+    words: dict[str, Cell] = {"Candidate": "{name}", "Weights": _weights(across)}
     columns: dict[str, Cell] = words | {
         "Places": lambda row: "-".join(map(str, sorted({row["best_rank"], row["worst_rank"]}))),
         "Wins": lambda row: f"{chance_of_winning(row['rating']):.0%}",
@@ -152,10 +149,8 @@ def _campaigns(across: Across) -> TextTable:
         "Day": "{day}",
         "Rig": "{rig}",
         "Candidate": "{candidate}",
-        **_weights(across, rows),
+        "Weights": _weights(across),
     }
-    if not any(row["day"] for row in rows):
-        del words["Day"]
     figures = dict(tables.SUCCESS) if any("successes" in row for row in rows) else {}
     if any(row["mean_reward"] is not None for row in rows):
         figures |= {"Trials": "{trials}", "Reward": "{mean_reward:.4g}"}
@@ -196,4 +191,10 @@ def _scatter(agreement: RigAgreement, across: Across, colours: Colours) -> Spec:
         },
     }
     layers = [diagonal, points]
-    return {"data": {"values": rows}, "height": 380, "encoding": {"x": x, "y": y}, "layer": layers}
+    height = 340 + charts.legend_height(agreement.rates)
+    return {
+        "data": {"values": rows},
+        "height": height,
+        "encoding": {"x": x, "y": y},
+        "layer": layers,
+    }

@@ -1,7 +1,8 @@
 """The charts of the report and the dashboard, as Vega-Lite. Users' text is only ever data."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -21,7 +22,17 @@ type Colours = Mapping[str, str]
 GREY = "#8c8c8c"
 LEGEND_WIDTH = 60  # characters
 LINE = 22  # characters of a name, which is wrapped and never cut: names often differ at the end
-WRAPPED = f"split(replace(datum.label, regexp('(.{{{LINE}}})(?=.)', 'g'), '$1\\n'), '\\n')"
+WIDE = r"[\u1100-\u115f\u2e80-\uffff]"  # Japanese letters and the like, of which a line holds half
+_LINE = f"(test(regexp('{WIDE}'), datum.label) ? {LINE // 2} : {LINE})"
+_BREAK = "(.{1,N})(?: |$)|(.{N})"  # at a space, if the line has one
+_LINES = f"regexp(replace('{_BREAK}', regexp('N', 'g'), {_LINE}), 'gu')"
+WRAPPED = f"split(trim(replace(datum.label, {_LINES}, '$1$2\\n')), '\\n')"
+NAMES = {  # of an axis at the left, each centred on its row
+    "labelExpr": WRAPPED,
+    "labelLimit": 0,
+    "labelOffset": {"expr": f"-8 * (length({WRAPPED}) - 1)"},
+}
+MOST_GROUPS = 40  # of one chart
 MOST_POINTS = 100  # of one line
 DASHES = ([1, 0], [8, 3], [3, 3], [8, 3, 2, 3])  # lines differ by more than their colour
 FITTED: Spec = {
@@ -71,8 +82,7 @@ def number(field: str, title: str | None, domain: Sequence[float] = (), **axis: 
 
 
 def by_candidate(colours: Colours, *, legend: bool = True) -> Spec:
-    columns = min(4, max(1, LEGEND_WIDTH // max(map(len, colours))))
-    style = {"orient": "bottom", "title": None, "columns": columns, "labelExpr": WRAPPED}
+    style = {"orient": "bottom", "title": None, "columns": _columns(colours), "labelExpr": WRAPPED}
     return {
         "field": "candidate",
         "scale": {"domain": list(colours), "range": list(colours.values())},
@@ -106,7 +116,7 @@ def smoothness(results: Results, colours: Colours) -> dict[str, Spec]:
     return charts
 
 
-def band(pair: Contest, colours: Colours, last_block: int, bar: float = 0) -> Spec:
+def band(pair: Contest, colours: Colours, blocks: tuple[int, int], bar: float = 0) -> Spec:
     """The first candidate's lead, block by block. The verdict comes as the band leaves `bar`."""
     means = pair.means
     rows = [{"block": pair.blocks[0] - 1, "low": -1.0, "high": 1.0}] + [
@@ -120,8 +130,9 @@ def band(pair: Contest, colours: Colours, last_block: int, bar: float = 0) -> Sp
     ]
     favoured = pair.first if pair.gate == "pass" else pair.winner
     colour = colours[favoured] if favoured else GREY
-    lead = number("lead", "Lead", (-1, 1), format="+.1~f", values=[-1, -0.5, 0, 0.5, 1])
-    x = number("block", "Block", (0, last_block), tickMinStep=1, format="d", grid=False)
+    ticks = {"values": [-1, -0.5, 0, 0.5, 1], "labelExpr": "format(100 * datum.value, 'd')"}
+    lead = number("lead", "Lead, in points", (-1, 1), **ticks)
+    x = number("block", "Block", blocks, tickMinStep=1, format="d", grid=False)
     layers = [
         {
             "mark": {"type": "area", "color": colour, "opacity": 0.3},
@@ -134,36 +145,30 @@ def band(pair: Contest, colours: Colours, last_block: int, bar: float = 0) -> Sp
         },
         _rule("y", lead, bar),
     ]
+    if pair.gate:
+        label = {"type": "text", "align": "left", "x": 4, "dy": 10, "fontSize": 13}
+        label |= {"color": "#757575", "fontWeight": "bold"}
+        text = f"margin: {100 * bar or 0:.3g} points"
+        layers.append(_rule("y", lead, bar) | {"mark": label | {"text": text}})
     if pair.block:
         layers.append(_rule("x", x, pair.block, strokeDash=[4, 3]))
     return {"data": {"values": rows}, "height": 190, "layer": layers}
 
 
-def funnel(results: Results, colours: Colours) -> Spec:
-    rows = [row | {"reached": row["rate"]} for row in results.tables["Milestones"]]
-    count = len({row["milestone"] for row in rows})
-    labels = {"labelAngle": 0, "labelLimit": {"expr": f"width / {max(count, 1)}"}}
-    share = number("reached", "Trials that reached it", (0, 1), format=".0%")
-    return {
-        "data": {"values": rows},
-        "height": 300,
-        "encoding": {
-            "x": {"field": "milestone", "sort": None, "title": None, "axis": labels},
-            "xOffset": {"field": "candidate", "sort": None, "scale": {"paddingInner": 0.1}},
-            "color": by_candidate(colours),
-            "tooltip": tooltip(".0%", "reached", "low", "high"),
-        },
-        "layer": [
-            {
-                "mark": {"type": "bar", "opacity": 0.5, "width": {"band": 1}},
-                "encoding": {"y": share},
-            },
-            {
-                "mark": {"type": "rule", "strokeWidth": 3},
-                "encoding": {"y": share | {"field": "low"}, "y2": {"field": "high"}},
-            },
-        ],
+def grouped(rows: Rows, key: str, axis: Spec, colours: Colours) -> Spec:
+    """Each candidate's value, and its range if it has one, for each task or each milestone."""
+    labels = list(dict.fromkeys(row[key] for row in rows))[:MOST_GROUPS]
+    title = f"The first {MOST_GROUPS}" if rows[-1][key] not in labels else None
+    rows = [{"low": None, "high": None} | row for row in rows if row[key] in labels]
+    row_height = max(14 * len(colours), 16 * name_lines(labels)) + 16
+    spec = _ranges(rows, axis, colours, size=60)
+    spec["encoding"] |= {
+        "y": {"field": key, "type": "nominal", "sort": labels, "title": title, "axis": NAMES}
+        | {"scale": {"paddingInner": 0.4, "paddingOuter": 0.2}},
+        "yOffset": {"field": "candidate", "sort": list(colours)},
+        "color": by_candidate(colours),
     }
+    return spec | {"height": 75 + legend_height(colours) + row_height * len(labels)}
 
 
 def time_to_success(results: Results, colours: Colours) -> Spec:
@@ -180,7 +185,7 @@ def time_to_success(results: Results, colours: Colours) -> Spec:
     dashes = {"domain": list(colours), "range": list(DASHES)}
     return {
         "data": {"values": rows},
-        "height": 300,
+        "height": 260 + legend_height(colours),
         "mark": {"type": "line", "interpolate": "step-after", "strokeWidth": 2.5},
         "encoding": {
             "x": number(unit, unit.title(), (0, end_s * scale)),
@@ -214,7 +219,7 @@ def curve(rows: Rows, colours: Colours) -> Spec:
     scale = {"domain": names, "range": [colours.get(name) or next(spare) for name in names]}
     series: Spec = {"field": "series", "scale": scale, "legend": None}
     if len(names) > 1:
-        series["legend"] = {"orient": "bottom", "title": None, "labelExpr": WRAPPED}
+        series["legend"] = by_candidate(dict.fromkeys(names, ""))["legend"]
     layers: list[Spec] = [
         {
             "mark": {"type": "rule", "strokeWidth": 3, "opacity": 0.5},
@@ -235,7 +240,7 @@ def curve(rows: Rows, colours: Colours) -> Spec:
         layer["encoding"]["tooltip"] = tips
     return {
         "data": {"values": rows},
-        "height": 320,
+        "height": 320 + (legend_height(names) if len(names) > 1 else 0),
         "encoding": {"x": x, "color": series},
         "layer": layers,
     }
@@ -251,22 +256,43 @@ def intervals(spans: Mapping[str, Sequence[float | None]], axis: Spec, colours: 
         {"candidate": name, "low": low, "value": value, "high": high}
         for name, (low, value, high) in spans.items()
     ]
-    lift = f"-8 * (ceil(length(datum.label) / {LINE}) - 1)"
-    names = {"labelExpr": WRAPPED, "labelLimit": 0, "labelOffset": {"expr": lift}}
+    spec = _ranges(rows, axis, colours, size=130)
+    spec["encoding"]["y"] = {"field": "candidate", "sort": None, "title": None, "axis": NAMES}
+    return spec | {"height": 75 + (12 + 16 * name_lines(spans)) * len(rows)}
+
+
+def name_lines(names: Iterable[str]) -> int:
+    """How many lines the longest takes."""
+    breaks = ((_BREAK.replace("N", str(LINE // _breadth(name))), name) for name in names)
+    return max((len(re.findall(pattern, name)) for pattern, name in breaks), default=1)
+
+
+def legend_height(names: Collection[str]) -> int:
+    """A chart's height includes its legend, which would otherwise crowd the plot out."""
+    return 20 + (4 + 16 * name_lines(names)) * math.ceil(len(names) / max(_columns(names) // 2, 1))
+
+
+def _columns(names: Iterable[str]) -> int:
+    return min(4, max(1, LEGEND_WIDTH // max(len(name) * _breadth(name) or 1 for name in names)))
+
+
+def _breadth(name: str) -> int:
+    return 2 if re.search(WIDE, name) else 1
+
+
+def _ranges(rows: Rows, axis: Spec, colours: Colours, size: int) -> Spec:
     return {
         "data": {"values": rows},
-        "height": 60 + (12 + 16 * math.ceil(max(map(len, spans), default=1) / LINE)) * len(rows),
         "encoding": {
-            "y": {"field": "candidate", "sort": None, "title": None, "axis": names},
             "color": by_candidate(colours, legend=False),
-            "tooltip": tooltip(axis["axis"]["format"], "value", "low", "high"),
+            "tooltip": tooltip(axis["axis"]["format"], axis["field"], "low", "high"),
         },
         "layer": [
             {
                 "mark": {"type": "rule", "strokeWidth": 3, "opacity": 0.6},
                 "encoding": {"x": axis | {"field": "low"}, "x2": {"field": "high"}},
             },
-            {"mark": {"type": "circle", "size": 130, "opacity": 1}, "encoding": {"x": axis}},
+            {"mark": {"type": "circle", "size": size, "opacity": 1}, "encoding": {"x": axis}},
         ],
     }
 

@@ -29,20 +29,24 @@ class Chart:
     name: str  # of its files
     spec: Spec
     caption: str = ""
+    on_pages: bool = True  # if not, they show the same at a glance, and it is only made as a file
 
 
 @dataclass(frozen=True)
 class Section:
-    """Charts side by side, with the tables behind them."""
+    """Charts side by side, with the table behind them."""
 
-    title: str
-    tables: list[TextTable]
+    table: TextTable
     charts: list[Chart] = field(default_factory=list)
+
+    @property
+    def shown(self) -> list[Chart]:
+        return [chart for chart in self.charts if chart.on_pages]
 
     @property
     def across(self) -> int:
         """How many charts share a row."""
-        return min(len(self.charts), 3) or 1
+        return min(len(self.shown), 3) or 1
 
 
 type Draw = Callable[[Results, Colours], list[Chart]]
@@ -50,15 +54,14 @@ type Draw = Callable[[Results, Colours], list[Chart]]
 
 def findings(results: Results, colours: Colours) -> Iterator[Section]:
     """What was found, the most important first. Demonstrations are no finding."""
-    for title, found, draw in _sections(results):
-        ranked = {figures.name: colours[figures.name] for figures in results.candidates}
-        yield Section(title, found, draw(results, ranked))
+    ranked = {figures.name: colours[figures.name] for figures in results.candidates}
+    for table, draw in _sections(results):
+        yield Section(table, draw(results, ranked))
 
 
 def all_tables(results: Results, *, explain: bool = True) -> list[TextTable]:
     """In the order in which every form of the report gives them. To `explain` reads recordings."""
-    found = [table for _, each, _ in _sections(results) for table in each]
-    found = [table for table in found if table.rows or table.note]
+    found = [table for table, _ in _sections(results)]
     if explain and not results.kind.demonstrated:
         found += weak_spots.tables_of(explanation_of(results))
     return found + details(results)
@@ -74,19 +77,14 @@ def explained(results: Results, colours: Colours) -> Iterator[Section]:
         for place, spot in enumerate(found.where[:MOST_BANDS], 1)
     ]
     for table in weak_spots.tables_of(found):
-        yield Section(table.title, [table], pictures if table.title == weak_spots.WHERE else [])
+        yield Section(table, pictures if table.title == weak_spots.WHERE else [])
 
 
 def details(results: Results, *, shared: bool = False) -> list[TextTable]:
     """The tables that have no chart."""
-    by_task, by_condition = tables.splits(results)
-    *rewards, reward_by_condition = tables.rewards(results)
-    found = [
-        *_main(tables.factors(results), by_task),
-        by_condition,
-        *_main(*rewards),
-        reward_by_condition,
-    ]
+    found = [_main(tables.factors(results)), _main(tables.reward_by(results, "level"))]
+    if len(set(results.plan.tasks.values())) < len(results.plan.tasks):  # or they are the tasks
+        found += [tables.success_by_condition(results), tables.reward_by(results, "condition")]
     if results.kind.recorded:
         found += [tables.failures(results), tables.voids(results)]
     found += [
@@ -98,36 +96,45 @@ def details(results: Results, *, shared: bool = False) -> list[TextTable]:
     return [table for table in found if table.rows or table.note]
 
 
-def _sections(results: Results) -> Iterator[tuple[str, list[TextTable], Draw]]:
-    scored = not results.kind.demonstrated and any(f.trials for f in results.candidates)
-    if results.ended and results.candidates and not results.kind.demonstrated:
-        yield "Candidates", _main(tables.standings(results)), _rates
+def _sections(results: Results) -> list[tuple[TextTable, Draw]]:
+    if results.kind.demonstrated or not results.ended:
+        return []
+    found: list[tuple[TextTable, Draw]] = [(_main(tables.standings(results)), _rates)]
     if any(f.trials for f in results.screened):
-        yield screen.TITLE, _main(screen.table(results)), _screen
-    if not scored:
-        return
-    if results.contests:
-        title = "The band, block by block" if any(p.blocks for p in results.contests) else "Pairs"
-        yield title, _main(tables.pairs(results)), _bands
-    if (curves := tables.curves(results.tables["Curves"])).rows:
-        yield curves.title, _main(curves), _curves
-    if results.kind.recorded and results.has_success:
-        yield "Milestones and time", [tables.funnel(results), tables.times(results)], _progress
-        if (smoothness := tables.smoothness(results)).rows:
-            yield "Smoothness", [smoothness], _smoothness
+        found.append((_main(screen.table(results)), _screen))
+    if any(f.trials for f in results.candidates):
+        found += [
+            (_main(tables.pairs(results)), _bands),
+            (_main(tables.success_by_task(results)), _success_by_task),
+            (_main(tables.reward_by(results, "task")), _reward_by_task),
+            (_main(tables.curves(results.tables["Curves"])), _curves),
+        ]
+        if results.kind.recorded and results.has_success:
+            found += [(tables.funnel(results), _funnel), (tables.times(results), _times)]
+            found.append((tables.smoothness(results), _smoothness))
+    return [(table, draw) for table, draw in found if table.rows]
 
 
-def _main(*found: TextTable) -> list[TextTable]:
-    return [replace(table, main=True) for table in found]
+def _main(table: TextTable) -> TextTable:
+    return replace(table, main=True)
 
 
 def _rates(results: Results, colours: Colours) -> list[Chart]:
     draws = [charts.success, charts.score] if results.kind.recorded else [charts.success]
-    return [
-        Chart(d.__name__, d(results, colours))
-        for d in draws
-        if any(f.has_success for f in results.candidates)
-    ]
+    rated = any(figures.has_success for figures in results.candidates)
+    return [Chart(d.__name__, d(results, colours), on_pages=False) for d in draws if rated]
+
+
+def _success_by_task(results: Results, colours: Colours) -> list[Chart]:
+    axis = charts.number("rate", "Success rate, with its 95% interval", (0, 1), format=".0%")
+    rows = results.tables["Success by task"]
+    return [Chart("success_by_task", charts.grouped(rows, "task", axis, colours))]
+
+
+def _reward_by_task(results: Results, colours: Colours) -> list[Chart]:
+    axis = charts.number("mean_reward", "Mean reward", format=".4~g")
+    rows = results.tables["Reward by task"]
+    return [Chart("reward_by_task", charts.grouped(rows, "task", axis, colours))]
 
 
 def _screen(results: Results, colours: Colours) -> list[Chart]:
@@ -135,10 +142,11 @@ def _screen(results: Results, colours: Colours) -> list[Chart]:
 
 
 def _bands(results: Results, colours: Colours) -> list[Chart]:
-    last, tested = results.comparison.blocks, [pair for pair in results.contests if pair.blocks]
+    blocks = results.plan.screen_blocks, results.comparison.blocks
+    tested = [pair for pair in results.contests if pair.blocks]
     bar = -(results.plan.margin or 0)  # a gate's
     return [
-        Chart(f"band_{place}", charts.band(pair, colours, last, bar), _caption(pair))
+        Chart(f"band_{place}", charts.band(pair, colours, blocks, bar), _caption(pair))
         for place, pair in enumerate(tested[:MOST_BANDS], 1)
     ]
 
@@ -148,8 +156,19 @@ def _curves(results: Results, colours: Colours) -> list[Chart]:
     return [Chart(f"curve_{tag}", charts.curve([*rows], colours)) for tag, rows in by_tag]
 
 
-def _progress(results: Results, colours: Colours) -> list[Chart]:
-    return [Chart(d.__name__, d(results, colours)) for d in (charts.funnel, charts.time_to_success)]
+def _funnel(results: Results, colours: Colours) -> list[Chart]:
+    """One for each task, where they differ in their milestones."""
+    axis = charts.number("rate", "Trials that reached it", (0, 1), format=".0%")
+    found: list[Chart] = []
+    for task, rows in groupby(results.tables["Milestones"], key=lambda row: row["task"] or ""):
+        own = [row | {"milestone": row["milestone"].removeprefix(f"{task}: ")} for row in rows]
+        name = f"funnel_{len(found) + 1}" if task else "funnel"
+        found.append(Chart(name, charts.grouped(own, "milestone", axis, colours), task))
+    return found[:MOST_BANDS]
+
+
+def _times(results: Results, colours: Colours) -> list[Chart]:
+    return [Chart("time_to_success", charts.time_to_success(results, colours))]
 
 
 def _smoothness(results: Results, colours: Colours) -> list[Chart]:
@@ -198,10 +217,13 @@ def to_html(results: Results, colours: Colours) -> str:
     return TEMPLATES.get_template("report.html").render(
         results=results,
         colours=colours,
-        sections=[*findings(results, colours), *explained(results, colours)],
+        sections=[
+            *findings(results, colours),
+            *explained(results, colours),
+            *map(Section, details(results, shared=True)),
+        ],
         clips=list(clips.failure_clips(results)),
         clip_s=clips.CLIP_S,
-        details=details(results, shared=True),
         protocol=provenance.shared_protocol(results) if repeatable else None,
         svg=svg,
     )

@@ -40,7 +40,7 @@ def audit(results: Results) -> TextTable:
 
 def weights(results: Results) -> TextTable:
     ids = weights_ids(results.campaign)
-    names = weights_names(results.campaign.root) if ids else {}
+    names = weights_names([results.campaign])
     data = [
         {
             "candidate": figures.name,

@@ -21,14 +21,9 @@ def table(results: Results) -> TextTable:
         return f"left after block {row['left_at']}" if row["left_at"] else _fate(row)
 
     columns: dict[str, Cell] = {"Candidate": "{candidate}", "Fate": fate, "Trials": "{trials}"}
-    optional = {
-        "step": ("Step", "{step}"),
-        "successes": ("Success", TALLY),
-        "mean_score": ("Score", "{mean_score:.2f}"),
-        "mean_reward": ("Reward", "{mean_reward:.4g}"),
-    }
-    columns |= dict(cell for key, cell in optional.items() if any(r[key] is not None for r in data))
-    if "Success" in columns:
+    columns |= {"Step": "{step}", "Success": TALLY, "Score": "{mean_score:.2f}"}
+    columns["Reward"] = "{mean_reward:.4g}"
+    if any(row["successes"] is not None for row in data):
         del columns["Trials"]
     if any(row["voids"] for row in data):
         columns["Voids"] = "{voids}"

@@ -1,19 +1,22 @@
 """The numeric tables, as text that the terminal, the report and the dashboard all show."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from eva.publish.report.formats import filled
 from eva.results.findings import Findings
-from eva.results.tables import Rows
-from eva.results.wording import DRIFT, points
+from eva.results.glance import percent_range
+from eva.results.tables import Rows, in_order
+from eva.results.wording import DRIFT, points, span
 
 type Cell = str | Callable[[Mapping[str, Any]], str]  # a format string over a row, or a function
 
 SMOOTHNESS = {"sparc": "SPARC", "ldlj": "Log dimensionless jerk"}
 TALLY = "{successes} of {trials}"
+_FIGURE = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)(?:(?: of |/)(\d+))?")
 EXPLORATORY = "Exploratory: no verdict rests on this table."
 
 
@@ -30,12 +33,36 @@ class TextTable:
     main: bool = False  # a paper takes it
 
     @property
+    def slug(self) -> str:
+        """For an address or a file's name."""
+        return re.sub(r"\W+", "-", self.title.lower())
+
+    @property
     def columns(self) -> list[str]:
         return list(self.rows[0]) if self.rows else []
 
     @property
     def numeric(self) -> list[str]:
         return self.columns[self.words :]
+
+    def without_blanks(self) -> Self:
+        kept = [c for c in self.columns if any(row[c] not in ("-", "") for row in self.rows)]
+        if not kept or kept == self.columns:
+            return self
+        words = len(set(kept) & set(self.columns[: self.words]))
+        return replace(self, rows=[{c: row[c] for c in kept} for row in self.rows], words=words)
+
+    def order(self, column: str, *, falling: bool) -> list[int]:
+        """The places of its rows, sorted by what they show. Blanks come last either way."""
+        cells = {at: row[column] for at, row in enumerate(self.rows)}
+        keys: dict[int, Any] = {at: _figure(cell) for at, cell in cells.items()}
+        if column not in self.numeric or all(key is None for key in keys.values()):
+            places = {text: at for at, text in enumerate(in_order({*cells.values()} - {"-", ""}))}
+            keys = {at: places.get(cell) for at, cell in cells.items()}
+        filled = sorted(
+            (at for at in keys if keys[at] is not None), key=keys.__getitem__, reverse=falling
+        )
+        return filled + [at for at in keys if keys[at] is None]
 
     def csv(self) -> str:
         from eva.store.index import to_csv  # loads DuckDB
@@ -45,10 +72,17 @@ class TextTable:
         return to_csv(keys, (dict.fromkeys(keys) | row for row in rows))
 
 
+def _figure(cell: str) -> float | None:
+    """The first number in a cell, or the share that it opens with, as in `3 of 4`."""
+    if not (found := _FIGURE.search(cell.replace(",", ""))):
+        return None
+    return float(found[1]) / float(found[2] or 1) if found[2] != "0" else None
+
+
 def formatted(
     title: str, data: Rows, columns: Mapping[str, Cell], note: str = "", words: int = 1
 ) -> TextTable:
-    """A row of text for each row of numbers. With no rows there is no note."""
+    """A row of text for each row of numbers, less blank columns. With no rows there is no note."""
     rows = [
         {
             label: filled(cell, row) if isinstance(cell, str) else cell(row)
@@ -56,23 +90,23 @@ def formatted(
         }
         for row in data
     ]
-    return TextTable(title, rows, note if rows else "", words, data=data)
+    return TextTable(title, rows, note if rows else "", words, data=data).without_blanks()
 
 
-def pivoted(title: str, data: Rows, down: str, across: str, cell: str, note: str = "") -> TextTable:
+def pivoted(
+    title: str, data: Rows, down: str, across: str, cell: Cell, note: str = ""
+) -> TextTable:
     """A row for each value of one key, and a column for each value of another."""
     heading, cells = down.capitalize(), defaultdict[str, dict[str, str]](dict)
     for row in data:
-        cells[row[down]][row[across]] = filled(cell, row)
+        cells[row[down]][row[across]] = filled(cell, row) if isinstance(cell, str) else cell(row)
     blank = dict.fromkeys((row[across] for row in data), "-")
     rows = [{heading: label} | blank | found for label, found in cells.items()]
     return TextTable(title, rows, note if rows else "", data=data)
 
 
 def success_range(row: Mapping[str, Any]) -> str:
-    return (
-        f"{100 * row['success_low']:.0f}-{row['success_high']:.0%}" if "success_low" in row else "-"
-    )
+    return percent_range(row["success_low"], row["success_high"]) if "success_low" in row else "-"
 
 
 SUCCESS: dict[str, Cell] = {
@@ -83,7 +117,7 @@ SUCCESS: dict[str, Cell] = {
 
 
 def standings(results: Findings) -> TextTable:
-    """A column that would be empty, or would repeat the rate, is left out."""
+    """A column that would say nothing of this campaign is left out."""
     data = results.tables["Candidates"]
     optional = {
         "mean_score": ("Score", ".2f", "Score is the mean share of the task that was done."),
@@ -100,7 +134,7 @@ def standings(results: Findings) -> TextTable:
             "Starved ticks are the steps in a trial at which the robot had to wait for the policy.",
         ),
         "seam_step_rad": (
-            f"Seam ({results.step_unit})",
+            f"Seam ({results.seam_unit})",
             ".3f",
             "Seam is the largest jump between two chunks.",
         ),
@@ -116,6 +150,12 @@ def standings(results: Findings) -> TextTable:
         notes.append("Voids are attempts that were set aside, and are not in the other columns.")
     if all(row.get("mean_score") == row.get("success_rate") for row in data):
         del optional["mean_score"]
+    if not any(row.get("starved_ticks") for row in data):
+        del optional["starved_ticks"]
+    if not results.seam_unit:
+        del optional["seam_step_rad"]
+    if len({row["letters"] for row in data}) < 2:
+        del optional["letters"]
     for key, (label, spec, note) in optional.items():
         if any(row.get(key) is not None for row in data):
             columns[label] = f"{{{key}:{spec}}}"
@@ -132,7 +172,7 @@ def _unpaired(results: Findings) -> TextTable:
         "Pair": "{of} v {over}",
         "Verdict": lambda row: row["winner"] or "not separated",
         "Success": lambda row: points(row["success_difference"]),
-        "Interval": lambda row: _span(row["band_low"], row["band_high"]),
+        "Interval": lambda row: span(row["band_low"], row["band_high"]),
         "Holm's p": "{p_value:.2g}",
     }
     note = (
@@ -140,10 +180,6 @@ def _unpaired(results: Findings) -> TextTable:
         f"{results.plan.alpha:g}; the verdict comes from the p-value, which is the sharper test."
     )
     return formatted("Pairs", results.tables["Pairs"], columns, note, words=2)
-
-
-def _span(low: float, high: float) -> str:
-    return f"{round(100 * low):+d} to {round(100 * high):+d}"
 
 
 def _paired(results: Findings) -> TextTable:
@@ -159,9 +195,8 @@ def _paired(results: Findings) -> TextTable:
     def band(row: Mapping[str, Any]) -> str:
         if row["band_low"] > row["band_high"]:
             return DRIFT
-        if row["winner"] == row["of"] and 0 <= row["band_low"] < 0.005:
-            return filled("above 0 to {band_high:+.2f}", row)
-        return filled("{band_low:+.2f} to {band_high:+.2f}", row)
+        bar, cleared = -(results.plan.margin or 0), bool(row["block"] or row["trade"])
+        return span(row["band_low"], row["band_high"], bar, cleared=cleared)
 
     columns: dict[str, Cell] = {
         "Pair": "{of} v {over}",
@@ -178,15 +213,21 @@ def _paired(results: Findings) -> TextTable:
     risk = results.risk * (1 if results.plan.margin is None else 2)  # a gate spends it on each end
     note = (
         "A block is one start, run once by each candidate. The band is the range in which the "
-        "first one's true lead lies, from -1 (always behind) to 1 (always ahead). The chance "
+        "first one's true lead lies, from -100 (always behind) to 100 (always ahead). The chance "
         f"that any band misses is under {100 * risk:.3g}%. {success}"
         "Evidence grows from 0 to 1, where a verdict comes. It is not a probability."
     )
-    return formatted("Pairs", results.tables["Pairs"], columns, note, words=3)
+    return formatted("Pairs", results.tables["Pairs"], columns, note, words=2)
 
 
 def funnel(results: Findings) -> TextTable:
-    return pivoted("Milestones", results.tables["Milestones"], "candidate", "milestone", TALLY)
+    """A row for each milestone where tasks have their own. A lone one would repeat the rate."""
+    data = results.tables["Milestones"]
+    data = data if any(len(t.milestones) > 1 for f in results.candidates for t in f.trials) else []
+    down, across = (
+        ("milestone", "candidate") if data and data[0]["task"] else ("candidate", "milestone")
+    )
+    return pivoted("Milestones", data, down, across, TALLY)
 
 
 def times(results: Findings) -> TextTable:
@@ -217,19 +258,24 @@ def smoothness(results: Findings) -> TextTable:
     return pivoted("Smoothness", data, "candidate", "measure", cell, note)
 
 
-def splits(results: Findings) -> Iterator[TextTable]:
-    """By task and by condition, where there is more than one."""
-    for key in ("task", "condition"):
-        title = f"Success by {key}"
-        yield pivoted(title, results.tables[title], key, "candidate", TALLY, EXPLORATORY)
+def success_by_task(results: Findings) -> TextTable:
+    def cell(row: Mapping[str, Any]) -> str:
+        return f"{filled(TALLY, row)}: {row['rate']:.0%} ({percent_range(row['low'], row['high'])})"
+
+    title, note = "Success by task", f"{EXPLORATORY} Each rate has its 95% range."
+    return pivoted(title, results.tables[title], "task", "candidate", cell, note)
 
 
-def rewards(results: Findings) -> Iterator[TextTable]:
-    """By factor's level, by task and by condition, where rewards are compared."""
+def success_by_condition(results: Findings) -> TextTable:
+    title = "Success by condition"
+    return pivoted(title, results.tables[title], "condition", "candidate", TALLY, EXPLORATORY)
+
+
+def reward_by(results: Findings, key: str) -> TextTable:
+    """By task, by condition or by a factor's level, where rewards are compared."""
     note = f"{EXPLORATORY} Each cell is a mean total, with the trials that ran through."
-    for key in ("level", "task", "condition"):
-        title, cell = f"Reward by {key}", "{mean_reward:.4g} ({trials})"
-        yield pivoted(title, results.tables[title], key, "candidate", cell, note)
+    title, cell = f"Reward by {key}", "{mean_reward:.4g} ({trials})"
+    return pivoted(title, results.tables[title], key, "candidate", cell, note)
 
 
 def curves(points: Rows) -> TextTable:
@@ -246,7 +292,7 @@ def curves(points: Rows) -> TextTable:
     columns |= {
         "Success": TALLY,
         "Rate": "{rate:.0%}",
-        "95% range": lambda row: f"{100 * row['low']:.0f}-{row['high']:.0%}",
+        "95% range": lambda row: percent_range(row["low"], row["high"]),
     }
     return formatted("Success by tag", points, columns, words=2)
 
@@ -257,7 +303,7 @@ def factors(results: Findings) -> TextTable:
         "Factor": "{factor}: {level} v {reference}",
         "Success": "{successes}/{trials} v {reference_successes}/{reference_trials}",
         "Effect": lambda row: points(row["effect"]),
-        "Interval": lambda row: _span(row["low"], row["high"]),
+        "Interval": lambda row: span(row["low"], row["high"], cleared=row["found"]),
         "Found": lambda row: "yes" if row["found"] else "no",
     }
     note = (

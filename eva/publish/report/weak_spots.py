@@ -1,7 +1,7 @@
 """A campaign's explanation, as the tables and charts that every view of it shows."""
 
 from eva.diagnosis.explanation import EXPLORATORY, Explanation, WeakSpot
-from eva.publish.report.charts import GREY, WRAPPED, Spec, number
+from eva.publish.report.charts import GREY, NAMES, Spec, name_lines, number
 from eva.publish.report.tables import Cell, TextTable, formatted
 
 WHERE, HOW, DEPENDS = "Where it fails", "How it fails", "What it depends on"
@@ -70,14 +70,13 @@ def profile(spot: WeakSpot, colour: str) -> Spec:
         | {"count": str(part.count), "weak": part.weak}
         for part in spot.profile
     ]
-    axis = {"labelExpr": WRAPPED, "labelLimit": 0}
     shade = {"condition": {"test": "datum.weak", "value": colour}, "value": GREY}
     text = {"type": "text", "align": "left", "dx": 5, "fontSize": 13}
     return {
         "data": {"values": rows},
-        "height": 70 + 36 * len(rows),
+        "height": 70 + (20 + 16 * name_lines(part.label for part in spot.profile)) * len(rows),
         "encoding": {
-            "y": {"field": "part", "type": "nominal", "sort": None, "title": None, "axis": axis},
+            "y": {"field": "part", "type": "nominal", "sort": None, "title": None, "axis": NAMES},
             "x": number("rate", "Success rate", (0, 1), format=".0%"),
         },
         "layer": [
