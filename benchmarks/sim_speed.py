@@ -92,7 +92,7 @@ def floor(runner, plan, witness, folder):
 
 
 def cast(model, data, camera):
-    local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(-1, 3)
+    local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(3, -1).T
     rays, count = (local @ data.cam_xmat[camera].reshape(3, 3).T).ravel(), len(local)
     results = np.empty(count, np.int32), np.empty(count), np.empty(3 * count)
     with timed("ray casting"):

@@ -87,7 +87,7 @@ def _focal_length(height: int, fov_deg: float) -> float:
 
 @cache
 def pixel_rays(width: int, height: int, fov_deg: float) -> Floats:
-    """(height, width, 3) unit vectors in the camera's frame."""
+    """(3, height, width) unit vectors in the camera's frame."""
     x, y = np.meshgrid(*(np.arange(side) + (1 - side) / 2 for side in (width, height)))
-    along = np.stack([x, -y, np.full_like(x, -_focal_length(height, fov_deg))], axis=-1)
-    return np.asarray(along / np.linalg.norm(along, axis=-1, keepdims=True))
+    along = np.stack([x, -y, np.full_like(x, -_focal_length(height, fov_deg))])
+    return np.asarray(along / np.linalg.norm(along, axis=0))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from eva.core.values import Floats, Image
 from eva.sim.shadows import SIDE
-from eva.sim.shapes import BOX, CYLINDER
+from eva.sim.shapes import BOX, CAPSULE, CYLINDER
 
 type Triple = tuple[float, float, float]
 type Hit = tuple[float, Triple]
@@ -22,7 +22,7 @@ type Hit = tuple[float, Triple]
 NEAR, FAR = 0.005, 100  # metres; a camera sees only what lies between
 # A sun, and a lamp on the camera so that no side of a shape is flat.
 AMBIENT, SUN, LAMP = 0.42, 0.38, 0.2
-_BOX, _CYLINDER = int(BOX), int(CYLINDER)
+_BOX, _CYLINDER, _CAPSULE = int(BOX), int(CYLINDER), int(CAPSULE)
 
 
 class Canvas(NamedTuple):
@@ -34,7 +34,9 @@ class Canvas(NamedTuple):
 
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
-    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    return cast(
+        F, numba.njit(function, cache=True, nogil=True, error_model="numpy", forceinline=True)
+    )
 
 
 @compiled
@@ -42,26 +44,24 @@ def add_shape(
     canvas: Canvas, rays: Floats, focal: float, kind: int, shape: Floats, turn: Floats
 ) -> None:
     """The rows of `shape` are its size, its bounding box, its tint, the camera and the sun."""
-    size, tint, origin, sun = _row(shape, 0), _row(shape, 2), _row(shape, 3), _row(shape, 4)
-    axes = _row(turn, 0), _row(turn, 1), _row(turn, 2)  # the shape's, in the camera's frame
     depths, colours, texels = canvas
-    left, top, right, bottom = _rectangle(_row(shape, 1), origin, turn, focal, *depths.shape)
+    half, tint, origin = _row(shape, 1), _row(shape, 2), _row(shape, 3)
+    left, top, right, bottom = _rectangle(half, origin, turn, focal, *depths.shape)
+    met, lights = np.empty(max(right - left, 0)), np.empty(max(right - left, 0))
     for y in range(top, bottom):
-        for x in range(left, right):
-            seen = rays[y, x, 0], rays[y, x, 1], rays[y, x, 2]
-            ray = _dot(axes[0], seen), _dot(axes[1], seen), _dot(axes[2], seen)
-            if kind == _BOX:
-                depth, normal = _box(size, origin, ray)
-            elif kind == _CYLINDER:
-                depth, normal = _cylinder(size, origin, ray)
-            else:
-                depth, normal = _capsule(size, origin, ray)
-            if NEAR < depth < depths[y, x]:
-                light = AMBIENT + SUN * max(_dot(sun, normal), 0.0) - LAMP * _dot(normal, ray)
-                depths[y, x], texels[y, x] = depth, 0
-                colours[y, x, 0] = tint[0] * light
-                colours[y, x, 1] = tint[1] * light
-                colours[y, x, 2] = tint[2] * light
+        row = rays[0, y, left:], rays[1, y, left:], rays[2, y, left:]
+        if kind == _BOX:  # with the kind as a constant, several rays are cast at once
+            _cast(_BOX, shape, turn, row, met, lights)
+        elif kind == _CYLINDER:
+            _cast(_CYLINDER, shape, turn, row, met, lights)
+        else:
+            _cast(_CAPSULE, shape, turn, row, met, lights)
+        nearest, painted, shaded = depths[y, left:], colours[y, left:], texels[y, left:]
+        for at in range(right - left):
+            if NEAR < met[at] < nearest[at]:
+                nearest[at], shaded[at] = met[at], 0
+                for channel in range(3):
+                    painted[at, channel] = tint[channel] * lights[at]
 
 
 @compiled
@@ -74,7 +74,7 @@ def add_planes(
         for x in range(depths.shape[1]):
             number = shown[y, x]
             if number >= 0:
-                ray = rays[y, x, 0], rays[y, x, 1], rays[y, x, 2]
+                ray = rays[0, y, x], rays[1, y, x], rays[2, y, x]
                 depth = 1 / _dot(_row(planes, number), ray)
                 if NEAR < depth < depths[y, x]:
                     depths[y, x], texels[y, x] = depth, 0
@@ -89,7 +89,7 @@ def place_on_map(canvas: Canvas, rays: Floats, to_map: Floats) -> None:
     across, down, last = _row(to_map, 0), _row(to_map, 1), SIDE - 1.0
     for y in range(depths.shape[0]):
         for x in range(depths.shape[1]):
-            ray = rays[y, x, 0], rays[y, x, 1], rays[y, x, 2]
+            ray = rays[0, y, x], rays[1, y, x], rays[2, y, x]
             u = min(max(_dot(across, ray) * depths[y, x] + to_map[0, 3], 0.0), last)
             v = min(max(_dot(down, ray) * depths[y, x] + to_map[1, 3], 0.0), last)
             texels[y, x] = int(v) * SIDE + int(u)
@@ -113,6 +113,26 @@ def develop(canvas: Canvas, light: NDArray[np.uint8], picture: Image) -> None:
             line = picture[y - 1].reshape(-1)
             for at in range(3 * width):
                 line[at] = (lit[at] + lit[at + 3] + below[at] + below[at + 3]) >> 2
+
+
+@compiled
+def _cast(
+    kind: int, shape: Floats, turn: Floats, rays: tuple[Floats, ...], met: Floats, lights: Floats
+) -> None:
+    """Fill in each ray's distance to the shape, and how well that place is lit."""
+    size, origin, sun = _row(shape, 0), _row(shape, 3), _row(shape, 4)
+    axes = _row(turn, 0), _row(turn, 1), _row(turn, 2)  # the shape's, in the camera's frame
+    xs, ys, zs = rays
+    for at in range(len(met)):
+        seen = xs[at], ys[at], zs[at]
+        ray = _dot(axes[0], seen), _dot(axes[1], seen), _dot(axes[2], seen)
+        if kind == _BOX:
+            met[at], normal = _box(size, origin, ray)
+        elif kind == _CYLINDER:
+            met[at], normal = _cylinder(size, origin, ray)
+        else:
+            met[at], normal = _capsule(size, origin, ray)
+        lights[at] = AMBIENT + SUN * max(_dot(sun, normal), 0.0) - LAMP * _dot(normal, ray)
 
 
 @compiled
@@ -175,8 +195,6 @@ def _cylinder(size: Triple, origin: Triple, ray: Triple) -> Hit:
 def _capsule(size: Triple, origin: Triple, ray: Triple) -> Hit:
     # It is a ball, slid along the axis to where the ray meets the endless cylinder.
     in_side, _ = _round(size[0], (origin[0], origin[1], 0.0), (ray[0], ray[1], 0.0))
-    if math.isnan(in_side):
-        return in_side, ray
     slid = min(max(origin[2] + ray[2] * in_side, -size[1]), size[1])
     from_ball = origin[0], origin[1], origin[2] - slid
     entry, _ = _round(size[0], from_ball, ray)
@@ -196,8 +214,6 @@ def _round(radius: float, origin: Triple, ray: Triple) -> tuple[float, float]:
     """Where a ray enters and leaves a ball or, if neither has a height, an endless cylinder."""
     square, toward = _dot(ray, ray), -_dot(origin, ray)
     spread = toward * toward - square * (_dot(origin, origin) - radius * radius)
-    if spread < 0:
-        return math.nan, math.nan
     half_chord, pace = math.sqrt(spread), 1 / square
     return (toward - half_chord) * pace, (toward + half_chord) * pace
 

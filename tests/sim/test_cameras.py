@@ -34,7 +34,7 @@ def test_every_camera_sees_the_depths_that_mujocos_rays_do(name):
         eye = Eye(model, data, camera)
         eye.add(data, ground | solid)
         ours = eye.canvas.depths.ravel()
-        local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(-1, 3)
+        local = pixel_rays(*model.cam_resolution[camera], model.cam_fovy[camera]).reshape(3, -1).T
         rays = (local @ data.cam_xmat[camera].reshape(3, 3).T).ravel()
         geoms, theirs = np.empty(len(ours), np.int32), np.empty(len(ours))
         origin, groups = data.cam_xpos[camera], np.uint8([1, 1, 0, 0, 0, 0])
