@@ -1,7 +1,7 @@
 """What eva adds to a bare loop, and a race with lerobot-eval on PushT.
 
 python -m benchmarks.environment_speed overhead
-python -m benchmarks.environment_speed race [EPISODES]
+python -m benchmarks.environment_speed race [EPISODES [TRANSPORT...]]
 
 The race needs the lerobot extra and `eva env install pusht`. Run them from the repository's root.
 """
@@ -123,7 +123,7 @@ def with_pusht(folder):
     return str(folder)
 
 
-def race(episodes=50, *overrides):
+def race(episodes=50, *transports):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
@@ -140,27 +140,31 @@ def race(episodes=50, *overrides):
         report = json.loads((folder / "out" / "eval_info.json").read_text())
         end = (folder / "out" / "eval_info.json").stat().st_mtime
         print("lerobot-eval", theirs, between(end - report["overall"]["eval_s"], end), flush=True)
-        ours, between = watched(
-            [
-                *(program("eva-campaign"), "campaign=pusht", f"blocks={episodes}"),
-                *("record.video=later", "record.first_blocks=10"),  # lerobot-eval films ten
-                *overrides,
-                *("policy=lerobot", f"policy.path={folder / 'act'}", f"store={folder / 'store'}"),
-            ]
-        )
-        ledger = Store(folder / "store").find().ledger
-        opened, finished = (
-            next(datetime.fromisoformat(event.at) for event in ledger.events if event.event == kind)
-            for kind in ("opened", "finished")
-        )
-        print("eva", ours, between(opened.timestamp(), finished.timestamp()))
-    rewards = report["per_task"][0]["metrics"]["sum_rewards"]
-    gaps = sorted(
+        rewards = report["per_task"][0]["metrics"]["sum_rewards"]
+        for transport in transports or ("pusht", "pusht_quick"):
+            enter_race(folder, transport, rewards)
+
+
+def enter_race(folder, transport, rewards):
+    ours, between = watched(
+        [
+            *(program("eva-campaign"), "campaign=pusht", f"transport={transport}"),
+            *("record.video=later", "record.first_blocks=10"),  # lerobot-eval films ten
+            *("policy=lerobot", f"policy.path={folder / 'act'}"),
+            *(f"blocks={len(rewards)}", f"store={folder / transport}"),
+        ]
+    )
+    ledger = Store(folder / transport).find().ledger
+    opened, finished = (
+        next(datetime.fromisoformat(event.at) for event in ledger.events if event.event == kind)
+        for kind in ("opened", "finished")
+    )
+    gap = max(
         abs(trial.metrics["total_reward"] - rewards[trial.scene_seed - 1000])
         for trial in ledger.trials.values()
     )
-    print(f"mean reward {sum(rewards) / len(rewards):.2f}; differences, seed by seed:")
-    print(*(f"{gap:.1g}" for gap in gaps))
+    print("eva", transport, ours, between(opened.timestamp(), finished.timestamp()), end="; ")
+    print(f"rewards differ by at most {gap:.1g}", flush=True)
 
 
 if __name__ == "__main__":

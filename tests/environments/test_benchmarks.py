@@ -86,8 +86,11 @@ def test_reacher_reaches_every_view(tmp_path, visit):  # noqa: F811
     assert f"reward {bare[0]:.4g}" in [tile["outcome"] for tile in tiles]
 
 
-def test_pusht_gives_a_bare_loops_rewards(tmp_path, python_of):
+@pytest.mark.parametrize("transport", ["pusht", "pusht_quick"])
+def test_pusht_gives_a_bare_loops_rewards(tmp_path, python_of, transport):
+    """Its policy steers by the picture, so that must be gym-pusht's own too."""
     python, overrides = python_of("pusht"), ["campaign=pusht", "blocks=2", "transport.max_steps=40"]
+    overrides.append(f"transport={transport}")
     bare = bare_loops.call(python, "pusht", [1000, 1001], 40)
     assert episodes(run(tmp_path, {"a": bare_loops.Circling()}, *overrides)) == bare
     assert bare[0][0] or bare[1][0]
