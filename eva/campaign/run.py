@@ -224,8 +224,8 @@ def _open(
     design = schedule.analysis.design
     if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):
         display.warn(
-            f"Trials from these starts were exported: {', '.join(known):.200}. "
-            "A policy that was trained on them may do better here than on new ones."
+            f"An earlier dataset holds trials from these same starts ({', '.join(known):.200}). "
+            "If a policy was trained on it, that policy may do better here than on new ones."
         )
     comparison, budget = schedule.analysis.comparison, design.protocol.blocks
     if design.rounds or design.protocol.precision:

@@ -154,6 +154,7 @@ class Progress:
 
     milestones: int  # how many have been reached, in the task's order; it never falls
     over: bool  # the task is done, or can no longer be done
+    failure: str | None = None  # why it can no longer be done, in a few words
 
 
 @dataclass(frozen=True)

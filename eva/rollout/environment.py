@@ -7,12 +7,11 @@ from eva.core.errors import InputError, RigFault
 from eva.core.interfaces import EnvironmentTransport, Recorder
 from eva.core.rows import FrameRow
 from eva.core.task import Task
-from eva.core.text import printable, redact
 from eva.core.values import FAILURES, NOMINAL_RATE, VOIDS, Observation
 from eva.design.locked import Design, Rig
+from eva.scoring.judging import as_tag
 from eva.store.events import TrialRecord
 
-MOST_REASON = 80  # characters of an environment's own reason for a failure
 BROKE = "broke_environment"  # the flag of a trial whose actions did
 BLAMED = "The same actions did so again, and idling did not, so this is the policy's failure."
 UNREPORTED = "The environment never reported success or failure, so a person must score this trial."
@@ -122,7 +121,7 @@ def with_outcome(
         ending="timed_out" if episode.truncated else record.ending,
     )
     if episode.failure and not episode.succeeded:
-        record = record.but(tag=printable(redact(episode.failure))[:MOST_REASON])
+        record = record.but(tag=as_tag(episode.failure))
     if not task.milestones and episode.succeeded is not None:
         return record.but(error=UNFORESEEN)
     if not (task.milestones and rig.judges_itself) or record.reached is None:

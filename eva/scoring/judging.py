@@ -7,12 +7,14 @@ from eva.core.hosting import HostedError
 from eva.core.interfaces import Judge, Reviewer
 from eva.core.settings import build, target_class
 from eva.core.task import Task
-from eva.core.text import redact
-from eva.core.values import Ending, Observation
+from eva.core.text import printable, redact
+from eva.core.values import Ending, Observation, Progress
 from eva.design.locked import PERSON, Design
 from eva.runtime.resetting import StopCheck
 from eva.scoring.judge_client import JudgeClient
 from eva.store.events import TrialRecord
+
+MOST_REASON = 80  # characters
 
 
 class Attendant(Protocol):
@@ -39,6 +41,11 @@ class Nobody:
 
     def watch(self, time_s: float, observation: Observation) -> Ending | None:
         return self._stop()
+
+
+def as_tag(reason: str) -> str:
+    """A rig's or a judge's own words for a failure."""
+    return printable(redact(reason))[:MOST_REASON]
 
 
 class RigJudge:
@@ -82,6 +89,7 @@ class Judging:
         self._judge, self._live = judge.watcher, judge.live
         self._attendant = attendant
         self._most, self._seen = len(task.milestones), 0
+        self._failure: str | None = None
         try:
             self._judge.start(task)
         except Exception as error:
@@ -99,6 +107,7 @@ class Judging:
             flags=[*record.flags, *["judge_failed"] * bool(self.error), *attendant.flags],
             metrics=record.metrics | attendant.metrics,
             **({"proposed_s": marks_s} if proposes else {}),
+            **({"tag": as_tag(self._failure)} if final and self._failure else {}),
         )
 
     @property
@@ -120,6 +129,8 @@ class Judging:
             if progress.over not in (True, False):
                 raise TypeError(f"its `over` is {progress.over!r:.60}, and not True or False")
             count = int(progress.milestones)
+            if isinstance(progress, Progress) and progress.over and count < self._most:
+                self._failure = progress.failure and str(progress.failure)
         except Exception as error:
             self._fail(error)
             return False

@@ -95,8 +95,8 @@ class Scenario(ABC):
     def drive(self, physics: Physics) -> None:  # noqa: B027
         """Move whatever moves by itself."""
 
-    def lost(self, physics: Physics) -> bool:
-        """Whether the task can no longer be done."""
+    def lost(self, physics: Physics) -> bool | str:
+        """Whether the task can no longer be done. A few words in place of True tag the failure."""
         return False
 
     @abstractmethod

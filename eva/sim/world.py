@@ -39,9 +39,10 @@ class Referee:
         task, physics = self.task, self.physics
         task.drive(physics)
         if not self.progress.over:
-            reached, lost = self.progress.milestones, bool(task.lost(physics))
+            reached, lost = self.progress.milestones, task.lost(physics)
             reached += not lost and bool(task.met(physics)[reached])
-            self.progress = Progress(reached, lost or reached == len(task.milestones))
+            over = bool(lost) or reached == len(task.milestones)
+            self.progress = Progress(reached, over, lost if isinstance(lost, str) else None)
 
     def environment(self) -> tuple[float, ...]:
         return *self._tag, *self.task.state(self.physics)

@@ -124,6 +124,8 @@ def _offers(campaign: Campaign) -> Iterator[tuple[str, int, str]]:
     for name, weights in _ids(configs, handshakes).items():
         policy, options = configs[name]["policy"], configs[name]["options"]
         swept = {str(value) for _, value in leaves(configs[name])}
+        if name == campaign.locked_design["protocol"].get("baseline"):
+            name = re.sub("^[0-9a-f]{6}/", "", name)  # a stored one's begins with its campaign
         chosen = None if swept & {name, *name.split("+")} else name
         file = _file_name(policy)
         telling = None if re.search(rf"(^|-)({_VAGUE})$", file or "") else file

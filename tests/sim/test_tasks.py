@@ -150,6 +150,13 @@ def test_a_users_task_runs_in_a_campaign(topple, tmp_path):
     assert [trial.success for trial in campaign.ledger.trials.values()] == [True, True]
 
 
+def test_a_tasks_reason_for_a_loss_tags_the_trial(tmp_path):
+    late = "campaign=table_tennis", "strategy=sync", "policy.latency_ms=400", "record.video=false"
+    trials = simulate(tmp_path, *late, "blocks=2").ledger.trials.values()
+    assert all(t.success is False and t.tag == "missed" for t in trials if not t.reached)
+    assert "missed" in {trial.tag for trial in trials}
+
+
 def test_a_policy_served_apart_must_be_told_a_users_task(topple, monkeypatch):
     seen = staged(topple)[0].observe()
     frame = Frame(load_robot().to_native(seen.joints), {}, seen.environment.astype(np.float32))

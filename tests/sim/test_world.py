@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from eva.core.clock import VirtualClock
 from eva.core.errors import InputError, RigFault
 from eva.core.settings import parse
+from eva.core.values import Progress
 from eva.robots.description import Robot
 from eva.sim import ENVIRONMENT_NAMES
 from eva.sim.scenes import Environment
@@ -152,7 +153,7 @@ def test_a_cube_is_held_by_friction_and_falls_when_released():
 def test_touching_the_post_loses_the_task():
     sim, clock = staged(PICK_PLACE)
     reach(sim, clock, (0, 0.1, 0.05), 0)
-    assert (sim.progress().milestones, sim.progress().over) == (0, True)
+    assert sim.progress() == Progress(0, over=True, failure="hit the post")
 
 
 def test_a_cube_that_rides_past_is_lost():

@@ -32,8 +32,8 @@ class PickPlace(CubeTask):
         size, place = (_TRAY_HALF_WIDTH, _TRAY_HALF_WIDTH, 0.02), (*self._tray, _TRAY_TOP - 0.02)
         add_shape(world, BOX, size, (0.25, 0.68, 0.45), Layer.GROUND, pos=place, **FIXTURE)
 
-    def lost(self, physics: Physics) -> bool:
-        return bool(physics.touching("post") or self.cube[2] < -CUBE_SIDE)
+    def lost(self, physics: Physics) -> bool | str:
+        return "hit the post" if physics.touching("post") else bool(self.cube[2] < -CUBE_SIDE)
 
     def met(self, physics: Physics) -> tuple[bool, ...]:
         fingers, height = self.fingers_on_cube(physics), self.cube[2] - HALF

@@ -91,10 +91,12 @@ class TableTennis(Scenario):
         self._fed = now_s >= self._feed_at_s
         self._ball[:], self._velocity[:] = _FEEDER, self._feed * self._fed
 
-    def lost(self, physics: Physics) -> bool:
+    def lost(self, physics: Physics) -> bool | str:
         x, _, z = self._ball
         short = self._hit and self._on_table and x < _NET_X
-        return bool(short or self._bounces > 1 or z < _TOP_Z - _BALL_RADIUS)
+        if not (short or self._bounces > 1 or z < _TOP_Z - _BALL_RADIUS):
+            return False
+        return "missed" if not self._hit else "fell short" if x < _NET_X else "off the table"
 
     def met(self, physics: Physics) -> tuple[bool, ...]:
         x, y, z = self._ball
