@@ -10,6 +10,7 @@ CPU time is that of a command and of every process that it starts.
 
 import argparse
 import shlex
+import shutil
 import sys
 import tempfile
 import time
@@ -28,6 +29,7 @@ def fell(observation, info): return bool(observation[1] > 0.1)
 TWO = ["transport=gym", "policy=function", "policy.function=lab:old,lab:new", "stop_early=false"]
 REACHER = [program("eva-campaign"), "-m", *TWO, "transport.id=Reacher-v5", "seed=1"]
 PENDULUM = [*TWO, "transport.id=InvertedPendulum-v5", "transport.success=lab:fell"]
+CALLS = ["eva.load().verdict", "eva.load().trials", "eva.load()._repr_html_()"]
 COMMANDS = [
     "sync",  # the first makes every view
     "list",
@@ -35,9 +37,12 @@ COMMANDS = [
     "report --json",
     "report --html report.html",
     "gate",
+    "explain",
+    "compare {id} {other}",
+    "export --rerun one.rrd --where 'trial <= 4'",
     "sql 'select candidate, avg(success::int) from trials group by all'",
     "score --trial 3 --pass --reason check --by me",
-    "rename {id} other",
+    "rename {id} renamed",
     "sync",
     "film",
     "sql 'select count(*) from frames'",
@@ -82,12 +87,17 @@ def imports(folder, flags):
 def commands(folder, flags):
     (folder / "lab.py").write_text(LAB.format(1))
     run_small(folder / "small", *PENDULUM, "record.video=true", cwd=folder)
+    run_small(folder / "other", *PENDULUM, "record.video=false", cwd=folder)
+    other = Store(folder / "other").find()
+    shutil.move(other.path, first := other.path.with_name("20200101-000000-000000"))
     for trials in [flags.trials] if flags.trials else [10, 10_000]:
         (here := folder / str(trials)).mkdir()
         enlarge(folder / "small", here / "eva-runs", trials)
         words = {"id": Store(here / "eva-runs").find().id, "middle": trials // 2}
-        load = [sys.executable, "-c", "import eva; eva.load().verdict"]
-        print(trials, "eva.load().verdict", spent(load, cwd=here), flush=True)
+        words["other"] = shutil.copytree(first, here / "eva-runs" / first.name).name
+        for call in (call for call in CALLS if flags.only in call):
+            argv = [sys.executable, "-c", f"import eva; {call}"]
+            print(trials, call, spent(argv, cwd=here), flush=True)
         for number, command in enumerate(COMMANDS):
             if not number or flags.only in command:
                 argv = [program("eva"), *shlex.split(command.format(**words))]
