@@ -26,7 +26,7 @@ confirm_share: null
 precision: null
 
 shortlist: null  # a campaign, whose best few become the candidates
-shortlist_size: null
+shortlist_size: null  # how many those are; default: 4
 
 # The defaults of the rest are in the models that check them.
 control: {}

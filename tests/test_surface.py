@@ -1,4 +1,4 @@
-"""Everything that docs/reference/keys.md and docs/reference/store.md promise is there."""
+"""Everything that the reference promises is there."""
 
 import importlib
 import re
@@ -9,25 +9,25 @@ from pathlib import Path
 
 import av
 import pytest
-from pydantic import create_model
+import yaml
 from typer.main import get_command
 from typer.testing import CliRunner
 
 import eva
+from docs import generate
 from eva.campaign.resuming import find_newest, has_work
 from eva.cli.main import JOBS, app
 from eva.core import values
-from eva.design.compose import GROUPS
-from eva.design.job import Options
-from eva.design.locked import RecordSettings
+from eva.design.protocol import Protocol
 from eva.design.sweep import KEYS
 from eva.results.results import Results
 from eva.rollout.rollout import Rollout
-from eva.runtime.settings import ControlSettings, GuardSettings, PolicySettings
 from eva.store import index
 from eva.store.store import Store
 from tests.configs import ROOT
-from tests.stores import cli, make_job
+from tests.stores import make_job
+
+PROMISED = yaml.safe_load(Path(__file__).with_name("promised.yaml").read_text(encoding="utf-8"))
 
 # Never make tests/format_1 or format_2 again: they stand for what users have stored.
 FORMAT_1 = [
@@ -47,15 +47,23 @@ def rows(page, heading):
     return [[re.findall(r"`(.+?)`", cell) for cell in row] for row in cells]
 
 
-@pytest.mark.parametrize(("command", "flags"), rows("keys.md", "Commands"), ids=str)
-def test_commands(command, flags):
-    program, *words = command[0].split()
-    if words:
-        text = CliRunner().invoke(app, [*words, "--help"]).output
-    else:
-        text = cli(program, "--help").stdout
-    assert text.lower().startswith("usage")
-    assert set(flags) <= set(re.findall(r"[\w-]+", text))
+def test_the_generated_pages_are_fresh():
+    for path, page in generate.pages().items():
+        assert path.read_text(encoding="utf-8") == page, "Run python docs/generate.py."
+
+
+def test_released_commands_options_and_keys_remain():
+    lines = (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8").splitlines()
+    for command, flags in PROMISED["commands"].items():
+        (line,) = (line for line in lines if line.startswith(f"| `{command}` |"))
+        assert set(flags.split()) <= set(re.findall(r"`(.+?)`", line))
+    for group, options in PROMISED["groups"].items():
+        assert set(options.split()) <= {path.stem for path in (ROOT / "conf" / group).iterdir()}
+    assert set(PROMISED["keys"].split()) <= listed_keys()
+
+
+def listed_keys():
+    return set(re.findall(r"`(.+?)`", (ROOT / "docs/reference/keys.md").read_text("utf-8")))
 
 
 def test_help_lists_every_command_once_under_its_job():
@@ -65,31 +73,10 @@ def test_help_lists_every_command_once_under_its_job():
     assert all(f"\n{job}:\n" in text for job in JOBS)
 
 
-def test_options():
-    for (group,), options in rows("keys.md", "Groups"):
-        assert set(options) == {path.stem for path in (ROOT / "conf" / group).glob("[!_]*.yaml")}
-
-
-def test_keys():
-    models = {"policy": PolicySettings, "control": ControlSettings}
-    models |= {"guard": GuardSettings, "record": RecordSettings}
-    schema = create_model("Keys", __base__=Options, **models).model_json_schema()
-
-    def below(node, prefix):
-        for part in (node, *node.get("anyOf", ())):
-            part = schema["$defs"][part["$ref"].split("/")[-1]] if "$ref" in part else part
-            for key, inner in part.get("properties", {}).items():
-                yield from list(below(inner, f"{prefix}{key}.")) or [f"{prefix}{key}"]
-
-    nested = set(below(schema, ""))
-    plain = set(KEYS) - {key.split(".")[0] for key in nested} - set(GROUPS)
-    assert {key for keys, _ in rows("keys.md", "Keys") for key in keys} == nested | plain
-
-
-def test_the_reference_has_no_blank_cell():
-    text = (ROOT / "docs/reference/keys.md").read_text(encoding="utf-8")
-    keys = text[text.index("## Groups") :]
-    assert not re.findall(r"(?m)^\|.*\| +\|.*", keys)
+def test_every_key_is_listed():
+    assert set(KEYS) <= {key.split(".")[0] for key in listed_keys()}
+    listed = {key for keys, _ in rows("protocols.md", "Keys") for key in keys}
+    assert listed == {*Protocol.model_fields, "tags"}
 
 
 def test_a_class_name_means_one_thing():
@@ -101,8 +88,11 @@ def test_a_class_name_means_one_thing():
 
 
 def test_python_names():
-    for (module,), names in rows("keys.md", "Python"):
+    released = [([module], names.split()) for module, names in PROMISED["python"].items()]
+    for (module,), names in (*released, *rows("python.md", "Promised names")):
         assert set(names) <= set(dir(importlib.import_module(module)))
+    page = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"`eva\.(\w+)[`(]", page)) - {"sim"} | {"Results"} == set(eva.__all__)
 
 
 @pytest.mark.parametrize(

@@ -20,40 +20,45 @@ OperatorKind = Literal["sim", "terminal", "web", "none"]
 class HubSettings(Settings):
     """`hub.*`."""
 
-    repo_id: str | None = None
-    private: bool = True
+    repo_id: str | None = None  # USER/NAME on the Hub. Without it nothing is uploaded
+    private: bool = True  # set it to false to create a public repository, or accept one
 
 
 class MlflowSettings(Settings):
     """`mlflow.*`."""
 
-    uri: str | None = None
+    uri: str | None = None  # an address, local or none; default: the last one named, or local
 
 
 class WebSettings(Settings):
     """`web.*`: where the web console listens. Port 0 takes a free one."""
 
-    host: str = "127.0.0.1"
-    port: int = Field(0, ge=0, le=65535)
+    host: str = "127.0.0.1"  # where the web console listens
+    port: int = Field(0, ge=0, le=65535)  # its port, where 0 takes a free one
 
 
 class TeleopSettings(Settings):
     """`teleop.*`: how a person drives the robot. A campaign with no source has no takeover."""
 
-    source: Literal["keyboard", "leader"] | None = None
-    mode: Literal["absolute", "relative"] = "relative"  # of a leader arm's takeover
+    source: Literal["keyboard", "leader"] | None = None  # what a person drives with
+    # whether a leader's pose or only its motion counts in a takeover
+    mode: Literal["absolute", "relative"] = "relative"
 
 
 class ReferenceSettings(Settings):
     """`reference.*`: what a real rig's cameras are compared with before each trial."""
 
-    check: Literal["stop", "flag", "none"] = "stop"  # what a large change does to a trial
+    # what a camera that has moved far does to a trial
+    check: Literal["stop", "flag", "none"] = "stop"
+    # a collection or campaign whose cameras are the reference
     campaign: str | None = Field(None, min_length=1)
-    path: str | None = Field(None, min_length=1)  # a LeRobot dataset
-    revision: str | None = None
+    path: str | None = Field(None, min_length=1)  # a LeRobot dataset that is the reference
+    revision: str | None = None  # its branch, tag or commit on the Hub
+    # the episode whose first frame is taken; default: the dataset's own reference, or 0
     episode: NonNegativeInt | None = None
-    state_column: str | None = None
-    cameras: dict[str, str | None] = {}  # the demonstrations' name for each of the robot's
+    state_column: str | None = None  # the dataset's joints; default: observation.state
+    # the demonstrations' name for each camera; null leaves one out
+    cameras: dict[str, str | None] = {}
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -74,32 +79,34 @@ class ReferenceSettings(Settings):
 class SlurmSettings(Settings):
     """`slurm.*`."""
 
-    blocks_per_job: PositiveInt = 10
-    time_min: PositiveInt = 60
-    partition: str | None = None
+    blocks_per_job: PositiveInt = 10  # blocks in each job
+    time_min: PositiveInt = 60  # a job's time limit
+    partition: str | None = None  # the jobs' partition; default: Slurm's
     sbatch: dict[str, Any] = {}  # further options, such as {account: lab, mem: 2G}
 
 
 class Options(Settings):
     """The top-level keys that are no part of a design."""
 
-    name: str | None = None
-    resume: str = "auto"
-    store: str | None = None
+    name: str | None = None  # the campaign's name; default: the protocol's
+    resume: str = "auto"  # auto continues an unfinished campaign; or never, or a campaign's id
+    store: str | None = None  # the folder of campaigns; default: $EVA_STORE, else ./eva-runs
+    # who runs trials; default: sim in simulation, else terminal
     operator: OperatorKind | None = None
-    workers: PositiveInt | None = None
-    executor: Literal["local", "slurm"] = "local"
+    workers: PositiveInt | None = None  # trials or Slurm jobs at once; default: every core
+    executor: Literal["local", "slurm"] = "local"  # where trials run
     slurm: SlurmSettings = SlurmSettings()
     hub: HubSettings = HubSettings()
     mlflow: MlflowSettings = MlflowSettings()
     web: WebSettings = WebSettings()
-    operator_name: str | None = None  # for the log; default: the login name
+    operator_name: str | None = None  # who scores, for the log; default: the login name
     teleop: TeleopSettings = TeleopSettings()
     night: NightSettings = NightSettings()
     start: StartSettings = StartSettings()
     reference: ReferenceSettings = ReferenceSettings()
     notify: NotifySettings = NotifySettings()
-    episodes: PositiveInt | None = None  # eva-collect's target; default: the protocol's blocks
+    # how many eva-collect keeps; default: the protocol's blocks
+    episodes: PositiveInt | None = None
 
 
 @dataclass(frozen=True)

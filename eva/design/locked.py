@@ -37,9 +37,11 @@ _FIRST: WeakKeyDictionary[Campaign, "Design"] = WeakKeyDictionary()  # a header 
 class RecordSettings(Settings):
     """`record.*`."""
 
+    # true films every trial and false none; auto and later may leave videos for later
     video: bool | Literal["auto", "later"] = "auto"
-    first_blocks: int = Field(2, ge=1)  # filmed at once, where the others are left for later
-    fps: int | None = Field(None, ge=1)
+    first_blocks: int = Field(2, ge=1)  # blocks filmed at once, where the others are left for later
+    fps: int | None = Field(None, ge=1)  # frames a second; default: the policy's rate
+    # the encoder's speed, where slower gives smaller files
     preset: Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium"] = "ultrafast"
 
 

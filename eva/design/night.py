@@ -11,24 +11,25 @@ from eva.core.settings import Settings
 class NightSettings(Settings):
     """`night.*`. Rests and the default limit are for rigs that run in real time."""
 
+    # when an unattended campaign pauses; default: 12 in real time
     hours: PositiveFloat | None = None
-    work_minutes: PositiveFloat = 360  # between rests
-    rest_minutes: NonNegativeFloat = 20
+    work_minutes: PositiveFloat = 360  # how long the motors work between rests
+    rest_minutes: NonNegativeFloat = 20  # how long the motors rest
 
 
 class StartSettings(Settings):
     """`start.*`: the check before each trial."""
 
-    attempts: int = Field(3, ge=1, le=100)  # of the reset
+    attempts: int = Field(3, ge=1, le=100)  # how often a reset is tried
     judge: bool = True  # whether the judge looks for success in the scene
-    function: str | None = None  # the user's own check, which is true of a scene that is ready
+    function: str | None = None  # your own check, which is true of a scene that is ready
 
 
 class NotifySettings(Settings):
     """`notify.*`."""
 
-    url: str | None = None
-    format: Literal["json", "text"] = "json"
+    url: str | None = None  # an address that gets a POST when the campaign pauses or ends
+    format: Literal["json", "text"] = "json"  # use json for Slack's webhooks, and text for ntfy
 
     @field_validator("url")
     @classmethod
