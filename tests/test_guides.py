@@ -52,7 +52,8 @@ in_ci = pytest.mark.skipif(not FULL, reason="runs whole campaigns; set CI=true")
 def script(page):
     """The words of each command, for each of the page's shell blocks."""
     blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", page.read_text(encoding="utf-8"))
-    return [list(map(shlex.split, block.replace("\\\n", "").splitlines())) for block in blocks]
+    found = (re.findall(r'(?:"[^"]*"|.)+', block.replace("\\\n", "")) for block in blocks)
+    return [list(map(shlex.split, lines)) for lines in found]
 
 
 def output(*words):

@@ -89,7 +89,7 @@ class Options(Settings):
     """The top-level keys that are no part of a design."""
 
     name: str | None = None  # the campaign's name; default: the protocol's
-    resume: str = "auto"  # auto continues an unfinished campaign; or never, or a campaign's id
+    resume: str = "auto"  # which campaign goes on: auto, never, or a campaign's id
     store: str | None = None  # the folder of campaigns; default: $EVA_STORE, else ./eva-runs
     # who runs trials; default: sim in simulation, else terminal
     operator: OperatorKind | None = None

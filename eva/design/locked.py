@@ -37,7 +37,7 @@ _FIRST: WeakKeyDictionary[Campaign, "Design"] = WeakKeyDictionary()  # a header 
 class RecordSettings(Settings):
     """`record.*`."""
 
-    # true films every trial and false none; auto and later may leave videos for later
+    # which trials are filmed as they run: true, false, auto or later
     video: bool | Literal["auto", "later"] = "auto"
     first_blocks: int = Field(2, ge=1)  # blocks filmed at once, where the others are left for later
     fps: int | None = Field(None, ge=1)  # frames a second; default: the policy's rate
