@@ -38,7 +38,7 @@ COLUMNS: dict[str, Cell] = {
     "Campaign": "{name}",
     "Started": lambda row: when(row["started"]) if row["started"] else "-",
     "Candidate": "{candidate}",
-    "Weights": lambda row: described(row["weights"], known_as) or row["checkpoint"],
+    "Weights": lambda row: described(row["weights"], known_as) or str(row["checkpoint"]),
     **SUCCESS,
     "Score": "{mean_score:.2f}",
     "Reward": "{mean_reward:.4g}",

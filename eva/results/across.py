@@ -102,6 +102,8 @@ class Across:
     @cached_property
     def findings(self) -> Findings | None:
         """The paired test, where most of each entrant's starts were run by all the others too."""
+        if len(self.campaigns) == 1:  # its trials have had their test, and get no second chance
+            return self.campaigns[0] if self.campaigns[0].contests else None
         names = [entrant.name for entrant in self.entrants]
         whole = [s for s in self._starts.values() if len({o.candidate for o in s}) == len(names)]
         sizes = Counter(o.candidate for _, o in self._trials if not o.void)
@@ -235,8 +237,10 @@ class Across:
     def _doubts(self) -> Iterator[str]:
         """The caveats that could change the decision."""
         yield from self._left_out()
-        if self.findings:
+        if self.findings and len(self.campaigns) > 1:
             yield AFTERWARDS
+        for results in self.campaigns:
+            yield from (text for text in results.origins if text in results.doubts)
         if named := [entrant.name for entrant in self.entrants if entrant.by_name]:
             yield (
                 "Matched across campaigns by name alone, with no evidence of their weights: "

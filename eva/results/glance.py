@@ -131,6 +131,8 @@ def comparisons(
     ]
     unit = _UNITS.get(plan.endpoint, "starts won less lost, per 100")
     key = [f"The lead is the first one's, in {unit}."]
+    if plan.margin is not None:  # a gate spends its risk on each end
+        key.append(f"These ranges hold {100 * max(1 - 2 * risk, 0):.3g} times in 100.")
     if any(row["How surely"] == "not separated" for row in rows):
         key.append("Not separated does not mean equal.")
     if left_out := len(met) - len(shown):
@@ -141,6 +143,8 @@ def comparisons(
 def _lead(pair: Contest, plan: AnalysisPlan) -> str:
     if pair.inconsistent:
         return "drift"
+    if isinstance(pair, UnpairedContest) and not pair.same_tasks:
+        return "-"
     return wording.span(*pair.band, -(plan.margin or 0), cleared=pair.decided or pair.trade)
 
 

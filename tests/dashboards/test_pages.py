@@ -160,10 +160,10 @@ def test_a_trial_shows_its_differences_history_and_pointers(visit, campaign):
 
 def test_history_is_labelled_unpaired(visit, campaign, tmp_path):
     assert "Unpaired" not in text(visit("history"))
-    stand_in(tmp_path, lambda plan: 3, "policy.label=step-9000", blocks=3)
+    stand_in(tmp_path, lambda plan: 3, "policy.label=9000", blocks=3)
     page = text(visit("history"))
     assert "Unpaired" in page
-    assert page.index("step-9000") < page.index("ensemble")
+    assert page.index(">9000<") < page.rindex("ensemble")
 
 
 def test_history_marks_where_the_rig_changed(visit, tmp_path):

@@ -96,7 +96,16 @@ def test_no_command_or_page_names_a_candidate_without_a_logged_look(blind, tmp_p
 
 
 def test_standings_are_refused_to_code_that_forgets_and_logged_for_a_script(blind):
-    for name in ("verdict", "pairs", "trials", "tables", "candidates", "ended", "ledger"):
+    for name in (
+        "decision",
+        "verdict",
+        "pairs",
+        "trials",
+        "tables",
+        "candidates",
+        "ended",
+        "ledger",
+    ):
         with pytest.raises(eva.InputError, match="is blind"):
             getattr(Results(blind), name)
     results = eva.load(blind.id, blind.root)

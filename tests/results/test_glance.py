@@ -12,6 +12,7 @@ from eva.results.outcomes import Outcome
 from eva.results.results import Results
 from eva.results.wording import span
 from eva.stats.comparison import AnalysisPlan
+from eva.store import events
 from tests.stores import stand_in
 
 ALWAYS, NEVER = "1", "0"
@@ -120,6 +121,15 @@ def test_a_trade_and_voids_stand_in_the_decision_and_the_rest_folds_away(tmp_pat
     assert "sync would beat rtc only with its voids left out" in voided.doubts[0]
 
 
+def test_an_unfinished_campaign_says_so_beside_its_decision(tmp_path):
+    keys = ("strategy=sync,rtc", "seed=1", "stop_early=false", "blocks=12")
+    for best, decision in (("rtc", "Use rtc:"), (None, "No verdict yet:")):
+        campaign = stand_in(tmp_path, lambda p, best=best: 3 * (best in (p.candidate, None)), *keys)
+        campaign.log(events.Extended(blocks=30, block=13))
+        glance = Results(campaign).glance
+        assert glance.decision.startswith(decision) and "not over" in glance.doubts[0]
+
+
 def test_a_pick_is_never_passed_off_as_a_verdict(tmp_path):
     keys = ("policy.label=range(8)", "goal=select", "trials=100", "endpoint=success", "seed=1")
     for more, decision in (((), "The pick of 8 candidates is 5."), (("baseline=0",), "Use 5:")):
@@ -130,10 +140,16 @@ def test_a_pick_is_never_passed_off_as_a_verdict(tmp_path):
         assert len(glance.bars) == 1 + len(more)
 
 
-def test_campaigns_that_were_chosen_afterwards_say_so_beside_the_decision(tmp_path):
-    stand_in(tmp_path, lambda plan: 3 * (plan.candidate == "rtc"), "strategy=sync,rtc", "seed=1")
-    glance = eva.compare(["stand-in"], store=tmp_path).glance
-    assert glance.decision == "Use rtc: it beats sync." and "chosen after" in glance.doubts[0]
+def test_a_comparison_tests_no_campaign_again_and_says_that_several_were_chosen(tmp_path):
+    def run(seed):
+        keys = ("strategy=sync,rtc", f"seed={seed}")
+        return Results(stand_in(tmp_path, lambda plan: 3 * (plan.candidate == "rtc"), *keys))
+
+    first, second = run(1), run(2)
+    alone = eva.compare([first]).glance
+    assert (alone.comparisons, alone.doubts) == (first.glance.comparisons, [])
+    both = eva.compare([first, second]).glance
+    assert both.decision == "Use rtc: it beats sync." and "chosen after" in both.doubts[0]
 
 
 def test_rewards_are_drawn_between_their_own_ends():

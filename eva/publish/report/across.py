@@ -58,7 +58,9 @@ def sections(across: Across, colours: Colours) -> list[Section]:
 
 def methods(across: Across) -> str:
     text = METHODS.format(measure=_MEASURES.get(across.endpoint, "success and then score"))
-    if across.findings:
+    if across.findings and len(across.campaigns) == 1:
+        text += " The verdict is the campaign's own."
+    elif across.findings:
         text += (
             " The verdict is from eva's paired sequential test, over the starts that every "
             f"candidate ran, in the order in which they first ran, at alpha "

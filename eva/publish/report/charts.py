@@ -47,6 +47,7 @@ FITTED: Spec = {
             "labelFontSize": 13,
             "labelLimit": 420,
             "symbolOpacity": 1,
+            "columnPadding": 20,
             "offset": 12,
             "padding": 0,
         },

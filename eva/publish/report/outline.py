@@ -217,11 +217,8 @@ def to_html(results: Results, colours: Colours) -> str:
     return TEMPLATES.get_template("report.html").render(
         results=results,
         colours=colours,
-        sections=[
-            *findings(results, colours),
-            *explained(results, colours),
-            *map(Section, details(results, shared=True)),
-        ],
+        sections=[*findings(results, colours), *explained(results, colours)],
+        details=details(results, shared=True),
         clips=list(clips.failure_clips(results)),
         clip_s=clips.CLIP_S,
         protocol=provenance.shared_protocol(results) if repeatable else None,

@@ -223,11 +223,15 @@ def _paired(results: Findings) -> TextTable:
 def funnel(results: Findings) -> TextTable:
     """A row for each milestone where tasks have their own. A lone one would repeat the rate."""
     data = results.tables["Milestones"]
-    data = data if any(len(t.milestones) > 1 for f in results.candidates for t in f.trials) else []
+    data = data if _has_stages(results) else []
     down, across = (
         ("milestone", "candidate") if data and data[0]["task"] else ("candidate", "milestone")
     )
     return pivoted("Milestones", data, down, across, TALLY)
+
+
+def _has_stages(results: Findings) -> bool:
+    return any(len(trial.milestones) > 1 for each in results.candidates for trial in each.trials)
 
 
 def times(results: Findings) -> TextTable:
@@ -317,7 +321,7 @@ def failures(results: Findings) -> TextTable:
     columns = {
         "Candidate": "{candidate}",
         "Tag": "{tag}",
-        "First milestone missed": "{missed}",
+        "First milestone missed": "{missed}" if _has_stages(results) else "-",
         "Ending": "{ending}",
         "Trials": "{trials}",
     }
