@@ -7,9 +7,8 @@ import pytest
 
 import eva
 from eva.publish.dataset.selection import usable
-from eva.results.entrants import entrants
+from eva.results.entrants import entrants, weights_names
 from eva.store.store import Store
-from eva.store.weights import best_names
 from tests.parts import lab
 from tests.stores import make_job, quiet
 
@@ -75,7 +74,7 @@ def test_it_gives_the_same_answer_in_half_the_trials(run):
     run(policy("old"), "name=night", "seed=3")
     gate, said = run(policy("new"), "name=night", "baseline=night/old", *GATE)
     assert "runs again" not in said
-    assert not any("/" in name for name in best_names([gate.campaign]).values())
+    assert not any("/" in name for name in weights_names([gate.campaign]).values())
     both, _ = run(policy("old"), policy("new"), "baseline=old", "seed=3", *GATE)
     assert gate.gate == both.gate == "pass"
     assert gate.contests[0].band == both.contests[0].band

@@ -90,6 +90,10 @@ def test_the_robot_runs_on_and_the_verdict_waits_for_its_audits(tmp_path):
     assert after.pairs[0]["winner"] == "strong" and after.over and not after.blind
     assert 0 < sum(trial.status == "scored" for trial in trials) < drawn  # the rest are needless
     assert [figures.success_rate for figures in after.candidates] == [1, 0]
+    assert before.glance.decision.startswith("No verdict yet. Waiting for an audit")
+    assert "no verdict: strong 24 of 24" in before.glance.doubts[0]
+    assert after.glance.decision == "Use strong: it beats weak."
+    assert "a random sample" in after.glance.doubts[-1]
     assert command(tmp_path, "report", f"--html={tmp_path / 'report.html'}").exit_code == 0
     rows = json.loads(command(tmp_path, "judge", "check", "--json").stdout)
     assert [(row["candidate"], row["truth"], row["errors"]) for row in rows] == [
