@@ -30,7 +30,7 @@ REPEATS = 3
 BIN = Path(sys.executable).parent
 PAGES = {  # something that only this page has, and its number of charts
     "Campaigns": ("th:text('Verdict')", 0),
-    "Results": (".verdict", 12),
+    "Results": (".verdict", 10),
     "Side by side": ("text=Pick any trials", 0),
     "Trial": ("text=The whole config", 2),
     "History": ("text=Unpaired", 1),

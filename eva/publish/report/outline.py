@@ -83,7 +83,8 @@ def explained(results: Results, colours: Colours) -> Iterator[Section]:
 def details(results: Results, *, shared: bool = False) -> list[TextTable]:
     """The tables that have no chart."""
     found = [_main(tables.factors(results)), _main(tables.reward_by(results, "level"))]
-    if len(set(results.plan.tasks.values())) < len(results.plan.tasks):  # or they are the tasks
+    ran = {(outcome.task, outcome.condition) for outcome in results.outcomes}
+    if len(ran) > len({task for task, _ in ran}):  # otherwise the conditions are the tasks
         found += [tables.success_by_condition(results), tables.reward_by(results, "condition")]
     if results.kind.recorded:
         found += [tables.failures(results), tables.voids(results)]
