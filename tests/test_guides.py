@@ -37,8 +37,8 @@ BRIEF = ("blocks=1", "time_limit_s=0.2", "workers=1", "record.video=false")
 QUICK = ("record.video=false", "mlflow.uri=none")
 # What each page tells its reader to expect from the last of its opening commands.
 OUTCOMES = {
-    "pick-a-checkpoint": r"of 20 trials",
-    "gate-a-nightly-build": r"(?i)pass",
+    "pick-a-checkpoint": r"pick of 8 candidates.* of 20",
+    "gate-a-nightly-build": r"Gate passed",
     "measure-one-policy": r"known to 10 points",
     "compare-campaigns": r"rtc beats demo\+sync",
     "find-out-why-it-fails": r"fast belt.*empty grasp",
