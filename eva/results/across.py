@@ -63,7 +63,7 @@ class Across:
             condition: task.model_dump_json(exclude={"condition", "setup"})
             for condition, task in results.design.protocol.tasks().items()
         }
-        shared = self.rigs[setups[min(setups)]] if setups and results.design.rig.copyable else None
+        shared = self._repeating_rig(results)
         repeats = Counter[Hashable]()
         keys: dict[int | None, Hashable] = {}
         for outcome in results.outcomes:
@@ -118,7 +118,7 @@ class Across:
         ]
         plan = AnalysisPlan(
             tuple(names),
-            len(whole),
+            max(len(whole), self._planned()),
             "total_reward" if rewarded else self.endpoint,
             min(results.plan.alpha for results in self.campaigns),
             futility=False,
@@ -129,6 +129,25 @@ class Across:
         if lacking and len(whole) < len(self._starts):
             return None  # a start that an imported candidate lacks may have been its crash
         return Findings(outcomes, plan, advises=all(each.advises for each in self.campaigns))
+
+    def _planned(self) -> int:
+        """The starts that every entrant would have run, had no campaign stopped early.
+
+        The test's stakes go by this. Their actual number would tell it how the trials went.
+        """
+        budgets: dict[Hashable, Counter[str]] = defaultdict(Counter)
+        for results in self.campaigns:
+            protocol, starts = results.design.protocol, results.campaign.id
+            if (rig := self._repeating_rig(results)) and not results.ledger.attended:
+                seed = protocol.seed if protocol.first_seed is None else protocol.first_seed
+                starts = repr((rig, _conditions(results), seed))
+            ran = {self._names[results, name]: results.plan.budget for name in results.names}
+            budgets[starts] |= Counter(ran)
+        return sum(min(each[e.name] for e in self.entrants) for each in budgets.values())
+
+    def _repeating_rig(self, results: Results) -> str | None:
+        setups = self._setups[results]
+        return self.rigs[setups[min(setups)]] if setups and results.design.rig.copyable else None
 
     @cached_property
     def agreements(self) -> list[RigAgreement]:

@@ -48,6 +48,17 @@ def test_campaigns_with_the_same_starts_are_paired(tmp_path):
     assert "the same 14 starts" in found.verdict
 
 
+def test_the_paired_test_does_not_learn_from_when_a_campaign_stopped(tmp_path):
+    def stopped_early(seed):
+        keys = ALL | {"blocks": 60, "stop_early": True, "seed": seed}
+        return stand_in(tmp_path, lambda p: 3 * (p.candidate == "rtc"), "strategy=rtc,sync", **keys)
+
+    one, again, other = map(stopped_early, (1, 1, 2))
+    assert len(one.ledger.blocks) < 30
+    assert eva.compare([one.id, again.id], store=tmp_path).findings.plan.budget == 60
+    assert eva.compare([one.id, other.id], store=tmp_path).findings.plan.budget == 120
+
+
 @pytest.mark.parametrize(
     ("overrides", "protocol", "said"),
     [
