@@ -1,5 +1,6 @@
 """Listing, renaming, discarding, removing and pruning campaigns. Their views follow."""
 
+import os
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
@@ -148,10 +149,10 @@ def prune(campaign: Campaign, *, judged: bool = False) -> int:
 def folder_bytes(folder: Path) -> int:
     """A file with several names counts once."""
     sizes = {}
-    for parent, _, names in folder.resolve().walk():
+    for parent, _, names in os.walk(folder.resolve()):
         for name in names:
             with suppress(FileNotFoundError):  # a runner is at work
-                stat = (parent / name).lstat()
+                stat = os.lstat(f"{parent}/{name}")  # making a Path would take as long
                 sizes[stat.st_ino] = stat.st_size
     return sum(sizes.values())
 

@@ -8,6 +8,7 @@ any stake chosen before the contrast is seen, so `Stakes` affect only speed.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import count
 from statistics import NormalDist
 
@@ -137,6 +138,20 @@ def band(
     All rows hold at once with probability 1 - 2 * level. Ends that pass each other mean that the
     data are inconsistent, as under drift.
     """
+    known = np.asarray(leads, np.float64).tobytes(), tuple(horizons), level, wait, stakes, tuple(ms)
+    return _band(*known) + 0.0  # a copy, with no negative zero
+
+
+@lru_cache(maxsize=64)  # each view of a campaign asks, and it takes a step for every block
+def _band(
+    packed: bytes,
+    horizons: tuple[int, ...],
+    level: float,
+    wait: int,
+    stakes: Stakes,
+    ms: tuple[float, ...],
+) -> Floats:
+    leads = np.frombuffer(packed).reshape(-1, 2)
     bettor = Bettor(level, (2, len(_GRID)), _GRID, stakes)
     ends = np.concatenate([[-1.0], _GRID])
     rows = np.empty((len(leads), 2))
@@ -146,7 +161,7 @@ def band(
         # The bettor at zero gives the verdict, and the band agrees with it.
         refuted = np.maximum(refuted, bettor.crossed[:, _ZERO] * (_ZERO + 1))
         row[:] = DIRECTIONS * ends[refuted]
-    return rows + 0.0  # no negative zero
+    return rows
 
 
 def smallest_budget(level: float, stakes: Stakes = RELEASED, margin: float = 0.0) -> int:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -55,13 +54,9 @@ def mean_score_interval(scores: Sequence[float], horizons: Sequence[int] | int) 
     """
     if not len(scores):
         return 0.0, 1.0
-    return _score_interval(tuple(scores), tuple(np.broadcast_to(horizons, len(scores)).tolist()))
-
-
-@lru_cache(maxsize=32)  # each view of a campaign asks, and it takes a step for every score
-def _score_interval(scores: tuple[float, ...], horizons: tuple[int, ...]) -> Interval:
     centred = np.outer(2 * np.asarray(scores) - 1, DIRECTIONS)
-    low, high = (band(centred, horizons, (1 - CONFIDENCE) / 2)[-1] + 1) / 2
+    each = np.broadcast_to(horizons, len(scores)).tolist()
+    low, high = (band(centred, each, (1 - CONFIDENCE) / 2)[-1] + 1) / 2
     return round(float(low), 3), round(float(high), 3)
 
 

@@ -97,8 +97,9 @@ def read_table(folder: Path, name: str, columns: list[str] | None = None) -> pa.
 
 def read_parquet(path: Path, columns: list[str] | None = None) -> pa.Table:
     try:
-        with path.open("rb") as file:
-            return pq.ParquetFile(file).read(columns, use_threads=False)
+        # Read whole: through a file object, another thread would call Python for each column.
+        file = pq.ParquetFile(pa.BufferReader(path.read_bytes()), pre_buffer=False)
+        return file.read(columns, use_threads=False)
     except (OSError, pa.ArrowInvalid) as error:
         raise StoreError(f"Cannot read {path}: {error}") from error
 
