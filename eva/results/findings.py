@@ -203,7 +203,8 @@ class Findings:
         fair = self.advises and not any(pair.inconsistent for pair in self.contests)
         if line := decide(self.candidates, self.contests, baseline, fair=fair):
             return line
-        if any(pair.withheld for pair in self.contests):
+        lost = any(each.voids and not each.trials for each in self.candidates)
+        if lost or any(pair.withheld for pair in self.contests):
             return f"{opening}, because of voids."
         return f"{opening}: {undecided(self._ranking, baseline)}."
 
@@ -230,9 +231,11 @@ class Findings:
         if any(pair.trade for pair in self.contests):
             yield f"{wording.trades(self.contests)}." if len(self.contests) > 1 else ""
             yield CHANCE
-        yield wording.costly(self.contests) if self.plan.paired and not self.gate else ""
+        if self.plan.paired and not self.gate:
+            yield wording.costly(self.candidates, self.contests, self.plan.endpoint)
         if any(pair.withheld for pair in self.contests):
             yield wording.voids(self.candidates, self.contests)
+        yield wording.left_out(self.candidates)
         yield self._reversals()
         losers = {pair.loser for pair in self.contests if pair.winner}
         if len(self.contests) > 1 and self.plan.baseline in losers:
@@ -327,6 +330,12 @@ class Findings:
         if unlike:
             caveats.append(
                 f"No verdict, as they ran different tasks: {listed(unlike, MOST_NAMES)}."
+            )
+        mixed = [p.name for p in self.contests if isinstance(p, UnpairedContest) and p.other_mix]
+        if mixed:
+            caveats.append(
+                "These ran their tasks in different shares, so they are compared within each task, "
+                f"and their overall rates can mislead: {listed(mixed, MOST_NAMES)}."
             )
         if unscored := sum(figures.unscored for figures in self.candidates):
             caveats.append(f"Left out until scored (eva score): {counted(unscored, 'trial')}.")

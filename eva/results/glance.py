@@ -143,7 +143,7 @@ def comparisons(
 def _lead(pair: Contest, plan: AnalysisPlan) -> str:
     if pair.inconsistent:
         return "drift"
-    if isinstance(pair, UnpairedContest) and not pair.same_tasks:
+    if isinstance(pair, UnpairedContest) and (pair.other_mix or not pair.same_tasks):
         return "-"
     return wording.span(*pair.band, -(plan.margin or 0), cleared=pair.decided or pair.trade)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from eva.results.figures import Figures
+from eva.results.glance import percent_range
 from eva.results.outcomes import Outcome
 from eva.results.wording import alone, counted
 from eva.stats.comparison import AnalysisPlan
@@ -29,8 +30,7 @@ def rate(figures: Figures) -> str:
     """A sentence."""
     if figures.success_rate is None:
         return alone(figures)
-    low, high = figures.success_interval
-    span = f"{100 * low:.0f}-{high:.0%}"
+    span = percent_range(*figures.success_interval)
     return f"{alone(figures).removesuffix('.')}: {figures.success_rate:.0%} (95% range {span})."
 
 

@@ -19,6 +19,7 @@ class UnpairedContest(Contest):
     def __init__(self, a: str, b: str, counts: Mapping[str, ByTask], confidence: float) -> None:
         self.a, self.b = a, b
         self.same_tasks = counts[a].keys() == counts[b].keys()
+        self.other_mix = self.same_tasks and not _same_mix(counts[a], counts[b])
         lead, self.p_value = _test(counts[a], counts[b])
         self.first, self.second = (a, b) if lead >= 0 else (b, a)
         self.totals = [_total(counts[name]) for name in (self.first, self.second)]
@@ -68,12 +69,17 @@ def _total(counts: ByTask) -> Count:
     return sum(won for won, _ in counts.values()), sum(size for _, size in counts.values())
 
 
+def _same_mix(a: ByTask, b: ByTask) -> bool:
+    (_, a_size), (_, b_size) = _total(a), _total(b)
+    return all(a[task][1] * b_size == b[task][1] * a_size for task in a)
+
+
 def _test(a: ByTask, b: ByTask) -> tuple[float, float]:
     """A number whose sign says who leads, and a p-value. A different mix of tasks cannot win."""
     (a_won, a_size), (b_won, b_size) = _total(a), _total(b)
     lead = a_won / a_size - b_won / b_size
     if a.keys() != b.keys():
         return lead, 1.0
-    if all(a[task][1] * b_size == b[task][1] * a_size for task in a):
+    if _same_mix(a, b):
         return lead, p_value((a_won, a_size), (b_won, b_size))
     return stratified([(a[task], b[task]) for task in a])

@@ -1,6 +1,5 @@
 """A verdict in plain words."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -39,7 +38,8 @@ def span(low: float, high: float, bar: float = 0, *, cleared: bool = False) -> s
     """A range in points. Rounding never hides on which side of `bar` an end lies."""
 
     def end(value: float, side: str) -> str:
-        if math.isclose(value, bar, abs_tol=5e-4) and cleared:
+        past = bar - value if side == ">" else value - bar  # a band is rounded outwards, to 0.01
+        if cleared and -5e-4 <= past < 0.01 - 5e-4:
             return f"{side}{100 * bar or 0:.3g}"
         digits = int(5e-4 <= abs(value - bar) < 0.01)
         return f"{100 * value:+.{digits}f}" if abs(value) >= 5e-4 else "0"
@@ -89,15 +89,35 @@ def trades(contests: Sequence[Contest]) -> str:
     return f"{listed(cases, MOST_CLAUSES)}: that is a trade, and no win" if cases else ""
 
 
-def costly(contests: Sequence[Contest]) -> str:
-    """The unbeaten winners, on some other measure, that succeeded less often."""
-    losers = {pair.loser for pair in contests}
-    cases = [
-        f"{pair.first} succeeded less often than {pair.second}"
-        for pair in contests
-        if pair.winner and pair.winner not in losers and pair.successes[0] < pair.successes[1]
-    ]
+def costly(candidates: Sequence[Figures], contests: Sequence[Contest], endpoint: str) -> str:
+    """Where an unbeaten winner did worse on something else that its user will care about."""
+    losers, figures = {pair.loser for pair in contests}, {each.name: each for each in candidates}
+    cases = []
+    for pair in (pair for pair in contests if pair.winner and pair.winner not in losers):
+        first, second = figures[pair.first], figures[pair.second]
+        if pair.successes[0] < pair.successes[1]:
+            cases.append(f"{first.name} succeeded less often than {second.name}")
+        if endpoint == "total_reward":
+            broke = [sum(both[side].reward is None for both in pair.shared) for side in (0, 1)]
+            rewards = [(a.reward, b.reward) for a, b in pair.shared]
+            if broke[0] > broke[1]:
+                times = counted(broke[0], "time")
+                cases.append(f"{first.name} broke off {times}, more often than {second.name}")
+            if sum(a - b for a, b in rewards if a is not None and b is not None) < 0:
+                cases.append(
+                    f"{first.name} wins more starts than {second.name} but earns less in all"
+                )
     return f"{listed(cases, MOST_CLAUSES)}." if cases else ""
+
+
+def left_out(candidates: Sequence[Figures]) -> str:
+    """The voids that a rate would otherwise hide: those after motion, or all of a candidate's."""
+    counts = [
+        f"{count:,} of {each.name}{'' if each.trials else ', which has no other'}"
+        for each in candidates
+        if (count := sum(void.moved or not each.trials for void in each.voids))
+    ]
+    return f"The rates leave out void trials: {listed(counts, MOST_NAMES)}." if counts else ""
 
 
 def draws(ranking: Sequence[str], contests: Sequence[Contest], baseline: str | None) -> str | None:

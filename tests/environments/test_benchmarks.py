@@ -78,7 +78,7 @@ def test_reacher_reaches_every_view(tmp_path, visit):  # noqa: F811
     page = tmp_path / "report.html"
     for flags in ([], ["--json"], [f"--html={page}"]):
         shown = CliRunner().invoke(app, ["report", f"--store={tmp_path}", *flags])
-        assert shown.exit_code == 0 and "0 of 1" not in shown.output, shown.output
+        assert shown.exit_code == 0 and "  0 of 1" not in shown.output, shown.output
     assert "reports no success" in page.read_text(encoding="utf-8")
     for name in PAGES:
         visit(name)

@@ -1,6 +1,7 @@
 """The decision, the picture and the comparisons that every view opens with."""
 
 import io
+from dataclasses import replace
 
 import pytest
 from rich.console import Console
@@ -184,3 +185,51 @@ def test_the_terminal_draws_each_range_to_scale(encoding, drawn):
     file.seek(0)
     out, within, value = drawn  # 50%, from 35% to 65%
     assert out * 7 + within * 3 + value + within * 3 + out * 7 in file.read()
+
+
+def tried(name, success, block=None, **keys):
+    return Outcome(name, success, float(success), block, **keys)
+
+
+def test_voids_are_never_folded_away():
+    blocks = range(1, 21)
+    wins = [tried("a", True, block) for block in blocks]
+    lost = [Outcome("b", None, None, block, void="policy_lost") for block in blocks]
+    lone = Findings(
+        [*wins, *(replace(o, candidate="a") for o in lost[:5])], AnalysisPlan(("a",), 20)
+    )
+    assert "The rates leave out void trials: 5 of a." in lone.glance.doubts
+    both = Findings(sorted(wins + lost, key=lambda o: o.block), AnalysisPlan(("a", "b"), 20))
+    assert both.decision == "No verdict, because of voids."
+    assert "20 of b, which has no other" in " ".join(both.glance.doubts)
+
+
+@pytest.mark.parametrize(
+    ("bad", "said"), [(-1000, "earns less in all"), (None, "broke off 6 times")]
+)
+def test_a_winner_on_reward_that_fails_badly_is_not_advised_in_silence(bad, said):
+    outcomes = [
+        Outcome(name, None, None, block, reward=reward, reward_only=True)
+        for block in range(1, 61)
+        for name, reward in (("a", 11 if block % 10 else bad), ("b", 10))
+    ]
+    answer = Findings(outcomes, AnalysisPlan(("a", "b"), 60, "total_reward", stop_early=False))
+    assert answer.contests[0].winner == "a" and said in " ".join(answer.glance.doubts)
+
+
+def test_a_win_within_tasks_is_not_shown_with_the_pooled_gap():
+    counts = ("a", "easy", 20, 20), ("a", "hard", 60, 200), ("b", "easy", 150, 200)
+    outcomes = [
+        tried(name, index < won, task=task)
+        for name, task, won, size in (*counts, ("b", "hard", 1, 20))
+        for index in range(size)
+    ]
+    glance = Findings(outcomes, AnalysisPlan(("a", "b"), 1, paired=False)).glance
+    ((row,), doubts) = glance.comparisons, " ".join(glance.doubts)
+    assert (row["Comparison"], row["True lead"]) == ("a beats b", "-")
+    assert "overall rates can mislead" in doubts
+
+
+def test_a_gates_range_agrees_with_its_answer_at_any_margin():
+    assert span(-0.13, 0.2, -0.125, cleared=True) == ">-12.5 to +20"
+    assert span(-0.55, -0.07, -0.075, cleared=True) == "-55 to <-7.5"

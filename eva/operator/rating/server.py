@@ -195,7 +195,8 @@ def closing_words(rater: Rater) -> str:
     campaign = rater.campaign
     results = Results(campaign)
     if not results.blind:
-        return f"{results.decision} For more, run: eva report {campaign.id}"
+        answer = " ".join([results.decision, *results.reservations])
+        return f"{answer} For more, run: eva report {campaign.id}"
     if campaign.running:
         return "The campaign is still running, so more trials will come."
     return "The campaign is not over. Run its command again to resume it."

@@ -31,12 +31,9 @@ def refresh_dataset(
     A dataset has one rate, so trials at a further one go into a folder of their own.
     """
     by_rate: dict[float | None, list[Choice]] = {}
-    rates: dict[str, float | None] = {}  # by candidate. Only a session can change one's rate
-    for _, trial in usable(campaign):
-        if not campaign.is_pruned(trial.number):
-            if not (campaign.kind.compared and rates.get(trial.candidate)):
-                rates[trial.candidate] = _rate(campaign, trial)
-            by_rate.setdefault(rates[trial.candidate], []).append((campaign, trial))
+    for choice in usable(campaign):
+        if not campaign.is_pruned(choice[1].number):
+            by_rate.setdefault(_rate(*choice), []).append(choice)
     unknown = by_rate.pop(None, [])  # damaged, which reading them will say
     datasets: dict[Path, list[Choice]] = {p: [] for p in out.parent.glob(f"{out.name}-*fps")}
     datasets[out] = unknown + by_rate.pop(next(iter(by_rate), None), [])

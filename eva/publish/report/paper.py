@@ -93,8 +93,9 @@ def markdown_document(
 ) -> str:
     parts = [
         f"## {plain(title)}",
-        f"**{plain(results.headline)}** {plain(results.explanation)}".strip(),
-        *(f"> {plain(caveat)}" for caveat in results.caveats),
+        " ".join([f"**{plain(results.decision)}**", *map(plain, results.glance.doubts)]),
+        plain(results.verdict),
+        *(f"> {plain(caveat)}" for caveat in results.glance.caveats),
         *markdown_tables(tables),
         f"### Methods\n\n{plain(method)}",
     ]
