@@ -7,12 +7,14 @@ The race needs the lerobot extra and `eva env install pusht`. Run them from the 
 """
 
 import json
+import multiprocessing
 import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -58,13 +60,36 @@ def watched(argv, **environment):
     return {key: round(value, 1) for key, value in figures.items()}, between
 
 
+def cpu_s():
+    kinds = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    return sum(sum(resource.getrusage(kind)[:2]) for kind in kinds)
+
+
+def echo(pipe):
+    while pipe.recv_bytes():
+        pipe.send_bytes(bytes(200))
+
+
+def crossings_ms(steps=15000):
+    """The floor of a step: to a thread and to a process, and back, with no work in either."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(target=echo, args=(theirs,))
+    began = cpu_s()
+    process.start()
+    with ThreadPoolExecutor(1) as thread:
+        for _ in range(steps):
+            ours.send_bytes(thread.submit(bytes, 40).result())
+            ours.recv_bytes()
+    ours.send_bytes(b"")
+    process.join()
+    return 1000 * (cpu_s() - began) / steps
+
+
 def overhead():
     """CPU time, eva's and its environment's together, from three sizes of campaign."""
-    from benchmarks.published import trials_of
+    print(f"Crossing to a thread and to a process takes {crossings_ms():.2f} ms")
 
-    def cpu_s():
-        kinds = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-        return sum(sum(resource.getrusage(kind)[:2]) for kind in kinds)
+    from benchmarks.published import trials_of
 
     def added(trials, steps):
         began = cpu_s()

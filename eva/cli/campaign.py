@@ -134,9 +134,6 @@ def _run(jobs: "list[Job]") -> None:
 
     from eva.api.running import run_jobs
     from eva.core.display import Display
-    from eva.store.arrow import without_pandas
-
-    without_pandas()
 
     def summarise(results: "Results") -> None:
         from eva.publish.report.terminal import print_results

@@ -6,6 +6,7 @@ is NaN or infinite for a miss, and a normal. Numba cannot type a `:=` here.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 import numba
@@ -34,9 +35,10 @@ class Canvas(NamedTuple):
 
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
-    return cast(
-        F, numba.njit(function, cache=True, nogil=True, error_model="numpy", forceinline=True)
-    )
+    kernel = numba.njit(function, nogil=True, error_model="numpy", forceinline=True)
+    with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
+        kernel.enable_caching()
+    return cast(F, kernel)
 
 
 @compiled
