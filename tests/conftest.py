@@ -6,6 +6,7 @@ import sys
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
+from zlib import crc32
 
 import pytest
 from filelock import FileLock
@@ -31,6 +32,14 @@ if sys.platform == "linux":
 def pytest_xdist_auto_num_workers(config):
     """More than the cores, since many tests wait on real time. Each may load torch."""
     return min(os.cpu_count() + 2, 6)
+
+
+def pytest_collection_modifyitems(items):
+    """Outside CI, skip the long tests, and spread the files that wait among those that compute."""
+    if not os.environ.get("CI"):
+        items.sort(key=lambda item: crc32(item.nodeid.partition("::")[0].encode()))
+        for item in (item for item in items if item.get_closest_marker("long")):
+            item.add_marker(pytest.mark.skip(reason="it takes long; set CI=true"))
 
 
 @pytest.fixture(scope="session", autouse=True)

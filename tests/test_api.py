@@ -250,6 +250,7 @@ def test_the_training_script_evaluates_each_epoch():
     assert [campaign.name for campaign in Store().campaigns()][:2] == ["epoch 2", "epoch 1"]
 
 
+@pytest.mark.long
 def test_the_notebook_runs_and_shows_its_verdict(tmp_path, monkeypatch):
     import nbformat
     from nbclient import NotebookClient

@@ -46,7 +46,6 @@ OUTCOMES = {
     "retrain": r"new\.npz beats old\.npz",
     "first-robot": r"\bok\b",
 }
-in_ci = pytest.mark.skipif(not FULL, reason="runs whole campaigns; set CI=true")
 
 
 def script(page):
@@ -87,7 +86,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@in_ci
+@pytest.mark.long
 def test_the_tutorial(folder):
     _, (run,), _, (why,), (query,), (export,) = script(ROOT / "docs/tutorial.md")
     assert re.search("20 of 20.*13 of 20", output(*run, "mlflow.uri=none"))
@@ -97,7 +96,7 @@ def test_the_tutorial(folder):
     assert list(Path("demos/videos").rglob("*.mp4"))
 
 
-@in_ci
+@pytest.mark.long
 @pytest.mark.parametrize("page", sorted(ROOT.glob("docs/recipes/*.md")), ids=lambda page: page.stem)
 def test_a_recipe_opens_with_commands_that_run(folder, page):
     if page.stem == "retrain":
@@ -146,7 +145,7 @@ def test_overrides_are_accepted_and_run_if_they_need_no_server(folder, line, mon
     jobs = plan_jobs(overrides, multirun=" -m " in line, rank=best_first)
     for job in jobs:
         job.design.check()
-    if not re.search(
+    if FULL and not re.search(
         r"\b(transport|policy|operator|executor|goal|precision)=|more.yaml|release/", line
     ):
         job = plan_jobs([*overrides, *BRIEF], multirun=True)[-1]

@@ -147,6 +147,7 @@ def test_a_policy_repeats_its_own_exported_trial(tmp_path, version):
     assert max(repeat["errors"][f"left_arm.joint{n}"]["max"] for n in range(1, 7)) < 1e-4
 
 
+@pytest.mark.long
 def test_only_one_episode_is_fetched_from_the_hub(reader, tmp_path):
     dataset, hub = tmp_path / "dataset", Hub(tmp_path)
     files = {

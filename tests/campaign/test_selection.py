@@ -184,6 +184,7 @@ def test_nobody_joins_a_selection(tmp_path):
         find_resumable(job, bool)
 
 
+@pytest.mark.long
 def test_workers_give_the_same_selection(tmp_path):
     quick = ("policy.latency_ms=0,100,400", "goal=select", "trials=8", "seed=1", "time_limit_s=3")
     one, two = (

@@ -85,6 +85,7 @@ def test_it_gives_the_same_answer_in_half_the_trials(run):
     assert len(usable(again.campaign)) == 3
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("change", ["physics", "rig", "seed"])
 def test_the_baseline_runs_again_where_it_would_not_repeat(run, monkeypatch, change):
     run(policy("old"), "name=night", "blocks=2", "seed=3")

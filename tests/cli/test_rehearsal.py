@@ -104,6 +104,7 @@ def test_a_killed_trial_is_recovered_with_its_video(campaign, robot, tmp_path):
     assert pictures >= 45 and trial.metrics["frames"] >= 15 and trial.duration_s > 0.5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("fault", "ending"), [("signal", "interrupted"), ("node", "rig_fault")])
 def test_a_fault_pauses_the_whole_sweep(campaign, tmp_path, fault, ending):
     with served_robot() as (node, ports):

@@ -142,6 +142,7 @@ def test_the_twin_stands_as_it_is_told():
     assert np.array_equal(home, twin.draw(robot.home))
 
 
+@pytest.mark.long
 def test_step_mode_and_jogging_in_chromium(tmp_path, browser):
     rig, page = Rig(), browser.new_page()
     home = rig.joints.copy()

@@ -71,6 +71,7 @@ def test_a_truncated_picture_is_refused_before_the_first_trial(start, rig, tmp_p
     assert not rig.moves
 
 
+@pytest.mark.long
 def test_quit_is_no_error_and_ctrl_c_after_the_last_trial_finishes(rig, browser, tmp_path):
     given = f"store={tmp_path / 'store'}", "blocks=1", "record.video=false", *through(rig.node)
     given += "policy=demo", "campaign=pick_place"

@@ -11,6 +11,7 @@ from tests.consoles.people import Creeper, stays_still
 from tests.transports.nodes import eventually
 
 
+@pytest.mark.long
 def test_motion_belongs_to_the_page_in_control(start, rig, monkeypatch):
     session = start("campaign")
     link = session.link()
@@ -41,6 +42,7 @@ def test_motion_belongs_to_the_page_in_control(start, rig, monkeypatch):
     assert lost == [True, False, True]
 
 
+@pytest.mark.long
 def test_a_stalled_link_drops_a_start_and_never_a_stop(start, rig):
     session = start("campaign")
     link = session.link()
@@ -119,6 +121,7 @@ def test_a_trial_does_not_start_from_the_wrong_pose(start, rig):
     assert rig.joints == pytest.approx(home, abs=0.01)
 
 
+@pytest.mark.long
 def test_typing_in_a_pause_and_who_drives(start, rig):
     session = start("debug", "time_limit_s=6")
     page = session.page()

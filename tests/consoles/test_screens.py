@@ -107,6 +107,7 @@ def test_a_banner_moves_no_jog_button(start):
     nothing_moved(page, before)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("too_early", [False, True])
 def test_a_node_that_dies_and_returns(start, rig, too_early):
     session = start("campaign", "transport.timeout_s=3")

@@ -63,6 +63,7 @@ def test_a_busy_port_or_a_weak_token_is_refused(monkeypatch):
         Web(Channel(), WebSettings())
 
 
+@pytest.mark.long
 def test_a_day_in_chromium(tmp_path, browser):
     store = tmp_path / "store"
     command = "-m", "strategy=sync,ensemble", protocol(tmp_path), f"store={store}"

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 from eva.publish import housekeeping
@@ -22,6 +23,7 @@ from tests.dashboards.people import (
 from tests.stores import quiet, simulate, stand_in
 
 
+@pytest.mark.long
 def test_an_open_page_follows_a_campaign_from_its_start_to_its_discarding(page, address, store):
     page.goto(f"{address}/results")
     expect(page.get_by_text("No campaigns yet")).to_be_visible()
@@ -39,6 +41,7 @@ def test_an_open_page_follows_a_campaign_from_its_start_to_its_discarding(page, 
     expect(page.locator("h1")).to_have_text("stand-in")
 
 
+@pytest.mark.long
 def test_open_pages_follow_a_correction_and_the_player_keeps_its_place(page, address, served):
     trial = served.ledger.blocks[0].counted["rtc"].number
     page.goto(f"{address}/trial?campaign={served.id}&trial={trial}")

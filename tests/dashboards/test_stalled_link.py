@@ -46,6 +46,7 @@ def stall(page):
     return stall
 
 
+@pytest.mark.long
 def test_clicks_all_count_and_back_holds(page, address, store, stall):
     def outcome(plan):
         return 0 if plan.candidate == "sync" and plan.block != 2 else 3
@@ -79,6 +80,7 @@ def test_clicks_all_count_and_back_holds(page, address, store, stall):
     expect(switch).not_to_be_checked()
 
 
+@pytest.mark.long
 def test_news_leaves_a_search_that_is_half_typed(page, address, store):
     stand_in(store, lambda plan: 3, blocks=1)
     page.goto(address)

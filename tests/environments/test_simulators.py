@@ -16,6 +16,7 @@ PATIENT = ("record.video=false", "policy.timeouts.reply_s=400", "transport.timeo
 VULKAN = os.environ.get("VK_ICD_FILENAMES") or Path("/usr/share/vulkan/icd.d").exists()
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not find_library("EGL"), reason="MuJoCo has no EGL library to draw with")
 @pytest.mark.parametrize(
     ("name", "rate_hz", "tasks", "steps", "overrides"),

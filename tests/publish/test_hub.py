@@ -114,6 +114,7 @@ def test_a_public_repository_must_be_asked_for(hub, tmp_path):
     assert listed(repo) == [(campaign.id, 1)]
 
 
+@pytest.mark.long
 def test_a_failed_push_spares_the_campaign_and_sync_catches_up(hub, tmp_path, add_mlflow_database):
     def refuse(method, path):
         if path.endswith("/commit/main"):

@@ -209,6 +209,7 @@ def test_a_rater_who_waited_at_the_prompt_undoes_nobodys_void(store, monkeypatch
     assert [runs(campaign)[name].data.tags["status"] for name in "1234"] == statuses
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("left_as", ["mlflow.eva-draft", "mlflow.db"])  # the latter by 0.1.0
 def test_a_database_whose_set_up_was_killed_is_made_again(tmp_path, left_as):
     campaign, database = recorded(tmp_path, SUCCESS), tmp_path / "mlflow.eva-draft"
@@ -234,6 +235,7 @@ def test_a_candidate_whose_name_has_been_cut_is_not_listed_twice(tmp_path, add_m
     assert found["1"].data.tags["mlflow.parentRunId"] == found[name].info.run_id != old
 
 
+@pytest.mark.long
 def test_a_deleted_database_is_made_again_by_the_same_process(tmp_path, add_mlflow_database):
     (store := tmp_path / "the lab's 100% store#").mkdir()
     database = add_mlflow_database(store / "mlflow.db")
@@ -368,6 +370,7 @@ def healthy(port):
     return False
 
 
+@pytest.mark.long
 def test_a_shared_server_that_is_down_or_stops_half_way_is_caught_up_with(
     tmp_path, port, monkeypatch, add_mlflow_database
 ):
@@ -392,6 +395,7 @@ def test_a_shared_server_that_is_down_or_stops_half_way_is_caught_up_with(
     assert not any(b"hunter2" in data for data in [said.encode(), *(p.read_bytes() for p in files)])
 
 
+@pytest.mark.long
 def test_two_processes_may_meet_on_an_empty_mlflow_database(tmp_path):
     campaigns = [recorded(tmp_path, SUCCESS) for _ in range(2)]
     with ThreadPoolExecutor() as pool:

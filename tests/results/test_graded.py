@@ -32,6 +32,7 @@ def test_a_score_is_read_on_any_scale_that_can_be_told(table, more):
     assert found.pairs[0]["winner"] == "new"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("endpoint", ["progress", "mean_score"])
 def test_an_import_keeps_its_scores_apart_from_its_successes(tmp_path, endpoint):
     table = sheet(1 / 3, 0.9).assign(success=[0, 1, 0, 0] * 15)

@@ -23,6 +23,7 @@ DISTINCT = [name for name in ROBOTS if name != "so101_dual"]  # its left arm wor
 SAMPLE = DISTINCT if FULL else ["piper", "so101"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("strategy", ["sync", "rtc"])
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("name", SAMPLE)
