@@ -33,18 +33,27 @@ class KeyedScene(FreshScene):
         super().__init__(simulator, body)
 
 
-@pytest.mark.skipif(not find_spec("submitit"), reason="needs the slurm extra")
-@pytest.mark.skipif(not shutil.which("slurmctld"), reason="needs slurmctld, slurmd and munge")
-@pytest.mark.skipif(os.geteuid() != 0, reason="a Slurm in namespaces of its own needs root")
+def on_a_node(folder):
+    """What to put before a command, for it to find a Slurm of its own."""
+    if not find_spec("submitit"):
+        pytest.skip("needs the slurm extra")
+    if not shutil.which("slurmctld"):
+        pytest.skip("needs slurmctld, slurmd and munge")
+    if os.geteuid() != 0:
+        pytest.skip("a Slurm in namespaces of its own needs root")
+    unshare = ["unshare", "-nup", "--kill-child", "--mount-proc", "sh"]
+    return [*unshare, Path(__file__).with_name("slurm_node.sh"), folder]
+
+
 def test_a_cancelled_job_runs_again_and_the_result_is_the_local_one(tmp_path):
     overrides = (*QUICK, "blocks=4", "mlflow.uri=none")
-    node = ["unshare", "-nup", "--kill-child", "--mount-proc", "sh"]
-    node += [Path(__file__).with_name("slurm_node.sh"), tmp_path]
     campaign = [Path(sys.executable).with_name("eva-campaign"), "-m", *overrides, "executor=slurm"]
     campaign += ["workers=1", "slurm.blocks_per_job=2", f"store={tmp_path / 'slurm'}"]
     campaign += [f"reset._target_={__name__}.KeyedScene", "reset.api_key=MADEUP123456"]
     done = subprocess.run(
-        [*node, "sh", "-c", CANCEL_ONE, "sh", *campaign], capture_output=True, text=True
+        [*on_a_node(tmp_path), "sh", "-c", CANCEL_ONE, "sh", *campaign],
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0 and "cancelled" in done.stdout, done.stderr
     found = Store(tmp_path / "slurm").find()
@@ -52,6 +61,18 @@ def test_a_cancelled_job_runs_again_and_the_result_is_the_local_one(tmp_path):
     assert len(list(found.path.glob("slurm/*_submission.sh"))) == 2
     files = [path for path in found.path.rglob("*") if path.is_file()]
     assert not [path for path in files if b"MADEUP123456" in path.read_bytes()]
+
+
+@pytest.mark.long
+def test_a_selection_is_the_local_one(tmp_path):
+    overrides = ("policy.latency_ms=0,100,400", "goal=select", "trials=8", "seed=1")
+    overrides += ("time_limit_s=3", "record.video=false", "mlflow.uri=none")
+    campaign = [Path(sys.executable).with_name("eva-campaign"), "-m", *overrides, "executor=slurm"]
+    campaign += ["workers=1", f"store={tmp_path / 'slurm'}"]
+    done = subprocess.run([*on_a_node(tmp_path), *campaign], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    found = outcomes(Store(tmp_path / "slurm").find())
+    assert found == outcomes(simulate(tmp_path / "local", *overrides)) and len(found) == 8
 
 
 def test_a_job_that_was_pre_empted_goes_on_where_it_was(tmp_path, monkeypatch):
