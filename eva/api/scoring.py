@@ -20,6 +20,7 @@ from eva.scoring.signing import signing
 from eva.store.campaign import Campaign
 from eva.store.disk import replacing
 from eva.store.ledger import Trial
+from eva.store.store import Store
 
 type Errors = list[dict[str, str | int]]  # a row for each candidate and kind of case
 
@@ -102,7 +103,9 @@ def rate(
             follow(found, display)
     left = len(rater.waiting())
     if not rater.second:
-        display.say(f"Trials that wait for a score: {left}.")
+        display.say(f"Trials that wait for a score: {left}, in {found.name} ({found.id}).")
+        if not waits:
+            _name_those_that_wait(found, display)
     elif left:
         display.say(f"{left} trials are still to be rated. The same command goes on from here.")
     return compare_raters(found) if rater.second and not left else None
@@ -154,6 +157,13 @@ def check_judge(
     if overrides and not (cases := list(asked_cases(found, overrides, near_miss_s))):
         raise InputError(f"{found.id} has no scored trial that is unpruned and new to this judge.")
     return _errors(cases, [found])
+
+
+def _name_those_that_wait(beside: Campaign, display: Display) -> None:
+    for results in Results.blind_among(Store(beside.root).campaigns()):
+        if results.unscored:
+            name, key = results.campaign.name, results.campaign.id
+            display.say(f"In {name}, {results.unscored} wait. Score them with: eva score {key}")
 
 
 def _serve(rater: Rater, host: str, port: int, display: Display) -> None:

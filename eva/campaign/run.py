@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 
 from eva.campaign import locking
 from eva.campaign.between import BetweenTrials
@@ -26,7 +25,7 @@ from eva.design.exported_starts import exported_conditions
 from eva.design.job import Job
 from eva.results import wording
 from eva.results.rates import announce
-from eva.rollout.log import recover
+from eva.rollout.log import log_opening, recover
 from eva.rollout.preflight import Check, CheckResult, Preflight, show_checks
 from eva.rollout.rollout import Rollout
 from eva.rollout.weights import Examination, may_resume, note_policies
@@ -214,7 +213,7 @@ def _open(
         display.warn(f"Trial {number} was cut short. It is kept as a void, and will run again.")
     scorable = any(task.milestones for task in job.design.protocol.tasks().values())
     by_person = bool(operator) or (scorable and not rollout.judge.final)
-    campaign.log(events.Opened(operator=job.operator, blind=by_person, eva_version=version("eva")))
+    log_opening(campaign, job.operator, blind=by_person, rehearsal=rollout.rehearsal)
     for news in locking.amend(campaign, job.design):
         display.say(f"Amended: {news}")
     note_policies(campaign, rollout, weights)

@@ -154,7 +154,7 @@ def explanation_of(results: Results) -> Explanation:
 
 
 def _explain(results: Results) -> Explanation:
-    scored = {f.name: [t for t in f.trials if t.success is not None] for f in results.candidates}
+    scored = _scored(results)
     failing = {name: own for name, own in scored.items() if not all(t.success for t in own)}
     mixed = [name for name, own in failing.items() if any(t.success for t in own)]
     reader, ledger = Reader(results.campaign, results.design), results.ledger
@@ -179,9 +179,21 @@ def _explain(results: Results) -> Explanation:
         notes.append(
             "No trial failed." if ran else "No trial has been scored a success or failure."
         )
+    if results.screened and scored:
+        notes.append("This reads every trial of those who are left in the selection, and no other.")
     if lost:
         notes.append(f"The frames of {counted(lost, 'trial')} cannot be read.")
     return Explanation(results.campaign.id, where, how, [*_dependences(results)], notes)
+
+
+def _scored(results: Results) -> dict[str, list[Outcome]]:
+    """A confirmation is short, so those who are left in a selection bring their screen's trials."""
+    found = defaultdict[str, list[Outcome]](list)
+    for each in [*(f for f in results.screened if f.left_at is None), *results.candidates]:
+        # A screen also goes by a judge's scores, which nobody has audited.
+        rated = (t for t in each.trials if results.ledger.trials[t.trial].status == "scored")
+        found[each.name] += [trial for trial in rated if trial.success is not None]
+    return found
 
 
 def _weak_spots(

@@ -40,6 +40,7 @@ from eva.scoring.scores import void_trial
 from eva.store.campaign import Campaign
 
 PREVIEW = "preview only"  # the void cause of a run whose commands were never sent
+PREVIEWING = "Preview: the robot is sent nothing"
 _FIGURES = ("starved_ticks", "clipped_commands")
 
 
@@ -162,7 +163,7 @@ class Debugger:
         )
 
     def _run(self) -> None:
-        view = self._view("run", POLICY_DRIVES)
+        view = self._view("run", PREVIEWING if self._previewing else POLICY_DRIVES)
         run = SupervisedRun(self._dialog, self._plan, view, pausable=True)
 
         def pilot(plan: PlannedTrial, recorder: Recorder) -> Pilot:

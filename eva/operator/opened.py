@@ -19,6 +19,9 @@ def open_channel(job: Job, display: Display) -> Iterator[Channel]:
         with Web(channel, job.options.web).opened() as address:
             # `say` would cut the token out of the address.
             display.console.print(f"The console is at {address}", soft_wrap=True)
+            display.say(
+                "While the robot moves, Ctrl-C only stops it. While it holds, Ctrl-C quits."
+            )
             yield channel
     else:
         from eva.operator.consoles.terminal import Terminal

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 
 from eva.core.display import Display
 from eva.core.errors import Paused
 from eva.operator.dialog import Dialog
 from eva.operator.scorecard import describe_last
-from eva.rollout.log import recover
-from eva.store import events
+from eva.rollout.log import log_opening, recover
 from eva.store.campaign import Campaign
 
 
@@ -18,8 +16,7 @@ def unscheduled_campaign(dialog: Dialog, campaign: Campaign, display: Display) -
     """Quitting, Ctrl-C and the end of input all just end it."""
     with campaign.claim():
         recover(campaign)
-        console = dialog.options.operator
-        campaign.log(events.Opened(operator=console, blind=False, eva_version=version("eva")))
+        log_opening(campaign, dialog.options.operator, rehearsal=dialog.rollout.rehearsal)
         dialog.sign_in(campaign)
         display.say(f"Recording into {campaign.name} ({campaign.id}).")
         try:

@@ -273,7 +273,7 @@ class Across:
         caveats = [*self._doubts(), *(self.findings.caveats if self.findings else ())]
         if voids := sum(bool(outcome.void) for _, outcome in self._trials):
             caveats.append(f"The leaderboard and the rates leave out {counted(voids, 'void')}.")
-        simulated = sum(results.design.rig.simulated for results in self.campaigns)
+        simulated = sum(results.campaign.simulated for results in self.campaigns)
         for text in (text for results in self.campaigns for text in results.origins):
             mixed = text.startswith("These results are") and simulated < len(self.campaigns)
             caveats.append("Some of these results are simulated." if mixed else text)
@@ -348,7 +348,7 @@ class Across:
 
     @property
     def about(self) -> str:
-        simulated = [results.design.rig.simulated for results in self.campaigns]
+        simulated = [results.campaign.simulated for results in self.campaigns]
         some = "" if all(simulated) else "some "
         return f"{self.name}, {some}simulated" if any(simulated) else self.name
 

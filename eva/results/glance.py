@@ -132,7 +132,7 @@ def comparisons(
     unit = _UNITS.get(plan.endpoint, "starts won less lost, per 100")
     key = [f"The lead is the first one's, in {unit}."]
     if plan.margin is not None:  # a gate spends its risk on each end
-        key.append(f"These ranges hold {100 * max(1 - 2 * risk, 0):.3g} times in 100.")
+        key.append(f"Each end of a range holds {100 * (1 - risk):.4g} times in 100.")
     if any(row["How surely"] == "not separated" for row in rows):
         key.append("Not separated does not mean equal.")
     if left_out := len(met) - len(shown):

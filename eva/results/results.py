@@ -240,10 +240,9 @@ class Results(Findings):
     def rig(self) -> str:
         if not self.kind.recorded:
             return "imported"
-        rig = self.design.rig
-        return (
-            f"{rig.options['robot']}, {'simulated' if rig.simulated else rig.options['transport']}"
-        )
+        options = self.design.rig.options
+        through = "simulated" if self.campaign.simulated else options["transport"]
+        return f"{options['robot']}, {through}"
 
     @property
     def seam_unit(self) -> str | None:
@@ -268,7 +267,7 @@ class Results(Findings):
     @property
     def about(self) -> str:
         """The line above the decision, where a page has no heading."""
-        simulated = ", simulated" if self.design.rig.simulated else ""
+        simulated = ", simulated" if self.campaign.simulated else ""
         return f"{self.campaign.name}: {self.state}, {self.progress}{simulated}"
 
     def _recorded(self) -> str:
@@ -362,7 +361,7 @@ class Results(Findings):
     def origins(self) -> list[str]:
         if not self.kind.recorded:
             return ["These trials were imported: eva did not choose their order or score them."]
-        simulated = ["These results are simulated."] if self.design.rig.simulated else []
+        simulated = ["These results are simulated."] if self.campaign.simulated else []
         names = list(dict.fromkeys(e.candidate for e in self._ledger.of_kind(events.Unmatched)))
         unmatched = f"Nothing identifies the weights of {listed(names)}, so they could not be "
         paused = [f"{unmatched}matched across a pause."] if names else []

@@ -90,7 +90,8 @@ def differing(setups: Sequence[Setup]) -> list[str]:
 def _recorded(results: Results) -> Setup:
     latencies = ", ".join(sorted(set(_latencies(results.design))))
     scene = {key: _shown(value) for key, value in flatten(results.design.protocol.scene, "scene.")}
-    settings = sorted((rig_settings(results.design.rig) | scene).items())
+    simulated = {"simulated": _shown(results.campaign.simulated)}
+    settings = sorted((rig_settings(results.design.rig) | scene | simulated).items())
     return Setup(results.rig, ((LATENCY, latencies), *settings))
 
 

@@ -38,13 +38,13 @@ def span(low: float, high: float, bar: float = 0, *, cleared: bool = False) -> s
     """A range in points. Rounding never hides on which side of `bar` an end lies."""
 
     def end(value: float, side: str) -> str:
-        past = bar - value if side == ">" else value - bar  # a band is rounded outwards, to 0.01
+        past = bar - value if side == "over" else value - bar  # bands are rounded outwards, to 0.01
         if cleared and -5e-4 <= past < 0.01 - 5e-4:
-            return f"{side}{100 * bar or 0:.3g}"
+            return f"{side} {100 * bar or 0:.3g}"
         digits = int(5e-4 <= abs(value - bar) < 0.01)
         return f"{100 * value:+.{digits}f}" if abs(value) >= 5e-4 else "0"
 
-    return f"{end(low, '>')} to {end(high, '<')}"
+    return f"{end(low, 'over')} to {end(high, 'under')}"
 
 
 def sooner(saved: float) -> str:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from importlib.metadata import version
 from typing import Any
 
 from eva.core.drift import Drift
@@ -13,6 +14,16 @@ from eva.store import events
 from eva.store.campaign import Campaign
 from eva.store.disk import move, read_json, sync, writing
 from eva.store.tables import seal
+
+
+def log_opening(
+    campaign: Campaign, operator: str | None, *, rehearsal: bool, blind: bool = False
+) -> None:
+    campaign.log(
+        events.Opened(
+            operator=operator, blind=blind, eva_version=version("eva"), rehearsal=rehearsal
+        )
+    )
 
 
 def start_trial(

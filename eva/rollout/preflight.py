@@ -167,6 +167,15 @@ class Preflight:
         if design.rig.simulated or design.rig.recorded:
             return
         observation = rollout.deployment.observe()
+        rollout.rehearsal = observation.environment is not None
+        if self._campaign and self._campaign.ledger.rehearsal not in (None, rollout.rehearsal):
+            kinds = ("a real robot", "a simulator")
+            raise InputError(
+                f"{self._campaign.name} began on {kinds[not rollout.rehearsal]}, and this node is "
+                f"{kinds[rollout.rehearsal]}. Add resume=never for a new campaign."
+            )
+        if rollout.rehearsal:
+            yield CheckResult("rehearsal", "the node is a simulator, and the results will say so")
         ages = {name: rollout.clock.now() - moment for name, moment in observation.captured.items()}
         yield CheckResult(
             "joints", f"{len(observation.joints)} values, {1000 * ages[STATE]:.0f} ms old"

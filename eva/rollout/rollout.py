@@ -78,6 +78,7 @@ class Rollout:
         self.cameras = CameraWatch(design, reference or ReferenceSettings())
         unattended = self.clock.virtual and judged and rig.judges_itself and not manual
         self.videos = VideoDeferral(design, unattended=unattended)
+        self.rehearsal = False  # whether a served simulator is the robot, as pre-flight finds out
         self._closing = ExitStack()
         self._closing.callback(self.cameras.close)
         for client in self.candidates.policies:

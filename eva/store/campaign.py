@@ -104,6 +104,11 @@ class Campaign:
         return Kind(self.header["kind"])
 
     @property
+    def simulated(self) -> bool:
+        """By its design, or because a served simulator stood in for its robot."""
+        return bool(self.locked_design["rig"]["simulated"] or self.ledger.rehearsal)
+
+    @property
     def discarded(self) -> bool:
         return self.path.parent != self.root
 

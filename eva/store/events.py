@@ -33,6 +33,7 @@ class Opened(Event):
     operator: str | None = None
     blind: bool = False
     eva_version: str = ""
+    rehearsal: bool | None = None  # a simulator stood in for the robot; None in formats 1 and 2
 
 
 class Attended(Event):

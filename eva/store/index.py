@@ -324,7 +324,7 @@ def _row(campaign: Campaign, trial: Trial) -> dict[str, Any]:
         "campaign": campaign.id,
         "campaign_name": campaign.name,
         "kind": campaign.kind,
-        "simulated": campaign.locked_design["rig"]["simulated"],
+        "simulated": campaign.simulated,
         "trial": trial.number,
         "status": trial.status,
         "success": trial.success,

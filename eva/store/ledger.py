@@ -170,6 +170,7 @@ class Ledger:
     events: list[Event] = field(default_factory=list)  # those about the campaign as a whole
     corrections: int = 0  # grows when a past result changes, which calls for a new analysis
     attended: bool = False  # the newest runner has an operator
+    rehearsal: bool | None = None  # a served simulator is its robot, if a runner has said
     newest: Event | None = None  # the log's last line
 
     @property
@@ -188,6 +189,8 @@ class Ledger:
         """Raises ValueError if an earlier line that this one needs is missing."""
         if isinstance(event, BlockStarted | TrialStarted | Finished):
             self._void_unended()
+        if isinstance(event, Opened):
+            self.rehearsal = event.rehearsal
         if isinstance(event, Opened | Attended):
             self.attended = isinstance(event, Attended)
         self.newest = event

@@ -11,7 +11,7 @@ from eva.campaign.resuming import find_resumable, is_unfinished
 from eva.campaign.run import drive
 from eva.campaign.schedule import Schedule
 from eva.core.errors import InputError, Paused
-from eva.publish.report import outline
+from eva.publish.report import outline, screen
 from eva.publish.report.colours import Palette
 from eva.results.results import Results
 from eva.scoring import scores
@@ -76,9 +76,9 @@ def test_speed_does_not_make_up_for_a_failure():
 
 
 def test_the_picks_rate_comes_from_the_confirmation_alone(tmp_path):
-    screen = sum(each.blocks for each in make_design(*EIGHT).rounds[:-1])
+    screened = sum(each.blocks for each in make_design(*EIGHT).rounds[:-1])
     campaign = stand_in(
-        tmp_path, lambda p: five_is_best(p) if p.block <= screen else 3 * (p.block % 2), *EIGHT
+        tmp_path, lambda p: five_is_best(p) if p.block <= screened else 3 * (p.block % 2), *EIGHT
     )
     results = Results(campaign)
     (pick,) = results.candidates
@@ -86,11 +86,25 @@ def test_the_picks_rate_comes_from_the_confirmation_alone(tmp_path):
     assert (len(campaign.ledger.trials), len(pick.trials), pick.successes) == (60, 12, 6)
     assert pick.success_interval == pytest.approx((0.211, 0.789), abs=1e-3)  # Clopper-Pearson
     assert "50% (95% range 21-79%)" in results.headline and "no verdict" in results.explanation
-    assert len({t.scene_seed for t in campaign.ledger.trials.values()}) == screen + 12
+    assert len({t.scene_seed for t in campaign.ledger.trials.values()}) == screened + 12
     report = json.loads(outline.to_json(results))
     assert (report["selected"], report["shortlist"]) == ("5", results.shortlist)
     assert [row["left_at"] for row in report["tables"]["Screen"]] == [None, 14, 6, 6, 2, 2, 2, 2]
     assert "left after block 6" in outline.to_html(results, Palette([]).of(results.names))
+
+
+def test_an_explanation_reads_all_of_the_picks_trials(tmp_path):
+    campaign = stand_in(tmp_path, lambda p: 0 if p.block == 1 else five_is_best(p), *EIGHT)
+    found = eva.explain(campaign.id, store=tmp_path)
+    assert Results(campaign).candidates[0].success_rate == 1
+    assert [(group.candidate, len(group.moments)) for group in found.how] == [("5", 1)]
+
+
+def test_a_screen_without_steps_is_drawn_by_name_in_the_picks_own_colour(tmp_path):
+    results = Results(stand_in(tmp_path, five_is_best, *EIGHT))
+    encoding = screen.charts(results, {"5": "#123456"})["screen"]["encoding"]
+    assert encoding["y"]["sort"] == results.names
+    assert encoding["color"]["scale"]["range"][0] == "#123456"
 
 
 @pytest.mark.parametrize(("gated", "words"), [((), "5 beats 0"), (("margin=0.1",), "Gate passed")])

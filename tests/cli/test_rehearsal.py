@@ -8,14 +8,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
+import numpy as np
 import pytest
 
+import eva
 from benchmarks.real_time import free_ports
 from eva.core.errors import InputError
 from eva.rollout.log import recover
 from eva.store.store import Store
 from eva.store.tables import matrix, read_table
-from tests.consoles.people import PATIENT
+from tests.consoles.people import PATIENT, Rig, through
+from tests.transports.nodes import serving
 
 ONE_CAMERA = [f"robot.cameras.cam_{side}_wrist.enabled=false" for side in ("left", "right")]
 
@@ -80,9 +83,9 @@ def wait_for_video(store, process):
 def test_a_campaign_runs_across_three_processes(campaign, robot, tmp_path):
     with campaign(
         *robot, "strategy=sync,rtc", "blocks=1", "time_limit_s=2", f"store={tmp_path}"
-    ) as eva:
-        output = eva.communicate()[0]
-    assert eva.returncode == 0 and "Pre-flight" in output, output
+    ) as runner:
+        output = runner.communicate()[0]
+    assert runner.returncode == 0 and "Pre-flight" in output, output
     found = Store(tmp_path).find()
     for trial in found.ledger.trials.values():
         folder = found.trial_path(trial.number)
@@ -92,9 +95,31 @@ def test_a_campaign_runs_across_three_processes(campaign, robot, tmp_path):
         assert any(guided) == (trial.candidate == "rtc")
 
 
+def test_a_rehearsal_is_simulated_and_never_goes_on_with_a_real_robot(tmp_path):
+    class Switched(Rig):
+        scene = np.zeros(13)  # as long as the task's true state
+
+        def environment(self):
+            return self.scene
+
+    def run(blocks):
+        keys = {"operator": "none", "time_limit_s": 0.3, "blocks": blocks, "store": tmp_path}
+        overrides = [*through(node), *PATIENT, "policy=demo", "mlflow.uri=none"]
+        return eva.evaluate(overrides=overrides, campaign="pick_place", **keys)
+
+    with serving(rig := Switched()) as node:
+        results = run(1).unblind("a test")
+        assert results.about.endswith(", simulated") and results.trials["simulated"].all()
+        assert "These results are simulated." in results.origins
+        rig.scene, rig.moves = None, []
+        with pytest.raises(InputError, match="began on a simulator, and this node is a real robot"):
+            run(2)
+        assert not rig.moves
+
+
 def test_a_killed_trial_is_recovered_with_its_video(campaign, robot, tmp_path):
-    with campaign(*robot, "time_limit_s=200", f"store={tmp_path}") as eva:
-        wait_for_video(tmp_path, eva)
+    with campaign(*robot, "time_limit_s=200", f"store={tmp_path}") as runner:
+        wait_for_video(tmp_path, runner)
     found = Store(tmp_path).find()
     assert recover(found) == 1
     trial = found.ledger.trials[1]
@@ -108,10 +133,10 @@ def test_a_killed_trial_is_recovered_with_its_video(campaign, robot, tmp_path):
 @pytest.mark.parametrize(("fault", "ending"), [("signal", "interrupted"), ("node", "rig_fault")])
 def test_a_fault_pauses_the_whole_sweep(campaign, tmp_path, fault, ending):
     with served_robot() as (node, ports):
-        with campaign(*ports, "seed=1,2", "time_limit_s=200", f"store={tmp_path}") as eva:
-            wait_for_video(tmp_path, eva)
-            (eva if fault == "signal" else node).send_signal(signal.SIGTERM)
-            output = eva.communicate()[0]
-    assert eva.returncode == 1 and "again to resume" in output and "Traceback" not in output
+        with campaign(*ports, "seed=1,2", "time_limit_s=200", f"store={tmp_path}") as runner:
+            wait_for_video(tmp_path, runner)
+            (runner if fault == "signal" else node).send_signal(signal.SIGTERM)
+            output = runner.communicate()[0]
+    assert runner.returncode == 1 and "again to resume" in output and "Traceback" not in output
     (found,) = Store(tmp_path).campaigns()
     assert [trial.ending for trial in found.ledger.trials.values()] == [ending]

@@ -30,6 +30,14 @@ def test_waiting_trials_are_asked_for_and_the_end_of_input_scores_nothing(tmp_pa
     assert len(score.followed) == 1
 
 
+def test_where_the_newest_has_nothing_to_score_the_others_are_named(tmp_path, score):
+    waiting = stand_in(tmp_path, lambda plan: None, TWO, blocks=2)
+    newest = stand_in(tmp_path, lambda plan: 1, TWO, blocks=2)
+    output = " ".join(score().split())
+    assert f"0, in {newest.name} ({newest.id})" in output
+    assert f"4 wait. Score them with: eva score {waiting.id}" in output
+
+
 def test_an_amendment_says_who_when_and_why_and_keeps_the_old_score(tmp_path, score):
     campaign = stand_in(tmp_path, lambda plan: 1, TWO, blocks=2)
     before = campaign.log_path.read_bytes()

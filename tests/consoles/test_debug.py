@@ -40,6 +40,7 @@ def test_preview_sends_no_motion_command(tmp_path, locked):
         if not locked:
             person.does("Preview only")
         person.does("Run")
+        assert person.sees("run").headline == "Preview: the robot is sent nothing"
         person.waits(1)
         for label in ("Take over", "Joint up", "End", "Step mode", "Fetch", "Send", "End"):
             person.does(label)

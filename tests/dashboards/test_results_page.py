@@ -150,7 +150,7 @@ def test_a_found_effect_leaves_out_zero_and_a_gates_margin_is_labelled(tab):
     ("words", "rising"),
     [
         (0, ["1 of 4", "2 of 3", "9 of 10", "-"]),
-        (0, ["-26 to +26", "-6 to +68", ">0 to +100", "+11 to +100"]),
+        (0, ["-26 to +26", "-6 to +68", "over 0 to +100", "+11 to +100"]),
         (0, ["9.5", "321", "1,878", "1.2e+04"]),
         (1, ["step_9000", "step_10000", "-"]),
         (1, ["-1", "0.25", "0.5", "10"]),

@@ -168,8 +168,8 @@ def test_rewards_are_drawn_between_their_own_ends():
     ("ends", "keys", "text"),
     [
         ((0.003, 0.35), {"cleared": True}, "+0.3 to +35"),
-        ((0.0001, 0.35), {"cleared": True}, ">0 to +35"),
-        ((-0.35, 0.0), {"cleared": True}, "-35 to <0"),
+        ((0.0001, 0.35), {"cleared": True}, "over 0 to +35"),
+        ((-0.35, 0.0), {"cleared": True}, "-35 to under 0"),
         ((-0.003, 0.35), {}, "-0.3 to +35"),
         ((-0.197, 0.0), {"bar": -0.2, "cleared": True}, "-19.7 to 0"),
     ],
@@ -231,5 +231,5 @@ def test_a_win_within_tasks_is_not_shown_with_the_pooled_gap():
 
 
 def test_a_gates_range_agrees_with_its_answer_at_any_margin():
-    assert span(-0.13, 0.2, -0.125, cleared=True) == ">-12.5 to +20"
-    assert span(-0.55, -0.07, -0.075, cleared=True) == "-55 to <-7.5"
+    assert span(-0.13, 0.2, -0.125, cleared=True) == "over -12.5 to +20"
+    assert span(-0.55, -0.07, -0.075, cleared=True) == "-55 to under -7.5"

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from eva.core.errors import StoreError
 from eva.core.values import Floats
-from eva.design.locked import Design
 from eva.episodes.names import ACTION, ENVIRONMENT, STATE
 from eva.publish.dataset import stats
 from eva.publish.dataset.cuts import Frames, Recipe, stretches
@@ -68,7 +67,7 @@ def facts(campaign: Campaign, trial: Trial) -> dict[str, Any]:
         "candidate": shareable(trial.candidate),
         "kind": campaign.kind,
         "assisted": trial.assisted_s is not None,
-        "simulated": Design.first_of(campaign).rig.simulated,
+        "simulated": campaign.simulated,
         "marks_s": _marks_s(trial),
     }
 

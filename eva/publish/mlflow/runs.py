@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any
 
-from eva.design.locked import Design, flatten
+from eva.design.locked import flatten
 from eva.publish import destinations
 from eva.publish.dataset.card import describe
 from eva.publish.dataset.formats import EPISODES
@@ -208,7 +208,7 @@ def _trial_run(trial: Trial, tags: Mapping[str, Any], unknown: tuple[str, ...]) 
 
 
 def _shared_tags(campaign: Campaign, level: str) -> dict[str, Any]:
-    return {"level": level, "simulated": Design.first_of(campaign).rig.simulated}
+    return {"level": level, "simulated": campaign.simulated}
 
 
 def _inputs(campaign: Campaign, *, shared: bool) -> tuple[Input, ...]:

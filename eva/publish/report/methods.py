@@ -50,11 +50,12 @@ def _imported(results: Results) -> Iterator[str]:
 
 
 def _ran(results: Results) -> Iterator[str]:
-    plan, ledger, rig = results.plan, results.ledger, results.design.rig
+    plan, ledger = results.plan, results.ledger
+    where = "in simulation" if results.campaign.simulated else "on hardware"
     tasks = listed([f"\u201c{task}\u201d" for task in results.instructions], MOST_NAMES)
     yield (
         f"We evaluated {listed(results.names)} on {tasks}, "
-        f"{'in simulation' if rig.simulated else 'on hardware'} ({results.design.body.name}), "
+        f"{where} ({results.design.body.name}), "
         f"with eva {results.campaign.header['eva_version']}."
     )
     if results.kind.compared:

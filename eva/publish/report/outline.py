@@ -139,7 +139,7 @@ def _reward_by_task(results: Results, colours: Colours) -> list[Chart]:
 
 
 def _screen(results: Results, colours: Colours) -> list[Chart]:
-    return [Chart(*named) for named in screen.charts(results).items()]
+    return [Chart(*named) for named in screen.charts(results, colours).items()]
 
 
 def _bands(results: Results, colours: Colours) -> list[Chart]:
@@ -185,7 +185,7 @@ def to_json(results: Results) -> str:
         "name": campaign.name,
         "kind": campaign.kind,
         "state": results.state,
-        "simulated": results.design.rig.simulated,
+        "simulated": campaign.simulated,
         "decision": results.decision,
         "verdict": results.verdict,
         "gate": results.gate,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from eva.publish.report.charts import GREY, Spec, number
+from eva.publish.report.charts import GREY, MOST_GROUPS, NAMES, Colours, Spec, name_lines, number
 from eva.publish.report.colours import COLOURS
 from eva.publish.report.tables import TALLY, Cell, TextTable, formatted
 from eva.results.curves import is_number
@@ -11,7 +11,6 @@ from eva.results.results import Results
 from eva.results.selection import NO_VERDICT
 
 TITLE = "Screen"
-_FATES = {"the pick": COLOURS[0], "still in": COLOURS[1], "left": GREY}
 
 
 def table(results: Results) -> TextTable:
@@ -28,28 +27,39 @@ def table(results: Results) -> TextTable:
     if any(row["voids"] for row in data):
         columns["Voids"] = "{voids}"
     note = f"{NO_VERDICT} These figures flatter those who stayed, and wrong those who left early."
+    if results.plan.endpoint == "progress_then_time":
+        note += " Between equal success rates, progress and speed decided."
     return formatted(TITLE, data, columns, note, words=2)
 
 
-def charts(results: Results) -> dict[str, Spec]:
-    """Against the training step, or else against the candidates' places in the design."""
-    data = [row for row in results.tables[TITLE] if row["trials"]]
-    by_step = all(is_number(row["step"]) for row in data)
+def charts(results: Results, colours: Colours) -> dict[str, Spec]:
+    """Against the training step, or else by name."""
     rows = [
         row
         | {
-            "x": row["step"] if by_step else results.names.index(row["candidate"]) + 1,
             "fate": _fate(row),
             "rate": None if row["successes"] is None else row["successes"] / row["trials"],
         }
-        for row in data
+        for row in results.tables[TITLE]
+        if row["trials"]
     ]
-    x = number("x", "Training step" if by_step else "Candidate", format="~r", tickMinStep=1)
-    if any(row["rate"] is not None for row in rows):
-        height = number("rate", "Success in the screen", (0, 1), format=".0%")
+    if all(is_number(row["step"]) for row in rows):
+        along, across, height = "x", "y", 300
+        place = number("step", "Training step", format="~r", tickMinStep=1)
     else:
-        height = number("mean_reward", "Mean reward in the screen")
-    fates = {fate: colour for fate, colour in _FATES.items() if fate in map(_fate, data)}
+        title = f"The {MOST_GROUPS} that lasted longest" if len(rows) > MOST_GROUPS else None
+        rows = rows[:MOST_GROUPS]
+        names = sorted((row["candidate"] for row in rows), key=results.names.index)
+        along, across, height = "y", "x", 100 + (8 + 16 * name_lines(names)) * len(names)
+        place = {"field": "candidate", "type": "nominal", "sort": names, "title": title}
+        place["axis"] = NAMES
+    if any(row["rate"] is not None for row in rows):
+        value = number("rate", "Success in the screen", (0, 1), format=".0%")
+    else:
+        value = number("mean_reward", "Mean reward in the screen")
+    own = colours.get(results.selected or "", GREY)
+    fates = {"the pick": COLOURS[0] if own == GREY else own, "still in": COLOURS[1], "left": GREY}
+    fates = {fate: colour for fate, colour in fates.items() if fate in map(_fate, rows)}
     colour = {
         "field": "fate",
         "scale": {"domain": list(fates), "range": list(fates.values())},
@@ -59,13 +69,13 @@ def charts(results: Results) -> dict[str, Spec]:
     lasted = number("trials", "Blocks that it stayed in", tickMinStep=1) | {"scale": {"zero": True}}
     size = {"field": "trials", "type": "quantitative", "scale": {"range": [25, 260]}}
 
-    def chart(mark: Spec, **more: Spec) -> Spec:
-        encoding = {"x": x, "color": colour, "tooltip": tips, **more}
-        return {"data": {"values": rows}, "height": 300, "mark": mark, "encoding": encoding}
+    def chart(mark: Spec, value: Spec, **more: Spec) -> Spec:
+        encoding = {along: place, across: value, "color": colour, "tooltip": tips, **more}
+        return {"data": {"values": rows}, "height": height, "mark": mark, "encoding": encoding}
 
     return {
-        "screen": chart({"type": "circle", "opacity": 0.8}, y=height, size=size | {"legend": None}),
-        "screen_stay": chart({"type": "bar"}, y=lasted | {"stack": None}),
+        "screen": chart({"type": "circle", "opacity": 0.8}, value, size=size | {"legend": None}),
+        "screen_stay": chart({"type": "bar"}, lasted | {"stack": None}),
     }
 
 

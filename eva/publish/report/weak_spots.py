@@ -6,8 +6,8 @@ from eva.publish.report.tables import Cell, TextTable, formatted
 
 WHERE, HOW, DEPENDS = "Where it fails", "How it fails", "What it depends on"
 SEARCHED = (
-    "The search is paid for, so chance alone names a place in at most 1 campaign of 20. The gap "
-    "at an edge that was searched for is overstated."
+    "The test allows for every place that was tried, so chance alone names one in at most 1 "
+    "campaign of 20. The gap that is shown is wider than it would be on new trials."
 )
 
 
