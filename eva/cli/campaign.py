@@ -131,6 +131,7 @@ def _part(protocol: dict[str, Any], key: str | None) -> dict[str, Any]:
 def _run(jobs: "list[Job]") -> None:
     for job in jobs:
         job.design.check()  # a wrong key is answered before the heavy imports
+    _load_mlflow_meanwhile(jobs[0])
 
     from eva.api.running import run_jobs
     from eva.core.display import Display
@@ -141,6 +142,16 @@ def _run(jobs: "list[Job]") -> None:
         print_results(results, display.console)
 
     run_jobs(jobs, display := Display(), summarise)
+
+
+def _load_mlflow_meanwhile(job: "Job") -> None:
+    """It takes seconds, and the start leaves a core free. No trial that is timed may feel it."""
+    from eva.publish.destinations import OFF
+    from eva.publish.mlflow.process import writer_process
+
+    latencies = (each.policy.get("latency_ms") for each in job.design.candidates.values())
+    if job.options.mlflow.uri != OFF and not job.real_time and None not in latencies:
+        writer_process().start()
 
 
 def _names(folder: str) -> list[str]:
