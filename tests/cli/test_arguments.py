@@ -7,6 +7,7 @@ import yaml
 
 from eva.cli import campaign
 from eva.design.sweep import plan_jobs
+from eva.publish.mlflow.process import WriterProcess
 from tests.stores import cli
 
 
@@ -262,3 +263,23 @@ def test_tab_completion(monkeypatch, capsys, line, offered):
     monkeypatch.setattr(sys, "argv", ["eva-campaign", "-sc", "query", "--", "eva-campaign", "-m"])
     campaign.main()
     assert capsys.readouterr().out.split() == offered
+
+
+@pytest.mark.parametrize(
+    ("line", "early"),
+    [
+        ("", True),
+        ("mlflow.uri=none", False),
+        ("policy.latency_ms=null", False),
+        ("operator=terminal", False),
+        ("transport=zmq policy=demo campaign=conveyor", False),
+    ],
+)
+def test_mlflow_loads_early_only_where_no_trial_is_timed(monkeypatch, tmp_path, line, early):
+    started = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(WriterProcess, "start", lambda self: started.append(self))
+    monkeypatch.setattr("eva.api.running.run_jobs", lambda *arguments: None)
+    monkeypatch.setattr(sys, "argv", ["eva-campaign", *line.split()])
+    campaign.main()
+    assert bool(started) == early

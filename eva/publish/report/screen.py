@@ -49,7 +49,7 @@ def charts(results: Results, colours: Colours) -> dict[str, Spec]:
     else:
         title = f"The {MOST_GROUPS} that lasted longest" if len(rows) > MOST_GROUPS else None
         rows = rows[:MOST_GROUPS]
-        names = sorted((row["candidate"] for row in rows), key=results.names.index)
+        names = [name for name in results.names if any(row["candidate"] == name for row in rows)]
         along, across, height = "y", "x", 100 + (8 + 16 * name_lines(names)) * len(names)
         place = {"field": "candidate", "type": "nominal", "sort": names, "title": title}
         place["axis"] = NAMES
