@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, median
 from typing import Self
 
 import numpy as np
@@ -245,6 +245,11 @@ class Contest:
         return (
             1 - sum(a for a, _ in self.times) / sum(b for _, b in self.times) if self.times else 0
         )
+
+    @property
+    def usually_saved(self) -> float:
+        """The median over those starts, which one slow trial cannot turn round."""
+        return 1 - median(a / b for a, b in self.times) if self.times else 0
 
     @property
     def success_difference(self) -> float | None:

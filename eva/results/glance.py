@@ -133,6 +133,8 @@ def comparisons(
     key = [f"The lead is the first one's, in {unit}."]
     if plan.margin is not None:  # a gate spends its risk on each end
         key.append(f"Each end of a range holds {100 * (1 - risk):.4g} times in 100.")
+    if plan.endpoint == "progress_then_time" and any(pair.times for pair in shown):
+        key.append("Sooner and later are medians.")
     if any(row["How surely"] == "not separated" for row in rows):
         key.append("Not separated does not mean equal.")
     if left_out := len(met) - len(shown):
@@ -174,7 +176,7 @@ def _observed(pair: Contest, plan: AnalysisPlan) -> str:
         return " v ".join(f"{score:.2f}" for score in pair.mean_scores) + f" in {starts:,}"
     first, second = pair.earned_more if plan.endpoint == "total_reward" else pair.successes
     text = f"{first:,} v {second:,} of {starts:,}"
-    saved = pair.time_saved if plan.endpoint == "progress_then_time" else 0
+    saved = pair.usually_saved if plan.endpoint == "progress_then_time" else 0
     return f"{text}, {wording.sooner(saved)}" if abs(saved) >= 0.005 else text
 
 

@@ -233,3 +233,14 @@ def test_a_win_within_tasks_is_not_shown_with_the_pooled_gap():
 def test_a_gates_range_agrees_with_its_answer_at_any_margin():
     assert span(-0.13, 0.2, -0.125, cleared=True) == "over -12.5 to +20"
     assert span(-0.55, -0.07, -0.075, cleared=True) == "-55 to under -7.5"
+
+
+def test_one_slow_trial_does_not_turn_round_who_is_sooner(tmp_path):
+    def outcome(plan):
+        quick = 9.0 if plan.block == 1 else 0.5
+        return {"reached": 3, "duration_s": quick if plan.candidate == "rtc" else 1.0}
+
+    results = Results(stand_in(tmp_path, outcome, "strategy=sync,rtc", "seed=1", blocks=12))
+    (row,) = results.glance.comparisons
+    assert results.contests[0].time_saved < 0
+    assert row["Comparison"] == "rtc beats sync" and row["Successes"].endswith("50% sooner")
