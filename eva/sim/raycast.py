@@ -52,7 +52,8 @@ class RayCaster:
                 self._moved = _differ(
                     now.geom_xpos - start.geom_xpos, now.geom_xmat - start.geom_xmat
                 )
-                self._posed, self._light = positions, self._shadows.draw(start, now, self._moved)
+                self._posed, self._sheets = positions, sheets(self._model, now)
+                self._light = self._shadows.draw(start, now, self._moved, self._sheets[0])
             return self._view(self._model.camera(camera).id).picture(self._light)
 
     def _view(self, camera: int) -> "Eye":
@@ -73,7 +74,7 @@ class RayCaster:
             eye = Eye(model, start, camera, self._backdrops[camera][1])
             eye.add(now, self._solid & self._moved)
         if model.nflex:
-            eye.add_triangles(*sheets(model, now))
+            eye.add_triangles(*self._sheets)
         return eye
 
 

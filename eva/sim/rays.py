@@ -23,6 +23,7 @@ type Hit = tuple[float, Triple]
 NEAR, FAR = 0.005, 100  # metres; a camera sees only what lies between
 # A sun, and a lamp on the camera so that no side of a shape is flat.
 AMBIENT, SUN, LAMP = 0.42, 0.38, 0.2
+_BACK = 0.65  # the back of a sheet is darker, so that a fold shows
 _BOX, _CYLINDER, _CAPSULE = int(BOX), int(CYLINDER), int(CAPSULE)
 
 
@@ -67,11 +68,24 @@ def add_shape(
 
 
 @compiled
-def add_planes(
-    canvas: Canvas, rays: Floats, shown: NDArray[np.int32], planes: Floats, tints: Image
+def add_triangles(
+    canvas: Canvas, rays: Floats, focal: float, triangles: Floats, tints: Floats, sun: Triple
 ) -> None:
-    """`shown` numbers each pixel's plane, or is -1. A plane is a normal over its offset."""
+    """In the camera's frame. A later triangle hides an earlier one, whichever is nearer."""
     depths, colours, texels = canvas
+    shown = np.full(depths.shape, -1, np.int32)
+    planes, paints = np.empty((len(triangles), 3)), np.empty((len(triangles), 3), np.uint8)
+    for number, corners in enumerate(triangles):
+        a, b, c = _row(corners, 0), _row(corners, 1), _row(corners, 2)
+        if max(a[2], b[2], c[2]) < -NEAR:
+            normal = _normal(a, b, c)
+            offset = _dot(normal, a)  # negative if the front is seen
+            light = AMBIENT + SUN * max(-math.copysign(1.0, offset) * _dot(normal, sun), 0.0)
+            light = (light + LAMP * abs(normal[2])) * (1.0 if offset < 0 else _BACK)
+            for axis in range(3):
+                planes[number, axis] = normal[axis] / offset
+                paints[number, axis] = 255 * tints[number, axis] * light
+            _fill(shown, number, corners, focal)
     for y in range(depths.shape[0]):
         for x in range(depths.shape[1]):
             number = shown[y, x]
@@ -81,7 +95,7 @@ def add_planes(
                 if NEAR < depth < depths[y, x]:
                     depths[y, x], texels[y, x] = depth, 0
                     for channel in range(3):
-                        colours[y, x, channel] = tints[number, channel]
+                        colours[y, x, channel] = paints[number, channel]
 
 
 @compiled
@@ -135,6 +149,30 @@ def _cast(
         else:
             met[at], normal = _capsule(size, origin, ray)
         lights[at] = AMBIENT + SUN * max(_dot(sun, normal), 0.0) - LAMP * _dot(normal, ray)
+
+
+@compiled
+def _fill(shown: NDArray[np.int32], number: int, corners: Floats, focal: float) -> None:
+    """Number the pixels whose centres lie in a triangle that is in front of the camera."""
+    height, width = shown.shape
+    xs = corners[:, 0] / corners[:, 2] * -focal + (width - 1) / 2
+    ys = corners[:, 1] / corners[:, 2] * focal + (height - 1) / 2
+    for y in range(max(math.ceil(ys.min()), 0), min(math.floor(ys.max()) + 1, height)):
+        left, right = math.inf, -math.inf
+        for one, other in ((0, 1), (1, 2), (2, 0)):
+            if (ys[one] <= y) != (ys[other] <= y):
+                x = xs[one] + (y - ys[one]) / (ys[other] - ys[one]) * (xs[other] - xs[one])
+                left, right = min(left, x), max(right, x)
+        if left <= right and right >= 0:
+            shown[y, max(math.ceil(left), 0) : math.floor(right) + 1] = number
+
+
+@compiled
+def _normal(a: Triple, b: Triple, c: Triple) -> Triple:
+    u, v = _along(b, a, -1.0), _along(c, a, -1.0)
+    x, y, z = u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
+    length = math.sqrt(x * x + y * y + z * z)
+    return x / length, y / length, z / length
 
 
 @compiled

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from eva.core.values import Floats
-from eva.sim.shapes import BOX, TO_LIGHT, Layer, corners, sheets
+from eva.sim.shapes import BOX, TO_LIGHT, Layer, corners
 
 SIDE = 768  # texels
 _TEXELS_PER_M = 512
@@ -29,7 +29,9 @@ class ShadowMap:
         self._paint = np.flatnonzero(model.geom_group == Layer.PAINT)
         self._still: tuple[bytes, Image.Image] | None = None  # for one set of shapes
 
-    def draw(self, start: Any, now: Any, moved: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    def draw(
+        self, start: Any, now: Any, moved: NDArray[np.bool_], triangles: Floats
+    ) -> NDArray[np.uint8]:
         """The light that reaches each texel, with the `moved` geoms where they are now."""
         still = self._solid & ~moved
         if self._still is None or self._still[0] != still.tobytes():
@@ -38,9 +40,8 @@ class ShadowMap:
         image = self._still[1].copy()
         pen = ImageDraw.Draw(image)
         self._shade(pen, now, self._solid & moved)
-        if self._model.nflex:
-            for triangle in _project(sheets(self._model, now)[0]).reshape(-1, 6).tolist():
-                pen.polygon(triangle, _SHADOW)
+        for triangle in _project(triangles).reshape(-1, 6).tolist():
+            pen.polygon(triangle, _SHADOW)
         tops = _project(corners(self._model, now, self._paint))[:, _TOP]
         for top in tops.reshape(-1, 8).tolist():
             pen.polygon(top, _PAINT)
