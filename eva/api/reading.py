@@ -76,9 +76,11 @@ def sql_table(query: str, store: Folder) -> "pa.Table":
     from eva.store import index
 
     source = Store(store)
-    for results in looked_at(query, Results.blind_among(source.campaigns())):
+    campaigns = source.campaigns()
+    doubtful = (campaign for campaign in campaigns if not index.known_automatic(campaign))
+    for results in looked_at(query, Results.blind_among(doubtful)):
         results.unblind("eva sql")
-    return index.query(source, query, warn=tell)
+    return index.query(source, query, campaigns, warn=tell)
 
 
 def advise(

@@ -70,7 +70,7 @@ class Results(Findings):
         self.names = list(dict.fromkeys([*planned, *(t.candidate for t in ledger.trials.values())]))
         unfinished = bool(self.unscored or self.trials_left or analysis.waiting)
         # A campaign that a person scores is blind until it is over.
-        self.blind = unfinished and (bool(self.unscored) or self.audited or _person_scores(ledger))
+        self.blind = unfinished and (bool(self.unscored) or self.audited or ledger.person_scores)
         self.blind &= self.kind.scheduled
         self.hidden = self.blind  # and this object has not been let past that
         self._look = look
@@ -87,9 +87,7 @@ class Results(Findings):
         """Those that no person has had a part in are passed over without an analysis."""
         for campaign in campaigns:
             with suppress(StoreError):  # a damaged campaign shows nothing
-                ledger = campaign.ledger
-                settled = all(t.status in ("scored", "void") for t in ledger.trials.values())
-                if (_person_scores(ledger) or not settled) and (results := cls(campaign)).blind:
+                if not campaign.ledger.automatic and (results := cls(campaign)).blind:
                     yield results
 
     def unblind(self, where: str) -> Self:
@@ -373,11 +371,3 @@ class Results(Findings):
         if any(trial.judged and trial.judged.final for trial in self._ended):
             simulated.append(audits.DECLARED)
         return [*simulated, *self.policy_caveats, *paused, *self.campaign.damage()]
-
-
-def _person_scores(ledger: Ledger) -> bool:
-    """As a runner said, or as the log shows: only a trial's first score needs no reason."""
-    opened = ledger.of_kind(events.Opened)
-    firsts = (trial.history[0] for trial in ledger.trials.values() if trial.history)
-    scored = any(isinstance(first, events.Scored) and not first.reason for first in firsts)
-    return any(event.blind for event in opened) or (scored and bool(opened))

@@ -85,6 +85,12 @@ def trials_table(campaign: Campaign, warn: Callable[[str], None] | None = None) 
     return table.replace_schema_metadata()
 
 
+def known_automatic(campaign: Campaign) -> bool:
+    """Whether its cache is up to date and says `Ledger.automatic`. That spares reading its log."""
+    table = _cached(campaign)
+    return table is not None and table.schema.metadata.get(b"automatic") == b"true"
+
+
 def write_trials(campaign: Campaign) -> pa.Table:
     """Bring the file behind the `trials` view up to date."""
     with campaign.updating("trials"):
@@ -256,9 +262,10 @@ def _table(campaign: Campaign) -> pa.Table:
     stamp = ""
     with suppress(OSError):  # `refresh` names it
         stamp = _stamp(campaign)  # first, so that a line logged meanwhile outdates the file
-    trials = campaign.refresh().trials.values()
-    damage = json.dumps(campaign.log_damage())
-    schema = TRIALS.with_metadata({"stamp": stamp, "damage": damage})
+    ledger = campaign.refresh()
+    trials = ledger.trials.values()
+    damage, automatic = json.dumps(campaign.log_damage()), json.dumps(ledger.automatic)
+    schema = TRIALS.with_metadata({"stamp": stamp, "damage": damage, "automatic": automatic})
     try:
         ids = weights_ids(campaign)
         rows = [_row(campaign, t) | {"weights": ids.get(t.candidate)} for t in trials if t.ending]

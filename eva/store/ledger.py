@@ -182,6 +182,20 @@ class Ledger:
         """Each candidate's latest."""
         return {event.candidate: event for event in self.of_kind(Connected)}
 
+    @property
+    def person_scores(self) -> bool:
+        """As a runner said, or as the log shows: only a trial's first score needs no reason."""
+        opened = self.of_kind(Opened)
+        firsts = (trial.history[0] for trial in self.trials.values() if trial.history)
+        scored = any(isinstance(first, Scored) and not first.reason for first in firsts)
+        return any(event.blind for event in opened) or (scored and bool(opened))
+
+    @property
+    def automatic(self) -> bool:
+        """No person scores its trials, and none of them may come to need one."""
+        settled = all(trial.status in ("scored", "void") for trial in self.trials.values())
+        return settled and not self.person_scores
+
     def of_kind[T: Event](self, kind: type[T]) -> list[T]:
         return [event for event in self.events if isinstance(event, kind)]
 

@@ -160,3 +160,18 @@ def test_every_reader_gives_a_gate_the_same_answer(tmp_path, monkeypatch):
         )
     )
     assert answers() == (4, "undecided", "undecided")
+
+
+def test_a_query_reads_no_log_of_an_automatic_campaign_until_it_turns_blind(tmp_path, monkeypatch):
+    campaign = stand_in(tmp_path, lambda plan: 3, "strategy=sync,rtc", blocks=2)
+    query = "select distinct candidate from trials"
+    eva.sql(query, store=tmp_path)
+    with monkeypatch.context() as patched:
+        patched.setattr(type(campaign), "refresh", lambda _: pytest.fail("the log was read"))
+        assert len(eva.sql(query, store=tmp_path)) == 2
+    campaign.log(events.Opened(blind=True))
+    condition = campaign.ledger.last.condition
+    campaign.log(events.BlockStarted(block=3, condition=condition, candidates=["rtc"], budget=9))
+    assert not looks(campaign)
+    eva.sql(query, store=tmp_path)
+    assert looks(campaign) == ["eva sql"]
