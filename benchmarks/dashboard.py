@@ -1,6 +1,6 @@
 """How long each page of the dashboard takes in Chromium, with 10,000 trials in the store.
 
-    python benchmarks/dashboard.py [--trials 10000]
+    python -m benchmarks.dashboard [--trials 10000]
 
 The trials lie in many campaigns, and then all in one. Their scores are random, and each has the
 files of a real simulated trial. A page counts as shown when its script has ended, every chart is
@@ -22,6 +22,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.processes import chromium
 from eva.store.campaign import Campaign
 from eva.store.store import Store
 
@@ -116,7 +117,7 @@ def main() -> int:
     print("| Store | Page | First visit (s) | Warm (s) | Warm, CPU (s) |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         model = simulate(Path(folder, "model"))
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium())
         for campaigns, blocks in ((trials // 80, 20), (1, trials // 4)):
             store, chance = Store(Path(folder, str(blocks))), random.Random(0)
             for _ in range(campaigns):

@@ -9,7 +9,6 @@ about 35 seconds a block. Exits with code 1 unless the verdict is the truth's.
 """
 
 import argparse
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,7 +18,7 @@ from playwright.sync_api import sync_playwright
 
 import eva
 from benchmarks.night_lab import RATE_HZ, RESET_S, lab
-from benchmarks.processes import program
+from benchmarks.processes import chromium, program
 from eva.core.shipped import shipped
 from eva.design.sweep import plan_jobs
 from eva.results.outcomes import Outcome, compare_blocks
@@ -71,7 +70,7 @@ def audit_in_chromium(table, campaign):
     argv = [program("eva"), "score", "--web", "--by=script", f"--store={campaign.root}"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as server:
         with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page = playwright.chromium.launch(executable_path=chromium()).new_page()
             page.goto(server.stdout.readline().split()[-1])
             presses = []
 

@@ -1,6 +1,7 @@
 """Running eva's commands, and watching what they cost."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,11 @@ import psutil
 
 def program(name):
     return str(Path(sys.executable).with_name(name))
+
+
+def chromium():
+    names = "chromium-headless-shell", "chromium", "chromium-browser"
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 class Watched(subprocess.Popen):
