@@ -134,6 +134,24 @@ def reacher(episodes, steps):
     return time.process_time() - began
 
 
+def pusht_cpu_s(episodes, filmed):
+    """The CPU seconds of stepping, and of drawing each eighth step and all of the filmed ones."""
+    import gymnasium
+
+    name = "eva.node.hosts.environment_pusht:eva/PushT-v0"
+    env = gymnasium.make(name, obs_type="pixels_agent_pos", disable_env_checker=True)
+
+    def act(film, observation, step):
+        if film or step % 8 == 0:
+            env.render()
+        return np.full(2, 256, np.float32)
+
+    began = time.process_time()
+    for seed in range(episodes):
+        play(env, partial(act, seed < filmed), seed)
+    return time.process_time() - began
+
+
 def libero(suite, task, seed, actions, path):
     """What openpi's example sees before each action, drawn by LIBERO itself, into a .npz."""
     import pickle

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
@@ -33,12 +34,17 @@ REACHER = [
 ]
 
 
+def kind_of(command):
+    hosts = {"checkpoint:Model": "model", "environment:EnvironmentHost": "environments"}
+    return next((kind for host, kind in hosts.items() if host in " ".join(command)), "main")
+
+
 def watched(argv, **environment):
     """Wall seconds, CPU seconds, and the peak of the process tree's proportional memory in MB.
 
-    Also a function that gives the CPU seconds between two times of day.
+    Also a function that gives the CPU seconds between two times of day, by kind of process.
     """
-    began, peak, cpu_s, samples = time.monotonic(), 0, {}, []
+    began, peak, cpu_s, kinds, samples = time.monotonic(), 0, {}, {}, []
     with tempfile.TemporaryFile() as output:
         run = subprocess.Popen(argv, stdout=output, stderr=output, env=os.environ | environment)
         root = psutil.Process(run.pid)
@@ -46,7 +52,8 @@ def watched(argv, **environment):
             with suppress(psutil.Error):
                 tree = [root, *root.children(recursive=True)]
                 cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in tree}
-                samples.append((time.time(), sum(cpu_s.values())))
+                samples.append((time.time(), cpu_s.copy()))
+                kinds |= {each.pid: kind_of(line) for each in tree if (line := each.cmdline())}
                 peak = max(peak, sum(each.memory_full_info().pss for each in tree))
             time.sleep(0.5)
         output.seek(0)
@@ -54,8 +61,12 @@ def watched(argv, **environment):
     figures = {"wall_s": time.monotonic() - began, "cpu_s": sum(cpu_s.values()), "mb": peak / 1e6}
 
     def between(start, end):
-        before, after = np.interp([start, end], *zip(*samples, strict=True))
-        return f"episodes {end - start:.1f} s, {after - before:.1f} s of CPU"
+        spent, times = Counter(), [at for at, _ in samples]
+        for pid in cpu_s:
+            before, after = np.interp([start, end], times, [at.get(pid, 0) for _, at in samples])
+            spent[kinds.get(pid, "main")] += after - before
+        parts = ", ".join(f"{kind} {seconds:.1f}" for kind, seconds in spent.items())
+        return f"episodes {end - start:.1f} s, {spent.total():.1f} s of CPU ({parts})"
 
     return {key: round(value, 1) for key, value in figures.items()}, between
 
@@ -168,6 +179,26 @@ def race(episodes=50, *transports):
         rewards = report["per_task"][0]["metrics"]["sum_rewards"]
         for transport in transports or ("pusht", "pusht_quick"):
             enter_race(folder, transport, rewards)
+        floor(folder / "act", len(rewards))
+
+
+def floor(checkpoint, episodes, batch=6):
+    """The CPU time of the race's model and environment, each alone in a bare loop."""
+    import torch
+
+    from eva.node.hosts.checkpoint import Model
+
+    torch.set_num_threads(1)
+    model = Model()
+    model.load(str(checkpoint), "cpu", "exp", 10.0)
+    state, picture = np.zeros(2, np.float32), np.zeros((96, 96, 3), np.uint8)
+    frame = {"observation.state": state, "observation.image": picture}
+    began = time.process_time()
+    for _ in range(episodes * 38 // batch):  # 300 steps, 8 to a call
+        model.predict_batch([[frame]] * batch, [""] * batch)
+    model_s = time.process_time() - began
+    environment_s = bare_loops.call(installed_python("pusht"), "pusht_cpu_s", episodes, 10)
+    print(f"floor: {model_s:.1f} s of CPU in the model, {environment_s:.1f} in the environment")
 
 
 def enter_race(folder, transport, rewards):
