@@ -29,16 +29,17 @@ from eva.store.store import Store
 TARGET_S = 2.0
 REPEATS = 3
 BIN = Path(sys.executable).parent
-PAGES = {  # something that only this page has, and its number of charts
-    "Campaigns": ("th:text('Verdict')", 0),
-    "Results": (".verdict", 10),
-    "Side by side": ("text=Pick any trials", 0),
-    "Trial": ("text=The whole config", 2),
-    "History": ("text=Unpaired", 1),
+PAGES = {  # something that only this page has
+    "Campaigns": "th:has-text('Verdict')",
+    "Results": ".verdict",
+    "Side by side": "text=Pick any trials",
+    "Trial": "text=The whole config",
+    "History": "text=Plot against",
+    "Leaderboard": "text=Campaigns with the task",
 }
-SHOWN = """charts => document.querySelector('[data-test-script-state="notRunning"]')
+SHOWN = """() => document.querySelector('[data-test-script-state="notRunning"]')
     && !document.querySelector('[data-stale="true"]')
-    && document.querySelectorAll('[data-testid="stVegaLiteChart"] svg').length == charts
+    && !document.querySelector('[data-testid="stVegaLiteChart"]:not(:has(svg))')
     && [...document.querySelectorAll('.st-key-player *')].every(({ shadowRoot }) =>
         [...shadowRoot?.querySelectorAll('video') ?? []].every(video => video.readyState > 1))"""
 
@@ -78,11 +79,10 @@ def imitate(model: Campaign, store: Store, blocks: int, chance: random.Random) -
 
 
 def wait_for(page: Page, name: str) -> None:
-    landmark, charts = PAGES[name]
-    page.locator(landmark).first.wait_for()
+    page.locator(PAGES[name]).first.wait_for()
     if name in ("Side by side", "Trial"):
         page.locator("video").first.wait_for()
-    page.wait_for_function(SHOWN, arg=charts, polling=20)
+    page.wait_for_function(SHOWN, polling=20)
 
 
 def cpu_s() -> float:
