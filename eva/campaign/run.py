@@ -223,7 +223,7 @@ def _open(
     design = schedule.analysis.design
     if not campaign.ledger.trials and (known := exported_conditions(job.store, design)):
         display.warn(
-            f"An earlier dataset holds trials from these same starts ({', '.join(known):.200}). "
+            f"An exported dataset holds trials from these same starts ({', '.join(known):.200}). "
             "If a policy was trained on it, that policy may do better here than on new ones."
         )
     comparison, budget = schedule.analysis.comparison, design.protocol.blocks

@@ -16,11 +16,11 @@ def said(store, seed):
 
 def test_a_campaign_warns_of_scenes_that_were_exported(tmp_path):
     store = tmp_path / "store"
-    assert "earlier dataset" not in said(store, seed=1)
+    assert "exported dataset" not in said(store, seed=1)
     campaign = Store(store).find()
     refresh_dataset(campaign, campaign.views / "dataset", print)
-    assert "earlier dataset" not in said(store, seed=2)
-    assert "An earlier dataset holds trials from these same starts" in said(store, seed=1)
+    assert "exported dataset" not in said(store, seed=2)
+    assert "An exported dataset holds trials from these same starts" in said(store, seed=1)
 
 
 def test_starts_that_count_up_from_a_first_seed_are_known_by_their_own_seeds(tmp_path):
